@@ -1,0 +1,183 @@
+//! What the engine needs from elsewhere, and the trait through which it asks. It knows nothing of how.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use foresail_tree::Tree;
+
+/// Gets charts and artifacts that are not in the repository.
+pub trait Fetcher: Send + Sync {
+    /// Starts getting `request` and returns at once. `done` is called exactly once, on any thread.
+    fn fetch(&self, request: Request, done: Box<dyn FnOnce(Result<Artifact, FetchError>) + Send>);
+}
+
+/// One thing to get.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Request {
+    /// Where it is.
+    pub location: Location,
+    /// What the source object says about getting in.
+    pub access: Access,
+}
+
+/// Where something is, with the fields of the Flux source that says so.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Location {
+    /// A chart of a Helm repository. The artifact's root is the chart's folder.
+    Chart {
+        /// The repository: `http(s)://`, with an index, or `oci://`.
+        url: String,
+        /// The chart's name.
+        name: String,
+        /// A version or a range.
+        version: String,
+    },
+    /// An `OCIRepository`. The artifact is the layer, unpacked: a chart's has the chart's folder at its root.
+    Oci {
+        /// The `oci://` address.
+        url: String,
+        /// Which manifest.
+        reference: OciReference,
+        /// `layerSelector.mediaType`.
+        layer_media_type: Option<String>,
+    },
+    /// A commit of a git repository.
+    Git {
+        /// Its address.
+        url: String,
+        /// Which commit.
+        reference: GitReference,
+        /// Whether submodules are filled in.
+        recurse_submodules: bool,
+    },
+    /// One file over HTTP(S). The artifact holds it alone, under any name.
+    File {
+        /// Its address.
+        url: String,
+    },
+}
+
+/// Which manifest of an OCI repository.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum OciReference {
+    /// `sha256:…`.
+    Digest(String),
+    /// The highest tag in a range.
+    Semver {
+        /// The range.
+        range: String,
+        /// `semverFilter`: a regular expression that the tag must match.
+        filter: Option<String>,
+    },
+    /// A tag.
+    Tag(String),
+}
+
+/// Which commit of a git repository.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum GitReference {
+    /// A commit by its hash.
+    Commit {
+        /// The hash.
+        hash: String,
+        /// The branch that holds it, if the source names one.
+        branch: Option<String>,
+    },
+    /// A full name, such as `refs/heads/main`.
+    Name(String),
+    /// A tag.
+    Tag(String),
+    /// The highest tag in a range.
+    Semver(String),
+    /// A branch.
+    Branch(String),
+    /// A branch, a tag or a commit, whichever there is, as in kustomize's `?ref=`.
+    Any(String),
+    /// The remote's `HEAD`.
+    Head,
+}
+
+/// What a source object says about getting in.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Access {
+    /// The Secret that `secretRef` names, where it is known.
+    pub secret: Option<SecretData>,
+    /// The Secret that `certSecretRef` names, where it is known.
+    pub cert_secret: Option<SecretData>,
+    /// `insecure`: a registry that speaks plain HTTP.
+    pub insecure: bool,
+    /// `passCredentials`: a Helm repository's credentials also go to the hosts that its index names.
+    pub pass_credentials: bool,
+}
+
+/// The decoded keys of a Secret. It prints none of its values.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct SecretData(BTreeMap<String, Vec<u8>>);
+
+impl SecretData {
+    /// The value of `key`.
+    pub fn expose(&self, key: &str) -> Option<&[u8]> {
+        self.0.get(key).map(Vec::as_slice)
+    }
+}
+
+impl FromIterator<(String, Vec<u8>)> for SecretData {
+    fn from_iter<I: IntoIterator<Item = (String, Vec<u8>)>>(entries: I) -> Self {
+        Self(entries.into_iter().collect())
+    }
+}
+
+impl fmt::Debug for SecretData {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+/// What was got.
+#[derive(Clone)]
+pub struct Artifact {
+    /// Its files, with no ignore rule applied.
+    pub tree: Arc<dyn Tree>,
+    /// Which revision they are.
+    pub revision: Revision,
+}
+
+/// The revision of a source.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Revision {
+    /// The branch, tag or chart version that led here, if any.
+    pub name: Option<String>,
+    /// `sha1:<commit>` for git; `sha256:<hex>` of an OCI manifest, a chart's archive or a file.
+    pub digest: String,
+    /// A commit's time, in seconds since 1970.
+    pub time: Option<i64>,
+}
+
+impl Revision {
+    /// The digest without its algorithm.
+    pub fn hash(&self) -> &str {
+        self.digest.rsplit(':').next().unwrap_or_default()
+    }
+}
+
+/// As Flux writes it: `main@sha1:<commit>`.
+impl fmt::Display for Revision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "{name}@{}", self.digest),
+            None => f.write_str(&self.digest),
+        }
+    }
+}
+
+/// Why something could not be got. The text holds no credential.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum FetchError {
+    /// It would need the network, which is turned off. What needs it is skipped.
+    #[error("it is not in the cache, and the network is turned off")]
+    Offline,
+    /// It was tried, or refused. What needs it fails.
+    #[error("{0}")]
+    Failed(String),
+}

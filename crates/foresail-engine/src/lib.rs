@@ -1,0 +1,3 @@
+//! Walks a Flux repository and resolves its Kustomizations and HelmReleases.
+
+pub mod fetch;

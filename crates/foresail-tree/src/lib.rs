@@ -1,0 +1,21 @@
+//! A read-only tree of files that can't be left.
+//!
+//! Everything that foresail reads from a repository, a chart or an artifact goes through [`Tree`], addressed by a
+//! [`TreePath`], which can't name anything above the root. A tree may be a folder ([`DirTree`]), a commit, or an
+//! unpacked archive ([`MemoryTree`]); [`SubTree`] narrows one to a folder.
+
+mod dir;
+mod error;
+mod host;
+mod memory;
+mod path;
+mod sub;
+mod tree;
+
+pub use dir::DirTree;
+pub use error::Error;
+pub use host::HostTree;
+pub use memory::MemoryTree;
+pub use path::TreePath;
+pub use sub::SubTree;
+pub use tree::{Bytes, ContentId, Entry, EntryKind, Listing, MAX_FILE_SIZE, Tree};

@@ -1,0 +1,96 @@
+use std::sync::Arc;
+
+use crate::{Error, TreePath};
+
+/// The largest file that a tree hands out, in bytes.
+pub const MAX_FILE_SIZE: u64 = 128 << 20;
+
+/// A file's content, cheap to share.
+pub type Bytes = Arc<[u8]>;
+
+/// A folder's entries, in byte order of their names.
+pub type Listing = Arc<[Entry]>;
+
+/// Names the content of a file or a whole folder, as a git object id does: equal ids mean equal content.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ContentId(pub [u8; 20]);
+
+/// What a path holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum EntryKind {
+    /// A regular file.
+    File,
+    /// A folder.
+    Folder,
+    /// A symbolic link. It can be neither read nor entered.
+    Symlink,
+}
+
+/// One item of a folder.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Entry {
+    /// Its name, without the folder.
+    pub name: String,
+    /// What it is.
+    pub kind: EntryKind,
+}
+
+/// A read-only tree of files.
+pub trait Tree: Send + Sync {
+    /// The content of a file.
+    fn read(&self, path: &TreePath) -> Result<Bytes, Error>;
+
+    /// The entries of a folder.
+    fn list(&self, path: &TreePath) -> Result<Listing, Error>;
+
+    /// What is at `path`, if anything.
+    fn kind(&self, path: &TreePath) -> Result<Option<EntryKind>, Error> {
+        let Some(parent) = path.parent() else { return Ok(Some(EntryKind::Folder)) };
+        match self.list(&parent) {
+            Ok(entries) => {
+                let found = entries.binary_search_by(|entry| entry.name.as_str().cmp(path.name()));
+                Ok(found.ok().map(|index| entries[index].kind))
+            }
+            Err(Error::NotFound(_) | Error::NotAFolder(_)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The id of what is at `path`, where the storage knows it without reading.
+    fn content_id(&self, _path: &TreePath) -> Option<ContentId> {
+        None
+    }
+
+    /// How a diagnostic names `path`: for a view of a repository, its path in that repository.
+    fn label(&self, path: &TreePath) -> String {
+        path.to_string()
+    }
+
+    /// Every file at or below `folder`, depth first in name order. Links are left out.
+    fn files(&self, folder: &TreePath) -> Result<Vec<TreePath>, Error> {
+        let mut files = Vec::new();
+        let mut pending = vec![(folder.clone(), EntryKind::Folder)];
+        while let Some((path, kind)) = pending.pop() {
+            match kind {
+                EntryKind::File => files.push(path),
+                EntryKind::Symlink => {}
+                EntryKind::Folder => {
+                    for entry in self.list(&path)?.iter().rev() {
+                        pending.push((path.join(&entry.name)?, entry.kind));
+                    }
+                }
+            }
+        }
+        Ok(files)
+    }
+}
+
+/// Fails with the fitting error unless `path` holds a `wanted`.
+pub(crate) fn require(tree: &dyn Tree, path: &TreePath, wanted: EntryKind) -> Result<(), Error> {
+    match tree.kind(path)? {
+        Some(kind) if kind == wanted => Ok(()),
+        None => Err(Error::NotFound(tree.label(path))),
+        Some(_) if wanted == EntryKind::File => Err(Error::NotAFile(tree.label(path))),
+        Some(_) => Err(Error::NotAFolder(tree.label(path))),
+    }
+}
