@@ -4,6 +4,7 @@
 //! [`TreePath`], which can't name anything above the root. A tree may be a folder ([`DirTree`]), a commit, or an
 //! unpacked archive ([`MemoryTree`]); [`SubTree`] narrows one to a folder.
 
+mod archive;
 mod dir;
 mod error;
 mod host;
@@ -12,6 +13,7 @@ mod path;
 mod sub;
 mod tree;
 
+pub use archive::{Limits, UnpackError};
 pub use dir::DirTree;
 pub use error::Error;
 pub use host::HostTree;

@@ -7,6 +7,7 @@ use crate::{Bytes, Entry, EntryKind, Error, Listing, Tree, TreePath};
 pub struct MemoryTree {
     files: BTreeMap<TreePath, Bytes>,
     labels: BTreeMap<TreePath, String>,
+    label_prefix: String,
     folders: BTreeMap<TreePath, BTreeMap<String, EntryKind>>,
 }
 
@@ -46,6 +47,11 @@ impl MemoryTree {
         self.files.insert(path, content.into());
     }
 
+    /// Has diagnostics put `prefix` before each path, to say which archive it is in.
+    pub fn with_label_prefix(self, prefix: impl Into<String>) -> Self {
+        Self { label_prefix: prefix.into(), ..self }
+    }
+
     /// Adds a copy of a file from elsewhere, which diagnostics go on naming by `label`.
     pub fn insert_copy(&mut self, path: TreePath, content: Bytes, label: String) {
         self.labels.insert(path.clone(), label);
@@ -77,6 +83,6 @@ impl Tree for MemoryTree {
     }
 
     fn label(&self, path: &TreePath) -> String {
-        self.labels.get(path).cloned().unwrap_or_else(|| path.to_string())
+        self.labels.get(path).cloned().unwrap_or_else(|| format!("{}{path}", self.label_prefix))
     }
 }
