@@ -14,6 +14,13 @@ impl Map {
         Self(EcoVec::new())
     }
 
+    /// A map of entries that are in order, with no key twice.
+    pub(crate) fn from_sorted(entries: impl ExactSizeIterator<Item = (Text, Node)>) -> Self {
+        let mut sorted = EcoVec::with_capacity(entries.len());
+        sorted.extend(entries);
+        Self(sorted)
+    }
+
     /// The number of keys.
     pub fn len(&self) -> usize {
         self.0.len()

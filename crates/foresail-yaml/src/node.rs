@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -73,6 +74,8 @@ pub struct Node {
     pub origin: Option<Origin>,
     /// How it was written.
     pub style: Style,
+    /// The column at which the lines of a block scalar start.
+    pub(crate) block_column: u32,
     rare: Option<Arc<Rare>>,
 }
 
@@ -81,7 +84,7 @@ static NULL: Node = Node::null();
 impl Node {
     /// A null from nowhere.
     pub const fn null() -> Self {
-        Self { value: Value::Null, origin: None, style: Style::None, rare: None }
+        Self { value: Value::Null, origin: None, style: Style::None, block_column: 1, rare: None }
     }
 
     /// This node, as written at `origin`.
@@ -166,6 +169,44 @@ impl Node {
     /// The entries of a map; none for anything else.
     pub fn entries(&self) -> impl Iterator<Item = (&Text, &Node)> {
         self.as_map().into_iter().flat_map(Map::iter)
+    }
+
+    /// A scalar as it was typed, without quotes: `1.10`, `yes`, nothing for a bare key. `None` for a list or a map.
+    pub fn scalar_text(&self) -> Option<Cow<'_, str>> {
+        Some(match (&self.value, self.spelling()) {
+            (Value::List(_) | Value::Map(_), _) => return None,
+            (_, Some(spelling)) => spelling.into(),
+            (Value::String(text), _) => text.as_str().into(),
+            (Value::Null, _) => if self.style == Style::Empty { "" } else { "null" }.into(),
+            (Value::Bool(value), _) => if *value { "true" } else { "false" }.into(),
+            (Value::Int(number), _) => number.to_string().into(),
+            (Value::Float(number), _) => crate::float::to_json(*number).into(),
+        })
+    }
+
+    /// What it holds, in words for a message: "a list", "text".
+    pub fn type_name(&self) -> &'static str {
+        match self.value {
+            Value::Null => "null",
+            Value::Bool(_) => "a boolean",
+            Value::Int(_) | Value::Float(_) => "a number",
+            Value::String(_) => "text",
+            Value::List(_) => "a list",
+            Value::Map(_) => "a map",
+        }
+    }
+
+    /// Where a string's own text starts, to give to a reader of that text.
+    ///
+    /// Every line is placed exactly in a `|` scalar and in a whole file; in the other styles only the first is.
+    pub fn embedded_origin(&self) -> Option<Origin> {
+        let Origin { file, line, column } = self.origin.clone()?;
+        let (line, column) = match self.style {
+            Style::Literal | Style::Folded => (line.saturating_add(1), self.block_column),
+            Style::SingleQuoted | Style::DoubleQuoted => (line, column.saturating_add(1)),
+            _ => (line, column),
+        };
+        Some(Origin { file, line, column })
     }
 
     fn rare_mut(&mut self) -> &mut Rare {
@@ -256,7 +297,7 @@ impl fmt::Debug for Node {
 
 impl From<Value> for Node {
     fn from(value: Value) -> Self {
-        Self { value, origin: None, style: Style::None, rare: None }
+        Self { value, origin: None, style: Style::None, block_column: 1, rare: None }
     }
 }
 

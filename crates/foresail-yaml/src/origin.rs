@@ -38,10 +38,21 @@ impl Origin {
     pub fn start_of(name: impl Into<String>) -> Self {
         Self { file: SourceFile::new(name), line: 1, column: 1 }
     }
+
+    /// The place that lies `lines` further down and `columns` further right.
+    #[must_use]
+    pub fn offset(&self, lines: usize, columns: usize) -> Self {
+        Self { file: self.file.clone(), line: advance(self.line, lines), column: advance(self.column, columns) }
+    }
 }
 
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file.name, self.line)
     }
+}
+
+/// A line or column number, moved on.
+pub(crate) fn advance(number: u32, by: usize) -> u32 {
+    number.saturating_add(u32::try_from(by).unwrap_or(u32::MAX))
 }

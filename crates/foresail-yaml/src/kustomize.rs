@@ -1,0 +1,33 @@
+//! Resources as kustomize reads them. It writes them as [`crate::helm::to_yaml`] does.
+//!
+//! `yes` and `on` are text, integers and floats are distinct, and a bare date becomes a time in RFC 3339. Keys beside
+//! `<<` win wherever they stand. A repeated key is an error, and so is a number or a boolean as a key.
+
+use crate::read::{Cut, Dialect, Reader, Source};
+use crate::{Error, Node, Origin};
+
+/// The documents of `text`, without those that are empty or null.
+pub fn parse_all(text: &str, start: Option<&Origin>) -> Result<Vec<Node>, Error> {
+    let Lenient { documents, refusal } = parse_lenient(text, start)?;
+    refusal.map_or(Ok(documents), Err)
+}
+
+/// What [`parse_lenient`] read.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Lenient {
+    /// The documents. Of repeated keys the last won, and keys that aren't text are as they were typed.
+    pub documents: Vec<Node>,
+    /// The error that [`parse_all`] gives, if any.
+    pub refusal: Option<Error>,
+}
+
+/// As [`parse_all`], but it fails only where Helm's reader fails too.
+///
+/// Helm checks each rendered document, and Flux then reads it with kustomize. This does for both in one pass: an
+/// `Err` fails `helm template` as well, and a [`Lenient::refusal`] fails only under Flux.
+pub fn parse_lenient(text: &str, start: Option<&Origin>) -> Result<Lenient, Error> {
+    let source = Source::new(text, start)?;
+    let mut reader = Reader::new(&source, start, Dialect::Kustomize);
+    Ok(Lenient { documents: reader.documents(Cut::Resources)?, refusal: reader.refusal })
+}

@@ -1,0 +1,37 @@
+use crate::{Map, Node, Value};
+
+impl Node {
+    /// Whether this node, or any below it, has a mask.
+    pub fn has_secrets(&self) -> bool {
+        self.mask().is_some()
+            || match &self.value {
+                Value::List(items) => items.iter().any(Node::has_secrets),
+                Value::Map(map) => map.values().any(Node::has_secrets),
+                _ => false,
+            }
+    }
+
+    /// A copy in which each masked node is the text of its mask, with its origin and no other history.
+    #[must_use]
+    pub fn redacted(&self) -> Node {
+        self.redacted_if_secret().unwrap_or_else(|| self.clone())
+    }
+
+    /// `None` if there is nothing to hide, so that such parts stay shared.
+    fn redacted_if_secret(&self) -> Option<Node> {
+        let redacted = match (self.mask(), &self.value) {
+            (Some(mask), _) => Node::from(mask),
+            (None, Value::List(items)) => redact_all(items.iter())?.into(),
+            (None, Value::Map(map)) => Map::from_iter(map.keys().cloned().zip(redact_all(map.values())?)).into(),
+            (None, _) => return None,
+        };
+        Some(redacted.with_origin(self.origin.clone()))
+    }
+}
+
+fn redact_all<'a>(nodes: impl Iterator<Item = &'a Node> + Clone) -> Option<Vec<Node>> {
+    let mut rest = nodes.clone();
+    let (clean, first) =
+        rest.by_ref().enumerate().find_map(|(index, node)| Some((index, node.redacted_if_secret()?)))?;
+    Some(nodes.take(clean).cloned().chain([first]).chain(rest.map(Node::redacted)).collect())
+}

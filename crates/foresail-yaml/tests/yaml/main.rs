@@ -1,0 +1,3 @@
+//! The readers and writers, against recorded answers and their own properties.
+
+mod vectors;
