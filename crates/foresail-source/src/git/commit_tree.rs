@@ -1,0 +1,174 @@
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use foresail_tree::{Bytes, ContentId, Entry, EntryKind, Error, Listing, MAX_FILE_SIZE, Tree, TreePath};
+use gix::ObjectId;
+use gix::objs::tree::EntryKind as Mode;
+
+use super::error::explain;
+use super::store::Store;
+
+/// The files of a commit, read from the object database as they are asked for.
+pub(crate) struct CommitTree {
+    store: Arc<Store>,
+    root: ObjectId,
+    submodules: Submodules,
+    label_prefix: String,
+    folders: RwLock<HashMap<TreePath, Arc<Folder>>>,
+}
+
+/// Where the commits of submodules are looked for. A submodule whose commit isn't there is an empty folder.
+pub(crate) enum Submodules {
+    /// In their own work trees, below this one.
+    CheckedOut(PathBuf),
+    /// In these repositories.
+    Fetched(HashMap<TreePath, Arc<Store>>),
+}
+
+struct Folder {
+    store: Arc<Store>,
+    listing: Listing,
+    /// In the order of `listing`.
+    objects: Vec<(Mode, ObjectId)>,
+}
+
+impl Folder {
+    fn read(store: Arc<Store>, id: Option<ObjectId>) -> gix::Result<Self> {
+        let mut entries = Vec::new();
+        if let Some(id) = id {
+            store.with(|repository| {
+                for entry in &repository.find_tree(id)?.decode()?.entries {
+                    // Git itself never writes the names that are left out here, but it does carry them.
+                    let name = str::from_utf8(entry.filename).unwrap_or_default();
+                    if !matches!(name, "" | "." | ".." | ".git") && !name.contains('/') {
+                        entries.push((name.to_owned(), entry.mode.kind(), entry.oid.to_owned()));
+                    }
+                }
+                gix::Result::Ok(())
+            })?;
+        }
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        let objects = entries.iter().map(|&(_, mode, id)| (mode, id)).collect();
+        let listing = entries.into_iter().map(|(name, mode, _)| Entry { name, kind: kind(mode) }).collect();
+        Ok(Self { store, listing, objects })
+    }
+
+    fn get(&self, name: &str) -> Option<(Mode, ObjectId)> {
+        self.listing.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok().map(|index| self.objects[index])
+    }
+}
+
+fn kind(mode: Mode) -> EntryKind {
+    match mode {
+        Mode::Tree | Mode::Commit => EntryKind::Folder,
+        Mode::Blob | Mode::BlobExecutable => EntryKind::File,
+        Mode::Link => EntryKind::Symlink,
+    }
+}
+
+impl CommitTree {
+    pub(crate) fn new(store: Arc<Store>, root: ObjectId, submodules: Submodules, label_prefix: String) -> Self {
+        Self { store, root, submodules, label_prefix, folders: RwLock::default() }
+    }
+
+    /// The folder at `path`, if there is one.
+    fn folder(&self, path: &TreePath) -> Result<Option<Arc<Folder>>, Error> {
+        if let Some(known) = self.known(path) {
+            return Ok(Some(known));
+        }
+        let mut at = TreePath::root();
+        let mut folder = self.load(&at, || (self.store.clone(), Some(self.root)))?;
+        for name in path.as_str().split('/').filter(|name| !name.is_empty()) {
+            at = at.join(name)?;
+            folder = match folder.get(name) {
+                Some((Mode::Tree, id)) => self.load(&at, || (folder.store.clone(), Some(id)))?,
+                Some((Mode::Commit, id)) => {
+                    self.load(&at, || self.submodule(&at, id).unwrap_or_else(|| (self.store.clone(), None)))?
+                }
+                _ => return Ok(None),
+            };
+        }
+        Ok(Some(folder))
+    }
+
+    fn known(&self, path: &TreePath) -> Option<Arc<Folder>> {
+        self.folders.read().unwrap_or_else(PoisonError::into_inner).get(path).cloned()
+    }
+
+    fn load(
+        &self,
+        path: &TreePath,
+        find: impl FnOnce() -> (Arc<Store>, Option<ObjectId>),
+    ) -> Result<Arc<Folder>, Error> {
+        if let Some(known) = self.known(path) {
+            return Ok(known);
+        }
+        let (store, id) = find();
+        let folder = Arc::new(Folder::read(store, id).map_err(|error| self.unreadable(path, &error))?);
+        self.folders.write().unwrap_or_else(PoisonError::into_inner).insert(path.clone(), folder.clone());
+        Ok(folder)
+    }
+
+    fn submodule(&self, path: &TreePath, commit: ObjectId) -> Option<(Arc<Store>, Option<ObjectId>)> {
+        let store = match &self.submodules {
+            Submodules::CheckedOut(root) => Store::open(&root.join(path.as_str())).ok()?,
+            Submodules::Fetched(stores) => stores.get(path)?.clone(),
+        };
+        let tree = store.with(|repository| Some(repository.find_commit(commit).ok()?.tree_id().ok()?.detach()))?;
+        Some((store, Some(tree)))
+    }
+
+    /// What is at `path`, and the repository that holds it.
+    fn object(&self, path: &TreePath) -> Result<Option<(Arc<Store>, Mode, ObjectId)>, Error> {
+        let Some(parent) = path.parent() else { return Ok(Some((self.store.clone(), Mode::Tree, self.root))) };
+        let Some(folder) = self.folder(&parent)? else { return Ok(None) };
+        Ok(folder.get(path.name()).map(|(mode, id)| (folder.store.clone(), mode, id)))
+    }
+
+    fn unreadable(&self, path: &TreePath, error: &gix::Error) -> Error {
+        Error::Unreadable { path: self.label(path), cause: explain(error) }
+    }
+}
+
+impl Tree for CommitTree {
+    fn read(&self, path: &TreePath) -> Result<Bytes, Error> {
+        match self.object(path)? {
+            Some((store, Mode::Blob | Mode::BlobExecutable, id)) => store.with(|repository| {
+                let blob = repository.find_blob(id).map_err(|error| self.unreadable(path, &error))?;
+                if blob.data.len() as u64 > MAX_FILE_SIZE {
+                    return Err(Error::TooLarge(self.label(path)));
+                }
+                Ok(blob.data.as_slice().into())
+            }),
+            Some(_) => Err(Error::NotAFile(self.label(path))),
+            None => Err(Error::NotFound(self.label(path))),
+        }
+    }
+
+    fn list(&self, path: &TreePath) -> Result<Listing, Error> {
+        match self.folder(path)? {
+            Some(folder) => Ok(folder.listing.clone()),
+            None if self.object(path)?.is_some() => Err(Error::NotAFolder(self.label(path))),
+            None => Err(Error::NotFound(self.label(path))),
+        }
+    }
+
+    fn kind(&self, path: &TreePath) -> Result<Option<EntryKind>, Error> {
+        Ok(self.object(path)?.map(|(_, mode, _)| kind(mode)))
+    }
+
+    fn content_id(&self, path: &TreePath) -> Option<ContentId> {
+        let (_, mode, id) = self.object(path).ok()??;
+        // A folder has the same id with its submodules as without, but not the same content.
+        let filled = matches!(&self.submodules, Submodules::Fetched(stores) if !stores.is_empty());
+        if mode == Mode::Link || (filled && kind(mode) == EntryKind::Folder) {
+            return None;
+        }
+        id.as_bytes().try_into().ok().map(ContentId)
+    }
+
+    fn label(&self, path: &TreePath) -> String {
+        format!("{}{path}", self.label_prefix)
+    }
+}

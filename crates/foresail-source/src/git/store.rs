@@ -1,0 +1,45 @@
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// An opened repository that threads share. Each call borrows a handle, whose caches stay warm for the next.
+pub(crate) struct Store {
+    shared: gix::ThreadSafeRepository,
+    idle: Mutex<Vec<gix::Repository>>,
+}
+
+impl Store {
+    pub(crate) fn new(repository: gix::Repository) -> Arc<Self> {
+        Arc::new(Self { shared: repository.clone().into_sync(), idle: Mutex::new(vec![repository]) })
+    }
+
+    /// Opens the repository at exactly `folder`, with the user's settings.
+    pub(crate) fn open(folder: &Path) -> gix::Result<Arc<Self>> {
+        gix::open_opts(folder, options(gix::open::Options::default())).map(Self::new)
+    }
+
+    pub(crate) fn with<T>(&self, action: impl FnOnce(&gix::Repository) -> T) -> T {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let handle = idle().pop();
+        let handle = handle.unwrap_or_else(|| self.shared.to_thread_local());
+        let result = action(&handle);
+        idle().push(handle);
+        result
+    }
+
+    /// The checked-out files, unless the repository is bare.
+    pub(crate) fn work_dir(&self) -> Option<&Path> {
+        self.shared.work_dir()
+    }
+}
+
+/// Git distrusts another user's repository because its settings can name programs. We run none, and a container's
+/// user seldom owns the checkout, so every repository is read alike.
+pub(crate) fn options(base: gix::open::Options) -> gix::open::Options {
+    base.with_enforced_trust(gix::sec::Trust::Full).config_overrides([
+        "gitoxide.objects.allocLimit=1g",
+        "gitoxide.committer.nameFallback=foresail",
+        "gitoxide.committer.emailFallback=foresail@localhost",
+        "gitoxide.author.nameFallback=foresail",
+        "gitoxide.author.emailFallback=foresail@localhost",
+    ])
+}
