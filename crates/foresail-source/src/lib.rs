@@ -1,8 +1,34 @@
-//! Commits as trees, and fetching from git, Helm repositories and OCI registries.
+//! Commits as trees, and fetching from git, Helm repositories and OCI registries. No program is ever started.
 //!
 //! A [`Repository`] is the git repository under review: it gives each [`Commit`], and the work tree, as a tree of
-//! files. No program is ever started.
+//! files. A [`Client`] gets everything that is elsewhere, within a [`Policy`], and keeps it in a [`Cache`].
 
+mod cache;
+mod client;
+mod context;
+mod credentials;
+mod digest;
+mod file;
 mod git;
+mod helm;
+mod memo;
+mod net;
+mod oci;
+mod options;
+mod policy;
+mod versions;
+mod workers;
 
+pub use cache::{Cache, Usage};
+pub use client::Client;
 pub use git::{Commit, GitError, Repository};
+pub use options::{Environment, Event, Options, Progress};
+pub use policy::Policy;
+
+use foresail_engine::fetch::FetchError;
+
+type Result<T> = std::result::Result<T, FetchError>;
+
+fn failed(cause: impl ToString) -> FetchError {
+    FetchError::Failed(cause.to_string())
+}

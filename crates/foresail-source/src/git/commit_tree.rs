@@ -126,6 +126,11 @@ impl CommitTree {
         Ok(folder.get(path.name()).map(|(mode, id)| (folder.store.clone(), mode, id)))
     }
 
+    /// The commit that the submodule at `path` is pinned to.
+    pub(crate) fn submodule_commit(&self, path: &TreePath) -> Option<ObjectId> {
+        self.object(path).ok()?.filter(|(_, mode, _)| *mode == Mode::Commit).map(|(_, _, id)| id)
+    }
+
     fn unreadable(&self, path: &TreePath, error: &gix::Error) -> Error {
         Error::Unreadable { path: self.label(path), cause: explain(error) }
     }

@@ -1,15 +1,39 @@
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
+
+use tempfile::TempDir;
+
+use crate::memo::lock;
 
 /// An opened repository that threads share. Each call borrows a handle, whose caches stay warm for the next.
 pub(crate) struct Store {
     shared: gix::ThreadSafeRepository,
     idle: Mutex<Vec<gix::Repository>>,
+    /// A fetched repository that the cache could not take lives as long as it is read.
+    _temporary: Option<TempDir>,
 }
 
 impl Store {
     pub(crate) fn new(repository: gix::Repository) -> Arc<Self> {
-        Arc::new(Self { shared: repository.clone().into_sync(), idle: Mutex::new(vec![repository]) })
+        Self::owning(repository, None)
+    }
+
+    fn owning(repository: gix::Repository, folder: Option<TempDir>) -> Arc<Self> {
+        Arc::new(Self {
+            shared: repository.clone().into_sync(),
+            idle: Mutex::new(vec![repository]),
+            _temporary: folder,
+        })
+    }
+
+    /// Opens a repository that is not the user's, without the user's settings.
+    pub(crate) fn open_foreign(folder: &Path) -> gix::Result<Arc<Self>> {
+        gix::open_opts(folder, options(gix::open::Options::isolated())).map(Self::new)
+    }
+
+    pub(crate) fn open_temporary(folder: TempDir) -> gix::Result<Arc<Self>> {
+        let opened = gix::open_opts(folder.path(), options(gix::open::Options::isolated()))?;
+        Ok(Self::owning(opened, Some(folder)))
     }
 
     /// Opens the repository at exactly `folder`, with the user's settings.
@@ -18,11 +42,10 @@ impl Store {
     }
 
     pub(crate) fn with<T>(&self, action: impl FnOnce(&gix::Repository) -> T) -> T {
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let handle = idle().pop();
+        let handle = lock(&self.idle).pop();
         let handle = handle.unwrap_or_else(|| self.shared.to_thread_local());
         let result = action(&handle);
-        idle().push(handle);
+        lock(&self.idle).push(handle);
         result
     }
 

@@ -10,6 +10,7 @@ use gix::worktree::stack::state::{attributes, ignore};
 
 use super::error::{GitError, explain, storage};
 use super::store::Store;
+use crate::memo::lock;
 
 /// The files on disk as git would store them, so that a clean work tree equals its commit.
 pub(crate) struct WorkTree {
@@ -61,7 +62,7 @@ impl Checkout {
             let read = || repository.excludes(&self.index, None, ignore::Source::default()).ok();
             let Some(excludes) = self.excludes.get_or_init(|| Some(Mutex::new(read()?.detach()))) else { return false };
             let mode = if kind == EntryKind::Folder { Mode::DIR } else { Mode::FILE };
-            let mut excludes = excludes.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut excludes = lock(excludes);
             excludes.at_path(path.as_str(), Some(mode), &repository.objects).is_ok_and(|found| found.is_excluded())
         })
     }

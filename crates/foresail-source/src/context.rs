@@ -1,0 +1,38 @@
+use std::sync::Arc;
+
+use foresail_engine::fetch::FetchError;
+
+use crate::credentials::Keychain;
+use crate::net::Network;
+use crate::{Cache, Event, Options, Result};
+
+/// What every kind of source works with.
+pub(crate) struct Context {
+    pub(crate) options: Arc<Options>,
+    pub(crate) cache: Cache,
+    pub(crate) network: Arc<Network>,
+    pub(crate) keychain: Keychain,
+}
+
+impl Context {
+    pub(crate) fn new(options: Options) -> Self {
+        let options = Arc::new(options);
+        Self {
+            cache: options.cache_dir.as_deref().map_or_else(Cache::none, Cache::new),
+            network: Arc::new(Network::new(options.clone())),
+            keychain: Keychain::new(options.environment.clone()),
+            options,
+        }
+    }
+
+    /// Runs one download, if the network may be used, and reports its start and its end.
+    pub(crate) fn download<T>(&self, what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if self.options.offline {
+            return Err(FetchError::Offline);
+        }
+        self.network.report(Event::Started { what });
+        let result = work();
+        self.network.report(Event::Finished { what, ok: result.is_ok() });
+        result
+    }
+}

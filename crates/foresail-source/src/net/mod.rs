@@ -1,0 +1,82 @@
+//! HTTP, with the policy checked at each hop.
+//!
+//! Calls block: a source is written as plain code on a worker thread, and only the transfers run on tokio.
+
+mod clients;
+mod document;
+mod message;
+mod send;
+
+use std::sync::{Arc, OnceLock};
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
+use url::Url;
+
+pub(crate) use clients::{Tls, resolve};
+pub(crate) use document::{revalidate, stored};
+pub(crate) use message::{Call, Reply};
+
+use crate::memo::Memo;
+use crate::{Event, Options, Result, failed};
+
+/// The connections of one run.
+pub(crate) struct Network {
+    options: Arc<Options>,
+    /// By whether they need the system's certificates, which take a while to load.
+    clients: Memo<(bool, Tls), Result<reqwest::Client>>,
+    turns: Memo<String, Arc<Semaphore>>,
+}
+
+impl Network {
+    pub(crate) fn new(options: Arc<Options>) -> Self {
+        Self { options, clients: Memo::default(), turns: Memo::default() }
+    }
+
+    pub(crate) fn report(&self, event: Event<'_>) {
+        if let Some(listener) = &self.options.progress {
+            listener(event);
+        }
+    }
+
+    /// Waits until `host` is busy with few enough of our requests.
+    pub(crate) async fn turn(&self, host: &str) -> Result<tokio::sync::OwnedSemaphorePermit> {
+        const PER_HOST: usize = 8;
+        self.turns.get(host.to_owned(), || Arc::new(Semaphore::new(PER_HOST))).acquire_owned().await.map_err(failed)
+    }
+}
+
+/// The runtime that drives all transfers, started on first use.
+pub(crate) fn runtime() -> Result<&'static Runtime> {
+    static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
+    let start = || Builder::new_multi_thread().worker_threads(2).thread_name("network").enable_all().build();
+    RUNTIME.get_or_init(start).as_ref().map_err(|error| failed(format!("can't start networking: {error}")))
+}
+
+pub(crate) fn parse_url(text: &str) -> Result<Url> {
+    match Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err(failed(format!("`{}` is not an http:// or https:// address", show_text(text)))),
+    }
+}
+
+/// An address for people to read: without its user, password and query, which may all be secret.
+pub(crate) fn show(url: &Url) -> String {
+    format!("{}{}", url.origin().ascii_serialization(), url.path())
+}
+
+/// As [`show`], for what may not be a URL at all.
+pub(crate) fn show_text(address: &str) -> String {
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
+    let rest = rest.split_once('?').filter(|(before, _)| before.contains('/')).map_or(rest, |(before, _)| before);
+    format!("{scheme}{}", rest.rsplit('@').next().unwrap_or_default())
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Domain(name)) => name == "localhost",
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}

@@ -1,0 +1,195 @@
+//! One request, through its redirects and retries.
+
+use std::io::Read;
+use std::time::Duration;
+
+use foresail_engine::fetch::FetchError;
+use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION};
+use reqwest::{Method, StatusCode};
+use url::Url;
+
+use super::{Call, Network, Reply, runtime, show};
+use crate::{Event, Policy, Result, failed};
+
+const MAX_REDIRECTS: usize = 10;
+const MAX_TRIES: u32 = 4;
+/// Waiting for a silent server is slow, so it gets fewer.
+const MAX_TRIES_WHEN_SILENT: u32 = 2;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
+/// A whole transfer may take this many times the timeout, so that a trickle ends too.
+const TIMEOUTS_PER_TRANSFER: u32 = 20;
+
+/// Why a try failed, and how many tries such a failure deserves in all.
+struct Setback {
+    cause: String,
+    tries: u32,
+    retry_after: Option<Duration>,
+}
+
+impl From<FetchError> for Setback {
+    fn from(error: FetchError) -> Self {
+        Self { cause: error.to_string(), tries: 1, retry_after: None }
+    }
+}
+
+impl Network {
+    pub(crate) fn send(&self, call: &Call<'_>) -> Result<Reply> {
+        let mut tries = 1;
+        loop {
+            let setback = match self.follow(call) {
+                Ok(reply) => return Ok(reply),
+                Err(setback) => setback,
+            };
+            let (cause, wait) =
+                (setback.cause, setback.retry_after.unwrap_or(self.options.backoff * (1 << (tries - 1))));
+            if wait > MAX_RETRY_AFTER {
+                return Err(failed(format!("{cause}, and asks to wait {} seconds", wait.as_secs())));
+            }
+            if tries >= setback.tries {
+                return Err(failed(if tries > 1 { format!("{cause} ({tries} tries)") } else { cause }));
+            }
+            self.report(Event::Retrying { cause: &cause, wait });
+            std::thread::sleep(wait);
+            tries += 1;
+        }
+    }
+
+    /// For a request that may well fail.
+    pub(crate) fn send_once(&self, call: &Call<'_>) -> Result<Reply> {
+        self.follow(call).map_err(|setback| failed(setback.cause))
+    }
+
+    fn follow(&self, call: &Call<'_>) -> std::result::Result<Reply, Setback> {
+        let mut url = checked(&self.options.policy, call.url.clone())?;
+        for _ in 0..=MAX_REDIRECTS {
+            let reply = self.exchange(call, url)?;
+            if matches!(reply.status.as_u16(), 408 | 429 | 500 | 502..=504 | 520..=524) {
+                let retry_after =
+                    reply.header("retry-after").and_then(|text| retry_after(text, jiff::Timestamp::now()));
+                return Err(Setback { cause: reply.describe(), tries: MAX_TRIES, retry_after });
+            }
+            match reply.header("location").filter(|_| reply.status.is_redirection()) {
+                // A body may hold a credential too.
+                Some(_) if call.method == Method::POST => return Err(failed(reply.describe()).into()),
+                Some(location) => url = redirect(&self.options.policy, &reply.url, location)?,
+                None => return Ok(reply),
+            }
+        }
+        Err(failed(format!("{} redirects more than {MAX_REDIRECTS} times", show(&call.url))).into())
+    }
+
+    fn exchange(&self, call: &Call<'_>, url: Url) -> std::result::Result<Reply, Setback> {
+        let client = self.client(url.scheme() == "https", call.login.tls_for(&url))?;
+        let mut request =
+            client.request(call.method.clone(), url.clone()).timeout(self.options.timeout * TIMEOUTS_PER_TRANSFER);
+        for (name, value) in &call.headers {
+            request = request.header(name, value);
+        }
+        let authorization = call.login.authorization_for(&url)?;
+        let logged_in = authorization.is_some();
+        if let Some(authorization) = authorization {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        if call.gzip {
+            request = request.header(ACCEPT_ENCODING, "gzip");
+        }
+        if call.method == Method::POST {
+            request = request.body(call.body.clone());
+        }
+        let too_large = || failed(format!("{} is larger than the limit of {} MiB", show(&url), call.limit >> 20));
+        let mut reply = runtime()?.block_on(async {
+            let _turn = self.turn(url.authority()).await?;
+            let mut response = request.send().await.map_err(|error| setback(&url, "can't reach", &error))?;
+            let (status, mut body) = (response.status(), Vec::new());
+            if status.is_success() && status != StatusCode::NO_CONTENT {
+                let announced = response.content_length().unwrap_or(0);
+                if announced > call.limit {
+                    return Err(too_large().into());
+                }
+                body.reserve(announced as usize);
+                while let Some(chunk) =
+                    response.chunk().await.map_err(|error| setback(&url, "was cut off from", &error))?
+                {
+                    if (body.len() + chunk.len()) as u64 > call.limit {
+                        return Err(too_large().into());
+                    }
+                    body.extend_from_slice(&chunk);
+                }
+            }
+            Ok::<_, Setback>(Reply { url: url.clone(), status, headers: response.headers().clone(), body, logged_in })
+        })?;
+        if call.gzip && !reply.body.is_empty() && reply.header("content-encoding") == Some("gzip") {
+            let packed = std::mem::take(&mut reply.body);
+            let read = flate2::read::MultiGzDecoder::new(&*packed).take(call.limit + 1).read_to_end(&mut reply.body);
+            if read.map_err(|error| failed(format!("{} is damaged: {error}", show(&url))))? as u64 > call.limit {
+                return Err(too_large().into());
+            }
+        }
+        Ok(reply)
+    }
+}
+
+/// `url` if it may be asked, less its user and password: only a `Login` says where a credential goes.
+fn checked(policy: &Policy, mut url: Url) -> Result<Url> {
+    policy.check_url(&url)?;
+    _ = (url.set_username(""), url.set_password(None));
+    Ok(url)
+}
+
+fn redirect(policy: &Policy, from: &Url, location: &str) -> Result<Url> {
+    let target = from.join(location).map_err(failed).and_then(|target| checked(policy, target));
+    target.map_err(|error| failed(format!("{} redirects, but {error}", show(from))))
+}
+
+fn setback(url: &Url, what: &str, error: &reqwest::Error) -> Setback {
+    let (url, cause) = (show(url), root_cause(error));
+    let (cause, tries) = if error.is_timeout() {
+        (format!("{url} timed out"), MAX_TRIES_WHEN_SILENT)
+    } else {
+        // A refused address, an unknown host or a bad certificate will be the same in a second.
+        let lasting = causes(error).any(|cause| cause.is::<FetchError>()) || cause.contains("certificate");
+        (format!("{what} {url}: {cause}"), if lasting { 1 } else { MAX_TRIES })
+    };
+    Setback { cause, tries, retry_after: None }
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {
+    std::iter::successors(std::error::Error::source(error), |cause| cause.source())
+}
+
+/// reqwest's own text is left out, since it quotes the address with its query.
+pub(super) fn root_cause(error: &reqwest::Error) -> String {
+    causes(error).last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
+}
+
+/// Seconds, or a date.
+fn retry_after(text: &str, now: jiff::Timestamp) -> Option<Duration> {
+    text.trim().parse().map(Duration::from_secs).ok().or_else(|| {
+        let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+        Some(then.duration_since(now).try_into().unwrap_or_default())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_redirect_is_held_to_the_policy() {
+        let from = Url::parse("https://charts.example/a/index.yaml").unwrap();
+        let follow = |location| redirect(&Policy::default(), &from, location).map(String::from);
+        assert_eq!(follow("../b").unwrap(), "https://charts.example/b");
+        assert_eq!(follow("https://me:secret@other.example/").unwrap(), "https://other.example/");
+        assert!(follow("http://169.254.0.1/").unwrap_err().to_string().contains("link-local"));
+        assert!(follow("file:///index.yaml").is_err());
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let now = "2026-01-02T03:04:05Z".parse().unwrap();
+        for (text, seconds) in [("7", 7), ("Fri, 02 Jan 2026 03:04:15 GMT", 10), ("Fri, 02 Jan 2026 03:00:00 GMT", 0)] {
+            assert_eq!(retry_after(text, now), Some(Duration::from_secs(seconds)));
+        }
+        assert_eq!(retry_after("soon", now), None);
+    }
+}

@@ -1,0 +1,114 @@
+//! Getting in: a registry says how in its first 401.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use foresail_engine::fetch::Access;
+use reqwest::{Method, StatusCode};
+use url::Url;
+
+use super::manifest::ACCEPT;
+use crate::context::Context;
+use crate::credentials::{Credential, Login};
+use crate::memo::lock;
+use crate::net::{self, Call, Reply};
+use crate::{Result, failed};
+
+const MAX_TOKEN_REPLY: u64 = 1 << 20;
+
+/// The right to pull from one repository.
+pub(super) struct Session {
+    login: Login,
+    scope: String,
+    /// What requests carry since the last challenge.
+    granted: Mutex<Option<Credential>>,
+}
+
+impl Session {
+    pub(super) fn open(context: &Context, server: &Url, name: &str, access: &Access) -> Result<Self> {
+        let mut login = context.keychain.for_registry(server, name, access)?;
+        // As for Docker, a registry on this machine may speak plain HTTP without saying so.
+        let mut plain = server.clone();
+        if net::is_loopback(server) && server.scheme() == "https" && plain.set_scheme("http").is_ok() {
+            let probe = plain.join("v2/").map_err(failed)?;
+            let reply = context.network.send_once(&Call::get(probe, &login, MAX_TOKEN_REPLY));
+            if reply.is_ok_and(|reply| reply.url.scheme() == "http" && reply.status != StatusCode::BAD_REQUEST) {
+                login = login.extended_to(&plain);
+            }
+        }
+        Ok(Self { login, scope: format!("repository:{name}:pull"), granted: Mutex::default() })
+    }
+
+    pub(super) fn url(&self, path: &str) -> Result<Url> {
+        self.login.server.join(path).map_err(failed)
+    }
+
+    pub(super) fn send(&self, context: &Context, method: Method, url: Url, limit: u64) -> Result<Reply> {
+        let send = |credential| {
+            let login = Login { credential, ..self.login.clone() };
+            let call = Call { method: method.clone(), ..Call::get(url.clone(), &login, limit) };
+            let call = if url.path().contains("/manifests/") { call.header("accept", ACCEPT) } else { call };
+            context.network.send(&call)
+        };
+        let used = lock(&self.granted).clone();
+        let reply = send(used.clone())?;
+        // Only the registry itself may say where its credential goes: not a store that it redirects to.
+        if reply.status != StatusCode::UNAUTHORIZED || !self.login.is_for(&reply.url) {
+            return Ok(reply);
+        }
+        let mut granted = lock(&self.granted);
+        if *granted == used {
+            *granted = self.answer(context, &reply)?;
+        }
+        let fresh = granted.clone();
+        drop(granted);
+        let reply = if fresh == used { reply } else { send(fresh)? };
+        Ok(Reply { logged_in: reply.logged_in && self.login.credential.is_some(), ..reply })
+    }
+
+    fn answer(&self, context: &Context, refusal: &Reply) -> Result<Option<Credential>> {
+        let challenges = refusal.headers.get_all("www-authenticate").iter().filter_map(|value| value.to_str().ok());
+        match (challenges.filter_map(bearer_challenge).next(), &self.login.credential) {
+            (None, own) | (_, own @ Some(Credential::Bearer(_))) => Ok(own.clone()),
+            (Some(challenge), _) => self.token(context, &challenge).map(|token| Some(Credential::Bearer(token))),
+        }
+    }
+
+    fn token(&self, context: &Context, challenge: &HashMap<String, String>) -> Result<String> {
+        let mut realm = net::parse_url(challenge.get("realm").map_or("", String::as_str))?;
+        if realm.scheme() == "http" && self.login.server.scheme() == "https" {
+            return Err(failed(format!("the registry's token service, {}, is not on HTTPS", net::show(&realm))));
+        }
+        let mut fields = vec![("scope", self.scope.as_str())];
+        fields.extend(challenge.get("service").map(|service| ("service", service.as_str())));
+        let login = self.login.extended_to(&realm);
+        let call = if let Some(Credential::Refresh(token)) = &login.credential {
+            fields.extend([("grant_type", "refresh_token"), ("client_id", "foresail"), ("refresh_token", token)]);
+            let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish().into_bytes();
+            Call { method: Method::POST, body, ..Call::get(realm, &login, MAX_TOKEN_REPLY) }
+                .header("content-type", "application/x-www-form-urlencoded")
+        } else {
+            realm.query_pairs_mut().extend_pairs(fields);
+            Call::get(realm, &login, MAX_TOKEN_REPLY)
+        };
+        let reply = context.network.send(&call)?.success()?;
+        let json: serde_json::Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let token = ["token", "access_token"].iter().find_map(|key| json[key].as_str().filter(|text| !text.is_empty()));
+        token.map(str::to_owned).ok_or_else(|| failed(format!("{} gave no token", net::show(&reply.url))))
+    }
+}
+
+/// The parameters of `Bearer realm="…",service=…`.
+fn bearer_challenge(header: &str) -> Option<HashMap<String, String>> {
+    let (_, mut rest) = header.trim().split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))?;
+    let mut parameters = HashMap::new();
+    while let Some((name, after)) = rest.split_once('=') {
+        let (value, after) = match after.strip_prefix('"') {
+            Some(quoted) => quoted.split_once('"')?,
+            None => after.split_once(',').unwrap_or((after, "")),
+        };
+        parameters.entry(name.trim_matches([' ', ',']).to_ascii_lowercase()).or_insert_with(|| value.to_owned());
+        rest = after;
+    }
+    Some(parameters)
+}
