@@ -4,12 +4,20 @@
 //! `<<` win wherever they stand. A repeated key is an error, and so is a number or a boolean as a key.
 
 use crate::read::{Cut, Dialect, Reader, Source};
-use crate::{Error, Node, Origin};
+use crate::{Error, Node, Origin, Style};
 
 /// The documents of `text`, without those that are empty or null.
 pub fn parse_all(text: &str, start: Option<&Origin>) -> Result<Vec<Node>, Error> {
     let Lenient { documents, refusal } = parse_lenient(text, start)?;
     refusal.map_or(Ok(documents), Err)
+}
+
+/// What `text` means as a scalar without quotes. Text that JSON can't hold as a number (`.inf`) stays text.
+pub fn plain_scalar(text: &str) -> Node {
+    let style = if text.is_empty() { Style::Empty } else { Style::Plain };
+    let mut node = Dialect::Kustomize.scalar(text, style, None).unwrap_or_else(|_| text.into());
+    node.style = style;
+    node
 }
 
 /// What [`parse_lenient`] read.

@@ -223,6 +223,13 @@ impl Node {
         self.rare_mut().spelling = Some(spelling.into());
     }
 
+    /// Lets the value speak for itself again, as it must once it has been changed.
+    pub fn forget_spelling(&mut self) {
+        if self.spelling().is_some() {
+            self.rare_mut().spelling = None;
+        }
+    }
+
     /// If the node depends on a secret, the text to show in its place: [`MASK`], or its text with some lines masked.
     pub fn mask(&self) -> Option<&str> {
         self.rare.as_ref()?.mask.as_deref()

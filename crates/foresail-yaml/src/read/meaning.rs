@@ -27,7 +27,8 @@ impl<'a> Reader<'a> {
     ) -> Result<Node> {
         let node = match item {
             Item::Scalar(text, style) => {
-                let mut node = self.scalar(&text, style, properties.tag).map_err(|kind| self.error_at(mark, kind))?;
+                let mut node =
+                    self.dialect.scalar(&text, style, properties.tag).map_err(|kind| self.error_at(mark, kind))?;
                 node.style = style;
                 node.with_origin(self.origin(key.filter(|_| style == Style::Empty).unwrap_or(mark)))
             }
@@ -42,16 +43,58 @@ impl<'a> Reader<'a> {
         Ok(node)
     }
 
-    fn version(&self) -> Version {
-        if self.dialect == Dialect::Kustomize { Version::V3 } else { Version::V2 }
+    #[inline]
+    pub(super) fn key(&mut self, item: Item, properties: Properties<'a>, mark: Mark) -> Result<Key> {
+        if let Item::Scalar(text, style) = &item
+            && properties.is_empty()
+        {
+            if *style == Style::Plain && text == "<<" {
+                return Ok(Key::Merge);
+            }
+            let meaning = self.dialect.meaning(text, *style, None).map_err(|kind| self.error_at(mark, kind))?;
+            if meaning == Meaning::Text && self.dialect.time(text, *style, None).is_some() {
+                return Ok(Key::Other(text.as_ref().into()));
+            }
+            return self.key_from_meaning(text, meaning, mark);
+        }
+        let node = self.node(item, properties, mark, None)?;
+        if properties.tag == Some(Tag::Merge) { Ok(Key::Merge) } else { self.key_from_node(&node, mark) }
+    }
+
+    pub(super) fn key_from_node(&self, node: &Node, mark: Mark) -> Result<Key> {
+        if let Value::String(text) = &node.value {
+            return Ok(Key::Text(text.clone()));
+        }
+        let text = node.scalar_text().ok_or_else(|| self.error_at(mark, ErrorKind::CollectionAsKey))?;
+        self.key_from_meaning(&text, resolve(&text, self.dialect.version()), mark)
     }
 
     #[inline]
-    fn meaning(&self, text: &str, style: Style, tag: Option<Tag>) -> std::result::Result<Meaning, ErrorKind> {
+    fn key_from_meaning(&self, text: &str, meaning: Meaning, mark: Mark) -> Result<Key> {
+        Ok(Key::Text(match meaning {
+            Meaning::Text => text.into(),
+            Meaning::Null => return Err(self.error_at(mark, ErrorKind::KeyNotText(text.into()))),
+            _ if self.dialect == Dialect::Kustomize => return Ok(Key::Other(text.into())),
+            Meaning::Unsigned(_) => return Err(self.error_at(mark, ErrorKind::KeyNotText(text.into()))),
+            Meaning::Bool(value) => value.to_string().into(),
+            Meaning::Int(number) => number.to_string().into(),
+            // sigs.k8s.io/yaml prints a key with a 32-bit float's digits.
+            Meaning::Float(number) => float::to_yaml(number as f32).into(),
+        }))
+    }
+}
+
+impl Dialect {
+    fn version(self) -> Version {
+        if self == Dialect::Kustomize { Version::V3 } else { Version::V2 }
+    }
+
+    #[inline]
+    fn meaning(self, text: &str, style: Style, tag: Option<Tag>) -> std::result::Result<Meaning, ErrorKind> {
         let is_plain = matches!(style, Style::Plain | Style::Empty);
         let name = match tag {
             None if is_plain => return Ok(resolve(text, self.version())),
-            Some(Tag::Unspecific) if is_plain && self.dialect == Dialect::Kustomize => {
+            Some(Tag::Unspecific) if is_plain && self == Dialect::Kustomize => {
                 return Ok(resolve(text, Version::V3));
             }
             Some(Tag::Null) => "null",
@@ -72,7 +115,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    fn scalar(&self, text: &str, style: Style, tag: Option<Tag>) -> std::result::Result<Node, ErrorKind> {
+    pub(crate) fn scalar(self, text: &str, style: Style, tag: Option<Tag>) -> std::result::Result<Node, ErrorKind> {
         let (value, prints_as_typed) = match self.meaning(text, style, tag)? {
             Meaning::Text if tag == Some(Tag::Binary) => return binary(text),
             Meaning::Text => match self.time(text, style, tag) {
@@ -81,7 +124,7 @@ impl<'a> Reader<'a> {
             },
             Meaning::Null => (Value::Null, matches!(text, "" | "null")),
             Meaning::Bool(value) => (Value::Bool(value), matches!(text, "true" | "false")),
-            Meaning::Int(number) if self.dialect == Dialect::Helm => (Value::Float(number as f64), is_decimal(text)),
+            Meaning::Int(number) if self == Dialect::Helm => (Value::Float(number as f64), is_decimal(text)),
             Meaning::Int(number) => (Value::Int(number), is_decimal(text)),
             Meaning::Unsigned(number) => (Value::Float(number as f64), false),
             Meaning::Float(number) if !number.is_finite() => return Err(ErrorKind::NotFinite),
@@ -96,50 +139,10 @@ impl<'a> Reader<'a> {
 
     /// Only kustomize reads a bare date as a time.
     #[inline]
-    fn time(&self, text: &str, style: Style, tag: Option<Tag>) -> Option<String> {
+    fn time(self, text: &str, style: Style, tag: Option<Tag>) -> Option<String> {
         let may_be_time = tag.map_or(style == Style::Plain, |tag| tag == Tag::Timestamp);
-        let is_candidate = self.dialect == Dialect::Kustomize && may_be_time && text.as_bytes().get(4) == Some(&b'-');
+        let is_candidate = self == Dialect::Kustomize && may_be_time && text.as_bytes().get(4) == Some(&b'-');
         if is_candidate { timestamp::to_rfc3339(text) } else { None }
-    }
-
-    #[inline]
-    pub(super) fn key(&mut self, item: Item, properties: Properties<'a>, mark: Mark) -> Result<Key> {
-        if let Item::Scalar(text, style) = &item
-            && properties.is_empty()
-        {
-            if *style == Style::Plain && text == "<<" {
-                return Ok(Key::Merge);
-            }
-            let meaning = self.meaning(text, *style, None).map_err(|kind| self.error_at(mark, kind))?;
-            if meaning == Meaning::Text && self.time(text, *style, None).is_some() {
-                return Ok(Key::Other(text.as_ref().into()));
-            }
-            return self.key_from_meaning(text, meaning, mark);
-        }
-        let node = self.node(item, properties, mark, None)?;
-        if properties.tag == Some(Tag::Merge) { Ok(Key::Merge) } else { self.key_from_node(&node, mark) }
-    }
-
-    pub(super) fn key_from_node(&self, node: &Node, mark: Mark) -> Result<Key> {
-        if let Value::String(text) = &node.value {
-            return Ok(Key::Text(text.clone()));
-        }
-        let text = node.scalar_text().ok_or_else(|| self.error_at(mark, ErrorKind::CollectionAsKey))?;
-        self.key_from_meaning(&text, resolve(&text, self.version()), mark)
-    }
-
-    #[inline]
-    fn key_from_meaning(&self, text: &str, meaning: Meaning, mark: Mark) -> Result<Key> {
-        Ok(Key::Text(match meaning {
-            Meaning::Text => text.into(),
-            Meaning::Null => return Err(self.error_at(mark, ErrorKind::KeyNotText(text.into()))),
-            _ if self.dialect == Dialect::Kustomize => return Ok(Key::Other(text.into())),
-            Meaning::Unsigned(_) => return Err(self.error_at(mark, ErrorKind::KeyNotText(text.into()))),
-            Meaning::Bool(value) => value.to_string().into(),
-            Meaning::Int(number) => number.to_string().into(),
-            // sigs.k8s.io/yaml prints a key with a 32-bit float's digits.
-            Meaning::Float(number) => float::to_yaml(number as f32).into(),
-        }))
     }
 }
 

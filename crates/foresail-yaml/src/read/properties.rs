@@ -5,7 +5,7 @@ use crate::{ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, Node, Syntax};
 
 /// The tags that change a scalar's meaning. One that go-yaml doesn't know makes it text.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tag {
+pub(crate) enum Tag {
     /// A lone `!`.
     Unspecific,
     Text,

@@ -1,0 +1,51 @@
+//! What one build may use. Each is far above what real repositories need.
+
+use foresail_yaml::{MAX_DEPTH, Node};
+
+use crate::error::{ErrorKind, Result};
+
+/// How deeply kustomizations may include each other.
+pub const MAX_NESTING: usize = 64;
+
+/// How many kustomizations one build may read, counting each time that one is included.
+pub const MAX_KUSTOMIZATIONS: usize = 20_000;
+
+/// How many bytes of files one build may read, counting each time that one is included.
+pub const MAX_BYTES_READ: usize = 512 << 20;
+
+/// How large copies may make one resource, in bytes of text plus [`NODE_SIZE`] for each value.
+pub const MAX_RESOURCE_SIZE: usize = 32 << 20;
+
+/// What a value counts for in [`MAX_RESOURCE_SIZE`].
+pub const NODE_SIZE: usize = 32;
+
+/// How many items a list may have where a patch merges it by key.
+pub const MAX_MERGED_ITEMS: usize = 4096;
+
+pub(crate) fn check(what: &'static str, amount: usize, limit: usize) -> Result<()> {
+    if amount > limit { Err(ErrorKind::Limit { what, limit }.into()) } else { Ok(()) }
+}
+
+pub(crate) fn check_depth(depth: usize) -> Result<()> {
+    check("levels of nesting in a resource", depth, MAX_DEPTH)
+}
+
+pub(crate) fn check_bytes(size: usize) -> Result<()> {
+    check("bytes in a resource", size, MAX_RESOURCE_SIZE)
+}
+
+/// Guards against patches and replacements that copy a resource into itself over and over.
+pub(crate) fn check_size(resource: &Node) -> Result<()> {
+    measure(resource, 0, &mut 0)
+}
+
+fn measure(node: &Node, depth: usize, size: &mut usize) -> Result<()> {
+    *size += NODE_SIZE + node.as_str().map_or(0, str::len);
+    check_bytes(*size)?;
+    check_depth(depth)?;
+    node.items().iter().try_for_each(|item| measure(item, depth + 1, size))?;
+    node.entries().try_for_each(|(key, value)| {
+        *size += key.len();
+        measure(value, depth + 1, size)
+    })
+}

@@ -1,0 +1,27 @@
+use foresail_tree::{Bytes, TreePath};
+
+use crate::Remote;
+
+/// Turns a file's stored bytes into the bytes to use, or says why it can't. A plain file is handed back as it is.
+pub type Decrypt<'a> = dyn Fn(&TreePath, Bytes) -> Result<Bytes, String> + 'a;
+
+/// How to build. The default is what `kustomize build` does without a network.
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    /// The order of the result, unless the kustomization has `sortOptions`.
+    pub order: Order,
+    /// Where URLs are fetched. Without it, each is an [`ErrorKind::Remote`](crate::ErrorKind::Remote).
+    pub remote: Option<&'a dyn Remote>,
+    /// Applied to the files of `secretGenerator` and to patch files. The values of a patch that it changed are masked.
+    pub decrypt: Option<&'a Decrypt<'a>>,
+}
+
+/// The order of a build's resources.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Order {
+    /// By kind, namespace and name, as the `kustomize` program prints them.
+    #[default]
+    Sorted,
+    /// As they were listed.
+    Input,
+}

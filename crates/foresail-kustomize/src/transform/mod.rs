@@ -1,0 +1,67 @@
+//! The transformers, apart from patches and replacements.
+
+pub(crate) mod hash;
+pub(crate) mod images;
+pub(crate) mod names;
+pub(crate) mod references;
+pub(crate) mod sort;
+pub(crate) mod value_add;
+pub(crate) mod variables;
+
+use foresail_yaml::{Map, Node, Value};
+
+use crate::config::{FieldSpecs, Missing};
+use crate::error::{ErrorKind, Result, mismatch};
+use crate::resources::Resources;
+use crate::scalar::{is_quoted, is_scalar, replace, text_of, with_text};
+use crate::setting::Setting;
+
+/// Adds labels or annotations to the maps at `specs`.
+pub(crate) fn add_pairs(pairs: &Map, specs: &FieldSpecs, resources: &mut Resources) -> Result<()> {
+    if pairs.is_empty() {
+        return Ok(());
+    }
+    resources.edit_all(|resource| {
+        specs.0.iter().try_for_each(|spec| {
+            spec.visit(resource, Missing::Map, &mut |field| {
+                match &mut field.value {
+                    Value::Map(map) => pairs.iter().for_each(|(key, value)| replace(map.entry(key), value.clone())),
+                    Value::Null => {}
+                    _ => return Err(mismatch(spec.path.as_str(), "a map", field).at(field)),
+                }
+                Ok(())
+            })
+        })
+    })
+}
+
+/// Applies an item of `replicas`.
+pub(crate) fn set_replicas(entry: Setting, specs: &FieldSpecs, resources: &mut Resources) -> Result<()> {
+    let name = entry.with_fields(&["name", "count"])?.get("name").text()?;
+    let count = Node::from(entry.get("count").integer()?).with_origin(entry.get("count").node.origin.clone());
+    let mut found = false;
+    for spec in &specs.0 {
+        let named = resources
+            .named(&name, "")
+            .filter(|(_, resource)| resource.ids().any(|id| id.name == name && id.gvk.fits(&spec.gvk)));
+        for slot in named.map(|(slot, _)| slot).collect::<Vec<_>>() {
+            found = true;
+            resources.edit(slot, |resource| {
+                spec.visit(resource, Missing::Scalar, &mut |field| {
+                    let count = if is_quoted(field) { with_text(&count, text_of(&count)) } else { count.clone() };
+                    set_scalar(field, count, &spec.path)
+                })
+            })?;
+        }
+    }
+    let missing = || ErrorKind::NoMatch { purpose: "`replicas`", resource: format!("a workload named {name}") };
+    if found { Ok(()) } else { Err(missing().into()) }
+}
+
+fn require_scalar(field: &Node, path: &str) -> Result<()> {
+    if is_scalar(field) { Ok(()) } else { Err(mismatch(path, "a scalar", field).at(field)) }
+}
+
+fn set_scalar(field: &mut Node, value: Node, path: &str) -> Result<()> {
+    require_scalar(field, path).map(|()| replace(field, value))
+}
