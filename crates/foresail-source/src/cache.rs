@@ -116,10 +116,12 @@ impl Cache {
 
     /// What `name` was last seen to be at `source`.
     pub(crate) fn record(&self, source: &str, name: &str) -> Option<String> {
-        read_record(&self.record_path(source, name)?).map(|(_, value)| value)
+        let file = self.record_path(source, name)?;
+        mark_used(&file);
+        read_record(&file).map(|(_, value)| value)
     }
 
-    /// All names on record for `source`, with their values, in order.
+    /// All names on record for `source`, with their values, in order. Listing them is no use of them.
     pub(crate) fn records(&self, source: &str) -> Vec<(String, String)> {
         let files = self.path("records", &Digest::of(source.as_bytes())).map(|folder| children(&folder));
         let mut records: Vec<_> = files.iter().flatten().filter_map(|file| read_record(file)).collect();
@@ -174,7 +176,6 @@ impl Cache {
 fn read_record(file: &Path) -> Option<(String, String)> {
     let text = fs::read_to_string(file).ok()?;
     let (_, json) = text.split_once(' ').filter(|(digest, json)| Digest::of(json.as_bytes()).to_string() == *digest)?;
-    mark_used(file);
     serde_json::from_str(json).ok()
 }
 

@@ -139,7 +139,7 @@ fn yaml_places(bytes: &[u8]) -> Option<Places> {
                 break;
             }
             [b'-', b' ' | b'\n' | b'\r', ..] if key_indent == Some(indent) => {}
-            _ if *key_indent.get_or_insert(indent) == indent => keys.push((key(&line(start)[indent..])?, start)),
+            _ if *key_indent.get_or_insert(indent) == indent => keys.push((key(line(start + indent))?, start)),
             _ => return None,
         }
     }

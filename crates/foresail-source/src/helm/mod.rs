@@ -67,9 +67,10 @@ impl Chart<'_> {
     }
 
     fn cached(&self, wanted: &str) -> Option<Artifact> {
-        let (known, digests): (Vec<_>, Vec<_>) = self.context.cache.records(&self.source()).into_iter().unzip();
+        let known: Vec<_> =
+            self.context.cache.records(&self.source()).into_iter().map(|(version, _)| version).collect();
         let chosen = versions::choose(wanted, &known).ok()?;
-        let digest = Digest::parse(&digests[chosen]).ok()?;
+        let digest = Digest::parse(&self.context.cache.record(&self.source(), &known[chosen])?).ok()?;
         self.open(&known[chosen], &self.context.cache.blob(&digest)?, &digest).ok()
     }
 

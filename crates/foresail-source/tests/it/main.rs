@@ -1,4 +1,10 @@
-//! The crate as its callers see it, with no outside program.
+//! The crate as its callers see it, against servers on loopback that misbehave on demand. No outside program is used.
 #![cfg(test)]
 
+mod cache;
+mod helm;
 mod local;
+mod network;
+mod oci;
+mod rig;
+mod server;

@@ -1,0 +1,15 @@
+//! What the tests share: a scratch folder to run programs in, and servers.
+
+pub(crate) mod git;
+pub(crate) mod registry;
+mod sandbox;
+#[path = "../../../crates/foresail-source/tests/it/server.rs"]
+pub(crate) mod server;
+pub(crate) mod ssh;
+
+pub(crate) use sandbox::{Sandbox, stdout};
+
+#[track_caller]
+pub(crate) fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
+}

@@ -1,0 +1,93 @@
+//! Helm repositories and registries.
+
+use foresail_engine::fetch::{Access, Location, OciReference};
+use foresail_source::Client;
+
+use super::{get, options, with_secret};
+use crate::rig::registry::Registry;
+use crate::rig::{Sandbox, assert_has};
+
+pub(super) const VERSIONS: [&str; 3] = ["1.0.0", "1.1.0+abc", "2.0.0"];
+
+/// Packs the chart `web` into `packages/`.
+pub(super) fn package(sandbox: &Sandbox) {
+    sandbox.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 0.0.0}");
+    let manifest =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  v: {{ .Chart.Version }}\n";
+    sandbox.write("web/templates/map.yaml", manifest);
+    for version in VERSIONS {
+        sandbox.run(&format!("helm package web --version {version} -d packages"));
+    }
+}
+
+fn web(url: &str, version: &str) -> Location {
+    Location::Chart { url: url.into(), name: "web".into(), version: version.into() }
+}
+
+#[test]
+fn an_index_made_by_helm_is_read() {
+    let sandbox = Sandbox::new();
+    package(&sandbox);
+    let server = sandbox.serve("packages");
+    for flags in ["", "--json", &format!("--url {}", server.url())] {
+        sandbox.run(&format!("helm repo index packages {flags}"));
+        let (revision, files) = get(options(&Sandbox::new()), web(&server.url(), "1.x"), &Access::default()).unwrap();
+        assert_eq!(revision, format!("1.1.0+abc@sha256:{:.64}", sandbox.run("sha256sum packages/web-1.1.0+abc.tgz")));
+        assert_has(&files, "version: 1.1.0+abc\n templates/map.yaml=");
+    }
+}
+
+#[test]
+fn charts_pushed_by_helm_are_pulled() {
+    let sandbox = Sandbox::new();
+    package(&sandbox);
+    let registry = Registry::anonymous(&sandbox);
+    let url = format!("oci://{}/charts", registry.host);
+    for version in VERSIONS {
+        sandbox.run(&format!("helm push packages/web-{version}.tgz {url} --plain-http"));
+    }
+    let pull = |version| get(options(&sandbox), web(&url, version), &Access::default());
+    assert_has(&pull("1.x").unwrap().1, "version: 1.1.0+abc\n");
+    assert_has(&pull("1.5.0").unwrap_err().to_string(), "the nearest are 1.0.0, 1.1.0+abc, 2.0.0");
+    drop(registry);
+    assert_has(&pull("1.1.0+abc").unwrap().1, "version: 1.1.0+abc\n");
+}
+
+#[test]
+fn an_artifact_pushed_by_flux_needs_the_password() {
+    let sandbox = Sandbox::new();
+    let registry = Registry::with_password(&sandbox);
+    let url = format!("oci://{}/manifests", registry.host);
+    sandbox.write("manifests/apps/a.yaml", "kind: A");
+    let flags = "--path manifests --source test --revision main --creds alice:secret --output json";
+    let pushed: serde_json::Value =
+        serde_json::from_str(&sandbox.run(&format!("flux push artifact {url}:stable {flags}"))).unwrap();
+    let pull = |access: &Access| {
+        let location =
+            Location::Oci { url: url.clone(), reference: OciReference::Tag("stable".into()), layer_media_type: None };
+        get(options(&sandbox), location, access)
+    };
+    let login = |password| with_secret(&[("username", "alice"), ("password", password)]);
+    let expected = Ok((format!("stable@{}", pushed["digest"].as_str().unwrap()), "apps/a.yaml=kind: A".to_owned()));
+    assert_has(&pull(&Access::default()).unwrap_err().to_string(), "401 Unauthorized: it may need credentials");
+    assert_has(&pull(&login("wrong")).unwrap_err().to_string(), "401 Unauthorized: the credentials were refused");
+    assert_eq!(pull(&login("secret")), expected);
+    sandbox.run(&format!("helm registry login {} -u alice -p secret --plain-http", registry.host));
+    assert_eq!(pull(&Access::default()), expected);
+}
+
+#[test]
+fn an_image_is_as_old_as_its_configuration_says() {
+    let sandbox = Sandbox::new();
+    let registry = Registry::anonymous(&sandbox);
+    let image = format!("{}/app", registry.host);
+    sandbox.write("config.json", r#"{"created": "1970-01-02T00:00:00Z"}"#);
+    sandbox.write("layer", "content");
+    sandbox.run(&format!(
+        "oras push --plain-http {image}:b,a --config config.json:application/vnd.oci.image.config.v1+json layer"
+    ));
+    let client = Client::new(options(&sandbox));
+    assert_eq!(*client.tags(&image).unwrap(), ["a", "b"]);
+    assert_eq!(client.digest(&image, "a").unwrap(), Some(sandbox.run(&format!("oras resolve --plain-http {image}:a"))));
+    assert_eq!((client.created(&image, "a"), client.digest(&image, "c")), (Ok(Some(86400)), Ok(None)));
+}

@@ -1,0 +1,159 @@
+//! Git servers.
+
+use std::fs;
+
+use foresail_engine::fetch::{Access, FetchError, GitReference, Location};
+use foresail_source::Options;
+
+use super::{get, options, with_secret};
+use crate::rig::server::{Response, Server};
+use crate::rig::{Sandbox, assert_has, git, ssh, stdout};
+
+fn at(url: &str, reference: GitReference) -> Location {
+    Location::Git { url: url.into(), reference, recurse_submodules: false }
+}
+
+/// The repository `fleet`, whose file `v` holds each commit's number.
+fn history(sandbox: &Sandbox) -> [String; 4] {
+    let commits = ["0", "1", "2", "3"].map(|number| sandbox.commit("fleet", &[("v", number)]));
+    sandbox.run("git -C fleet tag -a -m Release v1.0.0 HEAD~2");
+    sandbox.run("git -C fleet tag v1.1.0 HEAD~1");
+    sandbox.run("git -C fleet update-ref refs/pull/7/head HEAD~1");
+    commits
+}
+
+#[test]
+fn every_kind_of_reference_is_found_in_both_protocols_and_on_disk() {
+    let sandbox = Sandbox::new();
+    let (commits, root) = (history(&sandbox), sandbox.path(""));
+    let (new, old) = (sandbox.serve_git(), Server::start(move |request| git::backend(&root, request, None)));
+    for base in [new.url(), old.url(), format!("file://{}", sandbox.path("").display())] {
+        for (reference, name, number) in [
+            (GitReference::Branch("main".into()), "main@", 3),
+            (GitReference::Head, "HEAD@", 3),
+            (GitReference::Tag("v1.0.0".into()), "v1.0.0@", 1),
+            (GitReference::Any("v1.0.0".into()), "v1.0.0@", 1),
+            (GitReference::Semver("1.x".into()), "v1.1.0@", 2),
+            (GitReference::Name("refs/pull/7/head".into()), "refs/pull/7/head@", 2),
+            (GitReference::Commit { hash: commits[0].clone(), branch: None }, "", 0),
+        ] {
+            let machine = Sandbox::new();
+            let mut online = options(&machine);
+            online.policy.allow_local_paths = true;
+            let expected = Ok((format!("{name}sha1:{}", commits[number]), format!("v={number}")));
+            for options in [online.clone(), Options { offline: true, ..online }] {
+                let location = at(&format!("{base}/fleet"), reference.clone());
+                assert_eq!(get(options, location, &Access::default()), expected, "{base} {reference:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_cache_spares_requests_and_heals() {
+    let sandbox = Sandbox::new();
+    history(&sandbox);
+    let server = sandbox.serve_git();
+    let run = |options, reference| get(options, at(&format!("{}/fleet", server.url()), reference), &Access::default());
+    let files = |reference| run(options(&sandbox), reference).unwrap().1;
+    let (tag, main) = (|| GitReference::Tag("v1.0.0".into()), || GitReference::Branch("main".into()));
+    assert_eq!(run(Options { offline: true, ..options(&sandbox) }, tag()), Err(FetchError::Offline));
+    assert_eq!((files(tag()), files(main())), ("v=1".into(), "v=3".into()));
+    server.take_paths();
+    assert_eq!((files(tag()), server.take_paths().len()), ("v=1".into(), 0));
+    sandbox.commit("fleet", &[("v", "4")]);
+    assert_eq!(files(main()), "v=4");
+
+    for pack in sandbox.run("find cache -name *.pack").lines() {
+        fs::remove_file(sandbox.path(pack)).unwrap();
+        sandbox.write(pack, "damaged");
+    }
+    assert_eq!(files(tag()), "v=1");
+    assert!(!server.take_paths().is_empty());
+    assert_eq!((files(tag()), server.take_paths().len()), ("v=1".into(), 0));
+    let unwritable = Options { cache_dir: Some(sandbox.path("fleet/v/cache")), ..options(&sandbox) };
+    assert_eq!(run(unwritable, main()).unwrap().1, "v=4");
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    let sandbox = Sandbox::new();
+    history(&sandbox);
+    let server = sandbox.serve_git();
+    for (name, reference, message) in [
+        ("fleet", GitReference::Branch("master".into()), "/fleet: there is no branch `master`"),
+        ("fleet", GitReference::Semver("2.x".into()), "the nearest are v1.0.0, v1.1.0"),
+        ("fleet", GitReference::Commit { hash: "1".repeat(40), branch: None }, "/fleet has no commit 1111"),
+        ("other", GitReference::Head, "/other/info/refs answered 404 Not Found"),
+    ] {
+        let result = get(options(&sandbox), at(&format!("{}/{name}", server.url()), reference), &Access::default());
+        assert_has(&result.unwrap_err().to_string(), message);
+    }
+}
+
+#[test]
+fn a_password_follows_a_moved_repository_but_not_a_submodule_elsewhere() {
+    let sandbox = Sandbox::new();
+    let (root, elsewhere) = (sandbox.path(""), sandbox.serve_git());
+    let server = Server::start(move |request| match request.path.strip_prefix("/old") {
+        _ if request.header("authorization") != Some("Basic YWxpY2U6c2VjcmV0") => Response::status(401),
+        Some(rest) => Response::status(301).header("location", format!("/fleet{rest}?{}", request.query)),
+        None => git::backend(&root, request, request.header("git-protocol")),
+    });
+    for name in ["inner", "lib", "fleet"] {
+        sandbox.commit(name, &[("name", name)]);
+    }
+    sandbox.run(&format!("git -C lib submodule add -q {}/inner", elsewhere.url()));
+    sandbox.commit("lib", &[]);
+    sandbox.run("git -C fleet -c protocol.file.allow=always submodule add -q ../lib vendor/lib");
+    sandbox.commit("fleet", &[]);
+    let files = |recurse_submodules, access: &Access| {
+        let location =
+            Location::Git { url: format!("{}/old", server.url()), reference: GitReference::Head, recurse_submodules };
+        get(options(&sandbox), location, access).map(|(_, files)| files)
+    };
+    let alice = with_secret(&[("username", "alice"), ("password", "secret")]);
+    assert_has(&files(false, &Access::default()).unwrap_err().to_string(), "401 Unauthorized");
+    assert!(files(false, &alice).unwrap().ends_with(" name=fleet"));
+    assert!(files(true, &alice).unwrap().ends_with(" vendor/lib/inner/name=inner vendor/lib/name=lib"));
+    assert!(elsewhere.take_requests().iter().all(|request| request.header("authorization").is_none()));
+}
+
+#[test]
+fn ssh_needs_a_key_and_a_known_host() {
+    let sandbox = Sandbox::new();
+    history(&sandbox);
+    let port = ssh::serve(&sandbox);
+    let keys = [("ed25519", ""), ("ecdsa -m PKCS8", ""), ("rsa -b 2048 -m PEM", ""), ("ed25519 -a 1", "phrase")];
+    for (number, (kind, password)) in keys.iter().enumerate() {
+        stdout(sandbox.command(&format!("ssh-keygen -q -t {kind} -f key{number} -N")).arg(password));
+    }
+    sandbox
+        .write("authorized_keys", &(0..keys.len()).map(|n| sandbox.read(&format!("key{n}.pub"))).collect::<String>());
+    let base = format!("ssh://{}@127.0.0.1:{port}{}", sandbox.run("id -un"), sandbox.path("").display());
+    let known = |key: &str| format!("[127.0.0.1]:{port} {}", sandbox.read(key));
+    let fetch = |name: &str, access: &Access| {
+        let options = Options { cache_dir: None, ..options(&sandbox) };
+        let result = get(options, at(&format!("{base}{name}"), GitReference::Semver("1.0.x".into())), access);
+        result.map_or_else(|error| error.to_string(), |(_, files)| files)
+    };
+    let secret = |key: &str, password, hosts: &str| {
+        with_secret(&[("identity", &sandbox.read(key)), ("password", password), ("known_hosts", hosts)])
+    };
+    let hosts = known("host-ecdsa.pub");
+    for (number, (kind, password)) in keys.iter().enumerate() {
+        assert_eq!(fetch("fleet", &secret(&format!("key{number}"), password, &hosts)), "v=1", "{kind}");
+    }
+    assert_has(&fetch("fleet", &secret("key0", "", "")), "the host is not in `known_hosts`");
+    assert_has(
+        &fetch("fleet", &secret("key0", "", &known("key0.pub"))),
+        "the host's key is not the one in `known_hosts`",
+    );
+    assert_has(&fetch("fleet", &secret("host-ecdsa", "", &hosts)), "no key lets");
+    assert_has(&fetch("it's", &secret("key0", "", &hosts)), "it's' does not appear to be a git repository");
+
+    sandbox.write(".ssh/id_ed25519", &sandbox.read("key0"));
+    sandbox.write(".ssh/known_hosts", &known("host-ed25519.pub"));
+    sandbox.run("ssh-keygen -H -f .ssh/known_hosts");
+    assert_eq!(fetch("fleet", &Access::default()), "v=1");
+}
