@@ -83,9 +83,14 @@ impl Client {
         depth: u32,
         token: Option<&str>,
     ) -> std::result::Result<Commit, FetchError> {
-        // The list of hosts is for what manifests name, and `origin` is the user's own.
+        // The policy is for what manifests name, and `origin` is the user's own.
         let options = Options::clone(&self.0.context.options);
-        let policy = Policy { allowed_hosts: None, ..options.policy.clone() };
+        let policy = Policy {
+            allowed_hosts: None,
+            allow_local_paths: true,
+            repository_root: Some(repository.root().to_owned()),
+            ..options.policy.clone()
+        };
         git::fetch_from_origin(&Context::new(Options { policy, ..options }), repository, revision, depth, token)
     }
 

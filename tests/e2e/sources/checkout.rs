@@ -55,19 +55,24 @@ fn a_shallow_clone_fetches_what_it_lacks() {
     sandbox.run("git -C fleet checkout -q -b topic HEAD~1");
     sandbox.commit("fleet", &[("w", "0")]);
     let server = sandbox.serve_git();
-    sandbox.run(&format!("git clone -q --depth 1 {}/fleet clone", server.url()));
-    server.take_requests();
-    let (repository, client) = (open(&sandbox, "clone"), Client::new(options(&sandbox)));
-    let missing = GitError::NotFetched { revision: "HEAD~1".into(), hash: commits[1].clone() };
-    assert_eq!(repository.resolve("HEAD~1").unwrap_err(), missing);
+    for (clone, base) in [("remote", server.url()), ("local", format!("file://{}", sandbox.path("").display()))] {
+        sandbox.run(&format!("git clone -q --depth 1 {base}/fleet {clone}"));
+        server.take_requests();
+        let (repository, client) = (open(&sandbox, clone), Client::new(options(&sandbox)));
+        let missing = GitError::NotFetched { revision: "HEAD~1".into(), hash: commits[1].clone() };
+        assert_eq!(repository.resolve("HEAD~1").unwrap_err(), missing);
 
-    client.fetch_into(&repository, &commits[1], 1, Some("t")).unwrap();
-    assert_eq!(contents(&*repository.resolve("HEAD~1").unwrap().tree()), "v=1");
-    assert_eq!(server.take_requests()[0].header("authorization"), Some("Basic eC1hY2Nlc3MtdG9rZW46dA=="));
-    let main = client.fetch_into(&repository, "main", 1, None).unwrap();
-    let base = repository.merge_base(&main, &repository.resolve("HEAD").unwrap()).unwrap().unwrap();
-    assert_eq!([base.hash(), main.hash()], commits[1..]);
-    sandbox.run("git -C clone fsck --strict");
+        client.fetch_into(&repository, &commits[1], 1, Some("t")).unwrap();
+        assert_eq!(contents(&*repository.resolve("HEAD~1").unwrap().tree()), "v=1");
+        let sent = server.take_requests().first().and_then(|it| it.header("authorization").map(str::to_owned));
+        assert_eq!(sent.as_deref(), (clone == "remote").then_some("Basic eC1hY2Nlc3MtdG9rZW46dA=="));
+        let main = client.fetch_into(&repository, "main", 1, None).unwrap();
+        let base = repository.merge_base(&main, &repository.resolve("HEAD").unwrap()).unwrap().unwrap();
+        assert_eq!([base.hash(), main.hash()], commits[1..]);
+        sandbox.run(&format!("git -C {clone} fsck --strict"));
+        client.fetch_into(&repository, "main", 10, None).unwrap();
+        assert_eq!(sandbox.run(&format!("git -C {clone} rev-list --count origin/main")), "3");
+    }
 }
 
 #[test]

@@ -1,81 +1,34 @@
-//! Setting up reqwest: certificates, proxies and name resolution.
+//! Setting up reqwest: proxies and name resolution.
 
-use std::fs;
 use std::net::SocketAddr;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Certificate, ClientBuilder, Identity, NoProxy, Proxy};
+use reqwest::{ClientBuilder, NoProxy, Proxy};
 
-use super::Network;
+use super::{Network, Tls};
 use crate::{Policy, Result, failed};
-
-/// One source's own certificates, in PEM.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Tls {
-    pub(crate) authorities: Option<Vec<u8>>,
-    /// The client's certificate and its key.
-    pub(crate) identity: Option<Vec<u8>>,
-}
 
 impl Network {
     /// A client that follows no redirect and unpacks nothing: both are the caller's to check.
-    pub(super) fn client(&self, https: bool, tls: Tls) -> Result<reqwest::Client> {
-        let secure = https || self.variable("HTTP_PROXY").is_some_and(|proxy| proxy.starts_with("https:"));
-        self.clients.get((secure, tls.clone()), || {
-            self.build(secure, &tls, |builder| {
-                let resolver = CheckedResolver(self.options.policy.clone());
-                builder.redirect(reqwest::redirect::Policy::none()).no_gzip().dns_resolver(resolver)
-            })
+    pub(super) fn client(&self, tls: Tls) -> Result<reqwest::Client> {
+        self.clients.get(tls.clone(), || {
+            let builder = self.builder(&tls)?.redirect(reqwest::redirect::Policy::none()).no_gzip();
+            builder.dns_resolver(CheckedResolver(self.options.policy.clone())).build().map_err(failed)
         })
     }
 
     pub(crate) fn general_client(&self) -> Result<reqwest::Client> {
-        self.build(true, &Tls::default(), |builder| builder)
+        self.builder(&Tls::default())?.build().map_err(failed)
     }
 
-    fn build(
-        &self,
-        secure: bool,
-        tls: &Tls,
-        adjust: impl Fn(ClientBuilder) -> ClientBuilder,
-    ) -> Result<reqwest::Client> {
-        #[expect(deprecated, reason = "the other provider needs cmake and a C++ compiler to build")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let authorities = if secure { self.authorities(tls)? } else { Vec::new() };
-        let builder = || {
-            let mut builder = reqwest::Client::builder()
-                .user_agent(concat!("foresail/", env!("CARGO_PKG_VERSION")))
-                .connect_timeout(self.options.timeout)
-                .read_timeout(self.options.timeout)
-                .no_proxy();
-            for proxy in self.proxies()? {
-                builder = builder.proxy(proxy);
-            }
-            if let Some(pem) = &tls.identity {
-                let unreadable = |_| failed("the client certificate and its key are not valid PEM");
-                builder = builder.identity(Identity::from_pem(pem).map_err(unreadable)?);
-            }
-            Result::Ok(adjust(builder))
-        };
-        // A machine with no certificates of its own can still use plain HTTP, or an authority that was given.
-        if secure && let Ok(client) = builder()?.tls_certs_merge(authorities.clone()).build() {
-            return Ok(client);
-        }
-        let client = builder()?.tls_certs_only(authorities).build();
-        client.map_err(|error| failed(format!("can't set up TLS: {}", super::send::root_cause(&error))))
-    }
-
-    fn authorities(&self, tls: &Tls) -> Result<Vec<Certificate>> {
-        let parse = |pem: &[u8], what: &str| {
-            let certificates = Certificate::from_pem_bundle(pem).ok().filter(|found| !found.is_empty());
-            certificates.ok_or_else(|| failed(format!("{what} holds no PEM certificate")))
-        };
-        let mut all = tls.authorities.as_ref().map_or(Ok(Vec::new()), |pem| parse(pem, "the source's `ca.crt`"))?;
-        for file in &self.options.ca_files {
-            let what = format!("`{}`", file.display());
-            all.extend(parse(&fs::read(file).map_err(|error| failed(format!("can't read {what}: {error}")))?, &what)?);
-        }
-        Ok(all)
+    fn builder(&self, tls: &Tls) -> Result<ClientBuilder> {
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("foresail/", env!("CARGO_PKG_VERSION")))
+            .tls_backend_preconfigured(tls.config(&self.options.ca_files)?)
+            .connect_timeout(self.options.timeout)
+            .read_timeout(self.options.timeout)
+            .no_proxy();
+        Ok(self.proxies()?.into_iter().fold(builder, ClientBuilder::proxy))
     }
 
     fn variable(&self, name: &str) -> Option<&str> {

@@ -6,6 +6,7 @@ mod clients;
 mod document;
 mod message;
 mod send;
+mod tls;
 
 use std::sync::{Arc, OnceLock};
 
@@ -13,9 +14,10 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 use url::Url;
 
-pub(crate) use clients::{Tls, resolve};
+pub(crate) use clients::resolve;
 pub(crate) use document::{revalidate, stored};
 pub(crate) use message::{Call, Reply};
+pub(crate) use tls::Tls;
 
 use crate::memo::Memo;
 use crate::{Event, Options, Result, failed};
@@ -23,8 +25,7 @@ use crate::{Event, Options, Result, failed};
 /// The connections of one run.
 pub(crate) struct Network {
     options: Arc<Options>,
-    /// By whether they need the system's certificates, which take a while to load.
-    clients: Memo<(bool, Tls), Result<reqwest::Client>>,
+    clients: Memo<Tls, Result<reqwest::Client>>,
     turns: Memo<String, Arc<Semaphore>>,
 }
 

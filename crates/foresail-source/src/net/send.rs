@@ -79,7 +79,7 @@ impl Network {
     }
 
     fn exchange(&self, call: &Call<'_>, url: Url) -> std::result::Result<Reply, Setback> {
-        let client = self.client(url.scheme() == "https", call.login.tls_for(&url))?;
+        let client = self.client(call.login.tls_for(&url))?;
         let mut request =
             client.request(call.method.clone(), url.clone()).timeout(self.options.timeout * TIMEOUTS_PER_TRANSFER);
         for (name, value) in &call.headers {
@@ -158,7 +158,7 @@ fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn std::error::Erro
 }
 
 /// reqwest's own text is left out, since it quotes the address with its query.
-pub(super) fn root_cause(error: &reqwest::Error) -> String {
+fn root_cause(error: &reqwest::Error) -> String {
     causes(error).last().map_or_else(|| "the request failed".to_owned(), ToString::to_string)
 }
 

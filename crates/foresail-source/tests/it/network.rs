@@ -167,29 +167,57 @@ fn a_proxy_is_used_except_for_loopback() {
     assert_eq!(proxy.take_paths(), ["http://charts.invalid/index.yaml", "http://charts.invalid/web-1.1.0.tgz"]);
 }
 
-#[test]
+/// A server whose certificate vouches for itself, and that certificate and its key. It wants the same of its clients.
 #[expect(deprecated, reason = "the server uses the same provider as the client")]
-fn a_private_authority_and_a_client_certificate_are_used() {
-    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
-    let (certificate, key) = (own.cert.pem(), own.signing_key.serialize_pem());
+fn self_signed(name: &str, adjust: fn(&mut rcgen::CertificateParams), mutual: bool) -> (Server, String, String) {
+    let (key, mut parameters) =
+        (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::new([name.to_owned()]).unwrap());
+    adjust(&mut parameters);
+    let certificate = parameters.self_signed(&key).unwrap();
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut roots = rustls::RootCertStore::empty();
-    roots.add(own.cert.der().clone()).unwrap();
+    roots.add(certificate.der().clone()).unwrap();
+    let clients = rustls::server::WebPkiClientVerifier::builder(roots.into());
     let config = rustls::ServerConfig::builder()
-        .with_client_cert_verifier(rustls::server::WebPkiClientVerifier::builder(roots.into()).build().unwrap())
-        .with_single_cert(vec![own.cert.der().clone()], PrivateKeyDer::Pkcs8(own.signing_key.serialize_der().into()));
+        .with_client_cert_verifier(if mutual { clients } else { clients.allow_unauthenticated() }.build().unwrap())
+        .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()));
     let config = Arc::new(config.unwrap());
     let wrap = move |stream| rustls::StreamOwned::new(rustls::ServerConnection::new(config.clone()).unwrap(), stream);
-    let server = Server::start_with(wrap, repository);
-    let with = |keys: &[(&str, &str)]| Request {
-        access: Access { cert_secret: secret(keys), ..Access::default() },
-        ..web(&format!("https://{}", server.address), "*")
-    };
+    (Server::start_with(wrap, repository), certificate.pem(), key.serialize_pem())
+}
+
+fn over_tls(server: &Server, keys: &[(&str, &str)]) -> Request {
+    let access = Access { cert_secret: secret(keys), ..Access::default() };
+    Request { access, ..web(&format!("https://{}", server.address), "*") }
+}
+
+#[test]
+fn a_private_authority_and_a_client_certificate_are_used() {
+    let (server, certificate, key) = self_signed("127.0.0.1", |_| {}, true);
     let keys = [("tls.crt", &*certificate), ("tls.key", &*key), ("ca.crt", &*certificate)];
     let mut machine = Machine::new();
-    assert_has(&machine.error(with(&keys[..2])), "certificate");
-    assert!(machine.get(with(&keys[2..])).is_err());
-    assert_eq!(machine.get(with(&keys)).unwrap(), "Chart.yaml=1.1.0");
+    assert_has(&machine.error(over_tls(&server, &keys[..2])), "certificate");
+    assert!(machine.get(over_tls(&server, &keys[2..])).is_err());
+    assert_eq!(machine.get(over_tls(&server, &keys)).unwrap(), "Chart.yaml=1.1.0");
     machine.options.ca_files = vec![machine.write("ca.pem", &certificate)];
-    assert_eq!(machine.get(with(&keys[..2])).unwrap(), "Chart.yaml=1.1.0");
+    assert_eq!(machine.get(over_tls(&server, &keys[..2])).unwrap(), "Chart.yaml=1.1.0");
+}
+
+#[test]
+fn an_authority_may_serve_under_its_own_certificate_if_that_is_given_and_right() {
+    fn authority(parameters: &mut rcgen::CertificateParams) {
+        parameters.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    }
+    fn expired(parameters: &mut rcgen::CertificateParams) {
+        authority(parameters);
+        parameters.not_after = rcgen::date_time_ymd(2000, 1, 1);
+    }
+    let get = |server, certificate| Machine::new().get(over_tls(server, &[("ca.crt", certificate)]));
+    let (sound, its_own, _) = self_signed("127.0.0.1", authority, false);
+    let (misnamed, misnamed_own, _) = self_signed("other.example", authority, false);
+    let (old, old_own, _) = self_signed("127.0.0.1", expired, false);
+    assert_eq!(get(&sound, &its_own).unwrap(), "Chart.yaml=1.1.0");
+    for (server, certificate) in [(&sound, &old_own), (&misnamed, &misnamed_own), (&old, &old_own)] {
+        assert_has(&get(server, certificate).unwrap_err().to_string(), "invalid peer certificate");
+    }
 }

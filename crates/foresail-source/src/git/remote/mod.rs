@@ -2,11 +2,13 @@
 //! never changed: that is what makes the cache safe for two processes.
 
 mod address;
+mod copy;
 mod http;
 mod known_hosts;
 mod origin;
 mod refs;
 mod server;
+mod size;
 mod ssh;
 mod submodules;
 
@@ -94,6 +96,10 @@ impl Remotes {
     fn commit(&self, server: &Server<'_>, target: &Target) -> Result<Commit> {
         let Server { context, address, access, .. } = server;
         if let Place::Local(store) = &address.place {
+            store.with(|repository| {
+                let commit = repository.find_commit(target.commit).map_err(|_| no_such_commit(address, target))?;
+                size::check(&commit, &address.label)
+            })?;
             return Commit::find(store, target.commit).map_err(failed)?.ok_or_else(|| no_such_commit(address, target));
         }
         let commit = self.commits.get((address.text.clone(), target.commit, Access::clone(access)), || {
@@ -115,7 +121,9 @@ fn download(server: &Server<'_>, target: &Target, key: &str) -> Result<Arc<Store
     let attempt = |refspecs: &[String], depth| {
         let (folder, repository) = scratch(server.context)?;
         server.fetch(&repository, refspecs, depth)?;
-        Ok(repository.has_object(target.commit).then_some(folder))
+        let Ok(commit) = repository.find_commit(target.commit) else { return Ok(None) };
+        size::check(&commit, &server.address.label)?;
+        Ok(Some(folder))
     };
     let wanted = target.full_name.clone().unwrap_or_else(|| target.commit.to_string());
     let folder = match attempt(&[format!("+{wanted}:refs/wanted")], tip) {

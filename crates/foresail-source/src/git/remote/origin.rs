@@ -4,12 +4,15 @@ use std::num::NonZeroU32;
 
 use foresail_engine::fetch::Access;
 use gix::ObjectId;
+use gix::refs::transaction::PreviousValue;
 use gix::remote::Direction;
 use gix::remote::fetch::Shallow;
 
-use super::address::Address;
+use super::address::{Address, Place};
+use super::copy;
 use super::server::Server;
 use crate::context::Context;
+use crate::git::error::explain;
 use crate::{Commit, Repository, Result, failed};
 
 pub(crate) fn fetch_from_origin(
@@ -27,10 +30,20 @@ pub(crate) fn fetch_from_origin(
         Ok(hash) => (hash.to_string(), "refs/foresail/fetched".to_owned()),
         Err(_) => (format!("refs/heads/{revision}"), format!("refs/remotes/origin/{revision}")),
     };
-    let depth =
-        NonZeroU32::new(depth).filter(|_| repository.is_shallow()).map_or(Shallow::NoChange, Shallow::DepthAtRemote);
-    context.download(&format!("{}@{revision}", address.label), || {
-        Ok(repository.store.with(|git| server.fetch(git, &[format!("+{theirs}:{ours}")], depth))?)
-    })?;
+    let depth = NonZeroU32::new(depth).filter(|_| repository.is_shallow());
+    if let Place::Local(origin) = &address.place {
+        let copy = |from: &gix::Repository, to: &gix::Repository| {
+            let tip = from.rev_parse_single(theirs.as_str())?.detach();
+            copy::commits(from, to, tip, depth.map_or(u32::MAX, NonZeroU32::get))?;
+            to.reference(ours.as_str(), tip, PreviousValue::Any, "fetch").map(drop)
+        };
+        let copied = origin.with(|from| repository.store.with(|to| copy(from, to)));
+        copied.map_err(|error| failed(format!("{}: {}", address.label, explain(&error))))?;
+    } else {
+        let depth = depth.map_or(Shallow::NoChange, Shallow::DepthAtRemote);
+        context.download(&format!("{}@{revision}", address.label), || {
+            Ok(repository.store.with(|git| server.fetch(git, &[format!("+{theirs}:{ours}")], depth))?)
+        })?;
+    }
     repository.resolve(if theirs.starts_with("refs/") { &ours } else { &theirs }).map_err(failed)
 }

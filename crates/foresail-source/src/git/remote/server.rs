@@ -106,9 +106,7 @@ impl Server<'_> {
                 Ok(Box::new(http::connect(self.context.network.clone(), login, mishap)?))
             }
             Place::Ssh(address) => Ok(Box::new(ssh::connect(self.context, address, self.access, mishap)?)),
-            Place::Local(_) => {
-                Err(failed(format!("{} is on this machine: fetch from it with git", self.address.label)))
-            }
+            Place::Local(_) => Err(failed(format!("{} has no server", self.address.label))),
         }
     }
 }
