@@ -1,7 +1,10 @@
 //! OpenSSH's server, started for each connection as by inetd.
 
+use std::io::Read;
 use std::net::TcpListener;
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::process::{Child, Stdio};
 
 use super::Sandbox;
 
@@ -25,9 +28,33 @@ pub(crate) fn serve(sandbox: &Sandbox) -> u16 {
             let (input, output) = (OwnedFd::from(stream.try_clone().unwrap()), OwnedFd::from(stream));
             let mut process = command.stdin(input).stdout(output).spawn().unwrap();
             // The command must not keep the connection open.
-            command.stdin(std::process::Stdio::null()).stdout(std::process::Stdio::null());
+            command.stdin(Stdio::null()).stdout(Stdio::null());
             std::thread::spawn(move || process.wait());
         }
     });
     port
+}
+
+pub(crate) struct Agent {
+    pub(crate) socket: PathBuf,
+    process: Child,
+}
+
+impl Agent {
+    pub(crate) fn holding(sandbox: &Sandbox, key: &str) -> Self {
+        let socket = sandbox.path("agent");
+        let process = sandbox.command("ssh-agent -D -a").arg(&socket).stdout(Stdio::piped()).spawn().unwrap();
+        let mut agent = Self { socket, process };
+        // It speaks once it listens.
+        agent.process.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        super::stdout(sandbox.command("ssh-add").arg(key).env("SSH_AUTH_SOCK", &agent.socket));
+        agent
+    }
+}
+
+impl Drop for Agent {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
 }

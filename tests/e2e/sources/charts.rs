@@ -7,10 +7,10 @@ use super::{get, options, with_secret};
 use crate::rig::registry::Registry;
 use crate::rig::{Sandbox, assert_has};
 
-pub(super) const VERSIONS: [&str; 3] = ["1.0.0", "1.1.0+abc", "2.0.0"];
+const VERSIONS: [&str; 3] = ["1.0.0", "1.1.0+abc", "2.0.0"];
 
 /// Packs the chart `web` into `packages/`.
-pub(super) fn package(sandbox: &Sandbox) {
+fn package(sandbox: &Sandbox) {
     sandbox.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 0.0.0}");
     let manifest =
         "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  v: {{ .Chart.Version }}\n";
@@ -51,6 +51,18 @@ fn charts_pushed_by_helm_are_pulled() {
     assert_has(&pull("1.5.0").unwrap_err().to_string(), "the nearest are 1.0.0, 1.1.0+abc, 2.0.0");
     drop(registry);
     assert_has(&pull("1.1.0+abc").unwrap().1, "version: 1.1.0+abc\n");
+}
+
+#[test]
+fn a_registry_is_trusted_by_the_certificate_in_the_secret() {
+    let sandbox = Sandbox::new();
+    package(&sandbox);
+    let registry = Registry::with_tls(&sandbox);
+    let url = format!("oci://{}/charts", registry.host);
+    sandbox.run(&format!("helm push packages/web-1.0.0.tgz {url} --ca-file tls.crt"));
+    let pull = |access: &Access| get(options(&sandbox), web(&url, "*"), access);
+    assert_has(&pull(&Access::default()).unwrap_err().to_string(), "invalid peer certificate");
+    assert_has(&pull(&with_secret(&[("ca.crt", &sandbox.read("tls.crt"))])).unwrap().1, "version: 1.0.0\n");
 }
 
 #[test]

@@ -156,4 +156,11 @@ fn ssh_needs_a_key_and_a_known_host() {
     sandbox.write(".ssh/known_hosts", &known("host-ed25519.pub"));
     sandbox.run("ssh-keygen -H -f .ssh/known_hosts");
     assert_eq!(fetch("fleet", &Access::default()), "v=1");
+
+    fs::remove_file(sandbox.path(".ssh/id_ed25519")).unwrap();
+    let agent = ssh::Agent::holding(&sandbox, "key2");
+    let variables = [("HOME", sandbox.path("")), ("SSH_AUTH_SOCK", agent.socket.clone())];
+    let environment = variables.iter().map(|(name, path)| (*name, path.to_str().unwrap())).collect();
+    let location = at(&format!("{base}fleet"), GitReference::Head);
+    assert_eq!(get(Options { environment, ..Options::default() }, location, &Access::default()).unwrap().1, "v=3");
 }
