@@ -1,0 +1,153 @@
+//! From a template's output to documents.
+
+use foresail_yaml::{Node, Origin, Text, kustomize};
+
+use super::TemplateFile;
+use crate::error::Result;
+use crate::{Error, ErrorKind};
+
+/// The kinds that Helm installs first, in its order. The others follow by name.
+const INSTALL_ORDER: [&str; 38] = [
+    "PriorityClass",
+    "Namespace",
+    "NetworkPolicy",
+    "ResourceQuota",
+    "LimitRange",
+    "PodSecurityPolicy",
+    "PodDisruptionBudget",
+    "ServiceAccount",
+    "Secret",
+    "SecretList",
+    "ConfigMap",
+    "StorageClass",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "CustomResourceDefinition",
+    "ClusterRole",
+    "ClusterRoleList",
+    "ClusterRoleBinding",
+    "ClusterRoleBindingList",
+    "Role",
+    "RoleList",
+    "RoleBinding",
+    "RoleBindingList",
+    "Service",
+    "DaemonSet",
+    "Pod",
+    "ReplicationController",
+    "ReplicaSet",
+    "Deployment",
+    "HorizontalPodAutoscaler",
+    "StatefulSet",
+    "Job",
+    "CronJob",
+    "IngressClass",
+    "Ingress",
+    "APIService",
+    "MutatingWebhookConfiguration",
+    "ValidatingWebhookConfiguration",
+];
+
+/// Where a kind comes in Helm's order of installation. All kinds that Helm doesn't list share the last rank.
+pub fn install_rank(kind: &str) -> usize {
+    INSTALL_ORDER.iter().position(|known| *known == kind).unwrap_or(INSTALL_ORDER.len())
+}
+
+/// One YAML document of a template's output.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Document {
+    /// Helm's name for the template: `parent/charts/sub/templates/a.yaml`.
+    pub template: Text,
+    /// The start of the template's file.
+    pub origin: Origin,
+    /// The text, exactly as Helm keeps it. Helm writes a newline after it.
+    pub text: String,
+    /// Its `kind`, if any.
+    pub kind: Text,
+    /// Its `metadata.name`, if any.
+    pub name: Text,
+    /// The object as kustomize reads it, without origins. It is null if the document is only comments.
+    pub node: Node,
+    /// Why kustomize, and so Flux, would refuse the document although Helm takes it: a repeated key, say.
+    pub refusal: Option<foresail_yaml::Error>,
+}
+
+impl Document {
+    pub(super) fn all_in(file: &TemplateFile<'_>, output: &[u8]) -> Result<Vec<Self>> {
+        let invalid = |cause: &str| {
+            let message = format_args!("YAML parse error on {}: {cause}", file.name);
+            Error::new(ErrorKind::Manifest, message).at(Some(&file.source.origin()))
+        };
+        let output = std::str::from_utf8(output).map_err(|_| invalid("the output is not UTF-8"))?;
+        split(output).map(|piece| Self::parse(file, piece).map_err(|cause| invalid(&cause))).collect()
+    }
+
+    fn parse(file: &TemplateFile<'_>, piece: &str) -> Result<Self, String> {
+        let mut text = [piece, "\n"].concat();
+        let read = kustomize::parse_lenient(&text, None).map_err(|error| {
+            let line = error.line();
+            let shown = piece.lines().nth(line.saturating_sub(1) as usize).map(key_of).filter(|key| !key.is_empty());
+            format!(
+                "line {line} of a rendered document{}: {error}",
+                shown.map(|key| format!(" (`{key}: …`)")).unwrap_or_default()
+            )
+        })?;
+        text.pop();
+        let node = read.documents.into_iter().next().unwrap_or_default();
+        let metadata = &node["metadata"];
+        for (what, map) in
+            [("the document", &node), ("`metadata`", metadata), ("`annotations`", &metadata["annotations"])]
+        {
+            if !map.is_null() && map.as_map().is_none() {
+                return Err(format!("{what} must be a map, but is {}", map.type_name()));
+            }
+        }
+        let scalar = |key: &str, node: &Node| match node.scalar_text() {
+            _ if node.is_null() => Ok(Text::new()),
+            Some(text) => Ok(Text::from(&*text)),
+            None => Err(format!("`{key}` must be text, but is {}", node.type_name())),
+        };
+        scalar("apiVersion", &node["apiVersion"])?;
+        for (key, annotation) in metadata["annotations"].entries().filter(|(_, node)| node.as_str().is_none()) {
+            scalar(key, annotation)?;
+        }
+        let (kind, name) = (scalar("kind", &node["kind"])?, scalar("metadata.name", &metadata["name"])?);
+        Ok(Self {
+            template: file.name.clone(),
+            origin: file.source.origin(),
+            text,
+            kind,
+            name,
+            node,
+            refusal: read.refusal,
+        })
+    }
+
+    pub(super) fn order(&self) -> (usize, Text) {
+        (install_rank(&self.kind), self.kind.clone())
+    }
+}
+
+/// The key that a line starts with. Its value may be a secret.
+fn key_of(line: &str) -> &str {
+    line.split_once(": ")
+        .map_or("", |(key, _)| key.trim_start_matches([' ', '-']))
+        .split([' ', '"'])
+        .next()
+        .unwrap_or_default()
+}
+
+/// Cuts at each `---` that starts a line. The white space around a cut goes; the last piece keeps its tail.
+pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
+    const SPACE: [char; 5] = [' ', '\t', '\n', '\r', '\x0c'];
+    let text = text.trim_start();
+    let mut rest = Some(text.strip_prefix("---").map_or(text, |after| after.trim_start_matches(SPACE)));
+    let pieces = std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let Some(cut) = memchr::memmem::find(text.as_bytes(), b"\n---") else { return Some(text) };
+        rest = Some(text[cut + 4..].trim_start_matches(SPACE));
+        Some(text[..cut].trim_end_matches(SPACE))
+    });
+    pieces.map(str::trim_start).filter(|piece| !piece.is_empty())
+}

@@ -1,0 +1,107 @@
+//! `values.schema.json`.
+
+mod compile;
+mod instance;
+
+use std::fmt;
+
+use foresail_yaml::{Node, Origin, Path, Segment, Text};
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind;
+
+pub(crate) use self::compile::Schema;
+use crate::error::Result;
+use crate::values::Resolved;
+use crate::{Error, ErrorKind};
+
+/// How many violations an error's message spells out.
+const MAX_SHOWN: usize = 10;
+
+/// One way in which the values break a schema.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Violation {
+    /// The chart whose schema it is.
+    pub chart: Text,
+    /// The value, from the top of the release's values.
+    pub path: Path,
+    /// What is wrong with it. This never quotes a secret.
+    pub message: String,
+    /// Where the value was set.
+    pub origin: Option<Origin>,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.segments() {
+            [] => write!(f, "{}: {}", self.chart, self.message),
+            _ => write!(f, "{}: at `{}`: {}", self.chart, self.path, self.message),
+        }
+    }
+}
+
+/// Checks each chart's final values against its own schema.
+pub(crate) fn validate(resolved: &Resolved<'_>, placeholders: &[Text], warnings: &mut Vec<String>) -> Result<()> {
+    let mut violations = Vec::new();
+    for (keys, chart) in resolved.charts.all() {
+        let Some(schema) = chart.chart.compiled_schema()? else { continue };
+        for address in &schema.unfetched {
+            warnings.push(format!(
+                "the schema of {} refers to {address}, which is not fetched: that part is not checked",
+                chart.name
+            ));
+        }
+        let values = keys.iter().fold(&resolved.values, |values, key| &values[key]);
+        if !schema.validator.is_valid(values) {
+            let errors = schema.validator.iter_errors(values);
+            let start: Path = keys.iter().collect();
+            violations
+                .extend(errors.filter_map(|error| describe(&error, &chart.name, start.clone(), values, placeholders)));
+        }
+    }
+    let Some(origin) = violations.first().map(|first| first.origin.clone()) else { return Ok(()) };
+    let mut shown: Vec<_> = violations.iter().take(MAX_SHOWN).map(Violation::to_string).collect();
+    shown.extend((violations.len() > MAX_SHOWN).then(|| format!("and {} more", violations.len() - MAX_SHOWN)));
+    let message = format!("values don't meet the specifications of the schema: {}", shown.join("; "));
+    Err(Error::new(ErrorKind::Schema(violations), message).at(origin.as_ref()))
+}
+
+/// `None` if a placeholder may be the cause.
+fn describe(
+    error: &ValidationError<'_>,
+    chart: &Text,
+    mut path: Path,
+    values: &Node,
+    placeholders: &[Text],
+) -> Option<Violation> {
+    let (mut node, mut is_secret) = (values, values.mask().is_some());
+    for step in error.instance_path().as_str().split('/').skip(1) {
+        let key = step.replace("~1", "/").replace("~0", "~");
+        let item = key.parse().ok().and_then(|index: usize| Some((Segment::from(index), node.as_list()?.get(index)?)));
+        let segment;
+        (segment, node) = item.unwrap_or_else(|| (key.as_str().into(), &node[&key]));
+        path.push(segment);
+        is_secret |= node.mask().is_some();
+    }
+    let is_scalar = node.scalar_text().is_some();
+    let is_about_parts =
+        matches!(error.kind(), ValidationErrorKind::AnyOf { .. } | ValidationErrorKind::OneOfNotValid { .. });
+    let mut has_placeholder = false;
+    if is_scalar || is_about_parts {
+        node.for_each_leaf(|_, leaf| {
+            has_placeholder |=
+                leaf.as_str().is_some_and(|text| placeholders.iter().any(|word| text.contains(word.as_str())));
+        });
+    }
+    let culprit = match error.kind() {
+        ValidationErrorKind::AdditionalProperties { unexpected } => unexpected.first().and_then(|key| node.get(key)),
+        _ => None,
+    };
+    let message = if is_scalar && !is_secret { error.to_string() } else { error.masked_with("the value").to_string() };
+    (!has_placeholder).then(|| Violation {
+        chart: chart.clone(),
+        path,
+        message,
+        origin: culprit.unwrap_or(node).origin.clone(),
+    })
+}

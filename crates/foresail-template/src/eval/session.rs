@@ -1,0 +1,177 @@
+use std::cell::{RefCell, RefMut};
+
+use foresail_yaml::Text;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use sha2::{Digest, Sha256};
+
+use super::machine::Machine;
+use crate::budget::Budget;
+use crate::error::Result;
+use crate::time::{Time, Zone};
+use crate::value::CycleBreaker;
+use crate::{Error, Library, Limits, Map, Str, Syntax, Template, Value};
+
+/// What `now` is with [`Entropy::Seeded`]: the start of 2026, in UTC.
+const FIXED_NOW: i64 = 1_767_225_600;
+
+/// Where random values and the time come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Entropy {
+    /// The system's randomness, clock and time zone.
+    System,
+    /// Repeatable, for a preview, and so **never for real use**: the clock stands still in UTC, RSA keys are fixed
+    /// and public, and bcrypt has its lowest cost.
+    Seeded(u64),
+}
+
+/// What reading a key that a map doesn't have gives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MissingKey {
+    /// Nil, as in Helm.
+    Zero,
+    /// An error.
+    Error,
+}
+
+/// How a [`Session`] behaves.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub struct Options {
+    /// By default the system's.
+    pub entropy: Entropy,
+    /// By default nil.
+    pub missing_key: MissingKey,
+    /// What all the session's runs together may use.
+    pub limits: Limits,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { entropy: Entropy::System, missing_key: MissingKey::Zero, limits: Limits::default() }
+    }
+}
+
+/// Answers what a template can't work out by itself. `()` is a host with no cluster and no functions.
+pub trait Host {
+    /// Helm's `lookup`: the object, or with an empty name the list of objects; `None` if there is none.
+    fn lookup(&self, _api_version: &str, _kind: &str, _namespace: &str, _name: &str) -> Result<Option<Value>> {
+        Ok(None)
+    }
+
+    /// Runs a function from [`Function::hosted`](crate::Function::hosted). The arguments fit its parameters.
+    fn call(&self, name: &str, _arguments: &[Value]) -> Result<Value> {
+        Err(Error::new(format_args!("`{name}` is not available here")))
+    }
+}
+
+impl Host for () {}
+
+/// Runs templates that share named templates, limits and random values: those of one release.
+///
+/// Dropping it empties each map in which a template stored a list or a map, since such a map may hold itself.
+pub struct Session<'t> {
+    pub(super) library: &'t Library<'t>,
+    pub(crate) options: Options,
+    pub(crate) budget: Budget,
+    stream: RefCell<Text>,
+    random: RefCell<Option<Box<StdRng>>>,
+    parsed: RefCell<foldhash::HashMap<Text, Template>>,
+    patterns: RefCell<foldhash::HashSet<Text>>,
+    cycle_breakers: RefCell<Vec<CycleBreaker>>,
+}
+
+impl<'t> Session<'t> {
+    /// A session in which `library`'s templates can be called.
+    pub fn new(library: &'t Library<'t>, options: Options) -> Self {
+        Self {
+            library,
+            options,
+            budget: Budget::new(options.limits),
+            stream: RefCell::default(),
+            random: RefCell::default(),
+            parsed: RefCell::default(),
+            patterns: RefCell::default(),
+            cycle_breakers: RefCell::default(),
+        }
+    }
+
+    /// Runs the library's template `name` with `data` as its dot.
+    pub fn run_named(&self, name: &str, data: &Value, host: &dyn Host) -> Result<Vec<u8>> {
+        let output = Machine::new(self, host).run_named(name, data)?;
+        self.budget.allocate(output.len())?;
+        Ok(output)
+    }
+
+    /// Runs `template`, whose own definitions hide the library's. The host may run other templates meanwhile.
+    pub fn run(&self, template: &Template, data: &Value, host: &dyn Host) -> Result<Vec<u8>> {
+        let output = Machine::new(self, host).run(template, data)?;
+        self.budget.allocate(output.len())?;
+        Ok(output)
+    }
+
+    /// Runs `inner` so that its seeded random values depend only on the seed and `name`, not on what else is drawn.
+    pub fn with_random_stream<T>(&self, name: impl Into<Text>, inner: impl FnOnce() -> T) -> T {
+        let (stream, random) = (self.stream.replace(name.into()), self.random.take());
+        let result = inner();
+        self.stream.replace(stream);
+        self.random.replace(random);
+        result
+    }
+
+    pub(crate) fn is_seeded(&self) -> bool {
+        self.options.entropy != Entropy::System
+    }
+
+    pub(crate) fn random(&self) -> RefMut<'_, StdRng> {
+        RefMut::map(self.random.borrow_mut(), |random| {
+            &mut **random.get_or_insert_with(|| match self.options.entropy {
+                Entropy::System => StdRng::from_rng(&mut rand::rng()).into(),
+                Entropy::Seeded(seed) => {
+                    let digest =
+                        Sha256::new().chain_update(seed.to_le_bytes()).chain_update(self.stream.borrow().as_bytes());
+                    StdRng::from_seed(digest.finalize().into()).into()
+                }
+            })
+        })
+    }
+
+    pub(crate) fn local_zone(&self) -> Zone {
+        if self.is_seeded() { Zone::UTC } else { Zone::local() }
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        if self.is_seeded() { Time::from_unix(FIXED_NOW, 0, Zone::UTC) } else { Time::now() }
+    }
+
+    pub(crate) fn is_new_pattern(&self, pattern: &str) -> bool {
+        let mut patterns = self.patterns.borrow_mut();
+        !patterns.contains(pattern) && patterns.insert(pattern.into())
+    }
+
+    /// Writes to a map that a template already holds.
+    pub(crate) fn store(&self, map: &Map, key: Text, value: Value) -> Result<()> {
+        if matches!(value, Value::List(_) | Value::Map(_)) {
+            self.cycle_breakers.borrow_mut().extend(map.cycle_breaker());
+        }
+        self.budget.allocate(2 * size_of::<Value>())?;
+        self.budget.spend(map.size() / 256)?;
+        map.insert(key, value);
+        Ok(())
+    }
+
+    /// Parses the argument of `tpl`. Charts pass the same text many times.
+    pub(super) fn parse(&self, text: &Str, syntax: &Syntax) -> Result<Template> {
+        const TREE_BYTES_PER_ACTION: usize = 256;
+        if let Some(template) = text.as_str().and_then(|text| self.parsed.borrow().get(text).cloned()) {
+            return Ok(template);
+        }
+        self.budget.allocate(text.len())?;
+        self.budget.allocate(memchr::memchr_iter(b'{', text).count() / 2 * TREE_BYTES_PER_ACTION)?;
+        let template = Template::parse_at(None, &text[..], syntax)?;
+        if text.as_str().is_some() {
+            self.parsed.borrow_mut().insert(text.to_text(), template.clone());
+        }
+        Ok(template)
+    }
+}

@@ -1,0 +1,89 @@
+//! Regular expressions, in Go's syntax.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use foresail_compat::{Regex, quote_meta};
+
+use super::Param::{Int, String};
+use super::call::{ok, or_else};
+use super::{Call, Function, function};
+use crate::error::Result;
+use crate::{Error, List, ListKind, Value};
+
+/// How many compiled patterns a thread keeps.
+const CACHED_PATTERNS: usize = 256;
+
+/// About what compiling a pattern costs.
+const STEPS_TO_COMPILE: usize = 5000;
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    function("regexMatch", &[String, String], |c| or_else(is_match(c), |_| false.into())),
+    function("mustRegexMatch", &[String, String], is_match),
+    function("regexFind mustRegexFind", &[String, String], |c| {
+        ok(compiled(c)?.find(&c.string(1)[..]).unwrap_or_default())
+    }),
+    function("regexFindAll mustRegexFindAll", &[String, String, Int], |c| {
+        parts(c, compiled(c)?.find_all(&c.string(1)[..], limit(c)))
+    }),
+    function("regexSplit mustRegexSplit", &[String, String, Int], |c| {
+        let found = compiled(c)?.split(&c.string(1)[..], limit(c));
+        if c.int(2) == 0 { parts(c, found) } else { c.collect(ListKind::Strings, found) }
+    }),
+    function("regexReplaceAll mustRegexReplaceAll", &[String, String, String], |c| {
+        ok(for_replacing(c)?.replace_all(&c.string(1)[..], &c.string(2)[..]))
+    }),
+    function("regexReplaceAllLiteral mustRegexReplaceAllLiteral", &[String, String, String], |c| {
+        ok(for_replacing(c)?.replace_all_literal(&c.string(1)[..], &c.string(2)[..]))
+    }),
+    function("regexQuoteMeta", &[String], |c| ok(quote_meta(&c.string(0)[..]))),
+];
+
+fn compiled(call: &Call<'_>) -> Result<Rc<Regex>> {
+    thread_local! {
+        static CACHE: RefCell<foldhash::HashMap<Box<str>, Result<Rc<Regex>>>> = RefCell::default();
+    }
+    let pattern = call.text(0);
+    // Paid per session, not per miss of the cache, so that a limit doesn't depend on what the thread did before.
+    if call.session.is_new_pattern(&pattern) {
+        call.budget().spend(STEPS_TO_COMPILE)?;
+    }
+    CACHE.with_borrow_mut(|cache| {
+        if let Some(known) = cache.get(&*pattern) {
+            return known.clone();
+        }
+        if cache.len() == CACHED_PATTERNS {
+            cache.clear();
+        }
+        let regex = Regex::new(&pattern).map(Rc::new).map_err(Error::new);
+        cache.entry(pattern.into()).or_insert(regex).clone()
+    })
+}
+
+fn is_match(call: &Call<'_>) -> Result<Value> {
+    ok(compiled(call)?.is_match(&call.string(1)[..]))
+}
+
+/// The most parts to find: what the template asks for, or just enough to pass the limit on a list's size.
+fn limit(call: &Call<'_>) -> Option<usize> {
+    Some(call.count(2).unwrap_or(usize::MAX).min(call.session.options.limits.size / size_of::<Value>() + 1))
+}
+
+fn parts(call: &Call<'_>, found: Vec<&[u8]>) -> Result<Value> {
+    if found.is_empty() { ok(List::nil(ListKind::Strings)) } else { call.collect(ListKind::Strings, found) }
+}
+
+/// The pattern, once it is known that replacing its matches gives a bounded text.
+fn for_replacing(call: &Call<'_>) -> Result<Rc<Regex>> {
+    let (regex, text, replacement) = (compiled(call)?, call.string(1), call.string(2));
+    let groups = memchr::memchr_iter(b'$', replacement).count();
+    let check = |matches: usize| {
+        call.budget()
+            .check_size(matches.saturating_mul(replacement.len()).saturating_add(groups.saturating_mul(text.len())))
+    };
+    if check(text.len() + 1).is_err() {
+        let most = call.session.options.limits.size / replacement.len().max(1) + 1;
+        check(regex.find_all(&text[..], Some(most)).len())?;
+    }
+    Ok(regex)
+}
