@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::{Error, ErrorKind};
 
 /// The Kubernetes version that Helm 4.2 assumes without a cluster.
-const DEFAULT_KUBE_VERSION: &str = "v1.36.0";
+pub const DEFAULT_KUBE_VERSION: &str = "v1.36.0";
 
 /// What Helm 4.2 lists without a cluster, whatever the version, in its order.
 const OFFLINE_API_VERSIONS: &str = "\

@@ -31,7 +31,7 @@ mod schema;
 pub mod set;
 mod values;
 
-pub use capabilities::Capabilities;
+pub use capabilities::{Capabilities, DEFAULT_KUBE_VERSION};
 pub use chart::{Chart, ChartFile, ChartFiles, Dependency, Import, Maintainer, Metadata};
 pub use context::{Context, Lookup, Release};
 pub use error::{Error, ErrorKind};

@@ -244,7 +244,8 @@ impl Reader<'_> {
     /// Reads what follows `=`, which takes the place of `earlier`.
     fn value(&mut self, earlier: Option<Node>) -> Result<(Node, Progress)> {
         let mut progress = Progress::More;
-        let mut node = match self.kind {
+        let kind = self.kind;
+        let mut node = match kind {
             _ if let Some(node) = self.ready.take() => std::mem::take(&mut self.rest)
                 .is_empty()
                 .then_some(node)

@@ -7,7 +7,7 @@ mod unread;
 use foresail_yaml::Node;
 
 pub(crate) use self::coalesce::{Coalescer, GLOBAL, History, Nulls};
-pub(crate) use self::instance::{Instance, at_dotted};
+pub(crate) use self::instance::Instance;
 pub use self::unread::UnreadValue;
 pub(crate) use self::unread::find_unread;
 use crate::error::Result;

@@ -147,7 +147,7 @@ impl PrivateKey {
                 let (r, s) = Signer::<p256::ecdsa::Signature>::sign(key, message).split_bytes();
                 sequence(&[&integer(&r), &integer(&s)])
             }
-            Self::Ed25519(key) => key.sign(message).to_vec(),
+            Self::Ed25519(key) => key.sign(message).to_bytes().to_vec(),
         })
     }
 }
