@@ -10,6 +10,7 @@ mod error;
 mod host;
 mod memory;
 mod path;
+mod record;
 mod sub;
 mod tree;
 
@@ -19,5 +20,6 @@ pub use error::Error;
 pub use host::HostTree;
 pub use memory::MemoryTree;
 pub use path::TreePath;
+pub use record::{Reads, Recorder, same_content};
 pub use sub::SubTree;
 pub use tree::{Bytes, ContentId, Entry, EntryKind, Listing, MAX_FILE_SIZE, Tree};

@@ -1,0 +1,253 @@
+//! One cluster: its Kustomizations, built, and its releases, ready to be rendered.
+
+mod checks;
+mod graph;
+mod rendering;
+mod root;
+mod rounds;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foresail_tree::TreePath;
+use foresail_yaml::Node;
+
+use crate::apis::Apis;
+use crate::fetch::{Access, Revision};
+use crate::index::Index;
+use crate::kustomization::{Unlisted, Variables};
+use crate::release::Plan;
+use crate::scope::Scope;
+use crate::unknown::UnknownVariables;
+use crate::{ClusterSettings, Diagnostic, Engine, FluxVersion, Kind, Kustomization, ObjectId, ObjectKey, Release, Repository};
+
+/// How often the walk starts over because something that it went on without turned up later.
+const MAX_PASSES: usize = 6;
+
+/// A cluster that has been walked.
+pub struct Cluster<'a> {
+    engine: &'a Engine,
+    repository: &'a Repository,
+    settings: &'a ClusterSettings,
+    entry: TreePath,
+    /// Whether charts are rendered to look for objects in them. Finding clusters does without.
+    looks_into_charts: bool,
+    root: ObjectKey,
+    /// The source of the root Kustomization.
+    home: ObjectKey,
+    flux_version: Option<FluxVersion>,
+    /// What this pass has seen that the next would do well to know from the start.
+    found: Hindsight,
+    index: Index,
+    unknown_variables: UnknownVariables,
+    apis: Apis,
+    appliers: BTreeMap<ObjectKey, Applier>,
+    releases: BTreeMap<ObjectId, ReleaseEntry>,
+    /// For each release, those that it waits for.
+    waits: BTreeMap<ObjectId, BTreeSet<ObjectId>>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Hindsight {
+    objects: BTreeMap<ObjectKey, Node>,
+    flux_version: Option<FluxVersion>,
+    /// The root's own spec, where a `FluxInstance` deeper in the tree gives it.
+    root: Option<Node>,
+}
+
+/// A Kustomization or a `ResourceSet`.
+struct Applier {
+    object: Node,
+    owner: Option<ObjectKey>,
+    unlisted: Unlisted,
+    built: Option<Kustomization>,
+    variables: Option<Arc<Variables>>,
+    folders: BTreeSet<String>,
+}
+
+struct ReleaseEntry {
+    object: Node,
+    owner: ObjectKey,
+    plan: Option<Plan>,
+    /// Whether what its chart renders has been added to the index.
+    is_absorbed: bool,
+    /// Whether [`Cluster::resolve`] has handed it out.
+    is_resolved: bool,
+    /// The CRDs that it installs, once that is known.
+    provides: Option<Arc<Apis>>,
+    claims: Vec<checks::Claim>,
+}
+
+impl Engine {
+    /// Builds every Kustomization that `entry` leads to, and plans every release.
+    pub fn walk<'a>(&'a self, repository: &'a Repository, entry: &TreePath, settings: &'a ClusterSettings) -> Cluster<'a> {
+        let mut known = Hindsight::default();
+        for _ in 1..MAX_PASSES {
+            let cluster = Cluster::pass(self, repository, entry, settings, &known, true);
+            let learned = cluster.hindsight(&known);
+            if learned == known {
+                return cluster;
+            }
+            known = learned;
+        }
+        Cluster::pass(self, repository, entry, settings, &known, true)
+    }
+
+    /// The folders that a walk from `entry` reads.
+    pub(crate) fn folders_reached(&self, repository: &Repository, entry: &TreePath, settings: &ClusterSettings) -> Vec<TreePath> {
+        let cluster = Cluster::pass(self, repository, entry, settings, &Hindsight::default(), false);
+        let read = cluster.appliers.values().flat_map(|applier| &applier.folders).filter_map(|folder| TreePath::new(folder).ok());
+        // A file at the root that a build happens to use doesn't make the whole repository its own.
+        read.filter(|folder| !folder.is_root()).chain([entry.clone()]).collect()
+    }
+}
+
+impl<'a> Cluster<'a> {
+    fn pass(engine: &'a Engine, repository: &'a Repository, entry: &TreePath, settings: &'a ClusterSettings, known: &Hindsight, looks_into_charts: bool) -> Self {
+        let bootstrap = ObjectId::new("flux-system", "flux-system");
+        let mut cluster = Self {
+            engine,
+            repository,
+            settings,
+            entry: entry.clone(),
+            looks_into_charts,
+            root: ObjectKey::new(Kind::Kustomization, bootstrap.clone()),
+            home: ObjectKey::new(Kind::GitRepository, bootstrap),
+            flux_version: settings.flux_version.or(known.flux_version),
+            found: Hindsight::default(),
+            index: Index::new(&settings.stand_ins, known.objects.clone()),
+            unknown_variables: UnknownVariables::default(),
+            apis: Apis::default(),
+            appliers: BTreeMap::new(),
+            releases: BTreeMap::new(),
+            waits: BTreeMap::new(),
+            diagnostics: Vec::new(),
+        };
+        cluster.apis = Apis::built_in(cluster.kube_minor());
+        settings.api_versions.iter().for_each(|name| cluster.apis.add_name(name));
+        settings.stand_ins.iter().for_each(|object| cluster.apis.add_object(object));
+        cluster.find_root(known.root.as_ref());
+        cluster.settle();
+        cluster
+    }
+
+    fn hindsight(&self, known: &Hindsight) -> Hindsight {
+        let found_version = self.found.flux_version.filter(|_| self.settings.flux_version.is_none());
+        Hindsight {
+            objects: self.index.found_late(&known.objects),
+            flux_version: found_version.filter(|found| Some(*found) != self.flux_version).or(known.flux_version),
+            root: self.found.root.clone().or(known.root.clone()),
+        }
+    }
+
+    pub(crate) fn scope(&self) -> Scope<'_> {
+        Scope {
+            engine: self.engine,
+            repository: self.repository,
+            settings: self.settings,
+            index: &self.index,
+            home: &self.home,
+            flux_version: self.flux_version,
+            unknown_variables: &self.unknown_variables,
+        }
+    }
+
+    /// Its entry folder, which is also its name.
+    pub fn entry(&self) -> &TreePath {
+        &self.entry
+    }
+
+    /// The minor version of its Kubernetes.
+    pub fn kube_minor(&self) -> u64 {
+        foresail_compat::Version::parse(self.settings.kube_version()).map_or(0, |version| version.minor())
+    }
+
+    /// Its Kustomizations and `ResourceSet`s, sorted.
+    pub fn kustomizations(&self) -> impl Iterator<Item = &Kustomization> {
+        self.appliers.values().filter_map(|applier| applier.built.as_ref())
+    }
+
+    /// Its releases as planned: with their values, but with no chart read. Charts may add more when they are rendered.
+    pub fn planned(&self) -> impl Iterator<Item = Release> {
+        self.plans().map(|plan| self.finish(plan.unrendered()))
+    }
+
+    pub(crate) fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.releases.values().filter_map(|entry| entry.plan.as_ref())
+    }
+
+    pub(crate) fn plan(&self, id: &ObjectId) -> Option<&Plan> {
+        self.releases.get(id)?.plan.as_ref()
+    }
+
+    pub(crate) fn apis(&self) -> &Apis {
+        &self.apis
+    }
+
+    pub(crate) fn provided_by(&self, id: &ObjectId) -> Option<&Apis> {
+        self.releases.get(id)?.provides.as_deref().filter(|apis| !apis.is_empty())
+    }
+
+    pub(crate) fn revision(&self) -> &Revision {
+        self.repository.revision()
+    }
+
+    /// Its objects of `kind`, sorted.
+    pub fn objects(&self, kind: Kind) -> impl Iterator<Item = &Node> {
+        self.index.all(kind).map(|(_, object)| object)
+    }
+
+    /// The credentials that a source or an `ImageRepository` names, where they are known.
+    pub fn access(&self, object: &Node) -> Access {
+        self.index.access(object)
+    }
+
+    /// The releases that `id` waits for, through its own `dependsOn` and that of the Kustomizations above it.
+    pub fn waits_for(&self, id: &ObjectId) -> impl Iterator<Item = &ObjectId> {
+        self.waits.get(id).into_iter().flatten()
+    }
+
+    /// What applies `key`, and what applies that, up to the root.
+    pub fn owners(&self, key: &ObjectKey) -> impl Iterator<Item = &ObjectKey> {
+        std::iter::successors(self.owner(key), |owner| self.owner(owner))
+    }
+
+    fn owner(&self, key: &ObjectKey) -> Option<&ObjectKey> {
+        match key.kind {
+            Kind::HelmRelease => self.releases.get(&key.id).map(|entry| &entry.owner),
+            _ => self.appliers.get(key)?.owner.as_ref(),
+        }
+    }
+
+    /// The problems that lie between objects, such as two owners. Those of releases count once they are resolved.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        let between = [self.dependency_faults(), self.shared_records(), self.contested_resources()];
+        let mut all: Vec<Diagnostic> = between.into_iter().flatten().chain(self.diagnostics.clone()).collect();
+        all.iter_mut().filter(|diagnostic| diagnostic.chain.is_empty()).for_each(|diagnostic| diagnostic.chain.push(self.entry.to_string()));
+        all.sort();
+        all.dedup();
+        all
+    }
+
+    /// Says how the walk got to `key`, and takes the secrets of `object` out.
+    fn situate(&self, diagnostics: Vec<Diagnostic>, key: &ObjectKey, object: &Node) -> Vec<Diagnostic> {
+        let chain = || {
+            let owners: Vec<&ObjectKey> = self.owners(key).filter(|owner| **owner != self.root).collect();
+            std::iter::once(self.entry.to_string()).chain(owners.into_iter().rev().chain([key]).map(ObjectKey::to_string)).collect()
+        };
+        let situated = |diagnostic: Diagnostic| {
+            let diagnostic = Diagnostic { chain: chain(), ..diagnostic.at(object) };
+            if self.engine.options.show_secrets { diagnostic } else { crate::secrets::scrub(diagnostic, object) }
+        };
+        diagnostics.into_iter().map(situated).collect()
+    }
+
+    /// The last diagnostic of what did not render is the reason.
+    fn finish(&self, mut release: Release) -> Release {
+        let key = ObjectKey::new(Kind::HelmRelease, release.id.clone());
+        release.diagnostics = self.situate(release.diagnostics, &key, &release.object);
+        release.status = release.status.restated(release.diagnostics.last());
+        release
+    }
+}

@@ -1,0 +1,184 @@
+//! Resolves what may differ between two states of a cluster, and nothing that provably doesn't.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{Cluster, Diagnostic, Kind, Kustomization, ObjectId, ObjectKey, Release, Status};
+
+/// One thing, before and after. At least one side is there.
+#[derive(Debug, Clone)]
+pub struct Pair<T> {
+    /// Before; none if it is added.
+    pub base: Option<T>,
+    /// After; none if it is removed.
+    pub head: Option<T>,
+}
+
+/// Whether releases with equal inputs are rendered.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Thoroughness {
+    /// They are not. Equal inputs give equal results.
+    SkipProven,
+    /// They are, on both sides.
+    RenderAll,
+}
+
+/// Two states of one cluster, side by side.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The cluster's entry folder.
+    pub cluster: String,
+    /// The minor version of its Kubernetes, after.
+    pub kube_minor: u64,
+    /// All its Kustomizations, changed or not, sorted.
+    pub kustomizations: Vec<Pair<Kustomization>>,
+    /// The releases whose inputs or results differ, sorted.
+    pub releases: Vec<Pair<Release>>,
+    /// The releases that differ only because the commit does.
+    pub commit_only: Vec<ObjectId>,
+    /// How many other releases there are.
+    pub unchanged: usize,
+    /// For each Kustomization and release that any release waits for, how many do.
+    pub dependents: BTreeMap<ObjectKey, usize>,
+    /// The problems of the head, sorted.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Compares two walked clusters, of which one may not exist. `wanted` picks the releases and Kustomizations.
+pub fn compare<'a>(base: Option<Cluster<'a>>, head: Option<Cluster<'a>>, wanted: impl Fn(&ObjectId) -> bool, thoroughness: Thoroughness) -> Comparison {
+    let mut sides = Sides { base, head, releases: BTreeMap::new(), suspects: BTreeSet::new() };
+    // Taken before any release is resolved, so that the result doesn't depend on which are.
+    let mut diagnostics = sides.head.iter().flat_map(Cluster::diagnostics).collect::<Vec<_>>();
+    loop {
+        let fresh = sides.new_suspects(&wanted);
+        if fresh.is_empty() {
+            break;
+        }
+        sides.resolve(|id| fresh.contains(id));
+        sides.suspects.extend(fresh);
+    }
+    if thoroughness == Thoroughness::RenderAll {
+        sides.resolve(&wanted);
+    }
+    let commit_only = sides.fold_commit_only(&wanted);
+    let Sides { base, head, mut releases, suspects } = sides;
+    releases.retain(|id, pair| !commit_only.contains(id) && (suspects.contains(id) || !pair.is_same()));
+
+    let mut kustomizations: BTreeMap<ObjectKey, Pair<Kustomization>> = BTreeMap::new();
+    for (cluster, is_head) in [(&base, false), (&head, true)] {
+        for kustomization in cluster.iter().flat_map(Cluster::kustomizations).filter(|found| wanted(&found.key.id)) {
+            kustomizations.entry(kustomization.key.clone()).or_insert(Pair::EMPTY).set(is_head, kustomization.clone());
+        }
+    }
+    let unrendered: Vec<Release> = head.iter().flat_map(Cluster::planned).filter(|release| wanted(&release.id) && !releases.contains_key(&release.id)).collect();
+    let head_releases = releases.values().filter_map(|pair| pair.head.as_ref()).chain(&unrendered);
+    diagnostics.extend(head_releases.flat_map(|release| release.diagnostics.clone()));
+    diagnostics.extend(kustomizations.values().filter_map(|pair| pair.head.as_ref()).flat_map(|built| built.diagnostics.clone()));
+    diagnostics.sort();
+
+    let latest = head.as_ref().or(base.as_ref());
+    Comparison {
+        cluster: latest.map(|cluster| cluster.entry().to_string()).unwrap_or_default(),
+        kube_minor: latest.map_or(0, Cluster::kube_minor),
+        kustomizations: kustomizations.into_values().collect(),
+        releases: releases.into_values().collect(),
+        unchanged: unrendered.len() - commit_only.len(),
+        commit_only: commit_only.into_iter().collect(),
+        dependents: base.iter().chain(&head).flat_map(dependents).collect(),
+        diagnostics,
+    }
+}
+
+impl<T> Pair<T> {
+    const EMPTY: Self = Self { base: None, head: None };
+
+    fn set(&mut self, is_head: bool, item: T) {
+        *(if is_head { &mut self.head } else { &mut self.base }) = Some(item);
+    }
+
+    /// The head, or the base of what is removed.
+    pub fn latest(&self) -> Option<&T> {
+        self.head.as_ref().or(self.base.as_ref())
+    }
+}
+
+impl Pair<Release> {
+    fn is_same(&self) -> bool {
+        self.base.as_ref().zip(self.head.as_ref()).is_some_and(|(base, head)| same_result(base, head))
+    }
+}
+
+fn same_result(a: &Release, b: &Release) -> bool {
+    (&a.status, &a.chart, &a.values, &a.resources, &a.object) == (&b.status, &b.chart, &b.values, &b.resources, &b.object)
+}
+
+struct Sides<'a> {
+    base: Option<Cluster<'a>>,
+    head: Option<Cluster<'a>>,
+    releases: BTreeMap<ObjectId, Pair<Release>>,
+    /// The releases whose inputs differ.
+    suspects: BTreeSet<ObjectId>,
+}
+
+impl Sides<'_> {
+    fn ids(&self) -> BTreeSet<&ObjectId> {
+        self.base.iter().chain(&self.head).flat_map(Cluster::plans).map(|plan| &plan.id).collect()
+    }
+
+    fn resolve(&mut self, wanted: impl Fn(&ObjectId) -> bool) {
+        for (cluster, is_head) in [(&mut self.base, false), (&mut self.head, true)] {
+            for release in cluster.iter_mut().flat_map(|cluster| cluster.resolve(&wanted, |release| release)) {
+                self.releases.entry(release.id.clone()).or_insert(Pair::EMPTY).set(is_head, release);
+            }
+        }
+    }
+
+    fn new_suspects(&self, wanted: &impl Fn(&ObjectId) -> bool) -> BTreeSet<ObjectId> {
+        let undecided = self.ids().into_iter().filter(|id| wanted(id) && !self.suspects.contains(id));
+        let (Some(base), Some(head)) = (&self.base, &self.head) else { return undecided.cloned().collect() };
+        let is_same_cluster = base.scope().renders_like(&head.scope()) && base.apis() == head.apis();
+        let mut same_charts = Default::default();
+        let mut own_inputs_differ = |id: &ObjectId| match (base.plan(id), head.plan(id)) {
+            (Some(before), Some(after)) => !before.has_same_inputs(base.scope(), after, head.scope(), &mut same_charts),
+            _ => true,
+        };
+        let mut differs = |id: &ObjectId| {
+            // What another shard renders is not here to be looked at, so its inputs speak for it.
+            let mut provider_differs = |other: &ObjectId| match wanted(other) {
+                true => self.suspects.contains(other) && base.provided_by(other) != head.provided_by(other),
+                false => own_inputs_differ(other),
+            };
+            !is_same_cluster || !base.waits_for(id).eq(head.waits_for(id)) || head.waits_for(id).any(&mut provider_differs) || own_inputs_differ(id)
+        };
+        undecided.filter(|id| differs(id)).cloned().collect()
+    }
+
+    fn fold_commit_only(&self, wanted: &impl Fn(&ObjectId) -> bool) -> BTreeSet<ObjectId> {
+        let (Some(base), Some(head)) = (&self.base, &self.head) else { return BTreeSet::new() };
+        let follows = |id: &&ObjectId| wanted(id) && [base, head].iter().all(|side| side.plan(id).is_some_and(|plan| plan.follows_commit()));
+        let following: BTreeSet<ObjectId> = self.ids().into_iter().filter(follows).cloned().collect();
+        if following.is_empty() || base.revision() == head.revision() {
+            return BTreeSet::new();
+        }
+        let (suspects, mut folded): (BTreeSet<_>, BTreeSet<_>) = following.into_iter().partition(|id| self.suspects.contains(id));
+        for again in head.render_at(&suspects, base.revision()) {
+            let before = self.releases.get(&again.id).and_then(|pair| pair.base.as_ref());
+            let again = Release { chart: crate::ChartSummary { git_content: before.and_then(|before| before.chart.git_content.clone()), ..again.chart }, ..again };
+            if again.status == Status::Rendered && before.is_some_and(|before| same_result(before, &again)) {
+                folded.insert(again.id);
+            }
+        }
+        folded
+    }
+}
+
+fn dependents(cluster: &Cluster) -> BTreeMap<ObjectKey, usize> {
+    let mut counts = BTreeMap::new();
+    for plan in cluster.plans() {
+        let awaited: Vec<ObjectKey> = cluster.waits_for(&plan.id).map(|id| ObjectKey::new(Kind::HelmRelease, id.clone())).collect();
+        for key in awaited.into_iter().chain(cluster.awaited_kustomizations(&plan.id)) {
+            *counts.entry(key).or_default() += 1;
+        }
+    }
+    counts
+}

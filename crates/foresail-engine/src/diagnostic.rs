@@ -1,0 +1,242 @@
+//! Problems as data.
+
+use std::fmt;
+
+use foresail_yaml::{Node, Origin};
+
+/// How much a diagnostic matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// Something failed.
+    Error,
+    /// The result stands, but may not be what was meant, or rests on a guess.
+    Warning,
+    /// Worth knowing.
+    Info,
+}
+
+impl Severity {
+    /// `error`, `warning` or `info`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Info => "info",
+        }
+    }
+}
+
+macro_rules! codes {
+    ($($(#[doc = $doc:literal])+ $variant:ident = $name:literal,)*) => {
+        /// The kind of a diagnostic.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Code {
+            $($(#[doc = $doc])+ $variant,)*
+        }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name in output.
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// What it means, for the manual.
+            pub fn explanation(self) -> &'static str {
+                match self { $(Self::$variant => concat!($($doc),+).trim_start(),)* }
+            }
+        }
+    };
+}
+
+codes! {
+    /// A chart can't be loaded: its `Chart.yaml`, its archive or one of its dependencies is missing or invalid.
+    ChartInvalid = "chart-invalid",
+    /// A `${source.…}` or `${chart.…}` name is unknown, or gives a version that isn't SemVer.
+    ChartVariable = "chart-variable",
+    /// Kustomizations create each other, or objects wait for each other through `dependsOn`.
+    Cycle = "cycle",
+    /// `dependsOn` names an object that is not in the cluster's tree.
+    DependencyMissing = "dependency-missing",
+    /// A download failed or was refused.
+    FetchFailed = "fetch-failed",
+    /// The cluster's Flux version does not have this field or API version.
+    FluxVersion = "flux-version",
+    /// The API server would refuse a name, label or annotation.
+    InvalidMetadata = "invalid-metadata",
+    /// A Flux object does not fit its CRD.
+    InvalidObject = "invalid-object",
+    /// A kustomize build failed.
+    KustomizeFailed = "kustomize-failed",
+    /// A stated limit was passed.
+    Limit = "limit",
+    /// A template calls `lookup`, which finds nothing in a preview.
+    Lookup = "lookup",
+    /// A field that the CRD requires is absent, though nothing rendered depends on it.
+    MissingField = "missing-field",
+    /// A Flux object has no namespace, and nothing gives it one.
+    MissingNamespace = "missing-namespace",
+    /// A folder or file that an object names does not exist in its source.
+    MissingPath = "missing-path",
+    /// A download is needed, it is not cached, and `--offline` is set.
+    Offline = "offline",
+    /// A post-renderer failed, or the chart's output can't pass through kustomize as Flux requires.
+    PostRenderFailed = "post-render-failed",
+    /// The chart's templates failed with these values.
+    RenderFailed = "render-failed",
+    /// A `ResourceSet` can't be rendered.
+    ResourceSetFailed = "resource-set-failed",
+    /// The values don't meet the chart's `values.schema.json`.
+    Schema = "schema",
+    /// It could not be told which fields depend on a secret, so all of them are masked.
+    SecretsUntraced = "secrets-untraced",
+    /// Two HelmReleases would keep their history in the same Helm record.
+    SharedRelease = "shared-release",
+    /// A Secret is encrypted with SOPS, but its Kustomization has no `decryption`.
+    SopsUndecrypted = "sops-undecrypted",
+    /// A GitRepository is defined nowhere in the tree, and is taken to be this repository.
+    SourceAssumed = "source-assumed",
+    /// Another source's paths all exist in one folder of this repository, so it could be mapped there.
+    SourceMappable = "source-mappable",
+    /// A source is defined nowhere in the tree, so what uses it is skipped.
+    SourceUndefined = "source-undefined",
+    /// A source is of a kind that foresail can't read, so what uses it is skipped.
+    SourceUnsupported = "source-unsupported",
+    /// `${source.…}` stands where kustomize-controller's substitution would refuse it.
+    SourceVariableUnescaped = "source-variable-unescaped",
+    /// Substitution failed: bad syntax after `${`, a bad variable name, or a result that isn't YAML.
+    SubstitutionFailed = "substitution-failed",
+    /// Two Kustomizations or releases apply the same resource.
+    TwoOwners = "two-owners",
+    /// A ConfigMap, Secret or input provider lives only in the cluster, or is encrypted.
+    UnknownObject = "unknown-object",
+    /// A variable's value lives only in the cluster, so a placeholder stands in for it.
+    UnknownVariable = "unknown-variable",
+    /// A variable is used, and nothing sets it.
+    UnsetVariable = "unset-variable",
+    /// A field or feature that foresail does not implement would change the result.
+    Unsupported = "unsupported",
+    /// A release sets a value that nothing reads and that the chart's defaults don't know.
+    UnusedValue = "unused-value",
+    /// The text that `valuesFrom` names is not a map of values.
+    ValuesFromInvalid = "values-from-invalid",
+    /// The `--set` parser changes the text that `valuesFrom` puts at a `targetPath`.
+    ValuesFromMangled = "values-from-mangled",
+    /// A ConfigMap or Secret lacks the key that `valuesFrom` names.
+    ValuesFromMissingKey = "values-from-missing-key",
+    /// The `--set` parser refuses the text that `valuesFrom` puts at a `targetPath`.
+    ValuesFromUnparsable = "values-from-unparsable",
+}
+
+impl Code {
+    /// Whether this is a fault that leaves things buildable: a warning in `build` and `diff`, an error in `check`.
+    pub fn fails_check(self) -> bool {
+        use Code::*;
+        matches!(
+            self,
+            DependencyMissing
+                | InvalidMetadata
+                | MissingField
+                | MissingNamespace
+                | SharedRelease
+                | SopsUndecrypted
+                | SourceUndefined
+                | TwoOwners
+        )
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// One problem. Its texts hold no secret. Diagnostics sort by severity, then by place.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// How much it matters.
+    pub severity: Severity,
+    /// The user's line.
+    pub origin: Option<Origin>,
+    /// Its kind.
+    pub code: Code,
+    /// What is wrong.
+    pub message: String,
+    /// One thing to do about it.
+    pub hint: Option<String>,
+    /// How the walk got there, outermost first: the cluster, Kustomizations, the release.
+    pub chain: Vec<String>,
+    /// Whether the line at `origin` may hold a secret, and so must not be quoted.
+    pub sensitive: bool,
+}
+
+impl Diagnostic {
+    /// A diagnostic with no place yet.
+    pub fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
+        Self { severity, origin: None, code, message: message.into(), hint: None, chain: Vec::new(), sensitive: false }
+    }
+
+    /// An error.
+    pub fn error(code: Code, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, message)
+    }
+
+    /// A warning.
+    pub fn warning(code: Code, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, message)
+    }
+
+    /// Points at where `node` was written, unless the diagnostic has a place already.
+    #[must_use]
+    pub fn at(self, node: &Node) -> Self {
+        self.at_origin(node.origin.clone())
+    }
+
+    /// Points at `origin`, unless the diagnostic has a place already.
+    #[must_use]
+    pub fn at_origin(mut self, origin: Option<Origin>) -> Self {
+        self.origin = self.origin.or(origin);
+        self
+    }
+
+    /// Says what to do.
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn sensitive(mut self, sensitive: bool) -> Self {
+        self.sensitive |= sensitive;
+        self
+    }
+
+    /// The message and the hint as one text, for formats that have one field.
+    pub fn full_message(&self) -> String {
+        match &self.hint {
+            Some(hint) => format!("{}; {hint}", self.message.trim_end_matches(['.', '\n'])),
+            None => self.message.clone(),
+        }
+    }
+}
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::damerau_levenshtein(&typed, &candidate.to_lowercase()), candidate))
+        .filter(|&(distance, _)| distance <= (typed.len() / 3).clamp(1, 3))
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+pub(crate) fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(typed, candidates).map(|name| format!("did you mean `{name}`?"))
+}

@@ -1,0 +1,102 @@
+//! Finding a repository's clusters with no configuration.
+
+use std::collections::BTreeSet;
+
+use foresail_tree::{EntryKind, Tree, TreePath};
+use foresail_yaml::{Node, kustomize};
+use rayon::prelude::*;
+
+use crate::kustomization::is_yaml;
+use crate::object::text;
+use crate::{ClusterSettings, Engine, Kind, Repository, SourceMapping};
+
+/// What one file says about where clusters are.
+#[derive(Default)]
+struct Clues {
+    named: Vec<TreePath>,
+    candidate: Option<TreePath>,
+}
+
+impl Engine {
+    /// The entry folders of the clusters in `repository`, sorted. There is always at least one.
+    pub fn discover(&self, repository: &Repository, settings: &ClusterSettings) -> Vec<TreePath> {
+        let tree = &**repository.tree();
+        let files = manifests(tree);
+        let clues: Vec<Clues> = self.pool.install(|| files.par_iter().map(|file| clues(tree, file, settings)).collect());
+        let named: BTreeSet<TreePath> = clues.iter().flat_map(|clues| clues.named.clone()).collect();
+        if !named.is_empty() {
+            return named.into_iter().collect();
+        }
+        let candidates = clues.into_iter().filter_map(|clues| clues.candidate).collect();
+        let unreached = self.unreached(repository, settings, candidates);
+        if unreached.is_empty() { vec![TreePath::root()] } else { unreached }
+    }
+
+    fn unreached(&self, repository: &Repository, settings: &ClusterSettings, candidates: BTreeSet<TreePath>) -> Vec<TreePath> {
+        let mut candidates: Vec<TreePath> = candidates.into_iter().collect();
+        if candidates.len() < 2 {
+            return candidates;
+        }
+        // A shallow folder is the likelier root, and once it is walked, what it reaches needs no walk.
+        candidates.sort_by_key(|folder| folder.as_str().split('/').count());
+        let reaches = |folders: &[TreePath], other: &TreePath| folders.iter().any(|folder| other.strip_prefix(folder).is_some());
+        let mut roots: Vec<(TreePath, Vec<TreePath>)> = Vec::new();
+        for candidate in candidates {
+            if !roots.iter().any(|(_, folders)| reaches(folders, &candidate)) {
+                let folders = self.folders_reached(repository, &candidate, settings);
+                roots.retain(|(root, _)| !reaches(&folders, root));
+                roots.push((candidate, folders));
+            }
+        }
+        roots.into_iter().map(|(root, _)| root).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+/// The YAML files that are in no chart.
+fn manifests(tree: &dyn Tree) -> Vec<TreePath> {
+    let (mut files, mut pending) = (Vec::new(), vec![TreePath::root()]);
+    while let Some(folder) = pending.pop() {
+        let entries = tree.list(&folder).unwrap_or_default();
+        if !folder.is_root() && entries.iter().any(|entry| entry.name == "Chart.yaml") {
+            continue;
+        }
+        for entry in entries.iter() {
+            match entry.kind {
+                EntryKind::Folder => pending.extend(folder.join(&entry.name)),
+                EntryKind::File if is_yaml(&entry.name) => files.extend(folder.join(&entry.name)),
+                _ => {}
+            }
+        }
+    }
+    files
+}
+
+fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues {
+    let bytes = tree.read(file).unwrap_or_default();
+    let content = String::from_utf8_lossy(&bytes);
+    let is_sync = file.name() == "gotk-sync.yaml";
+    let mentions_kustomization = content.contains("kustomize.toolkit.fluxcd.io/v");
+    if !is_sync && !mentions_kustomization && !content.contains("FluxInstance") {
+        return Clues::default();
+    }
+    let documents = kustomize::parse_all(&content, None);
+    let of_kind = |kind| documents.iter().flatten().filter(move |document| Kind::of(document) == Some(kind));
+    let existing = |path: &Node| {
+        let path = TreePath::new(text(path).unwrap_or(".")).ok()?;
+        let mapped = settings.sources.values().filter_map(|mapping| match mapping {
+            SourceMapping::Folder(folder) => Some(folder.append(&path)),
+            SourceMapping::Mirror(_) => None,
+        });
+        std::iter::once(path.clone()).chain(mapped).find(|path| tree.kind(path) == Ok(Some(EntryKind::Folder)))
+    };
+    let syncs = of_kind(Kind::FluxInstance).filter_map(|instance| instance["spec"].get("sync"));
+    let mut named: Vec<TreePath> = syncs.filter_map(|sync| existing(&sync["path"])).collect();
+    if is_sync {
+        let own = of_kind(Kind::Kustomization).find_map(|root| existing(&root["spec"]["path"]));
+        named.push(own.or_else(|| file.parent()?.parent()).unwrap_or_default());
+    }
+    // A broken file still marks its folder, so that the walk gets to report it.
+    let has_kustomization = of_kind(Kind::Kustomization).any(|found| found["spec"].get("sourceRef").is_some())
+        || (documents.is_err() && mentions_kustomization);
+    Clues { named, candidate: file.parent().filter(|_| has_kustomization) }
+}

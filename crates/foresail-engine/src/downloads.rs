@@ -1,0 +1,66 @@
+//! Asks the [`Fetcher`] for each thing once, and never blocks.
+
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+
+use crate::fetch::{Artifact, FetchError, Fetcher, Request};
+use crate::memo::lock;
+use crate::stop::{Step, Stop};
+use crate::{Code, Diagnostic};
+
+type Waiter = Box<dyn FnOnce() + Send>;
+
+enum Download {
+    Running(Vec<Waiter>),
+    Done(Result<Artifact, FetchError>),
+}
+
+pub(crate) struct Downloads {
+    fetcher: Arc<dyn Fetcher>,
+    table: Arc<Mutex<HashMap<Request, Download>>>,
+}
+
+impl Downloads {
+    pub(crate) fn new(fetcher: Arc<dyn Fetcher>) -> Self {
+        Self { fetcher, table: Arc::default() }
+    }
+
+    /// The artifact if it has arrived. `name` is how a failure names it.
+    pub(crate) fn get(&self, request: &Request, name: &str) -> Step<Artifact> {
+        match lock(&self.table).get(request) {
+            Some(Download::Done(Ok(artifact))) => Ok(artifact.clone()),
+            Some(Download::Done(Err(error @ FetchError::Offline))) => {
+                Err(Diagnostic::warning(Code::Offline, format!("{name} can't be read: {error}")).into())
+            }
+            Some(Download::Done(Err(error))) => {
+                Err(Diagnostic::error(Code::FetchFailed, format!("{name} can't be read: {error}")).into())
+            }
+            Some(Download::Running(_)) | None => Err(Stop::Download(Box::new(request.clone()))),
+        }
+    }
+
+    /// Starts the download unless it has been started, and calls `waiter` once it is over.
+    pub(crate) fn start(&self, request: Request, waiter: Waiter) {
+        let mut table = lock(&self.table);
+        match table.get_mut(&request) {
+            Some(Download::Running(waiters)) => waiters.push(waiter),
+            Some(Download::Done(_)) => {
+                drop(table);
+                waiter();
+            }
+            None => {
+                table.insert(request.clone(), Download::Running(vec![waiter]));
+                drop(table);
+                let (table, key) = (self.table.clone(), request.clone());
+                let finish = move |result| {
+                    let before = lock(&table).insert(key, Download::Done(result));
+                    if let Some(Download::Running(waiters)) = before {
+                        waiters.into_iter().for_each(|waiter| waiter());
+                    }
+                };
+                self.fetcher.fetch(request, Box::new(finish));
+            }
+        }
+    }
+}

@@ -1,0 +1,34 @@
+use std::sync::Arc;
+
+use crate::Options;
+use crate::downloads::Downloads;
+use crate::fetch::Fetcher;
+use crate::kustomization::BuildCache;
+use crate::release::ReleaseCaches;
+
+/// Templates recurse on the stack, up to their own limits. Only the pages that are touched cost memory.
+const STACK_SIZE: usize = 256 << 20;
+
+/// The threads and caches of one run.
+pub struct Engine {
+    pub(crate) options: Options,
+    pub(crate) pool: rayon::ThreadPool,
+    pub(crate) downloads: Downloads,
+    pub(crate) builds: BuildCache,
+    pub(crate) releases: ReleaseCaches,
+}
+
+/// The system would not give the threads.
+#[derive(Debug, thiserror::Error)]
+#[error("can't start the threads: {0}")]
+pub struct StartError(String);
+
+impl Engine {
+    /// Starts the threads.
+    pub fn new(options: Options, fetcher: Arc<dyn Fetcher>) -> Result<Self, StartError> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).stack_size(STACK_SIZE).build();
+        let pool = pool.map_err(|error| StartError(error.to_string()))?;
+        let (builds, releases) = Default::default();
+        Ok(Self { options, pool, downloads: Downloads::new(fetcher), builds, releases })
+    }
+}

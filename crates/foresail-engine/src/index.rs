@@ -1,0 +1,137 @@
+//! The objects of one cluster that others can refer to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use foresail_yaml::{MASK, Node, Style, Text, Value};
+
+use crate::fetch::SecretData;
+use crate::secrets::sops;
+use crate::stop::{Step, Stop};
+use crate::{Kind, ObjectKey};
+
+/// What an object is wanted for, in the order in which the walk gives up on missing ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Variables,
+    Values,
+    Source,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Reference {
+    pub need: Need,
+    pub key: ObjectKey,
+}
+
+#[derive(Default)]
+pub(crate) struct Index {
+    objects: BTreeMap<ObjectKey, Node>,
+    /// Objects that are known ahead of the walk: the root's first build, and what an earlier pass found too late.
+    expected: BTreeMap<ObjectKey, Node>,
+    stand_ins: BTreeMap<ObjectKey, Node>,
+    given_up: BTreeSet<Reference>,
+    assumed_absent: Vec<ObjectKey>,
+}
+
+impl Index {
+    pub(crate) fn new(stand_ins: &[Node], expected: BTreeMap<ObjectKey, Node>) -> Self {
+        let stand_ins = stand_ins.iter().filter_map(|object| Some((ObjectKey::of(object)?, object.clone()))).collect();
+        Self { stand_ins, expected, ..Self::default() }
+    }
+
+    /// Adds an object, unless its key is taken.
+    pub(crate) fn insert(&mut self, key: ObjectKey, object: Node) {
+        self.objects.entry(key).or_insert(object);
+    }
+
+    pub(crate) fn expect(&mut self, key: ObjectKey, object: Node) {
+        self.expected.entry(key).or_insert(object);
+    }
+
+    /// What is in git beats a stand-in, unless it is encrypted.
+    pub(crate) fn get(&self, key: &ObjectKey) -> Option<&Node> {
+        let in_git = self.objects.get(key).or_else(|| self.expected.get(key));
+        match self.stand_ins.get(key) {
+            Some(stand_in) if in_git.is_none_or(is_encrypted) => Some(stand_in),
+            _ => in_git,
+        }
+    }
+
+    /// The object; none once it has been given up on; until then, a wait.
+    pub(crate) fn require(&self, need: Need, key: &ObjectKey) -> Step<Option<&Node>> {
+        if let Some(object) = self.get(key) {
+            return Ok(Some(object));
+        }
+        let reference = Reference { need, key: key.clone() };
+        if self.given_up.contains(&reference) { Ok(None) } else { Err(Stop::Missing(reference)) }
+    }
+
+    pub(crate) fn give_up(&mut self, reference: Reference) {
+        self.given_up.insert(reference);
+    }
+
+    pub(crate) fn has_given_up(&self) -> bool {
+        !self.given_up.is_empty()
+    }
+
+    pub(crate) fn all(&self, kind: Kind) -> impl Iterator<Item = (&ObjectKey, &Node)> {
+        let first = ObjectKey::new(kind, crate::ObjectId::new("", ""));
+        self.objects.range(first..).take_while(move |(key, _)| key.kind == kind)
+    }
+
+    /// Notes that the walk went on without `key`, though it did not wait for it.
+    pub(crate) fn assume_absent(&mut self, key: ObjectKey) {
+        self.assumed_absent.push(key);
+    }
+
+    /// The objects that were gone without and turned up after all, and the present form of those in `earlier`.
+    pub(crate) fn found_late(&self, earlier: &BTreeMap<ObjectKey, Node>) -> BTreeMap<ObjectKey, Node> {
+        let keys = self.given_up.iter().map(|reference| &reference.key).chain(&self.assumed_absent).chain(earlier.keys());
+        keys.filter_map(|key| Some((key.clone(), self.objects.get(key).or(earlier.get(key))?.clone()))).collect()
+    }
+}
+
+fn is_encrypted(object: &Node) -> bool {
+    data(object).values().any(|datum| datum.as_str().is_some_and(sops::is_encrypted))
+}
+
+/// The text under each key of a ConfigMap or a Secret. A Secret's is decoded and masked.
+pub(crate) fn data(object: &Node) -> BTreeMap<Text, Node> {
+    let entries = |field| object[field].entries().map(|(key, node)| (key.clone(), as_text(node)));
+    if Kind::of(object) != Some(Kind::Secret) {
+        return entries("data").collect();
+    }
+    let mut data: BTreeMap<Text, Node> = entries("data").map(|(key, node)| (key, decoded(node))).collect();
+    data.extend(entries("stringData"));
+    data.values_mut().for_each(|node| node.set_mask(MASK));
+    data
+}
+
+pub(crate) fn credentials(secret: &Node) -> Option<SecretData> {
+    let bytes = |(key, node): (Text, Node)| (key.to_string(), node.as_str().unwrap_or_default().as_bytes().to_vec());
+    (!is_encrypted(secret)).then(|| data(secret).into_iter().map(bytes).collect())
+}
+
+/// Substitution can turn a ConfigMap's `"${N}"` into a number; what was meant is its text.
+fn as_text(node: &Node) -> Node {
+    let mut text = node.clone();
+    match &node.value {
+        Value::String(_) => {}
+        Value::Null => text.value = Value::String(Text::new()),
+        _ => text.value = Value::String(node.scalar_text().unwrap_or_default().as_ref().into()),
+    }
+    text
+}
+
+fn decoded(mut node: Node) -> Node {
+    let encoded: String = node.as_str().unwrap_or_default().split(['\r', '\n']).collect();
+    if let Ok(bytes) = STANDARD.decode(encoded) {
+        node.value = Value::String(String::from_utf8_lossy(&bytes).as_ref().into());
+        if node.style != Style::File {
+            node.style = Style::None;
+        }
+    }
+    node
+}

@@ -1,0 +1,111 @@
+//! The kustomize build, reused wherever what it read is provably the same.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foresail_kustomize::{Options, Order};
+use foresail_tree::{EntryKind, Reads, Recorder, Tree, TreePath};
+use foresail_yaml::{Map, Node};
+
+use super::generate::{self, EDITS, Unlisted};
+use super::remote::RemoteResources;
+use crate::diagnostic::did_you_mean;
+use crate::memo::Memo;
+use crate::nodes::Exact;
+use crate::object::text;
+use crate::scope::Scope;
+use crate::secrets::decoy::Decoy;
+use crate::secrets::{mask_content, mask_message, mask_resources};
+use crate::source::Source;
+use crate::stop::{Step, Stop};
+use crate::{Code, Diagnostic};
+
+pub(crate) type BuildCache = Memo<Inputs, Arc<Output>>;
+
+/// All that a build depends on, but for files.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Inputs {
+    source: Source,
+    folder: TreePath,
+    edits: Exact,
+    unlisted: Unlisted,
+    is_flux_2_9: bool,
+}
+
+pub(crate) struct Output {
+    pub resources: Vec<Node>,
+    pub folders: BTreeSet<String>,
+    reads: Reads,
+}
+
+pub(super) fn kustomize(scope: Scope, source: &Source, spec: &Node, unlisted: Unlisted) -> Step<Arc<Output>> {
+    let place = spec.get("path").unwrap_or(spec);
+    let tree = scope.open(source).map_err(|stop| stop.at(&spec["sourceRef"]))?;
+    let folder = folder(&*tree, source, spec).map_err(|stop| stop.at(place))?;
+    let edits: Map = EDITS.iter().filter_map(|&field| Some((field, spec.get(field)?.clone()))).collect();
+    let inputs = Inputs { source: source.clone(), folder, edits: Exact(edits.into()), unlisted, is_flux_2_9: scope.is_flux_2_9() };
+    if let Some(earlier) = scope.engine.builds.get(&inputs).filter(|earlier| earlier.reads.hold_for(&tree, &inputs.folder)) {
+        return Ok(earlier);
+    }
+
+    let recorder = Recorder::new(tree.clone());
+    let resources = run_masked(scope, &recorder, &inputs).map_err(|stop| stop.at(place))?;
+    let reads = recorder.finish();
+    let read_from = reads.files().filter_map(TreePath::parent).chain([inputs.folder.clone()]);
+    let folders = read_from.filter(|_| source.reads_repository()).map(|folder| tree.label(&folder)).collect();
+    let output = Arc::new(Output { resources, folders, reads });
+    scope.engine.builds.set(&inputs, output.clone());
+    Ok(output)
+}
+
+fn folder(tree: &dyn Tree, source: &Source, spec: &Node) -> Step<TreePath> {
+    let written = text(&spec["path"]).unwrap_or(".");
+    let folder = TreePath::new(written)?;
+    if tree.kind(&folder)? == Some(EntryKind::Folder) {
+        return Ok(folder);
+    }
+    let siblings = folder.parent().and_then(|parent| tree.list(&parent).ok()).unwrap_or_default();
+    let hint = did_you_mean(folder.name(), siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != folder.name()))
+        .unwrap_or_else(|| "`path` starts at the source's root; ignored files and links are not in a source".to_owned());
+    Err(Diagnostic::error(Code::MissingPath, format!("{} has no folder `{written}`", source.name)).with_hint(hint).into())
+}
+
+/// A parent's substitution can put secrets into this spec's patches.
+fn run_masked(scope: Scope, tree: &dyn Tree, inputs: &Inputs) -> Step<Vec<Node>> {
+    let Exact(edits) = &inputs.edits;
+    let real = run(scope, tree, inputs, edits);
+    if !scope.masks_secrets() || !edits.has_secrets() {
+        return real;
+    }
+    let mut resources = real.map_err(|stop| {
+        stop.map(|failure| {
+            let decoy = run(scope, tree, inputs, &Decoy::Texts.of(edits)).err().map(Stop::into_diagnostic);
+            let message = mask_message(&failure.message, decoy.as_ref().map(|decoy| decoy.message.as_str()));
+            Diagnostic { message, ..failure }
+        })
+    })?;
+    for kind in Decoy::BOTH {
+        match run(scope, tree, inputs, &kind.of(edits)) {
+            Ok(decoy) => mask_resources(&mut resources, &decoy.iter().collect::<Vec<_>>(), kind),
+            Err(_) => resources.iter_mut().for_each(mask_content),
+        }
+    }
+    Ok(resources)
+}
+
+fn run(scope: Scope, tree: &dyn Tree, inputs: &Inputs, edits: &Node) -> Step<Vec<Node>> {
+    let mut kustomization = generate::kustomization(tree, &inputs.folder, inputs.unlisted)?;
+    generate::edit(&mut kustomization, edits, tree, &inputs.folder, inputs.is_flux_2_9);
+    let remote = RemoteResources::new(scope);
+    let mut options = Options::default();
+    options.order = Order::Input;
+    options.remote = Some(&remote);
+    foresail_kustomize::build_with(tree, &inputs.folder, kustomization, &options).map_err(|error| match remote.stop() {
+        Some(stop) => stop.map(|failure| failure.at_origin(error.origin())),
+        None => failure(error),
+    })
+}
+
+pub(super) fn failure(error: foresail_kustomize::Error) -> Stop {
+    Diagnostic::error(Code::KustomizeFailed, error.to_string()).at_origin(error.origin()).into()
+}

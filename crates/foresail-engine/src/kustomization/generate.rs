@@ -1,0 +1,150 @@
+//! The kustomization that Flux builds: the folder's own or a generated one, with the spec's edits.
+
+use std::collections::BTreeSet;
+
+use foresail_tree::{EntryKind, Tree, TreePath};
+use foresail_yaml::{Node, Origin, kustomize};
+
+use super::build::failure;
+use crate::object::{is_true, text};
+use crate::stop::Step;
+use crate::{Code, Diagnostic};
+
+/// What to make of files when a folder has no kustomization to list them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Unlisted {
+    /// As Flux: every YAML file must be Kubernetes objects.
+    AllResources,
+    /// For a whole repository that no Kustomization describes: pass over charts, other YAML, and bases of overlays.
+    PickResources,
+}
+
+/// The fields of a Kustomization's spec that go into the kustomize build.
+pub(super) const EDITS: [&str; 10] = [
+    "buildMetadata", "components", "ignoreMissingComponents", "images", "namePrefix", "nameSuffix", "patches",
+    "patchesJson6902", "patchesStrategicMerge", "targetNamespace",
+];
+
+pub(super) fn kustomization(tree: &dyn Tree, folder: &TreePath, unlisted: Unlisted) -> Step<Node> {
+    let Some((_, mut own)) = foresail_kustomize::find_kustomization(tree, folder).map_err(failure)? else {
+        let mut paths = Vec::new();
+        scan(tree, folder, unlisted, &mut paths)?;
+        if unlisted == Unlisted::PickResources {
+            drop_bases(tree, &mut paths);
+        }
+        let listed = |path: &TreePath| {
+            let relative = format!("./{}", path.strip_prefix(folder).unwrap_or_default());
+            Node::from(relative).with_origin(Some(Origin::start_of(tree.label(path))))
+        };
+        let mut generated = Node::null();
+        *generated.entry("resources") = paths.iter().map(listed).collect();
+        return Ok(generated);
+    };
+    // Flux's way to keep kustomize from refusing a file that it takes for empty.
+    if own["resources"].items().is_empty() {
+        *own.entry("resources") = Vec::new().into();
+        *own.entry("buildMetadata") = vec![Node::from("originAnnotations")].into();
+    }
+    Ok(own)
+}
+
+/// Flux edits the file itself, with no overlay: its patches run before this level's namespace and prefix.
+pub(super) fn edit(kustomization: &mut Node, spec: &Node, tree: &dyn Tree, folder: &TreePath, is_flux_2_9: bool) {
+    for (field, own) in [("targetNamespace", "namespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")] {
+        if text(&spec[field]).is_some() {
+            *kustomization.entry(own) = spec[field].clone();
+        }
+    }
+    let exists = |component: &&Node| {
+        let path = component.as_str().and_then(|path| folder.join(path).ok());
+        !is_true(&spec["ignoreMissingComponents"]) || path.is_some_and(|path| matches!(tree.kind(&path), Ok(Some(_))))
+    };
+    append(kustomization, "patches", crate::patches::of(spec).iter());
+    append(kustomization, "components", spec["components"].items().iter().filter(exists));
+    let lacks = |option: &&Node| !kustomization["buildMetadata"].items().contains(option);
+    let options: Vec<&Node> = spec["buildMetadata"].items().iter().filter(lacks).collect();
+    append(kustomization, "buildMetadata", options.into_iter());
+    for image in spec["images"].items() {
+        let images = kustomization.get_mut("images").and_then(Node::as_list_mut);
+        match images.and_then(|images| images.make_mut().iter_mut().find(|own| own["name"] == image["name"])) {
+            Some(own) if is_flux_2_9 => merge_image(own, image),
+            Some(own) => *own = image.clone(),
+            None => append(kustomization, "images", std::iter::once(image)),
+        }
+    }
+}
+
+/// A tag and a digest count as one field.
+fn merge_image(own: &mut Node, image: &Node) {
+    if text(&image["newTag"]).or(text(&image["digest"])).is_some() {
+        own.make_map().retain(|field, _| field != "newTag" && field != "digest");
+    }
+    for (field, value) in image.entries().filter(|(_, value)| text(value).is_some()) {
+        own.make_map().insert(field.clone(), value.clone());
+    }
+}
+
+fn append<'a>(kustomization: &mut Node, field: &str, more: impl Iterator<Item = &'a Node>) {
+    let mut more = more.cloned().peekable();
+    if more.peek().is_some() {
+        let all = kustomization[field].items().iter().cloned().chain(more).collect();
+        *kustomization.entry(field) = all;
+    }
+}
+
+fn scan(tree: &dyn Tree, folder: &TreePath, unlisted: Unlisted, paths: &mut Vec<TreePath>) -> Step<()> {
+    for entry in tree.list(folder)?.iter() {
+        let path = folder.join(&entry.name)?;
+        if entry.kind == EntryKind::Folder {
+            let holds = |name: &str| path.join(name).is_ok_and(|file| tree.kind(&file) == Ok(Some(EntryKind::File)));
+            if foresail_kustomize::FILE_NAMES.into_iter().any(holds) {
+                paths.push(path);
+            } else if unlisted == Unlisted::AllResources || !holds("Chart.yaml") {
+                scan(tree, &path, unlisted, paths)?;
+            }
+        } else if is_yaml(&entry.name) && holds_resources(tree, &path, unlisted)? {
+            paths.push(path);
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn is_yaml(name: &str) -> bool {
+    name.ends_with(".yaml") || name.ends_with(".yml")
+}
+
+fn holds_resources(tree: &dyn Tree, file: &TreePath, unlisted: Unlisted) -> Step<bool> {
+    let bytes = tree.read(file)?;
+    let text = String::from_utf8_lossy(&bytes);
+    let has_field = |field: &str| text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with(field));
+    // What looks like an object is left to kustomize, which reads it anyway and explains any fault.
+    if has_field("apiVersion:") && has_field("kind:") && (has_field("metadata:") || has_field("items:")) {
+        return Ok(true);
+    }
+    let start = Origin::start_of(tree.label(file));
+    let documents = foresail_yaml::decode(&bytes, Some(&start)).and_then(|text| kustomize::parse_all(&text, Some(&start)));
+    let is_object = |document: &&Node| document.get("kind").is_some() && document.get("metadata").or(document.get("items")).is_some();
+    match (documents.as_deref().map(|documents| documents.iter().find(|document| !is_object(document))), unlisted) {
+        (Ok(None), _) | (Err(_), Unlisted::AllResources) => Ok(true),
+        (_, Unlisted::PickResources) => Ok(false),
+        (Ok(Some(stray)), Unlisted::AllResources) => {
+            let message = format!("`{}` is not Kubernetes objects, and Flux builds every YAML file here", start.file.name());
+            let hint = "list the resources in a kustomization.yaml, or the file in .sourceignore";
+            Err(Diagnostic::error(Code::KustomizeFailed, message).at(stray).with_hint(hint).sensitive(true).into())
+        }
+    }
+}
+
+/// Drops components, and what another kustomization already builds on.
+fn drop_bases(tree: &dyn Tree, paths: &mut Vec<TreePath>) {
+    let mut used = BTreeSet::new();
+    for folder in paths.iter() {
+        let Ok(Some((_, own))) = foresail_kustomize::find_kustomization(tree, folder) else { continue };
+        let listed = ["resources", "bases", "components"].into_iter().flat_map(|field| own[field].items());
+        used.extend(listed.filter_map(|item| folder.join(item.as_str()?).ok()));
+        if own["kind"].as_str() == Some("Component") {
+            used.insert(folder.clone());
+        }
+    }
+    paths.retain(|path| !used.contains(path));
+}

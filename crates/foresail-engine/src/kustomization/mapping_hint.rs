@@ -1,0 +1,38 @@
+//! Offers the `sources` line for a source that seems to be made from a folder of this repository.
+
+use foresail_tree::{EntryKind, Tree, TreePath};
+use foresail_yaml::Node;
+
+use crate::object::text;
+use crate::scope::Scope;
+use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
+
+/// The hint for a Kustomization whose source could not be read.
+pub(super) fn offer_mapping(scope: Scope, object: &Node, failure: &Diagnostic) -> Option<Diagnostic> {
+    if !matches!(failure.code, Code::Offline | Code::FetchFailed | Code::SourceUndefined | Code::SourceUnsupported) {
+        return None;
+    }
+    let source_of = |user: &Node| ObjectKey::referenced(&user["spec"]["sourceRef"], &ObjectId::of(user).namespace);
+    let key = source_of(object).filter(|key| key != scope.home && !scope.settings.sources.contains_key(key))?;
+    let users = scope.index.all(Kind::Kustomization).filter(|(_, user)| source_of(user).as_ref() == Some(&key));
+    let paths: Vec<TreePath> = users.filter_map(|(_, user)| TreePath::new(text(&user["spec"]["path"])?).ok()).collect();
+    let folder = folder_holding(&**scope.repository.tree(), &paths)?;
+    let message = format!("the paths of {key} all exist under `{folder}` here");
+    let line = format!("{}/{}: {{path: {folder}}}", key.kind, key.id);
+    let hint = format!("if it is made from that folder, add `{line}` to `sources` in foresail.yaml");
+    let defined_at = scope.index.get(&key).unwrap_or(&object["spec"]["sourceRef"]);
+    Some(Diagnostic::warning(Code::SourceMappable, message).at(defined_at).with_hint(hint))
+}
+
+/// The shallowest folder, at most three deep, under which all of `paths` are folders.
+fn folder_holding(tree: &dyn Tree, paths: &[TreePath]) -> Option<TreePath> {
+    let is_folder = |path: &TreePath| tree.kind(path) == Ok(Some(EntryKind::Folder));
+    let children = |folder: &TreePath| -> Vec<TreePath> {
+        tree.list(folder).unwrap_or_default().iter().filter_map(|entry| folder.join(&entry.name).ok()).collect()
+    };
+    paths.iter().find(|path| !path.is_root())?;
+    std::iter::successors(Some(vec![TreePath::root()]), |level| Some(level.iter().flat_map(children).filter(is_folder).collect()))
+        .take(4)
+        .flatten()
+        .find(|folder| paths.iter().all(|path| is_folder(&folder.append(path))))
+}

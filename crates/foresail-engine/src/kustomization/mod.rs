@@ -1,0 +1,81 @@
+//! What kustomize-controller does with one Kustomization, up to applying it.
+
+mod build;
+mod generate;
+mod mapping_hint;
+mod remote;
+mod substitute;
+mod variables;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub(crate) use build::BuildCache;
+use foresail_yaml::Node;
+pub(crate) use generate::{Unlisted, is_yaml};
+use mapping_hint::offer_mapping;
+pub(crate) use variables::{Use, Variables};
+
+use crate::object::{describe, owner_labels, set_common_metadata, set_owner_labels};
+use crate::scope::Scope;
+use crate::secrets::{self, sops};
+use crate::stop::Step;
+use crate::{Code, Diagnostic, Kind, ObjectId, unknown, validate};
+
+/// A Kustomization's output.
+#[derive(Default)]
+pub(crate) struct Built {
+    pub resources: Vec<Node>,
+    /// Its `postBuild` variables, for releases that ask for them.
+    pub variables: Option<Arc<Variables>>,
+    /// The variables that were given a placeholder.
+    pub unknown: BTreeSet<String>,
+    /// The folders of the tree under review that it read from.
+    pub folders: BTreeSet<String>,
+}
+
+/// Builds `object`. Warnings go to `notes`, also when it then fails.
+pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut Vec<Diagnostic>) -> Step<Built> {
+    let spec = &object["spec"];
+    let explained = |failure, notes: &mut Vec<Diagnostic>| {
+        notes.extend(offer_mapping(scope, object, &failure));
+        let locating = ["path", "sourceRef", "components"].iter();
+        unknown::excuse(failure, &locating.flat_map(|field| scope.unknown_variables.remedies(&spec[*field])).collect())
+    };
+    validate::flux_object(scope, object, notes)?;
+    let source = scope.resolver(notes).files(&spec["sourceRef"], &ObjectId::of(object).namespace);
+    let source = source.map_err(|stop| stop.map(|failure| explained(failure, notes)))?;
+    let variables = Variables::of(scope, object, notes)?;
+    let output = build::kustomize(scope, &source, spec, unlisted).map_err(|stop| {
+        stop.map(|failure| if source.reads_repository() && failure.code == Code::Offline { failure } else { explained(failure, notes) })
+    })?;
+
+    let mut built = Built { folders: output.folders.clone(), ..Built::default() };
+    let labels = owner_labels(Kind::Kustomization.group(), object);
+    for resource in &output.resources {
+        let mut resource = resource.clone();
+        if sops::is_encrypted_document(&resource) {
+            notes.extend(undecrypted(object, &resource));
+            sops::strip(&mut resource);
+        }
+        if let Some(variables) = &variables {
+            substitute::resource(scope, &mut resource, variables, &mut built.unknown, notes)?;
+        }
+        set_common_metadata(&mut resource, &spec["commonMetadata"]);
+        set_owner_labels(&mut resource, &labels);
+        secrets::mask_secret_data(&mut resource);
+        built.resources.push(resource);
+    }
+    built.variables = variables.map(Arc::new);
+    Ok(built)
+}
+
+fn undecrypted(kustomization: &Node, resource: &Node) -> Option<Diagnostic> {
+    // A root that no object describes has a spec that we can't see.
+    let lacks_decryption = kustomization.origin.is_some() && kustomization["spec"]["decryption"].is_null();
+    (lacks_decryption && Kind::of(resource) == Some(Kind::Secret)).then(|| {
+        let message = format!("{} is encrypted with SOPS, and Flux would refuse it undecrypted", describe(resource));
+        let hint = format!("add `decryption: {{provider: sops}}` to {}", describe(kustomization));
+        Diagnostic::warning(Code::SopsUndecrypted, message).at(resource).with_hint(hint).sensitive(true)
+    })
+}

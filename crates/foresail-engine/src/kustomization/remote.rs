@@ -1,0 +1,62 @@
+//! kustomize's remote resources, through the engine's downloads.
+
+use std::sync::{Arc, Mutex};
+
+use foresail_kustomize::{Remote, RemoteRef};
+use foresail_tree::{Tree, TreePath};
+
+use crate::fetch::{Access, GitReference, Location, Request};
+use crate::memo::lock;
+use crate::scope::Scope;
+use crate::stop::{Step, Stop};
+
+/// Fails the build at the first resource that has not arrived, and keeps the reason.
+pub(super) struct RemoteResources<'a> {
+    scope: Scope<'a>,
+    stop: Mutex<Option<Stop>>,
+}
+
+impl<'a> RemoteResources<'a> {
+    pub(super) fn new(scope: Scope<'a>) -> Self {
+        Self { scope, stop: Mutex::default() }
+    }
+
+    pub(super) fn stop(&self) -> Option<Stop> {
+        lock(&self.stop).take()
+    }
+
+    fn open(&self, remote: &RemoteRef) -> Step<(Arc<dyn Tree>, TreePath)> {
+        let download = |url: &str, location| {
+            let request = Request { location, access: Access::default() };
+            self.scope.engine.downloads.get(&request, &format!("the remote resource `{}`", without_user(url)))
+        };
+        match remote {
+            RemoteRef::File { url } => {
+                let tree = download(url, Location::File { url: url.clone() })?.tree;
+                let file = tree.files(&TreePath::root())?.pop().unwrap_or_default();
+                Ok((tree, file))
+            }
+            RemoteRef::Git { url, reference, path, submodules } => {
+                let reference = reference.clone().map_or(GitReference::Head, GitReference::Any);
+                let location = Location::Git { url: url.clone(), reference, recurse_submodules: *submodules };
+                Ok((download(url, location)?.tree, TreePath::new(path.as_str())?))
+            }
+        }
+    }
+}
+
+impl Remote for RemoteResources<'_> {
+    fn get(&self, remote: &RemoteRef) -> Result<(Arc<dyn Tree>, TreePath), String> {
+        self.open(remote).map_err(|stop| {
+            *lock(&self.stop) = Some(stop.clone());
+            stop.into_diagnostic().message
+        })
+    }
+}
+
+/// An address can hold a password.
+fn without_user(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+    let authority = rest.find('/').unwrap_or(rest.len());
+    format!("{scheme}://{}", &rest[rest[..authority].rfind('@').map_or(0, |at| at + 1)..])
+}

@@ -1,0 +1,149 @@
+//! What a cluster resolves to.
+//!
+//! Nodes here hold real values. Those that depend on a secret carry a mask, and must pass through
+//! [`Node::redacted`] before they are shown.
+
+use foresail_yaml::Node;
+
+use crate::{Diagnostic, ObjectId, ObjectKey};
+
+/// How far a Kustomization or a release got.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Status {
+    /// Its resources are known.
+    Rendered,
+    /// Something that it needs can't be had here, for this reason.
+    Skipped(String),
+    /// Flux would fail too, for this reason.
+    Failed(String),
+}
+
+impl Status {
+    /// `rendered`, `skipped` or `failed`.
+    pub fn as_str(&self) -> &'static str {
+        match self {
+            Self::Rendered => "rendered",
+            Self::Skipped(_) => "skipped",
+            Self::Failed(_) => "failed",
+        }
+    }
+
+    /// The reason, unless it was rendered.
+    pub fn message(&self) -> Option<&str> {
+        match self {
+            Self::Rendered => None,
+            Self::Skipped(reason) | Self::Failed(reason) => Some(reason),
+        }
+    }
+}
+
+/// A Flux Kustomization, built; or a `ResourceSet`, which applies resources just as one does.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Kustomization {
+    /// Its kind, namespace and name.
+    pub key: ObjectKey,
+    /// The object itself. A root that no object describes has a made-up one, with no origin.
+    pub object: Node,
+    /// The Kustomization, release or `ResourceSet` that applies it; none for the root.
+    pub owner: Option<ObjectKey>,
+    /// How far it got.
+    pub status: Status,
+    /// What it applies, in order.
+    pub resources: Vec<Node>,
+    /// Its problems.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A HelmRelease, resolved as far as it could be.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Release {
+    /// The HelmRelease's namespace and name.
+    pub id: ObjectId,
+    /// The HelmRelease itself.
+    pub object: Node,
+    /// The Kustomization, release or `ResourceSet` that applies the HelmRelease.
+    pub owner: ObjectKey,
+    /// Helm's name for the release.
+    pub release_name: String,
+    /// `.Release.Namespace`.
+    pub target_namespace: String,
+    /// Where Helm keeps its record.
+    pub storage_namespace: String,
+    /// How far it got. One that has only been planned, with no fault, is skipped for an empty reason.
+    pub status: Status,
+    /// Its chart.
+    pub chart: ChartSummary,
+    /// What it hands to Helm: `valuesFrom` and `spec.values`, merged, without the chart's defaults.
+    pub values: Node,
+    /// The extensions that it uses, sorted.
+    pub extensions: Vec<Extension>,
+    /// CRDs, then manifests, then hooks, but no tests.
+    pub resources: Vec<Resource>,
+    /// The values that it sets and nothing reads, if [`crate::Options::track_reads`] is on.
+    pub unread: Vec<foresail_helm::UnreadValue>,
+    /// Its problems.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// Which chart a release uses. Until the chart has been read, this is what the release asks for.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChartSummary {
+    /// Its name.
+    pub name: String,
+    /// Its version, with any suffix that Flux adds.
+    pub version: String,
+    /// The version or range that the release asks for; empty for a chart from git.
+    pub requested_version: String,
+    /// For a chart from git, a digest of its files and `valuesFiles`: Flux upgrades only if the version changes too.
+    pub git_content: Option<String>,
+}
+
+/// One object of a release.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Resource {
+    /// The object, after post-rendering and with its namespace. Its origin is the start of its template.
+    pub object: Node,
+    /// How Helm treats it.
+    pub role: Role,
+}
+
+/// How Helm treats an object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// From `crds/`: applied first, and never deleted.
+    Crd,
+    /// Part of the release's manifest.
+    Manifest,
+    /// A hook: created anew at its events.
+    Hook,
+}
+
+/// Something that foresail does and Flux's own controllers don't.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Extension {
+    /// `${source.…}` or the Kustomization's variables, in a chart or in `spec.values`.
+    ChartVariables,
+    /// A version made from the chart's content.
+    ContentVersion,
+    /// Values that are templates.
+    ExpandValues,
+    /// `map.yaml`.
+    Map,
+}
+
+impl Extension {
+    /// Its name in output.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::ChartVariables => "chart-variables",
+            Self::ContentVersion => "content-version",
+            Self::ExpandValues => "expand-values",
+            Self::Map => "map",
+        }
+    }
+}

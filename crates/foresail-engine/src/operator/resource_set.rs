@@ -1,0 +1,195 @@
+//! `ResourceSet`: resources from templates, once for each set of inputs.
+
+use std::collections::HashSet;
+
+use foresail_yaml::{Map, Node, helm, kustomize};
+
+use super::template::render;
+use crate::index::Need;
+use crate::kustomization::Built;
+use crate::nodes::restore_history;
+use crate::object::{api_group, is_marked, owner_labels, set_common_metadata, set_owner_labels, text};
+use crate::scope::Scope;
+use crate::secrets::decoy::Decoy;
+use crate::secrets::{mask_content, mask_resources, mask_secret_data};
+use crate::stop::Step;
+use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
+
+/// The operator's own limit.
+const MAX_PERMUTATIONS: usize = 10_000;
+
+pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Built> {
+    let providers = providers(scope, set, notes)?;
+    let has_secrets = scope.masks_secrets() && (set.has_secrets() || providers.iter().any(|provider| provider.has_secrets()));
+    let mut resources = generate(set, &providers).map_err(|stop| {
+        stop.map(|failure| match has_secrets {
+            true => Diagnostic { message: crate::secrets::mask_message("", None), ..failure },
+            false => failure,
+        })
+    })?;
+    for kind in Decoy::BOTH.into_iter().filter(|_| has_secrets) {
+        match generate(&kind.of(set), &providers.iter().map(|provider| kind.of(provider)).collect::<Vec<_>>()) {
+            Ok(decoy) => mask_resources(&mut resources, &decoy.iter().collect::<Vec<_>>(), kind),
+            Err(_) => resources.iter_mut().for_each(mask_content),
+        }
+    }
+    let labels = owner_labels("resourceset.fluxcd.controlplane.io", set);
+    for resource in &mut resources {
+        copy_data(scope, resource, notes)?;
+        set_common_metadata(resource, &set["spec"]["commonMetadata"]);
+        set_owner_labels(resource, &labels);
+        mask_secret_data(resource);
+    }
+    Ok(Built { resources, ..Built::default() })
+}
+
+/// The set itself, then the static providers that it names.
+fn providers(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Vec<Node>> {
+    let namespace = ObjectId::of(set).namespace;
+    let mut providers = vec![set.clone()];
+    for reference in set["spec"]["inputsFrom"].items() {
+        let found: Vec<Option<&Node>> = match text(&reference["name"]) {
+            Some(name) => vec![scope.index.require(Need::Values, &ObjectKey::new(Kind::ResourceSetInputProvider, ObjectId::new(&namespace, name)))?],
+            None => {
+                let all = scope.index.all(Kind::ResourceSetInputProvider);
+                all.filter(|(key, provider)| key.id.namespace == namespace && selects(&reference["selector"], provider)).map(|(_, provider)| Some(provider)).collect()
+            }
+        };
+        for provider in found {
+            if let Some(provider) = provider.filter(|provider| provider["spec"]["type"].as_str() == Some("Static")) {
+                providers.push(provider.clone());
+                continue;
+            }
+            let message = "this provider's inputs exist only in the cluster, so what is made from them is not shown";
+            let unknown = Diagnostic::warning(Code::UnknownObject, message).at(reference);
+            if set["spec"]["inputs"].items().is_empty() || is_permuted(set) {
+                return Err(unknown.into());
+            }
+            notes.push(unknown);
+        }
+    }
+    Ok(providers)
+}
+
+fn selects(selector: &Node, object: &Node) -> bool {
+    let labels = &object["metadata"]["labels"];
+    selector["matchLabels"].entries().all(|(key, value)| labels[key] == *value)
+        && selector["matchExpressions"].items().iter().all(|expression| {
+            let label = labels.get(text(&expression["key"]).unwrap_or_default());
+            let is_listed = label.is_some_and(|label| expression["values"].items().contains(label));
+            match text(&expression["operator"]) {
+                Some("In") => is_listed,
+                Some("NotIn") => !is_listed,
+                Some("Exists") => label.is_some(),
+                _ => label.is_none(),
+            }
+        })
+}
+
+fn is_permuted(set: &Node) -> bool {
+    set["spec"]["inputStrategy"]["name"].as_str() == Some("Permute")
+}
+
+fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
+    let spec = &set["spec"];
+    let inputs = if is_permuted(set) { permuted(providers)? } else { providers.iter().flat_map(input_sets).collect() };
+    let inputs = if inputs.is_empty() && spec["inputsFrom"].items().is_empty() { vec![Map::new().into()] } else { inputs };
+    let mut resources = Vec::new();
+    for group in std::iter::once(spec).chain(spec["steps"].items()) {
+        for written in group["resources"].items() {
+            for input in &inputs {
+                for mut resource in documents(&helm::to_yaml(written), input, written)? {
+                    restore_history(&mut resource, written, &mut |_, _| {});
+                    resources.push(resource);
+                }
+            }
+        }
+        let template = &group["resourcesTemplate"];
+        for input in inputs.iter().filter(|_| text(template).is_some()) {
+            for mut resource in documents(text(template).unwrap_or_default(), input, template)? {
+                restore_history(&mut resource, &Node::null().with_origin(template.origin.clone()), &mut |_, _| {});
+                resources.push(resource);
+            }
+        }
+    }
+    let mut seen = HashSet::new();
+    resources.retain(|resource| {
+        !is_marked(resource, "fluxcd.controlplane.io/reconcile", "disabled")
+            && seen.insert((api_group(resource).to_owned(), text(&resource["kind"]).map(str::to_owned), ObjectId::of(resource)))
+    });
+    Ok(resources)
+}
+
+fn documents(template: &str, inputs: &Node, place: &Node) -> Step<Vec<Node>> {
+    let failed = |cause: String| Diagnostic::error(Code::ResourceSetFailed, format!("the template fails: {cause}")).at(place);
+    let output = render(template, inputs).map_err(failed)?;
+    let documents = kustomize::parse_all(&output, None).map_err(|error| failed(error.to_string()))?;
+    Ok(documents.into_iter().filter(|document| document.get("kind").is_some()).collect())
+}
+
+/// The operator derives an `id` from the provider's uid, which git can't tell. Ours is as stable, but another number.
+fn input_sets(provider: &Node) -> Vec<Node> {
+    let id = ObjectId::of(provider);
+    let about = [("apiVersion", provider["apiVersion"].clone()), ("kind", provider["kind"].clone()), ("name", id.name.clone().into()), ("namespace", id.namespace.clone().into())];
+    let sets = match Kind::of(provider) {
+        Some(Kind::ResourceSet) => provider["spec"]["inputs"].items().to_vec(),
+        _ => vec![provider["spec"]["defaultValues"].clone()],
+    };
+    let complete = |(index, mut set): (usize, Node)| {
+        if set.get("id").is_none() {
+            *set.entry("id") = number_for(&format!("{id}/{index}")).into();
+        }
+        *set.entry("provider") = about.iter().cloned().collect::<Map>().into();
+        set
+    };
+    sets.into_iter().enumerate().map(complete).collect()
+}
+
+fn number_for(text: &str) -> String {
+    u32::from_str_radix(&crate::digest::of_text(text)[..8], 16).unwrap_or_default().to_string()
+}
+
+fn permuted(providers: &[Node]) -> Step<Vec<Node>> {
+    let mut products = vec![Map::new()];
+    for provider in providers {
+        let sets = input_sets(provider);
+        if products.len() * sets.len() > MAX_PERMUTATIONS {
+            return Err(Diagnostic::error(Code::Limit, format!("it has more than {MAX_PERMUTATIONS} sets of inputs")).into());
+        }
+        let name = ObjectId::of(provider).name.to_lowercase();
+        let key = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+        let extended = |product: &Map, set: &Node| {
+            let mut product = product.clone();
+            product.insert(key.as_str(), set.clone());
+            product
+        };
+        if !sets.is_empty() {
+            products = products.iter().flat_map(|product| sets.iter().map(|set| extended(product, set))).collect();
+        }
+    }
+    let identified = |(index, mut product): (usize, Map)| {
+        product.insert("id", number_for(&index.to_string()));
+        product.into()
+    };
+    Ok(products.into_iter().filter(|product| !product.is_empty()).enumerate().map(identified).collect())
+}
+
+fn copy_data(scope: Scope, resource: &mut Node, notes: &mut Vec<Diagnostic>) -> Step<()> {
+    let annotation = resource["metadata"]["annotations"]["fluxcd.controlplane.io/copyFrom"].clone();
+    let (Some(kind), Some((namespace, name))) = (Kind::of(resource), text(&annotation).and_then(|from| from.split_once('/'))) else {
+        return Ok(());
+    };
+    let key = ObjectKey::new(kind, ObjectId::new(namespace, name));
+    match scope.index.require(Need::Values, &key)? {
+        Some(original) => {
+            for (field, node) in original.entries().filter(|(field, _)| ["data", "stringData", "binaryData", "type"].contains(&field.as_str())) {
+                *resource.entry(field) = node.clone();
+            }
+        }
+        None => {
+            let message = format!("{key} is not in git, so the data of its copy is unknown");
+            notes.push(Diagnostic::warning(Code::UnknownObject, message).at(&annotation));
+        }
+    }
+    Ok(())
+}

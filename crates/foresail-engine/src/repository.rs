@@ -1,0 +1,61 @@
+//! The tree under review.
+
+use std::sync::{Arc, OnceLock};
+
+use foresail_tree::{Tree, TreePath};
+
+use crate::digest;
+use crate::fetch::Revision;
+use crate::memo::Memo;
+use crate::source::Source;
+use crate::stop::Step;
+
+/// One state of the repository under review: a work tree, a commit or a folder.
+pub struct Repository {
+    tree: Arc<dyn Tree>,
+    revision: OnceLock<Revision>,
+    origin_url: Option<String>,
+    default_branch: Option<String>,
+    /// The sources that have been opened for this state.
+    pub(crate) sources: Memo<Source, Step<Arc<dyn Tree>>>,
+}
+
+impl Repository {
+    /// A tree with no git history, whose revision is a digest of its files.
+    pub fn new(tree: Arc<dyn Tree>) -> Self {
+        Self { tree, revision: OnceLock::new(), origin_url: None, default_branch: None, sources: Memo::default() }
+    }
+
+    /// Says which commit the tree is.
+    #[must_use]
+    pub fn with_revision(self, revision: Revision) -> Self {
+        Self { revision: revision.into(), ..self }
+    }
+
+    /// Gives the `origin` remote's address and default branch, by which sources are recognised as this repository.
+    #[must_use]
+    pub fn with_origin(self, origin_url: Option<String>, default_branch: Option<String>) -> Self {
+        Self { origin_url, default_branch, ..self }
+    }
+
+    /// Its files.
+    pub fn tree(&self) -> &Arc<dyn Tree> {
+        &self.tree
+    }
+
+    /// Its commit.
+    pub fn revision(&self) -> &Revision {
+        self.revision.get_or_init(|| {
+            let digest = format!("sha1:{}", &digest::of_folder(&*self.tree, &TreePath::root())[..40]);
+            Revision { name: None, digest, time: None }
+        })
+    }
+
+    pub(crate) fn origin_url(&self) -> Option<&str> {
+        self.origin_url.as_deref()
+    }
+
+    pub(crate) fn default_branch(&self) -> Option<&str> {
+        self.default_branch.as_deref()
+    }
+}

@@ -1,0 +1,36 @@
+//! What a step can see of its cluster.
+
+use crate::index::Index;
+use crate::unknown::UnknownVariables;
+use crate::{ClusterSettings, Engine, FluxVersion, ObjectKey, Repository};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub engine: &'a Engine,
+    pub repository: &'a Repository,
+    pub settings: &'a ClusterSettings,
+    pub index: &'a Index,
+    /// The source of the root Kustomization.
+    pub home: &'a ObjectKey,
+    pub flux_version: Option<FluxVersion>,
+    pub unknown_variables: &'a UnknownVariables,
+}
+
+impl Scope<'_> {
+    pub(crate) fn is_flux_2_9(&self) -> bool {
+        FluxVersion::is_2_9(self.flux_version)
+    }
+
+    /// Whether equal plans with equal APIs give equal results here and in `other`.
+    pub(crate) fn renders_like(&self, other: &Scope) -> bool {
+        self.settings.kube_version() == other.settings.kube_version() && self.is_flux_2_9() == other.is_flux_2_9()
+    }
+
+    pub(crate) fn has_extensions(&self) -> bool {
+        !self.engine.options.stock_flux
+    }
+
+    pub(crate) fn masks_secrets(&self) -> bool {
+        !self.engine.options.show_secrets
+    }
+}

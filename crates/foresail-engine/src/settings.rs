@@ -1,0 +1,83 @@
+//! What a caller chooses.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foresail_tree::{Tree, TreePath};
+use foresail_yaml::Node;
+
+use crate::ObjectKey;
+
+/// Choices that hold for a whole run.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The number of threads; 0 for one a core.
+    pub jobs: usize,
+    /// Turns the extensions off.
+    pub stock_flux: bool,
+    /// Leaves secrets unmasked, and draws on the system's randomness and clock unless `repeatable` is set.
+    pub show_secrets: bool,
+    /// Keeps the fixed seed and clock even when secrets are shown.
+    pub repeatable: bool,
+    /// Records the values that no template reads.
+    pub track_reads: bool,
+    /// Keeps what is rendered, for a run over several clusters that share releases.
+    pub keep_renders: bool,
+    /// Folders whose subfolders stand in for remote charts of the same name. The first that has one wins.
+    pub chart_dirs: Vec<(Arc<dyn Tree>, TreePath)>,
+}
+
+/// What is known of one cluster beyond the repository.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ClusterSettings {
+    /// Substitution variables that live only in the cluster.
+    pub vars: BTreeMap<String, String>,
+    /// ConfigMaps, Secrets and CRDs that live only in the cluster.
+    pub stand_ins: Vec<Node>,
+    /// Its Kubernetes version; by default, the one that Helm assumes.
+    pub kube_version: Option<String>,
+    /// APIs that it serves beyond the built-in ones.
+    pub api_versions: Vec<String>,
+    /// Its Flux version, instead of the one that the repository shows.
+    pub flux_version: Option<FluxVersion>,
+    /// Where sources really are.
+    pub sources: BTreeMap<ObjectKey, SourceMapping>,
+}
+
+impl ClusterSettings {
+    pub(crate) fn kube_version(&self) -> &str {
+        self.kube_version.as_deref().unwrap_or(foresail_helm::DEFAULT_KUBE_VERSION)
+    }
+}
+
+/// Where a source really is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SourceMapping {
+    /// A folder of this repository.
+    Folder(TreePath),
+    /// A mirror at this address.
+    Mirror(String),
+}
+
+/// A minor version of Flux 2.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FluxVersion {
+    /// The 8 of 2.8.
+    pub minor: u32,
+}
+
+impl FluxVersion {
+    /// Reads `2.9`, `v2.9.1` or `2.9.x`. A range that spans minor versions gives none.
+    pub fn parse(text: &str) -> Option<Self> {
+        let minor = text.trim_start_matches('v').strip_prefix("2.")?.split('.').next()?;
+        minor.parse().ok().map(|minor| Self { minor })
+    }
+
+    /// Whether a cluster behaves as 2.9 does. An unknown version behaves as 2.8.
+    pub(crate) fn is_2_9(version: Option<Self>) -> bool {
+        version.is_some_and(|version| version.minor >= 9)
+    }
+}

@@ -1,0 +1,256 @@
+//! From a reference to a [`Source`].
+
+use foresail_tree::TreePath;
+use foresail_yaml::Node;
+
+use super::address::same_repository;
+use super::{Include, Place, Source};
+use crate::diagnostic::did_you_mean;
+use crate::fetch::{Access, GitReference, Location, OciReference, Request};
+use crate::index::{Need, credentials};
+use crate::object::{is_true, text};
+use crate::scope::Scope;
+use crate::stop::Step;
+use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, SourceMapping, unknown};
+
+/// How deeply sources may include or be generated from each other.
+const MAX_DEPTH: usize = 8;
+
+/// Follows references from one object, and collects what is worth saying on the way.
+pub(crate) struct Resolver<'a> {
+    pub(super) scope: Scope<'a>,
+    notes: &'a mut Vec<Diagnostic>,
+    depth: usize,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn resolver(self, notes: &'a mut Vec<Diagnostic>) -> Resolver<'a> {
+        Resolver { scope: self, notes, depth: 0 }
+    }
+}
+
+impl<'a> Resolver<'a> {
+    /// The files that `{kind, name, namespace}` refers to, from an object in `namespace`.
+    pub(crate) fn files(&mut self, reference: &Node, namespace: &str) -> Step<Source> {
+        let key = source_key(reference, namespace)?;
+        self.files_of(&key, reference).map_err(|stop| stop.at(reference))
+    }
+
+    /// The chart `name` of the HelmRepository that `reference` refers to, and where it is in the returned source.
+    pub(crate) fn chart(&self, reference: &Node, namespace: &str, name: &str, version: &str) -> Step<(Source, TreePath)> {
+        let key = source_key(reference, namespace)?;
+        let url = match self.scope.settings.sources.get(&key) {
+            Some(SourceMapping::Folder(folder)) => {
+                let archive = format!("{name}-{version}.tgz");
+                let is_packaged = self.scope.repository.tree().kind(&folder.join(&archive)?)?.is_some();
+                let source = Source::new(key.to_string(), Place::Here { folder: folder.clone(), branch: None });
+                return Ok((source, TreePath::new(if is_packaged { &archive } else { name })?));
+            }
+            Some(SourceMapping::Mirror(url)) => url.as_str(),
+            None => self.defined(&key).map_err(|stop| stop.at(reference))?["spec"]["url"].as_str().unwrap_or_default(),
+        };
+        let location = Location::Chart { url: url.to_owned(), name: name.to_owned(), version: version.to_owned() };
+        let source = self.remote(&key, location).map_err(|stop| stop.at(reference))?;
+        Ok((Source { name: format!("chart `{name}` of {key}"), ..source }, TreePath::root()))
+    }
+
+    /// The object behind `key`; if there is none, a skip.
+    pub(crate) fn defined(&self, key: &ObjectKey) -> Step<&'a Node> {
+        self.scope.index.require(Need::Source, key)?.ok_or_else(|| self.undefined(key).into())
+    }
+
+    /// A git repository named by its address alone, as in Flux v1.
+    pub(crate) fn git_address(&self, url: &str, branch: Option<&str>) -> Source {
+        let name = "the chart's git repository".to_owned();
+        if self.is_own_address(url) && branch.is_none_or(|branch| self.is_followed(branch)) {
+            return Source::here(name);
+        }
+        let reference = branch.map_or(GitReference::Head, |name| GitReference::Any(name.to_owned()));
+        let location = Location::Git { url: url.to_owned(), reference, recurse_submodules: false };
+        Source::new(name, Place::Remote(Request { location, access: Access::default() }))
+    }
+
+    /// The credentials of the HelmRepository in `namespace` that has this address, as Flux finds a dependency's.
+    pub(crate) fn access_for(&self, url: &str, namespace: &str) -> Access {
+        let has_address = |object: &Node| text(&object["spec"]["url"]).map(|own| own.trim_end_matches('/')) == Some(url.trim_end_matches('/'));
+        let mut repositories = self.scope.index.all(Kind::HelmRepository);
+        let found = repositories.find(|(key, object)| key.id.namespace == namespace && has_address(object));
+        found.map(|(_, object)| self.scope.index.access(object)).unwrap_or_default()
+    }
+
+    pub(super) fn files_of(&mut self, key: &ObjectKey, reference: &Node) -> Step<Source> {
+        if self.depth == MAX_DEPTH {
+            let message = format!("{key} includes itself, or sources nest deeper than the limit of {MAX_DEPTH}");
+            return Err(Diagnostic::error(Code::Cycle, message).into());
+        }
+        self.depth += 1;
+        let source = self.follow(key, reference);
+        self.depth -= 1;
+        source
+    }
+
+    fn follow(&mut self, key: &ObjectKey, reference: &Node) -> Step<Source> {
+        let scope = self.scope;
+        let mapping = scope.settings.sources.get(key);
+        if key.kind == Kind::ExternalArtifact && mapping.is_none() {
+            return match self.generated(key)? {
+                Some(source) => Ok(source),
+                None => self.defined(key).and(Err(unsupported(key).into())),
+            };
+        }
+        let object = match mapping {
+            None if key != scope.home => scope.index.require(Need::Source, key)?,
+            _ => scope.index.get(key),
+        };
+        let absent = Node::null();
+        let spec = object.map_or(&absent, |object| &object["spec"]);
+        let here = |folder| Source::new(key.to_string(), Place::Here { folder, branch: followed_branch(&spec["ref"]).map(str::to_owned) });
+        let mut source = match (mapping, object) {
+            (Some(SourceMapping::Folder(folder)), _) => here(folder.clone()),
+            (Some(SourceMapping::Mirror(url)), _) => self.elsewhere(key, spec, url)?,
+            (None, None) if key.kind == Kind::GitRepository || key == scope.home => {
+                if reference.origin.is_some() {
+                    let message = format!("{key} is defined nowhere in the tree, so it is taken to be this repository");
+                    let hint = format!("if that is right, add `{}/{}: {{path: .}}` to `sources` in foresail.yaml", key.kind, key.id);
+                    self.notes.push(Diagnostic::warning(Code::SourceAssumed, message).at(reference).with_hint(hint));
+                }
+                here(TreePath::root())
+            }
+            (None, None) => return Err(self.undefined(key).into()),
+            (None, Some(_)) if self.is_this_repository(key, spec) => here(TreePath::root()),
+            (None, Some(_)) => self.elsewhere(key, spec, spec["url"].as_str().unwrap_or_default())?,
+        };
+        source.ignore = spec["ignore"].as_str().map(str::to_owned);
+        for include in spec["include"].items() {
+            let id = ObjectId::referenced(&include["repository"], &key.id.namespace);
+            let from = TreePath::new(text(&include["fromPath"]).unwrap_or_default())?;
+            let to = TreePath::new(text(&include["toPath"]).unwrap_or(&id.name))?;
+            let included = self.files_of(&ObjectKey::new(Kind::GitRepository, id), include)?;
+            source.includes.push(Include { source: included, from, to });
+        }
+        Ok(source)
+    }
+
+    fn elsewhere(&self, key: &ObjectKey, spec: &Node, url: &str) -> Step<Source> {
+        let url = url.to_owned();
+        let location = match key.kind {
+            Kind::GitRepository => {
+                let recurse_submodules = is_true(&spec["recurseSubmodules"]);
+                Location::Git { url, reference: git_reference(&spec["ref"]), recurse_submodules }
+            }
+            Kind::OCIRepository => {
+                let layer_media_type = text(&spec["layerSelector"]["mediaType"]).map(str::to_owned);
+                Location::Oci { url, reference: oci_reference(&spec["ref"]), layer_media_type }
+            }
+            _ => return Err(unsupported(key).into()),
+        };
+        self.remote(key, location)
+    }
+
+    fn remote(&self, key: &ObjectKey, location: Location) -> Step<Source> {
+        let object = self.scope.index.get(key);
+        let mut access = object.map(|object| self.scope.index.access(object)).unwrap_or_default();
+        if self.scope.settings.sources.contains_key(key) {
+            // The source's credentials are for its own host, not for a mirror.
+            access = Access { insecure: access.insecure, ..Access::default() };
+        } else if let Some(object) = object {
+            let remedies = self.scope.unknown_variables.remedies(&object["spec"]);
+            if !remedies.is_empty() {
+                let failure = Diagnostic::error(Code::FetchFailed, format!("{key} can't be located"));
+                return Err(unknown::excuse(failure, &remedies).into());
+            }
+        }
+        let source = Source::new(key.to_string(), Place::Remote(Request { location, access }));
+        Ok(Source { sensitive: object.is_some_and(Node::has_secrets), ..source })
+    }
+
+    fn is_this_repository(&self, key: &ObjectKey, spec: &Node) -> bool {
+        let pin = &spec["ref"];
+        let follows_the_cluster = || match (key.kind, git_reference(pin)) {
+            (Kind::GitRepository, _) if pin.entries().next().is_none() => true,
+            (Kind::GitRepository, GitReference::Branch(_) | GitReference::Name(_)) => {
+                followed_branch(pin).is_some_and(|branch| self.is_followed(branch))
+            }
+            _ => self.home_spec().is_some_and(|home| home["ref"] == *pin),
+        };
+        key == self.scope.home || (text(&spec["url"]).is_some_and(|url| self.is_own_address(url)) && follows_the_cluster())
+    }
+
+    fn home_spec(&self) -> Option<&Node> {
+        self.scope.index.get(self.scope.home).map(|home| &home["spec"])
+    }
+
+    fn is_own_address(&self, url: &str) -> bool {
+        let own = [self.scope.repository.origin_url(), self.home_spec().and_then(|home| text(&home["url"]))];
+        own.into_iter().flatten().any(|own| same_repository(own, url))
+    }
+
+    fn is_followed(&self, branch: &str) -> bool {
+        match self.home_spec().and_then(|home| followed_branch(&home["ref"])).or(self.scope.repository.default_branch()) {
+            Some(followed) => branch == followed,
+            None => matches!(branch, "main" | "master"),
+        }
+    }
+
+    fn undefined(&self, key: &ObjectKey) -> Diagnostic {
+        let known: Vec<String> = self.scope.index.all(key.kind).map(|(other, _)| other.id.to_string()).collect();
+        let elsewhere = known.iter().find(|other| other.ends_with(&format!("/{}", key.id.name)));
+        let hint = did_you_mean(&key.id.to_string(), known.iter().map(String::as_str))
+            .or_else(|| elsewhere.map(|other| format!("did you mean `{other}`?")))
+            .unwrap_or_else(|| "define it, or say where it is with `sources` in foresail.yaml".to_owned());
+        Diagnostic::warning(Code::SourceUndefined, format!("{key} is defined nowhere in the tree")).with_hint(hint)
+    }
+}
+
+impl crate::index::Index {
+    /// Credentials are used where they are known. Those that are not may still come from the environment.
+    pub(crate) fn access(&self, source: &Node) -> Access {
+        let (spec, namespace) = (&source["spec"], ObjectId::of(source).namespace);
+        let secret = |field: &str| {
+            let id = ObjectId::new(&namespace, text(&spec[field]["name"])?);
+            credentials(self.get(&ObjectKey::new(Kind::Secret, id))?)
+        };
+        Access {
+            secret: secret("secretRef"),
+            cert_secret: secret("certSecretRef"),
+            insecure: is_true(&spec["insecure"]),
+            pass_credentials: is_true(&spec["passCredentials"]),
+        }
+    }
+}
+
+fn unsupported(key: &ObjectKey) -> Diagnostic {
+    Diagnostic::warning(Code::SourceUnsupported, format!("{key} is of a kind that foresail can't read"))
+        .with_hint("map it to a folder with `sources` in foresail.yaml")
+}
+
+pub(super) fn source_key(reference: &Node, namespace: &str) -> Step<ObjectKey> {
+    let missing = || Diagnostic::error(Code::InvalidObject, "the reference names no kind of source").at(reference);
+    Ok(ObjectKey::referenced(reference, namespace).ok_or_else(missing)?)
+}
+
+fn followed_branch(pin: &Node) -> Option<&str> {
+    match text(&pin["name"]) {
+        Some(name) => name.strip_prefix("refs/heads/"),
+        None => text(&pin["branch"]),
+    }
+}
+
+/// The first that is set, in the order of Flux's code, which ranks `tag` above `semver`.
+fn git_reference(pin: &Node) -> GitReference {
+    let field = |name| text(&pin[name]).map(str::to_owned);
+    field("commit")
+        .map(|hash| GitReference::Commit { hash, branch: field("branch") })
+        .or_else(|| field("name").map(GitReference::Name))
+        .or_else(|| field("tag").map(GitReference::Tag))
+        .or_else(|| field("semver").map(GitReference::Semver))
+        .unwrap_or_else(|| GitReference::Branch(field("branch").unwrap_or_else(|| "master".to_owned())))
+}
+
+fn oci_reference(pin: &Node) -> OciReference {
+    let field = |name| text(&pin[name]).map(str::to_owned);
+    field("digest")
+        .map(OciReference::Digest)
+        .or_else(|| field("semver").map(|range| OciReference::Semver { range, filter: field("semverFilter") }))
+        .unwrap_or_else(|| OciReference::Tag(field("tag").unwrap_or_else(|| "latest".to_owned())))
+}
