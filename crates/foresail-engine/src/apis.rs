@@ -103,7 +103,11 @@ impl Apis {
 
     pub(crate) fn defines_as_cluster_scoped(&self, object: &Node) -> bool {
         !self.cluster_scoped.is_empty()
-            && self.cluster_scoped.contains(&format!("{}.{}", text(&object["kind"]).unwrap_or_default(), api_group(object)))
+            && self.cluster_scoped.contains(&format!(
+                "{}.{}",
+                text(&object["kind"]).unwrap_or_default(),
+                api_group(object)
+            ))
     }
 }
 
@@ -113,7 +117,8 @@ fn is_built_in_group(group: &str) -> bool {
 
 /// Whether an object has no namespace, judged with no CRD at hand: custom kinds called `Cluster…` are taken to have none.
 pub(crate) fn seems_cluster_scoped(object: &Node) -> bool {
-    let (api_version, kind) = (text(&object["apiVersion"]).unwrap_or_default(), text(&object["kind"]).unwrap_or_default());
+    let (api_version, kind) =
+        (text(&object["apiVersion"]).unwrap_or_default(), text(&object["kind"]).unwrap_or_default());
     let newer = [
         "DeviceClass",
         "FlowSchema",
@@ -127,5 +132,7 @@ pub(crate) fn seems_cluster_scoped(object: &Node) -> bool {
         "VolumeAttributesClass",
         "VolumeSnapshotClass",
     ];
-    foresail_kustomize::is_cluster_scoped(api_version, kind) || newer.contains(&kind) || (kind.starts_with("Cluster") && kind != "Cluster")
+    foresail_kustomize::is_cluster_scoped(api_version, kind)
+        || newer.contains(&kind)
+        || (kind.starts_with("Cluster") && kind != "Cluster")
 }

@@ -45,7 +45,12 @@ pub struct Comparison {
 }
 
 /// Compares two walked clusters, of which one may not exist. `wanted` picks the releases and Kustomizations.
-pub fn compare<'a>(base: Option<Cluster<'a>>, head: Option<Cluster<'a>>, wanted: impl Fn(&ObjectId) -> bool, thoroughness: Thoroughness) -> Comparison {
+pub fn compare<'a>(
+    base: Option<Cluster<'a>>,
+    head: Option<Cluster<'a>>,
+    wanted: impl Fn(&ObjectId) -> bool,
+    thoroughness: Thoroughness,
+) -> Comparison {
     let mut sides = Sides { base, head, releases: BTreeMap::new(), suspects: BTreeSet::new() };
     // Taken before any release is resolved, so that the result doesn't depend on which are.
     let mut diagnostics = sides.head.iter().flat_map(Cluster::diagnostics).collect::<Vec<_>>();
@@ -70,10 +75,16 @@ pub fn compare<'a>(base: Option<Cluster<'a>>, head: Option<Cluster<'a>>, wanted:
             kustomizations.entry(kustomization.key.clone()).or_insert(Pair::EMPTY).set(is_head, kustomization.clone());
         }
     }
-    let unrendered: Vec<Release> = head.iter().flat_map(Cluster::planned).filter(|release| wanted(&release.id) && !releases.contains_key(&release.id)).collect();
+    let unrendered: Vec<Release> = head
+        .iter()
+        .flat_map(Cluster::planned)
+        .filter(|release| wanted(&release.id) && !releases.contains_key(&release.id))
+        .collect();
     let head_releases = releases.values().filter_map(|pair| pair.head.as_ref()).chain(&unrendered);
     diagnostics.extend(head_releases.flat_map(|release| release.diagnostics.clone()));
-    diagnostics.extend(kustomizations.values().filter_map(|pair| pair.head.as_ref()).flat_map(|built| built.diagnostics.clone()));
+    diagnostics.extend(
+        kustomizations.values().filter_map(|pair| pair.head.as_ref()).flat_map(|built| built.diagnostics.clone()),
+    );
     diagnostics.sort();
 
     let latest = head.as_ref().or(base.as_ref());
@@ -109,7 +120,8 @@ impl Pair<Release> {
 }
 
 fn same_result(a: &Release, b: &Release) -> bool {
-    (&a.status, &a.chart, &a.values, &a.resources, &a.object) == (&b.status, &b.chart, &b.values, &b.resources, &b.object)
+    (&a.status, &a.chart, &a.values, &a.resources, &a.object)
+        == (&b.status, &b.chart, &b.values, &b.resources, &b.object)
 }
 
 struct Sides<'a> {
@@ -148,22 +160,34 @@ impl Sides<'_> {
                 true => self.suspects.contains(other) && base.provided_by(other) != head.provided_by(other),
                 false => own_inputs_differ(other),
             };
-            !is_same_cluster || !base.waits_for(id).eq(head.waits_for(id)) || head.waits_for(id).any(&mut provider_differs) || own_inputs_differ(id)
+            !is_same_cluster
+                || !base.waits_for(id).eq(head.waits_for(id))
+                || head.waits_for(id).any(&mut provider_differs)
+                || own_inputs_differ(id)
         };
         undecided.filter(|id| differs(id)).cloned().collect()
     }
 
     fn fold_commit_only(&self, wanted: &impl Fn(&ObjectId) -> bool) -> BTreeSet<ObjectId> {
         let (Some(base), Some(head)) = (&self.base, &self.head) else { return BTreeSet::new() };
-        let follows = |id: &&ObjectId| wanted(id) && [base, head].iter().all(|side| side.plan(id).is_some_and(|plan| plan.follows_commit()));
+        let follows = |id: &&ObjectId| {
+            wanted(id) && [base, head].iter().all(|side| side.plan(id).is_some_and(|plan| plan.follows_commit()))
+        };
         let following: BTreeSet<ObjectId> = self.ids().into_iter().filter(follows).cloned().collect();
         if following.is_empty() || base.revision() == head.revision() {
             return BTreeSet::new();
         }
-        let (suspects, mut folded): (BTreeSet<_>, BTreeSet<_>) = following.into_iter().partition(|id| self.suspects.contains(id));
+        let (suspects, mut folded): (BTreeSet<_>, BTreeSet<_>) =
+            following.into_iter().partition(|id| self.suspects.contains(id));
         for again in head.render_at(&suspects, base.revision()) {
             let before = self.releases.get(&again.id).and_then(|pair| pair.base.as_ref());
-            let again = Release { chart: crate::ChartSummary { git_content: before.and_then(|before| before.chart.git_content.clone()), ..again.chart }, ..again };
+            let again = Release {
+                chart: crate::ChartSummary {
+                    git_content: before.and_then(|before| before.chart.git_content.clone()),
+                    ..again.chart
+                },
+                ..again
+            };
             if again.status == Status::Rendered && before.is_some_and(|before| same_result(before, &again)) {
                 folded.insert(again.id);
             }
@@ -175,7 +199,8 @@ impl Sides<'_> {
 fn dependents(cluster: &Cluster) -> BTreeMap<ObjectKey, usize> {
     let mut counts = BTreeMap::new();
     for plan in cluster.plans() {
-        let awaited: Vec<ObjectKey> = cluster.waits_for(&plan.id).map(|id| ObjectKey::new(Kind::HelmRelease, id.clone())).collect();
+        let awaited: Vec<ObjectKey> =
+            cluster.waits_for(&plan.id).map(|id| ObjectKey::new(Kind::HelmRelease, id.clone())).collect();
         for key in awaited.into_iter().chain(cluster.awaited_kustomizations(&plan.id)) {
             *counts.entry(key).or_default() += 1;
         }

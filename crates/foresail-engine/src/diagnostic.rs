@@ -61,6 +61,8 @@ codes! {
     Cycle = "cycle",
     /// `dependsOn` names an object that is not in the cluster's tree.
     DependencyMissing = "dependency-missing",
+    /// A release can't be exported without writing a secret or a guess.
+    ExportImpossible = "export-impossible",
     /// A download failed or was refused.
     FetchFailed = "fetch-failed",
     /// The cluster's Flux version does not have this field or API version.

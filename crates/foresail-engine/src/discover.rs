@@ -22,7 +22,8 @@ impl Engine {
     pub fn discover(&self, repository: &Repository, settings: &ClusterSettings) -> Vec<TreePath> {
         let tree = &**repository.tree();
         let files = manifests(tree);
-        let clues: Vec<Clues> = self.pool.install(|| files.par_iter().map(|file| clues(tree, file, settings)).collect());
+        let clues: Vec<Clues> =
+            self.pool.install(|| files.par_iter().map(|file| clues(tree, file, settings)).collect());
         let named: BTreeSet<TreePath> = clues.iter().flat_map(|clues| clues.named.clone()).collect();
         if !named.is_empty() {
             return named.into_iter().collect();
@@ -32,14 +33,20 @@ impl Engine {
         if unreached.is_empty() { vec![TreePath::root()] } else { unreached }
     }
 
-    fn unreached(&self, repository: &Repository, settings: &ClusterSettings, candidates: BTreeSet<TreePath>) -> Vec<TreePath> {
+    fn unreached(
+        &self,
+        repository: &Repository,
+        settings: &ClusterSettings,
+        candidates: BTreeSet<TreePath>,
+    ) -> Vec<TreePath> {
         let mut candidates: Vec<TreePath> = candidates.into_iter().collect();
         if candidates.len() < 2 {
             return candidates;
         }
         // A shallow folder is the likelier root, and once it is walked, what it reaches needs no walk.
         candidates.sort_by_key(|folder| folder.as_str().split('/').count());
-        let reaches = |folders: &[TreePath], other: &TreePath| folders.iter().any(|folder| other.strip_prefix(folder).is_some());
+        let reaches =
+            |folders: &[TreePath], other: &TreePath| folders.iter().any(|folder| other.strip_prefix(folder).is_some());
         let mut roots: Vec<(TreePath, Vec<TreePath>)> = Vec::new();
         for candidate in candidates {
             if !roots.iter().any(|(_, folders)| reaches(folders, &candidate)) {

@@ -88,7 +88,8 @@ impl Index {
 
     /// The objects that were gone without and turned up after all, and the present form of those in `earlier`.
     pub(crate) fn found_late(&self, earlier: &BTreeMap<ObjectKey, Node>) -> BTreeMap<ObjectKey, Node> {
-        let keys = self.given_up.iter().map(|reference| &reference.key).chain(&self.assumed_absent).chain(earlier.keys());
+        let keys =
+            self.given_up.iter().map(|reference| &reference.key).chain(&self.assumed_absent).chain(earlier.keys());
         keys.filter_map(|key| Some((key.clone(), self.objects.get(key).or(earlier.get(key))?.clone()))).collect()
     }
 }

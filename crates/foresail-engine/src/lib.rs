@@ -44,5 +44,6 @@ pub use diagnostic::{Code, Diagnostic, Severity, nearest};
 pub use engine::{Engine, StartError};
 pub use model::{ChartSummary, Extension, Kustomization, Release, Resource, Role, Status};
 pub use object::{Kind, ObjectId, ObjectKey, api_group};
+pub use release::Export;
 pub use repository::Repository;
 pub use settings::{ClusterSettings, FluxVersion, Options, SourceMapping};

@@ -36,6 +36,10 @@ impl<K: Hash + Eq + Clone, V: Clone> Memo<K, V> {
         lock(&slot).clone()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        lock(&self.0).is_empty()
+    }
+
     pub(crate) fn set(&self, key: &K, value: V) {
         *lock(&self.slot(key)) = Some(value);
     }

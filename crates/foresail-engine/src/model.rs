@@ -85,6 +85,8 @@ pub struct Release {
     pub unread: Vec<foresail_helm::UnreadValue>,
     /// Its problems.
     pub diagnostics: Vec<Diagnostic>,
+    /// How long rendering it took.
+    pub elapsed: std::time::Duration,
 }
 
 /// Which chart a release uses. Until the chart has been read, this is what the release asks for.

@@ -28,7 +28,10 @@ pub(crate) fn each_text<'a>(node: &'a Node, visit: &mut impl FnMut(&'a str, &'a 
 }
 
 /// Calls `change` with every scalar, stopping at the first error.
-pub(crate) fn try_each_scalar<E>(node: &mut Node, change: &mut impl FnMut(&mut Node) -> Result<(), E>) -> Result<(), E> {
+pub(crate) fn try_each_scalar<E>(
+    node: &mut Node,
+    change: &mut impl FnMut(&mut Node) -> Result<(), E>,
+) -> Result<(), E> {
     match &mut node.value {
         Value::List(items) => items.make_mut().iter_mut().try_for_each(|item| try_each_scalar(item, change)),
         Value::Map(map) => map.iter_mut().try_for_each(|(_, child)| try_each_scalar(child, change)),

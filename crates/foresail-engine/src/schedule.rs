@@ -13,7 +13,11 @@ enum Event<T> {
 
 impl Engine {
     /// Runs `work` for each item, again after each download that it asks for.
-    pub(crate) fn run_all<I: Sync, T: Send + 'static>(&self, items: &[I], work: impl Fn(&I) -> Step<T> + Sync) -> Vec<Step<T>> {
+    pub(crate) fn run_all<I: Sync, T: Send + 'static>(
+        &self,
+        items: &[I],
+        work: impl Fn(&I) -> Step<T> + Sync,
+    ) -> Vec<Step<T>> {
         self.run_in_order(&vec![Vec::new(); items.len()], |task| work(&items[task]))
     }
 

@@ -20,10 +20,16 @@ impl Claim {
     pub(super) fn of(resource: &Node) -> Option<Self> {
         let shared = [("ssa", "IfNotPresent"), ("ssa", "Ignore"), ("reconcile", "disabled")];
         let is_shared = resource["metadata"].get("annotations").is_some()
-            && shared.iter().any(|(key, value)| is_marked(resource, &format!("kustomize.toolkit.fluxcd.io/{key}"), value));
+            && shared
+                .iter()
+                .any(|(key, value)| is_marked(resource, &format!("kustomize.toolkit.fluxcd.io/{key}"), value));
         // Two masked names would look alike.
         let is_nameless = ["name", "namespace"].iter().any(|field| resource["metadata"][*field].mask().is_some());
-        (!is_shared && !is_nameless).then(|| Self { group: api_group(resource).into(), description: describe(resource), origin: resource.origin.clone() })
+        (!is_shared && !is_nameless).then(|| Self {
+            group: api_group(resource).into(),
+            description: describe(resource),
+            origin: resource.origin.clone(),
+        })
     }
 }
 
@@ -31,11 +37,17 @@ impl Cluster<'_> {
     pub(super) fn contested_resources(&self) -> Vec<Diagnostic> {
         let of_kustomizations: Vec<(&ObjectKey, Claim)> = self
             .kustomizations()
-            .flat_map(|kustomization| kustomization.resources.iter().filter_map(Claim::of).map(|claim| (&kustomization.key, claim)))
+            .flat_map(|kustomization| {
+                kustomization.resources.iter().filter_map(Claim::of).map(|claim| (&kustomization.key, claim))
+            })
             .collect();
-        let of_releases = self.releases.iter().flat_map(|(id, entry)| entry.claims.iter().map(|claim| (ObjectKey::new(Kind::HelmRelease, id.clone()), claim)));
+        let of_releases = self.releases.iter().flat_map(|(id, entry)| {
+            entry.claims.iter().map(|claim| (ObjectKey::new(Kind::HelmRelease, id.clone()), claim))
+        });
         let mut owners: BTreeMap<(&str, &str), Vec<(ObjectKey, &Claim)>> = BTreeMap::new();
-        for (owner, claim) in of_kustomizations.iter().map(|(owner, claim)| ((*owner).clone(), claim)).chain(of_releases) {
+        for (owner, claim) in
+            of_kustomizations.iter().map(|(owner, claim)| ((*owner).clone(), claim)).chain(of_releases)
+        {
             owners.entry((&claim.description, &claim.group)).or_default().push((owner, claim));
         }
         let contested = |claims: &Vec<(ObjectKey, &Claim)>| {
@@ -44,7 +56,12 @@ impl Cluster<'_> {
             let more = if rest.is_empty() { String::new() } else { format!(", and by {} more", rest.len()) };
             let message = format!("{} is applied by {first}{place} and by {second}{more}", later.description);
             let hint = "they will overwrite each other, and either can delete it: keep it in one";
-            Some(Diagnostic::warning(Code::TwoOwners, message).at_origin(later.origin.clone()).with_hint(hint).sensitive(later.description.starts_with("Secret ")))
+            Some(
+                Diagnostic::warning(Code::TwoOwners, message)
+                    .at_origin(later.origin.clone())
+                    .with_hint(hint)
+                    .sensitive(later.description.starts_with("Secret ")),
+            )
         };
         owners.values().filter_map(contested).collect()
     }
@@ -63,7 +80,11 @@ impl Cluster<'_> {
                 );
                 let fault = Diagnostic::warning(Code::SharedRelease, message).at(&plan.object["spec"]["releaseName"]);
                 let fault = fault.with_hint("give one another `releaseName` or `storageNamespace`");
-                faults.extend(self.situate(vec![fault], &ObjectKey::new(Kind::HelmRelease, plan.id.clone()), &plan.object));
+                faults.extend(self.situate(
+                    vec![fault],
+                    &ObjectKey::new(Kind::HelmRelease, plan.id.clone()),
+                    &plan.object,
+                ));
             }
         }
         faults

@@ -25,7 +25,9 @@ impl Cluster<'_> {
     fn dependencies(&self, key: &ObjectKey) -> Vec<(ObjectKey, &Node)> {
         let references = self.object(key).map_or(&[][..], |object| object["spec"]["dependsOn"].items());
         let named = |reference| match key.kind {
-            Kind::ResourceSet => ObjectKey::referenced(reference, &key.id.namespace).filter(|other| self.object(other).is_some()),
+            Kind::ResourceSet => {
+                ObjectKey::referenced(reference, &key.id.namespace).filter(|other| self.object(other).is_some())
+            }
             kind => Some(ObjectKey::new(kind, ObjectId::referenced(reference, &key.id.namespace))),
         };
         references.iter().filter_map(|reference| Some((named(reference)?, reference))).collect()
@@ -40,7 +42,11 @@ impl Cluster<'_> {
             }
         }
         let before = |key: &ObjectKey| -> Vec<ObjectKey> {
-            std::iter::once(key).chain(self.owners(key)).flat_map(|member| self.dependencies(member)).map(|(other, _)| other).collect()
+            std::iter::once(key)
+                .chain(self.owners(key))
+                .flat_map(|member| self.dependencies(member))
+                .map(|(other, _)| other)
+                .collect()
         };
         let awaited = |id: &ObjectId| {
             let (mut seen, mut pending) = (BTreeSet::new(), before(&ObjectKey::new(Kind::HelmRelease, id.clone())));
@@ -61,7 +67,8 @@ impl Cluster<'_> {
 
     /// The Kustomizations that those above a release wait for, directly or not.
     pub(crate) fn awaited_kustomizations(&self, id: &ObjectId) -> BTreeSet<ObjectKey> {
-        let mut pending: Vec<ObjectKey> = self.owners(&ObjectKey::new(Kind::HelmRelease, id.clone())).cloned().collect();
+        let mut pending: Vec<ObjectKey> =
+            self.owners(&ObjectKey::new(Kind::HelmRelease, id.clone())).cloned().collect();
         let mut awaited = BTreeSet::new();
         while let Some(key) = pending.pop() {
             let others = self.dependencies(&key).into_iter().map(|(other, _)| other);
@@ -90,11 +97,21 @@ impl Cluster<'_> {
     }
 
     fn missing_dependency(&self, key: &ObjectKey, other: &ObjectKey, is_whole: bool) -> Diagnostic {
-        let known: Vec<String> = self.keys().filter(|known| known.kind == other.kind && known != key).map(|known| known.id.to_string()).collect();
+        let known: Vec<String> = self
+            .keys()
+            .filter(|known| known.kind == other.kind && known != key)
+            .map(|known| known.id.to_string())
+            .collect();
         let hint = did_you_mean(&other.id.to_string(), known.iter().map(String::as_str));
         let diagnostic = match is_whole {
-            true => Diagnostic::warning(Code::DependencyMissing, format!("{key} waits for {other}, which is not in this cluster")),
-            false => Diagnostic::warning(Code::UnknownObject, format!("{key} waits for {other}, which is not in what could be built")),
+            true => Diagnostic::warning(
+                Code::DependencyMissing,
+                format!("{key} waits for {other}, which is not in this cluster"),
+            ),
+            false => Diagnostic::warning(
+                Code::UnknownObject,
+                format!("{key} waits for {other}, which is not in what could be built"),
+            ),
         };
         Diagnostic { hint, ..diagnostic }
     }
@@ -105,7 +122,8 @@ impl Cluster<'_> {
         let mut pending = vec![next.clone()];
         while let Some(key) = pending.pop().filter(|_| next >= start) {
             if key == *start {
-                let back = std::iter::successors(came_from.get(start), |&key| came_from.get(key).filter(|_| key != start));
+                let back =
+                    std::iter::successors(came_from.get(start), |&key| came_from.get(key).filter(|_| key != start));
                 let mut ring: Vec<String> = std::iter::once(start).chain(back).map(|key| key.id.to_string()).collect();
                 ring.reverse();
                 return Some(ring.join(" → "));

@@ -19,7 +19,9 @@ use crate::kustomization::{Unlisted, Variables};
 use crate::release::Plan;
 use crate::scope::Scope;
 use crate::unknown::UnknownVariables;
-use crate::{ClusterSettings, Diagnostic, Engine, FluxVersion, Kind, Kustomization, ObjectId, ObjectKey, Release, Repository};
+use crate::{
+    ClusterSettings, Diagnostic, Engine, FluxVersion, Kind, Kustomization, ObjectId, ObjectKey, Release, Repository,
+};
 
 /// How often the walk starts over because something that it went on without turned up later.
 const MAX_PASSES: usize = 6;
@@ -81,7 +83,12 @@ struct ReleaseEntry {
 
 impl Engine {
     /// Builds every Kustomization that `entry` leads to, and plans every release.
-    pub fn walk<'a>(&'a self, repository: &'a Repository, entry: &TreePath, settings: &'a ClusterSettings) -> Cluster<'a> {
+    pub fn walk<'a>(
+        &'a self,
+        repository: &'a Repository,
+        entry: &TreePath,
+        settings: &'a ClusterSettings,
+    ) -> Cluster<'a> {
         let mut known = Hindsight::default();
         for _ in 1..MAX_PASSES {
             let cluster = Cluster::pass(self, repository, entry, settings, &known, true);
@@ -95,16 +102,32 @@ impl Engine {
     }
 
     /// The folders that a walk from `entry` reads.
-    pub(crate) fn folders_reached(&self, repository: &Repository, entry: &TreePath, settings: &ClusterSettings) -> Vec<TreePath> {
+    pub(crate) fn folders_reached(
+        &self,
+        repository: &Repository,
+        entry: &TreePath,
+        settings: &ClusterSettings,
+    ) -> Vec<TreePath> {
         let cluster = Cluster::pass(self, repository, entry, settings, &Hindsight::default(), false);
-        let read = cluster.appliers.values().flat_map(|applier| &applier.folders).filter_map(|folder| TreePath::new(folder).ok());
+        let read = cluster
+            .appliers
+            .values()
+            .flat_map(|applier| &applier.folders)
+            .filter_map(|folder| TreePath::new(folder).ok());
         // A file at the root that a build happens to use doesn't make the whole repository its own.
         read.filter(|folder| !folder.is_root()).chain([entry.clone()]).collect()
     }
 }
 
 impl<'a> Cluster<'a> {
-    fn pass(engine: &'a Engine, repository: &'a Repository, entry: &TreePath, settings: &'a ClusterSettings, known: &Hindsight, looks_into_charts: bool) -> Self {
+    fn pass(
+        engine: &'a Engine,
+        repository: &'a Repository,
+        entry: &TreePath,
+        settings: &'a ClusterSettings,
+        known: &Hindsight,
+        looks_into_charts: bool,
+    ) -> Self {
         let bootstrap = ObjectId::new("flux-system", "flux-system");
         let mut cluster = Self {
             engine,
@@ -224,7 +247,9 @@ impl<'a> Cluster<'a> {
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let between = [self.dependency_faults(), self.shared_records(), self.contested_resources()];
         let mut all: Vec<Diagnostic> = between.into_iter().flatten().chain(self.diagnostics.clone()).collect();
-        all.iter_mut().filter(|diagnostic| diagnostic.chain.is_empty()).for_each(|diagnostic| diagnostic.chain.push(self.entry.to_string()));
+        all.iter_mut()
+            .filter(|diagnostic| diagnostic.chain.is_empty())
+            .for_each(|diagnostic| diagnostic.chain.push(self.entry.to_string()));
         all.sort();
         all.dedup();
         all
@@ -234,7 +259,9 @@ impl<'a> Cluster<'a> {
     fn situate(&self, diagnostics: Vec<Diagnostic>, key: &ObjectKey, object: &Node) -> Vec<Diagnostic> {
         let chain = || {
             let owners: Vec<&ObjectKey> = self.owners(key).filter(|owner| **owner != self.root).collect();
-            std::iter::once(self.entry.to_string()).chain(owners.into_iter().rev().chain([key]).map(ObjectKey::to_string)).collect()
+            std::iter::once(self.entry.to_string())
+                .chain(owners.into_iter().rev().chain([key]).map(ObjectKey::to_string))
+                .collect()
         };
         let situated = |diagnostic: Diagnostic| {
             let diagnostic = Diagnostic { chain: chain(), ..diagnostic.at(object) };

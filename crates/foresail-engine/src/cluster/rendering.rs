@@ -11,8 +11,9 @@ use crate::apis::Apis;
 use crate::fetch::Revision;
 use crate::memo::Memo;
 use crate::release::{Occasion, Plan, Served};
+use crate::scope::Scope;
 use crate::stop::{Step, Stop};
-use crate::{Kind, ObjectId, ObjectKey, Release, Role};
+use crate::{Code, Diagnostic, Export, Kind, ObjectId, ObjectKey, Release, Role};
 
 /// What the cluster keeps of a rendered release.
 struct Trace {
@@ -29,17 +30,26 @@ impl Trace {
         all().for_each(|object| provides.add_definition(object));
         let manifests = release.resources.iter().filter(|resource| resource.role == Role::Manifest);
         let claims = manifests.filter_map(|resource| Claim::of(&resource.object)).collect();
-        Self { objects: all().filter(|object| Kind::of(object).is_some()).cloned().collect(), provides: Arc::new(provides), claims }
+        Self {
+            objects: all().filter(|object| Kind::of(object).is_some()).cloned().collect(),
+            provides: Arc::new(provides),
+            claims,
+        }
     }
 }
 
 impl Cluster<'_> {
     /// Renders the releases that are `wanted` and have not been resolved before, also those that charts turn out to
     /// hold. Each is passed to `finish` on the thread that rendered it, and the results are sorted by release.
-    pub fn resolve<T: Send + 'static>(&mut self, wanted: impl Fn(&ObjectId) -> bool, finish: impl Fn(Release) -> T + Sync) -> Vec<T> {
+    pub fn resolve<T: Send + 'static>(
+        &mut self,
+        wanted: impl Fn(&ObjectId) -> bool,
+        finish: impl Fn(Release) -> T + Sync,
+    ) -> Vec<T> {
         let mut results = BTreeMap::new();
         loop {
-            let pending = self.releases.iter().filter(|(id, entry)| !entry.is_resolved && entry.plan.is_some() && wanted(id));
+            let pending =
+                self.releases.iter().filter(|(id, entry)| !entry.is_resolved && entry.plan.is_some() && wanted(id));
             let ids: BTreeSet<ObjectId> = pending.map(|(id, _)| id.clone()).collect();
             if ids.is_empty() {
                 return results.into_values().collect();
@@ -57,6 +67,34 @@ impl Cluster<'_> {
         }
     }
 
+    /// The values that the templates of release `id` see: with the chart's defaults, expanded and mapped.
+    pub fn effective_values(&self, id: &ObjectId) -> Result<Node, Box<Diagnostic>> {
+        self.inspect(id, Plan::effective_values)
+    }
+
+    /// The chart and the values with which Flux's own controllers give release `id` the same resources.
+    pub fn export(&self, id: &ObjectId) -> Result<Export, Box<Diagnostic>> {
+        self.inspect(id, Plan::export)
+    }
+
+    fn inspect<T: Send + 'static>(
+        &self,
+        id: &ObjectId,
+        work: impl Fn(&Plan, Scope, &Served) -> Step<T> + Sync,
+    ) -> Result<T, Box<Diagnostic>> {
+        let key = ObjectKey::new(Kind::HelmRelease, id.clone());
+        let absent = || Diagnostic::error(Code::UnknownObject, format!("{key} is not in this cluster"));
+        let plan = self.plan(id).ok_or_else(absent)?;
+        let provided: Vec<Arc<Apis>> =
+            self.waits_for(id).filter_map(|other| self.releases.get(other)?.provides.clone()).collect();
+        let run =
+            |plan: &&Plan| work(plan, self.scope(), &Served::new(self.settings.kube_version(), &self.apis, &provided)?);
+        let outcome = self.engine.run_all(&[plan], run).pop().ok_or_else(absent)?;
+        outcome.map_err(|stop| {
+            self.situate(vec![stop.into_diagnostic()], &key, &plan.object).pop().unwrap_or_else(absent).into()
+        })
+    }
+
     /// Renders releases once more, as if the tree under review were the commit `revision`.
     pub(crate) fn render_at(&self, ids: &BTreeSet<ObjectId>, revision: &Revision) -> Vec<Release> {
         let occasion = Occasion { commit: Some(revision), ..Occasion::default() };
@@ -67,7 +105,8 @@ impl Cluster<'_> {
     /// Returns whether there were any to render.
     pub(super) fn probe(&mut self, all: bool) -> bool {
         let unseen = self.releases.values().filter(|entry| !entry.is_absorbed).filter_map(|entry| entry.plan.as_ref());
-        let ids: BTreeSet<ObjectId> = unseen.filter(|plan| all || plan.may_hold_flux_objects()).map(|plan| plan.id.clone()).collect();
+        let ids: BTreeSet<ObjectId> =
+            unseen.filter(|plan| all || plan.may_hold_flux_objects()).map(|plan| plan.id.clone()).collect();
         for (id, trace, _) in self.render_batch(&ids, Occasion { is_probe: true, ..Occasion::default() }, &drop) {
             self.absorb(&id, &trace.objects);
         }
@@ -83,11 +122,20 @@ impl Cluster<'_> {
     }
 
     /// Renders `wanted`, and whatever else must be rendered to know the APIs that those see.
-    fn render_batch<T: Send + 'static>(&self, wanted: &BTreeSet<ObjectId>, occasion: Occasion, finish: &(impl Fn(Release) -> T + Sync)) -> Vec<(ObjectId, Trace, Option<T>)> {
+    fn render_batch<T: Send + 'static>(
+        &self,
+        wanted: &BTreeSet<ObjectId>,
+        occasion: Occasion,
+        finish: &(impl Fn(Release) -> T + Sync),
+    ) -> Vec<(ObjectId, Trace, Option<T>)> {
         let sees = self.with_providers(wanted);
         let plans: Vec<&Plan> = sees.keys().filter_map(|id| self.plan(id)).collect();
-        let task_of: BTreeMap<&ObjectId, usize> = plans.iter().enumerate().map(|(task, plan)| (&plan.id, task)).collect();
-        let prerequisites: Vec<Vec<usize>> = plans.iter().map(|plan| sees[&plan.id].iter().filter_map(|id| task_of.get(id).copied()).collect()).collect();
+        let task_of: BTreeMap<&ObjectId, usize> =
+            plans.iter().enumerate().map(|(task, plan)| (&plan.id, task)).collect();
+        let prerequisites: Vec<Vec<usize>> = plans
+            .iter()
+            .map(|plan| sees[&plan.id].iter().filter_map(|id| task_of.get(id).copied()).collect())
+            .collect();
         for request in plans.iter().filter_map(|plan| plan.download()) {
             self.engine.downloads.start(request.clone(), Box::new(|| {}));
         }
@@ -100,12 +148,20 @@ impl Cluster<'_> {
             (release.id.clone(), trace, wanted.contains(&release.id).then(|| finish(self.finish(release))))
         };
         let outcomes = self.engine.run_in_order(&prerequisites, |task| {
-            let of = |id| task_of.get(id).map_or_else(|| self.releases.get(id)?.provides.as_ref(), |&earlier| provided[earlier].get());
-            let extra: Vec<Arc<Apis>> = sees[&plans[task].id].iter().filter_map(of).filter(|apis| !apis.is_empty()).cloned().collect();
-            let served = served.get_or_try(&extra, || Served::new(self.settings.kube_version(), &self.apis, &extra).map(Arc::new))?;
+            let of = |id| {
+                task_of
+                    .get(id)
+                    .map_or_else(|| self.releases.get(id)?.provides.as_ref(), |&earlier| provided[earlier].get())
+            };
+            let extra: Vec<Arc<Apis>> =
+                sees[&plans[task].id].iter().filter_map(of).filter(|apis| !apis.is_empty()).cloned().collect();
+            let served = served
+                .get_or_try(&extra, || Served::new(self.settings.kube_version(), &self.apis, &extra).map(Arc::new))?;
             Ok(conclude(task, plans[task].render(self.scope(), &served, &self.apis, occasion)?))
         });
-        let concluded = |(task, outcome): (usize, Step<_>)| outcome.unwrap_or_else(|stop: Stop| conclude(task, plans[task].failed(stop.into_diagnostic())));
+        let concluded = |(task, outcome): (usize, Step<_>)| {
+            outcome.unwrap_or_else(|stop: Stop| conclude(task, plans[task].failed(stop.into_diagnostic())))
+        };
         outcomes.into_iter().enumerate().map(concluded).collect()
     }
 
@@ -113,13 +169,16 @@ impl Cluster<'_> {
     fn with_providers(&self, wanted: &BTreeSet<ObjectId>) -> BTreeMap<ObjectId, Vec<ObjectId>> {
         let (mut sees, mut level) = (BTreeMap::new(), wanted.clone());
         while !level.is_empty() {
-            let waiting: Vec<&Plan> = level.iter().filter(|id| self.waits_for(id).next().is_some()).filter_map(|id| self.plan(id)).collect();
+            let waiting: Vec<&Plan> =
+                level.iter().filter(|id| self.waits_for(id).next().is_some()).filter_map(|id| self.plan(id)).collect();
             let asks = self.engine.run_all(&waiting, |plan| plan.asks_for_apis(self.scope()));
             sees.extend(level.into_iter().map(|id| (id, Vec::new())));
             for (plan, _) in waiting.iter().zip(asks).filter(|(_, asks)| matches!(asks, Ok(true))) {
                 sees.insert(plan.id.clone(), self.waits_for(&plan.id).cloned().collect());
             }
-            let is_unknown = |id: &&ObjectId| !sees.contains_key(*id) && self.releases.get(*id).is_some_and(|entry| entry.provides.is_none());
+            let is_unknown = |id: &&ObjectId| {
+                !sees.contains_key(*id) && self.releases.get(*id).is_some_and(|entry| entry.provides.is_none())
+            };
             level = waiting.iter().flat_map(|plan| &sees[&plan.id]).filter(is_unknown).cloned().collect();
         }
         sees

@@ -27,7 +27,8 @@ impl Cluster<'_> {
         let own = own.or_else(|| kustomizations().find(|object| self.names_entry(object))).or(known).cloned();
         if let Some(own) = &own {
             self.root.id = ObjectId::of(own);
-            self.home = ObjectKey::referenced(&own["spec"]["sourceRef"], &self.root.id.namespace).unwrap_or(self.home.clone());
+            self.home =
+                ObjectKey::referenced(&own["spec"]["sourceRef"], &self.root.id.namespace).unwrap_or(self.home.clone());
         }
         // The root may read its own output.
         for object in objects {
@@ -52,7 +53,8 @@ impl Cluster<'_> {
             text(&spec["sourceRef"]["name"]) == Some("flux-system")
                 || kustomization.origin.as_ref().is_some_and(|origin| origin.file.name().ends_with("gotk-sync.yaml"))
         };
-        TreePath::new(text(&spec["path"]).unwrap_or(".")).as_ref() == Ok(&self.entry) && (!self.entry.is_root() || is_bootstrap())
+        TreePath::new(text(&spec["path"]).unwrap_or(".")).as_ref() == Ok(&self.entry)
+            && (!self.entry.is_root() || is_bootstrap())
     }
 
     fn implicit_root(&self) -> Node {

@@ -31,7 +31,8 @@ impl Cluster<'_> {
         loop {
             let mut missing = BTreeSet::new();
             // A set can select its providers by label, so sets wait until Kustomizations have added all they can.
-            if self.build_ready(Kind::Kustomization, &mut missing) || self.build_ready(Kind::ResourceSet, &mut missing) {
+            if self.build_ready(Kind::Kustomization, &mut missing) || self.build_ready(Kind::ResourceSet, &mut missing)
+            {
                 continue;
             }
             if self.looks_into_charts {
@@ -42,13 +43,17 @@ impl Cluster<'_> {
                 }
             }
             let Some(need) = missing.first().map(|reference| reference.need) else { return };
-            missing.into_iter().filter(|reference| reference.need == need).for_each(|reference| self.index.give_up(reference));
+            missing
+                .into_iter()
+                .filter(|reference| reference.need == need)
+                .for_each(|reference| self.index.give_up(reference));
         }
     }
 
     /// Whether anything was built.
     fn build_ready(&mut self, kind: Kind, missing: &mut BTreeSet<Reference>) -> bool {
-        let pending: Vec<(&ObjectKey, &Applier)> = self.appliers.iter().filter(|(key, applier)| key.kind == kind && applier.built.is_none()).collect();
+        let pending: Vec<(&ObjectKey, &Applier)> =
+            self.appliers.iter().filter(|(key, applier)| key.kind == kind && applier.built.is_none()).collect();
         let outcomes = self.engine.run_all(&pending, |(_, applier)| self.build(applier));
         let keys: Vec<ObjectKey> = pending.into_iter().map(|(key, _)| key.clone()).collect();
         let mut progressed = false;
@@ -126,7 +131,15 @@ impl Cluster<'_> {
                 self.appliers.entry(key).or_insert_with(|| Applier::new(object, Some(owner)));
             }
             Kind::HelmRelease => {
-                let fresh = || ReleaseEntry { object, owner, plan: None, is_absorbed: false, is_resolved: false, provides: None, claims: Vec::new() };
+                let fresh = || ReleaseEntry {
+                    object,
+                    owner,
+                    plan: None,
+                    is_absorbed: false,
+                    is_resolved: false,
+                    provides: None,
+                    claims: Vec::new(),
+                };
                 self.releases.entry(key.id).or_insert_with(fresh);
             }
             Kind::FluxInstance => self.admit_instance(&object, &owner),
@@ -141,7 +154,9 @@ impl Cluster<'_> {
             if !is_kustomization || (ObjectId::of(&made) != self.root.id && !self.names_entry(&made)) {
                 let fault = self.admit(&made, owner);
                 self.diagnostics.extend(fault);
-            } else if self.appliers.get(&self.root).is_some_and(|root| root.object.origin.is_none()) && self.names_entry(&made) {
+            } else if self.appliers.get(&self.root).is_some_and(|root| root.object.origin.is_none())
+                && self.names_entry(&made)
+            {
                 self.found.root = Some(made);
             }
         }
@@ -153,14 +168,22 @@ impl Cluster<'_> {
         if length == 0 {
             // One file that its parent and it both apply has two owners, but leads nowhere new.
             let is_same_file = self.appliers.get(key).is_some_and(|known| known.object.origin == object.origin);
-            let path = |key| self.appliers.get(key).map(|applier| text(&applier.object["spec"]["path"]).map(foresail_tree::TreePath::new));
+            let path = |key| {
+                self.appliers
+                    .get(key)
+                    .map(|applier| text(&applier.object["spec"]["path"]).map(foresail_tree::TreePath::new))
+            };
             if *key == self.root || (is_same_file && lineage[1..].iter().all(|ancestor| path(ancestor) != path(key))) {
                 return None;
             }
         }
-        let ring: Vec<String> = lineage[..=length].iter().rev().chain([&key]).map(|member| member.id.to_string()).collect();
+        let ring: Vec<String> =
+            lineage[..=length].iter().rev().chain([&key]).map(|member| member.id.to_string()).collect();
         let message = format!("{key} applies itself, in a cycle: {}", ring.join(" → "));
-        Some(Diagnostic::error(Code::Cycle, message).with_hint("point each `path` at a folder that doesn't hold what leads to it"))
+        Some(
+            Diagnostic::error(Code::Cycle, message)
+                .with_hint("point each `path` at a folder that doesn't hold what leads to it"),
+        )
     }
 
     fn excess(&self, key: &ObjectKey, owner: &ObjectKey) -> Option<Diagnostic> {
@@ -175,18 +198,27 @@ impl Cluster<'_> {
     }
 
     fn plan_ready(&mut self, missing: &mut BTreeSet<Reference>) {
-        let pending: Vec<(&ObjectId, &ReleaseEntry)> = self.releases.iter().filter(|(_, entry)| entry.plan.is_none()).collect();
+        let pending: Vec<(&ObjectId, &ReleaseEntry)> =
+            self.releases.iter().filter(|(_, entry)| entry.plan.is_none()).collect();
         let outcomes = self.engine.run_all(&pending, |(_, entry)| {
             let owners = std::iter::once(&entry.owner).chain(self.owners(&entry.owner));
-            let kustomization = owners.filter(|owner| owner.kind == Kind::Kustomization).find_map(|owner| self.appliers.get(owner));
-            Plan::new(self.scope(), &entry.object, &entry.owner, kustomization.and_then(|owner| owner.variables.as_ref()))
+            let kustomization =
+                owners.filter(|owner| owner.kind == Kind::Kustomization).find_map(|owner| self.appliers.get(owner));
+            Plan::new(
+                self.scope(),
+                &entry.object,
+                &entry.owner,
+                kustomization.and_then(|owner| owner.variables.as_ref()),
+            )
         });
         let ids: Vec<ObjectId> = pending.into_iter().map(|(id, _)| id.clone()).collect();
         for (id, outcome) in ids.into_iter().zip(outcomes) {
             match (outcome, self.releases.get_mut(&id)) {
                 (Err(Stop::Missing(reference)), _) => drop(missing.insert(reference)),
                 (Ok(plan), Some(entry)) => entry.plan = Some(plan),
-                (Err(stop), Some(entry)) => entry.plan = Some(Plan::ended(&entry.object, &entry.owner, stop.into_diagnostic())),
+                (Err(stop), Some(entry)) => {
+                    entry.plan = Some(Plan::ended(&entry.object, &entry.owner, stop.into_diagnostic()))
+                }
                 (_, None) => {}
             }
         }

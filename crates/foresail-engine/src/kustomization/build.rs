@@ -43,8 +43,16 @@ pub(super) fn kustomize(scope: Scope, source: &Source, spec: &Node, unlisted: Un
     let tree = scope.open(source).map_err(|stop| stop.at(&spec["sourceRef"]))?;
     let folder = folder(&*tree, source, spec).map_err(|stop| stop.at(place))?;
     let edits: Map = EDITS.iter().filter_map(|&field| Some((field, spec.get(field)?.clone()))).collect();
-    let inputs = Inputs { source: source.clone(), folder, edits: Exact(edits.into()), unlisted, is_flux_2_9: scope.is_flux_2_9() };
-    if let Some(earlier) = scope.engine.builds.get(&inputs).filter(|earlier| earlier.reads.hold_for(&tree, &inputs.folder)) {
+    let inputs = Inputs {
+        source: source.clone(),
+        folder,
+        edits: Exact(edits.into()),
+        unlisted,
+        is_flux_2_9: scope.is_flux_2_9(),
+    };
+    if let Some(earlier) =
+        scope.engine.builds.get(&inputs).filter(|earlier| earlier.reads.hold_for(&tree, &inputs.folder))
+    {
         return Ok(earlier);
     }
 
@@ -65,9 +73,14 @@ fn folder(tree: &dyn Tree, source: &Source, spec: &Node) -> Step<TreePath> {
         return Ok(folder);
     }
     let siblings = folder.parent().and_then(|parent| tree.list(&parent).ok()).unwrap_or_default();
-    let hint = did_you_mean(folder.name(), siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != folder.name()))
-        .unwrap_or_else(|| "`path` starts at the source's root; ignored files and links are not in a source".to_owned());
-    Err(Diagnostic::error(Code::MissingPath, format!("{} has no folder `{written}`", source.name)).with_hint(hint).into())
+    let hint = did_you_mean(
+        folder.name(),
+        siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != folder.name()),
+    )
+    .unwrap_or_else(|| "`path` starts at the source's root; ignored files and links are not in a source".to_owned());
+    Err(Diagnostic::error(Code::MissingPath, format!("{} has no folder `{written}`", source.name))
+        .with_hint(hint)
+        .into())
 }
 
 /// A parent's substitution can put secrets into this spec's patches.

@@ -21,8 +21,16 @@ pub(crate) enum Unlisted {
 
 /// The fields of a Kustomization's spec that go into the kustomize build.
 pub(super) const EDITS: [&str; 10] = [
-    "buildMetadata", "components", "ignoreMissingComponents", "images", "namePrefix", "nameSuffix", "patches",
-    "patchesJson6902", "patchesStrategicMerge", "targetNamespace",
+    "buildMetadata",
+    "components",
+    "ignoreMissingComponents",
+    "images",
+    "namePrefix",
+    "nameSuffix",
+    "patches",
+    "patchesJson6902",
+    "patchesStrategicMerge",
+    "targetNamespace",
 ];
 
 pub(super) fn kustomization(tree: &dyn Tree, folder: &TreePath, unlisted: Unlisted) -> Step<Node> {
@@ -122,13 +130,17 @@ fn holds_resources(tree: &dyn Tree, file: &TreePath, unlisted: Unlisted) -> Step
         return Ok(true);
     }
     let start = Origin::start_of(tree.label(file));
-    let documents = foresail_yaml::decode(&bytes, Some(&start)).and_then(|text| kustomize::parse_all(&text, Some(&start)));
-    let is_object = |document: &&Node| document.get("kind").is_some() && document.get("metadata").or(document.get("items")).is_some();
+    let documents =
+        foresail_yaml::decode(&bytes, Some(&start)).and_then(|text| kustomize::parse_all(&text, Some(&start)));
+    let is_object = |document: &&Node| {
+        document.get("kind").is_some() && document.get("metadata").or(document.get("items")).is_some()
+    };
     match (documents.as_deref().map(|documents| documents.iter().find(|document| !is_object(document))), unlisted) {
         (Ok(None), _) | (Err(_), Unlisted::AllResources) => Ok(true),
         (_, Unlisted::PickResources) => Ok(false),
         (Ok(Some(stray)), Unlisted::AllResources) => {
-            let message = format!("`{}` is not Kubernetes objects, and Flux builds every YAML file here", start.file.name());
+            let message =
+                format!("`{}` is not Kubernetes objects, and Flux builds every YAML file here", start.file.name());
             let hint = "list the resources in a kustomization.yaml, or the file in .sourceignore";
             Err(Diagnostic::error(Code::KustomizeFailed, message).at(stray).with_hint(hint).sensitive(true).into())
         }

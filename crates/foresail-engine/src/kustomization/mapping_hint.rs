@@ -31,8 +31,10 @@ fn folder_holding(tree: &dyn Tree, paths: &[TreePath]) -> Option<TreePath> {
         tree.list(folder).unwrap_or_default().iter().filter_map(|entry| folder.join(&entry.name).ok()).collect()
     };
     paths.iter().find(|path| !path.is_root())?;
-    std::iter::successors(Some(vec![TreePath::root()]), |level| Some(level.iter().flat_map(children).filter(is_folder).collect()))
-        .take(4)
-        .flatten()
-        .find(|folder| paths.iter().all(|path| is_folder(&folder.append(path))))
+    std::iter::successors(Some(vec![TreePath::root()]), |level| {
+        Some(level.iter().flat_map(children).filter(is_folder).collect())
+    })
+    .take(4)
+    .flatten()
+    .find(|folder| paths.iter().all(|path| is_folder(&folder.append(path))))
 }

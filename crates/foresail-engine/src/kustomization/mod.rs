@@ -47,7 +47,9 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
     let source = source.map_err(|stop| stop.map(|failure| explained(failure, notes)))?;
     let variables = Variables::of(scope, object, notes)?;
     let output = build::kustomize(scope, &source, spec, unlisted).map_err(|stop| {
-        stop.map(|failure| if source.reads_repository() && failure.code == Code::Offline { failure } else { explained(failure, notes) })
+        stop.map(|failure| {
+            if source.reads_repository() && failure.code == Code::Offline { failure } else { explained(failure, notes) }
+        })
     })?;
 
     let mut built = Built { folders: output.folders.clone(), ..Built::default() };

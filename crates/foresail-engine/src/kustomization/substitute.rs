@@ -21,7 +21,13 @@ enum Failure {
     NoLongerYaml,
 }
 
-pub(super) fn resource(scope: Scope, resource: &mut Node, variables: &Variables, unknown: &mut BTreeSet<String>, notes: &mut Vec<Diagnostic>) -> Step<()> {
+pub(super) fn resource(
+    scope: Scope,
+    resource: &mut Node,
+    variables: &Variables,
+    unknown: &mut BTreeSet<String>,
+    notes: &mut Vec<Diagnostic>,
+) -> Step<()> {
     if !any_text(resource, &has_syntax) || is_marked(resource, OPT_OUT, "disabled") {
         return Ok(());
     }
@@ -103,7 +109,8 @@ impl Substitution<'_> {
         let mut places = Vec::new();
         each_text(resource, &mut |text, node| {
             if text.contains(name) && self.names(text).contains(name) {
-                let offset = [format!("${{{name}}}"), format!("${{{name}")].iter().find_map(|needle| unescaped(text, needle));
+                let offset =
+                    [format!("${{{name}}}"), format!("${{{name}")].iter().find_map(|needle| unescaped(text, needle));
                 places.extend(origin_within(node, offset.unwrap_or(0)));
             }
         });
@@ -118,7 +125,9 @@ impl Substitution<'_> {
                 return;
             }
             let offset = match failure {
-                Failure::Syntax(_) => envsubst::substitute(text, self.syntax, &mut |_: &str, _| None).err().map(|error| error.offset),
+                Failure::Syntax(_) => {
+                    envsubst::substitute(text, self.syntax, &mut |_: &str, _| None).err().map(|error| error.offset)
+                }
                 Failure::NoLongerYaml => {
                     let alone = helm::to_yaml(&Map::from_iter([("key", text)]).into());
                     self.run(&alone, None, &mut BTreeMap::new()).err().map(|_| 0)
@@ -128,9 +137,10 @@ impl Substitution<'_> {
         });
         let (origin, names) = culprit.unwrap_or_default();
         let (cause, hint) = match failure {
-            Failure::Syntax(error) => {
-                (error.to_string(), format!("write `$${{` to keep it as text, or annotate the resource with `{OPT_OUT}: disabled`"))
-            }
+            Failure::Syntax(error) => (
+                error.to_string(),
+                format!("write `$${{` to keep it as text, or annotate the resource with `{OPT_OUT}: disabled`"),
+            ),
             Failure::NoLongerYaml => {
                 let names: Vec<String> = names.iter().map(|name| format!("`${{{name}}}`")).collect();
                 let names = if names.is_empty() { "a variable".to_owned() } else { names.join(", ") };

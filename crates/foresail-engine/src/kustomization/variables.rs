@@ -55,16 +55,20 @@ impl Variables {
                 continue;
             };
             for (name, value) in data(object) {
-                let variable = match (value.as_str().is_some_and(sops::is_encrypted), scope.settings.vars.get(name.as_str())) {
-                    (true, Some(given)) => Variable::given(given),
-                    (is_encrypted, _) => Variable { value: (!is_encrypted).then(|| value.clone()), from: key.to_string() },
-                };
+                let variable =
+                    match (value.as_str().is_some_and(sops::is_encrypted), scope.settings.vars.get(name.as_str())) {
+                        (true, Some(given)) => Variable::given(given),
+                        (is_encrypted, _) => {
+                            Variable { value: (!is_encrypted).then(|| value.clone()), from: key.to_string() }
+                        }
+                    };
                 variables.set(name, variable, &value)?;
             }
         }
         for (name, value) in post_build["substitute"].entries() {
             let is_encrypted = value.as_str().is_some_and(sops::is_encrypted);
-            let variable = Variable { value: (!is_encrypted).then(|| value.clone()), from: "`postBuild.substitute`".to_owned() };
+            let variable =
+                Variable { value: (!is_encrypted).then(|| value.clone()), from: "`postBuild.substitute`".to_owned() };
             variables.set(name.clone(), variable, value)?;
         }
         let is_forced = post_build["substituteStrategy"].as_str() == Some("Always");
@@ -78,8 +82,11 @@ impl Variables {
     }
 
     fn set(&mut self, name: Text, variable: Variable, place: &Node) -> Step<()> {
-        if !name.starts_with(|c: char| !c.is_ascii_digit()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            let message = format!("`{name}` in {} can't be a variable's name, and Flux refuses it even unused", variable.from);
+        if !name.starts_with(|c: char| !c.is_ascii_digit())
+            || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        {
+            let message =
+                format!("`{name}` in {} can't be a variable's name, and Flux refuses it even unused", variable.from);
             let failure = Diagnostic::error(Code::SubstitutionFailed, message).at(place).sensitive(place.has_secrets());
             return Err(failure.with_hint("use letters, digits and `_`").into());
         }
@@ -108,7 +115,9 @@ impl Variables {
     /// Where a variable's value comes from, for `values --explain`.
     pub(crate) fn explain(&self, name: &str) -> String {
         match self.named.get(name) {
-            Some(Variable { value: Some(Node { origin: Some(origin), .. }), from }) => format!("${{{name}}} from {from}, at {origin}"),
+            Some(Variable { value: Some(Node { origin: Some(origin), .. }), from }) => {
+                format!("${{{name}}} from {from}, at {origin}")
+            }
             Some(Variable { value: Some(_), from }) => format!("${{{name}}} from {from}"),
             Some(Variable { value: None, from }) => format!("${{{name}}} is encrypted in {from}"),
             None if self.unseen.is_empty() => format!("${{{name}}} is not set"),
@@ -137,7 +146,10 @@ impl Variables {
                 };
                 let hint = did_you_mean(name, self.named.keys().map(Text::as_str))
                     .unwrap_or_else(|| format!("set it in `postBuild`, or write `$${{{name}}}` to keep it as text"));
-                Some(Diagnostic::new(severity, Code::UnsetVariable, format!("`${{{name}}}` is not set, {effect}")).with_hint(hint))
+                Some(
+                    Diagnostic::new(severity, Code::UnsetVariable, format!("`${{{name}}}` is not set, {effect}"))
+                        .with_hint(hint),
+                )
             }
         }
     }
@@ -151,7 +163,11 @@ impl Variable {
 
 fn unseen(key: &ObjectKey, reference: &Node) -> Diagnostic {
     let severity = if is_true(&reference["optional"]) { Severity::Info } else { Severity::Warning };
-    Diagnostic::new(severity, Code::UnknownObject, format!("{key} is not in git, so the variables that it sets are unknown"))
-        .at(reference)
-        .with_hint(format!("give them with `--var NAME=VALUE`, or with {}", unknown::object_remedy(key)))
+    Diagnostic::new(
+        severity,
+        Code::UnknownObject,
+        format!("{key} is not in git, so the variables that it sets are unknown"),
+    )
+    .at(reference)
+    .with_hint(format!("give them with `--var NAME=VALUE`, or with {}", unknown::object_remedy(key)))
 }

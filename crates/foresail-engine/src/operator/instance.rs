@@ -10,7 +10,9 @@ pub(crate) fn flux_version(object: &Node) -> Option<FluxVersion> {
     let labels = &object["metadata"]["labels"];
     let version = match object["kind"].as_str()? {
         "FluxInstance" => &object["spec"]["distribution"]["version"],
-        "Namespace" | "Deployment" if labels["app.kubernetes.io/part-of"].as_str() == Some("flux") => &labels["app.kubernetes.io/version"],
+        "Namespace" | "Deployment" if labels["app.kubernetes.io/part-of"].as_str() == Some("flux") => {
+            &labels["app.kubernetes.io/version"]
+        }
         _ => return None,
     };
     FluxVersion::parse(&version.scalar_text()?)
@@ -28,12 +30,22 @@ pub(crate) fn sync_objects(instance: &Node) -> Vec<Node> {
     };
     let object = |kind: Kind, spec: Node| {
         let metadata = map(&[("name", name.into()), ("namespace", namespace.clone().into())]);
-        map(&[("apiVersion", format!("{}/v1", kind.group()).into()), ("kind", kind.as_str().into()), ("metadata", metadata), ("spec", spec)])
+        map(&[
+            ("apiVersion", format!("{}/v1", kind.group()).into()),
+            ("kind", kind.as_str().into()),
+            ("metadata", metadata),
+            ("spec", spec),
+        ])
     };
     let pin = map(&[(if kind == Kind::GitRepository { "name" } else { "tag" }, sync["ref"].clone())]);
     let source = object(kind, map(&[("interval", "1m".into()), ("url", sync["url"].clone()), ("ref", pin)]));
     let source_ref = map(&[("kind", kind.as_str().into()), ("name", name.into())]);
-    let spec = map(&[("interval", "10m".into()), ("path", sync["path"].clone()), ("prune", true.into()), ("sourceRef", source_ref)]);
+    let spec = map(&[
+        ("interval", "10m".into()),
+        ("path", sync["path"].clone()),
+        ("prune", true.into()),
+        ("sourceRef", source_ref),
+    ]);
     let mut objects = vec![source, object(Kind::Kustomization, spec)];
     // Most patches are for the controllers, which aren't here: one that can't apply is for those.
     for patch in instance["spec"]["kustomize"]["patches"].items() {

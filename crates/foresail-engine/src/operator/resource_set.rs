@@ -20,7 +20,8 @@ const MAX_PERMUTATIONS: usize = 10_000;
 
 pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Built> {
     let providers = providers(scope, set, notes)?;
-    let has_secrets = scope.masks_secrets() && (set.has_secrets() || providers.iter().any(|provider| provider.has_secrets()));
+    let has_secrets =
+        scope.masks_secrets() && (set.has_secrets() || providers.iter().any(|provider| provider.has_secrets()));
     let mut resources = generate(set, &providers).map_err(|stop| {
         stop.map(|failure| match has_secrets {
             true => Diagnostic { message: crate::secrets::mask_message("", None), ..failure },
@@ -49,10 +50,15 @@ fn providers(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Vec<
     let mut providers = vec![set.clone()];
     for reference in set["spec"]["inputsFrom"].items() {
         let found: Vec<Option<&Node>> = match text(&reference["name"]) {
-            Some(name) => vec![scope.index.require(Need::Values, &ObjectKey::new(Kind::ResourceSetInputProvider, ObjectId::new(&namespace, name)))?],
+            Some(name) => vec![scope.index.require(
+                Need::Values,
+                &ObjectKey::new(Kind::ResourceSetInputProvider, ObjectId::new(&namespace, name)),
+            )?],
             None => {
                 let all = scope.index.all(Kind::ResourceSetInputProvider);
-                all.filter(|(key, provider)| key.id.namespace == namespace && selects(&reference["selector"], provider)).map(|(_, provider)| Some(provider)).collect()
+                all.filter(|(key, provider)| key.id.namespace == namespace && selects(&reference["selector"], provider))
+                    .map(|(_, provider)| Some(provider))
+                    .collect()
             }
         };
         for provider in found {
@@ -93,7 +99,8 @@ fn is_permuted(set: &Node) -> bool {
 fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
     let spec = &set["spec"];
     let inputs = if is_permuted(set) { permuted(providers)? } else { providers.iter().flat_map(input_sets).collect() };
-    let inputs = if inputs.is_empty() && spec["inputsFrom"].items().is_empty() { vec![Map::new().into()] } else { inputs };
+    let inputs =
+        if inputs.is_empty() && spec["inputsFrom"].items().is_empty() { vec![Map::new().into()] } else { inputs };
     let mut resources = Vec::new();
     for group in std::iter::once(spec).chain(spec["steps"].items()) {
         for written in group["resources"].items() {
@@ -115,13 +122,18 @@ fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
     let mut seen = HashSet::new();
     resources.retain(|resource| {
         !is_marked(resource, "fluxcd.controlplane.io/reconcile", "disabled")
-            && seen.insert((api_group(resource).to_owned(), text(&resource["kind"]).map(str::to_owned), ObjectId::of(resource)))
+            && seen.insert((
+                api_group(resource).to_owned(),
+                text(&resource["kind"]).map(str::to_owned),
+                ObjectId::of(resource),
+            ))
     });
     Ok(resources)
 }
 
 fn documents(template: &str, inputs: &Node, place: &Node) -> Step<Vec<Node>> {
-    let failed = |cause: String| Diagnostic::error(Code::ResourceSetFailed, format!("the template fails: {cause}")).at(place);
+    let failed =
+        |cause: String| Diagnostic::error(Code::ResourceSetFailed, format!("the template fails: {cause}")).at(place);
     let output = render(template, inputs).map_err(failed)?;
     let documents = kustomize::parse_all(&output, None).map_err(|error| failed(error.to_string()))?;
     Ok(documents.into_iter().filter(|document| document.get("kind").is_some()).collect())
@@ -130,7 +142,12 @@ fn documents(template: &str, inputs: &Node, place: &Node) -> Step<Vec<Node>> {
 /// The operator derives an `id` from the provider's uid, which git can't tell. Ours is as stable, but another number.
 fn input_sets(provider: &Node) -> Vec<Node> {
     let id = ObjectId::of(provider);
-    let about = [("apiVersion", provider["apiVersion"].clone()), ("kind", provider["kind"].clone()), ("name", id.name.clone().into()), ("namespace", id.namespace.clone().into())];
+    let about = [
+        ("apiVersion", provider["apiVersion"].clone()),
+        ("kind", provider["kind"].clone()),
+        ("name", id.name.clone().into()),
+        ("namespace", id.namespace.clone().into()),
+    ];
     let sets = match Kind::of(provider) {
         Some(Kind::ResourceSet) => provider["spec"]["inputs"].items().to_vec(),
         _ => vec![provider["spec"]["defaultValues"].clone()],
@@ -154,10 +171,16 @@ fn permuted(providers: &[Node]) -> Step<Vec<Node>> {
     for provider in providers {
         let sets = input_sets(provider);
         if products.len() * sets.len() > MAX_PERMUTATIONS {
-            return Err(Diagnostic::error(Code::Limit, format!("it has more than {MAX_PERMUTATIONS} sets of inputs")).into());
+            return Err(
+                Diagnostic::error(Code::Limit, format!("it has more than {MAX_PERMUTATIONS} sets of inputs")).into()
+            );
         }
         let name = ObjectId::of(provider).name.to_lowercase();
-        let key = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
+        let key = name
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect::<Vec<_>>()
+            .join("_");
         let extended = |product: &Map, set: &Node| {
             let mut product = product.clone();
             product.insert(key.as_str(), set.clone());
@@ -176,13 +199,18 @@ fn permuted(providers: &[Node]) -> Step<Vec<Node>> {
 
 fn copy_data(scope: Scope, resource: &mut Node, notes: &mut Vec<Diagnostic>) -> Step<()> {
     let annotation = resource["metadata"]["annotations"]["fluxcd.controlplane.io/copyFrom"].clone();
-    let (Some(kind), Some((namespace, name))) = (Kind::of(resource), text(&annotation).and_then(|from| from.split_once('/'))) else {
+    let (Some(kind), Some((namespace, name))) =
+        (Kind::of(resource), text(&annotation).and_then(|from| from.split_once('/')))
+    else {
         return Ok(());
     };
     let key = ObjectKey::new(kind, ObjectId::new(namespace, name));
     match scope.index.require(Need::Values, &key)? {
         Some(original) => {
-            for (field, node) in original.entries().filter(|(field, _)| ["data", "stringData", "binaryData", "type"].contains(&field.as_str())) {
+            for (field, node) in original
+                .entries()
+                .filter(|(field, _)| ["data", "stringData", "binaryData", "type"].contains(&field.as_str()))
+            {
                 *resource.entry(field) = node.clone();
             }
         }

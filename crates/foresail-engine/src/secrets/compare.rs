@@ -36,7 +36,8 @@ pub(crate) fn mask_differences(real: &mut Node, decoy: &Node, kind: Decoy) {
             let same_length = ours.len() == theirs.len();
             for (index, item) in ours.make_mut().iter_mut().enumerate() {
                 let name = item.get("name");
-                let named = || theirs.iter().find(|other| *other == item || (name.is_some() && other.get("name") == name));
+                let named =
+                    || theirs.iter().find(|other| *other == item || (name.is_some() && other.get("name") == name));
                 match if same_length { theirs.get(index) } else { named() } {
                     Some(other) => mask_differences(item, other, kind),
                     None => absent(item),
@@ -72,7 +73,8 @@ fn key_of(line: &str) -> Option<&str> {
 
 /// Masks each resource by its counterpart: the one of the same name, else the next unclaimed one of its kind.
 pub(crate) fn mask_resources<'a>(real: impl IntoIterator<Item = &'a mut Node>, decoy: &[&Node], kind: Decoy) {
-    let identity = |node: &Node| [&node["kind"], &node["metadata"]["namespace"], &node["metadata"]["name"]].map(text_of);
+    let identity =
+        |node: &Node| [&node["kind"], &node["metadata"]["namespace"], &node["metadata"]["name"]].map(text_of);
     let mut unclaimed: HashMap<_, usize> = decoy.iter().enumerate().map(|(at, node)| (identity(node), at)).collect();
     let paired: Vec<_> = real.into_iter().map(|node| (unclaimed.remove(&identity(node)), node)).collect();
     let mut renamed: Vec<usize> = unclaimed.into_values().collect();

@@ -28,7 +28,9 @@ impl Decoy {
             (Self::Texts, _) if mask == MASK => scramble(text),
             (Self::Texts, _) => {
                 let line = |(line, shown): (&str, &str)| match shown.strip_suffix(MASK) {
-                    Some(open) if line != shown && line.starts_with(open) => open.to_owned() + &scramble(&line[open.len()..]),
+                    Some(open) if line != shown && line.starts_with(open) => {
+                        open.to_owned() + &scramble(&line[open.len()..])
+                    }
                     _ => line.to_owned(),
                 };
                 text.split('\n').zip(mask.split('\n')).map(line).collect::<Vec<_>>().join("\n")

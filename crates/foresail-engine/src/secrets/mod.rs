@@ -10,8 +10,8 @@ pub(crate) mod sops;
 pub(crate) use compare::{mask_differences, mask_message, mask_resources};
 use foresail_yaml::{MASK, Node, Value};
 
-use crate::{Diagnostic, Kind};
 use crate::nodes::each_scalar;
+use crate::{Diagnostic, Kind};
 
 /// Masks every scalar, and leaves the keys to be seen.
 pub(crate) fn mask_scalars(node: &mut Node) {

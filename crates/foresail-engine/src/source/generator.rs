@@ -63,7 +63,8 @@ impl Resolver<'_> {
             };
             copies.push(CopyOperation { source, from, to, exclude, strategy });
         }
-        let revision = artifact.get("revision").map(|alias| self.aliased(spec, alias, &key.id.namespace)).transpose()?;
+        let revision =
+            artifact.get("revision").map(|alias| self.aliased(spec, alias, &key.id.namespace)).transpose()?;
         let recipe = Recipe { copies, revision: revision.map(|(source, _)| source) };
         Ok(Some(Source::new(key.to_string(), Place::Generated(Arc::new(recipe)))))
     }
@@ -72,7 +73,8 @@ impl Resolver<'_> {
     fn aliased(&mut self, spec: &Node, address: &Node, namespace: &str) -> Step<(Source, String)> {
         let written = text(address).unwrap_or_default().trim_start_matches('@');
         let (alias, path) = written.split_once('/').unwrap_or((written, ""));
-        let Some(reference) = spec["sources"].items().iter().find(|source| source["alias"].as_str() == Some(alias)) else {
+        let Some(reference) = spec["sources"].items().iter().find(|source| source["alias"].as_str() == Some(alias))
+        else {
             let message = format!("the generator has no source with the alias `{alias}`");
             return Err(Diagnostic::error(Code::InvalidObject, message).at(address).into());
         };
@@ -84,7 +86,9 @@ impl Resolver<'_> {
         let chart = &self.defined(&key)?["spec"];
         let name = text(&chart["chart"]).unwrap_or_default();
         let (source, from) = match chart["sourceRef"]["kind"].as_str() {
-            Some("HelmRepository") => self.chart(&chart["sourceRef"], &key.id.namespace, name, text(&chart["version"]).unwrap_or("*"))?,
+            Some("HelmRepository") => {
+                self.chart(&chart["sourceRef"], &key.id.namespace, name, text(&chart["version"]).unwrap_or("*"))?
+            }
             _ => (self.files(&chart["sourceRef"], &key.id.namespace)?, TreePath::new(name)?),
         };
         let (from, to) = (format!("{}/**", from.as_str()), format!("{}/", TreePath::new(name)?.name()));
@@ -120,7 +124,8 @@ impl CopyOperation {
             return Ok(vec![(fixed, target)]);
         }
         let pattern = wildcard.map(|_| glob(from)).transpose()?;
-        let anywhere = |pattern: &String| if pattern.contains('/') { glob(pattern) } else { glob(&format!("**/{pattern}")) };
+        let anywhere =
+            |pattern: &String| if pattern.contains('/') { glob(pattern) } else { glob(&format!("**/{pattern}")) };
         let excluded: Vec<GlobMatcher> = self.exclude.iter().map(anywhere).collect::<Step<_>>()?;
         let mut copies = Vec::new();
         for file in if is_file { vec![fixed.clone()] } else { source.files(&fixed)? } {
@@ -146,16 +151,22 @@ impl CopyOperation {
     }
 
     fn perform(&self, artifact: &mut MemoryTree, to: TreePath, content: Bytes, label: String) -> Step<()> {
-        let refused = |cause: String| Diagnostic::error(Code::InvalidObject, format!("the generator can't use `{label}`: {cause}"));
+        let refused = |cause: String| {
+            Diagnostic::error(Code::InvalidObject, format!("the generator can't use `{label}`: {cause}"))
+        };
         match (self.strategy, artifact.read(&to)) {
             (Strategy::Extract, _) => {
-                let archive = MemoryTree::unpack(&content, Limits::ARTIFACT).map_err(|error| refused(error.to_string()))?;
+                let archive =
+                    MemoryTree::unpack(&content, Limits::ARTIFACT).map_err(|error| refused(error.to_string()))?;
                 for file in archive.files(&TreePath::root())? {
                     artifact.insert_copy(to.append(&file), archive.read(&file)?, format!("{label}/{file}"));
                 }
             }
             (Strategy::Merge, Ok(earlier)) => {
-                let read = |bytes: &[u8]| helm::parse_values(&String::from_utf8_lossy(bytes), None).map_err(|error| refused(error.to_string()));
+                let read = |bytes: &[u8]| {
+                    helm::parse_values(&String::from_utf8_lossy(bytes), None)
+                        .map_err(|error| refused(error.to_string()))
+                };
                 let mut merged = read(&earlier)?;
                 helm::merge_values(&mut merged, &read(&content)?);
                 artifact.insert_copy(to, helm::to_yaml(&merged).into_bytes().into(), format!("{label} (merged)"));

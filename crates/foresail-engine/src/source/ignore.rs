@@ -9,8 +9,18 @@ use sha2::{Digest, Sha256};
 const ALWAYS: [&str; 4] = [".git", ".gitignore", ".gitmodules", ".gitattributes"];
 const DEFAULT_ENDINGS: [&str; 8] = [".jpg", ".jpeg", ".gif", ".png", ".wmv", ".flv", ".tar.gz", ".zip"];
 const DEFAULT_NAMES: [&str; 12] = [
-    ".github", ".circleci", ".travis.yml", ".gitlab-ci.yml", "appveyor.yml", ".drone.yml", "cloudbuild.yaml",
-    "codeship-services.yml", "codeship-steps.yml", ".goreleaser.yml", ".sops.yaml", ".flux.yaml",
+    ".github",
+    ".circleci",
+    ".travis.yml",
+    ".gitlab-ci.yml",
+    "appveyor.yml",
+    ".drone.yml",
+    "cloudbuild.yaml",
+    "codeship-services.yml",
+    "codeship-steps.yml",
+    ".goreleaser.yml",
+    ".sops.yaml",
+    ".flux.yaml",
 ];
 
 pub(super) struct Filtered {
@@ -63,7 +73,10 @@ impl Filtered {
             None => !names().any(is_ignored_by_default),
             Some(rules) if kind == EntryKind::File => !rules.excludes(path),
             // An artifact holds files alone, and unlike git, Flux lets a pattern reach into an ignored folder.
-            Some(_) => path.is_root() || self.inner.list(path).is_ok_and(|all| all.iter().any(|entry| self.keeps_entry(path, entry))),
+            Some(_) => {
+                path.is_root()
+                    || self.inner.list(path).is_ok_and(|all| all.iter().any(|entry| self.keeps_entry(path, entry)))
+            }
         }
     }
 
@@ -87,7 +100,8 @@ fn globs(folder: &TreePath, text: &str) -> Vec<(String, bool)> {
         let (excludes, pattern) = line.strip_prefix('!').map_or((true, line), |rest| (false, rest));
         let name = pattern.trim_end_matches('/');
         let anywhere = if name.contains('/') { "" } else { "**/" };
-        let glob = format!("{prefix}{anywhere}{}", name.trim_start_matches('/').replace('{', r"\{").replace('}', r"\}"));
+        let glob =
+            format!("{prefix}{anywhere}{}", name.trim_start_matches('/').replace('{', r"\{").replace('}', r"\}"));
         globs.push((format!("{glob}/**"), excludes));
         if name == pattern {
             globs.push((glob, excludes));

@@ -31,7 +31,10 @@ pub(crate) struct Source {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     /// A folder of the tree under review, and the branch that the source follows, if it names one.
-    Here { folder: TreePath, branch: Option<String> },
+    Here {
+        folder: TreePath,
+        branch: Option<String>,
+    },
     Remote(Request),
     /// One of [`crate::Options::chart_dirs`].
     ChartDir(usize),
@@ -128,7 +131,8 @@ impl Scope<'_> {
     /// The folder that stands in for the remote chart called `name`, if one was given.
     pub(crate) fn chart_stand_in(&self, name: &str) -> Option<(Source, TreePath)> {
         let path = TreePath::new(name.trim_end_matches('/').rsplit('/').next()?).ok().filter(|path| !path.is_root())?;
-        let holds = |(tree, folder): &(Arc<dyn Tree>, TreePath)| matches!(tree.kind(&folder.append(&path)), Ok(Some(_)));
+        let holds =
+            |(tree, folder): &(Arc<dyn Tree>, TreePath)| matches!(tree.kind(&folder.append(&path)), Ok(Some(_)));
         let index = self.engine.options.chart_dirs.iter().position(holds)?;
         Some((Source::new("`--chart-dir`".to_owned(), Place::ChartDir(index)), path))
     }

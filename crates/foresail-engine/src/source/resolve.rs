@@ -37,7 +37,13 @@ impl<'a> Resolver<'a> {
     }
 
     /// The chart `name` of the HelmRepository that `reference` refers to, and where it is in the returned source.
-    pub(crate) fn chart(&self, reference: &Node, namespace: &str, name: &str, version: &str) -> Step<(Source, TreePath)> {
+    pub(crate) fn chart(
+        &self,
+        reference: &Node,
+        namespace: &str,
+        name: &str,
+        version: &str,
+    ) -> Step<(Source, TreePath)> {
         let key = source_key(reference, namespace)?;
         let url = match self.scope.settings.sources.get(&key) {
             Some(SourceMapping::Folder(folder)) => {
@@ -72,7 +78,9 @@ impl<'a> Resolver<'a> {
 
     /// The credentials of the HelmRepository in `namespace` that has this address, as Flux finds a dependency's.
     pub(crate) fn access_for(&self, url: &str, namespace: &str) -> Access {
-        let has_address = |object: &Node| text(&object["spec"]["url"]).map(|own| own.trim_end_matches('/')) == Some(url.trim_end_matches('/'));
+        let has_address = |object: &Node| {
+            text(&object["spec"]["url"]).map(|own| own.trim_end_matches('/')) == Some(url.trim_end_matches('/'))
+        };
         let mut repositories = self.scope.index.all(Kind::HelmRepository);
         let found = repositories.find(|(key, object)| key.id.namespace == namespace && has_address(object));
         found.map(|(_, object)| self.scope.index.access(object)).unwrap_or_default()
@@ -104,14 +112,22 @@ impl<'a> Resolver<'a> {
         };
         let absent = Node::null();
         let spec = object.map_or(&absent, |object| &object["spec"]);
-        let here = |folder| Source::new(key.to_string(), Place::Here { folder, branch: followed_branch(&spec["ref"]).map(str::to_owned) });
+        let here = |folder| {
+            Source::new(
+                key.to_string(),
+                Place::Here { folder, branch: followed_branch(&spec["ref"]).map(str::to_owned) },
+            )
+        };
         let mut source = match (mapping, object) {
             (Some(SourceMapping::Folder(folder)), _) => here(folder.clone()),
             (Some(SourceMapping::Mirror(url)), _) => self.elsewhere(key, spec, url)?,
             (None, None) if key.kind == Kind::GitRepository || key == scope.home => {
                 if reference.origin.is_some() {
                     let message = format!("{key} is defined nowhere in the tree, so it is taken to be this repository");
-                    let hint = format!("if that is right, add `{}/{}: {{path: .}}` to `sources` in foresail.yaml", key.kind, key.id);
+                    let hint = format!(
+                        "if that is right, add `{}/{}: {{path: .}}` to `sources` in foresail.yaml",
+                        key.kind, key.id
+                    );
                     self.notes.push(Diagnostic::warning(Code::SourceAssumed, message).at(reference).with_hint(hint));
                 }
                 here(TreePath::root())
@@ -173,7 +189,8 @@ impl<'a> Resolver<'a> {
             }
             _ => self.home_spec().is_some_and(|home| home["ref"] == *pin),
         };
-        key == self.scope.home || (text(&spec["url"]).is_some_and(|url| self.is_own_address(url)) && follows_the_cluster())
+        key == self.scope.home
+            || (text(&spec["url"]).is_some_and(|url| self.is_own_address(url)) && follows_the_cluster())
     }
 
     fn home_spec(&self) -> Option<&Node> {
@@ -186,7 +203,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn is_followed(&self, branch: &str) -> bool {
-        match self.home_spec().and_then(|home| followed_branch(&home["ref"])).or(self.scope.repository.default_branch()) {
+        match self.home_spec().and_then(|home| followed_branch(&home["ref"])).or(self.scope.repository.default_branch())
+        {
             Some(followed) => branch == followed,
             None => matches!(branch, "main" | "master"),
         }

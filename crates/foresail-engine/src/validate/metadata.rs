@@ -7,7 +7,8 @@ use crate::{Code, Diagnostic, unknown};
 
 const MAX_ANNOTATIONS_SIZE: usize = 256 << 10;
 const LABEL_RULE: &str = "be at most 63 lower-case letters, digits and `-`, with a letter or digit at each end";
-const SUBDOMAIN_RULE: &str = "be at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
+const SUBDOMAIN_RULE: &str =
+    "be at most 253 lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
 const VALUE_HINT: &str = "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
 const PLUS_HINT: &str = r#"a chart's version can gain a `+`: pipe it through `replace "+" "_"`"#;
 
@@ -37,7 +38,9 @@ pub(crate) fn metadata(resource: &Node) -> Vec<Diagnostic> {
         // What is masked whole hides its keys too.
         let holders = [spec, &spec["template"], metadata];
         let is_hidden = !std::ptr::eq(metadata, own) && holders.iter().any(|holder| holder.mask().is_some());
-        let visible = |field| Some(&metadata[field]).filter(|map| !is_hidden && map.mask().is_none()).into_iter().flat_map(Node::entries);
+        let visible = |field| {
+            Some(&metadata[field]).filter(|map| !is_hidden && map.mask().is_none()).into_iter().flat_map(Node::entries)
+        };
         for (key, value) in visible("labels") {
             match &value.value {
                 _ if !is_qualified_name(key) => report(format!("`{key}` can't be a label's key"), value, None),
@@ -45,7 +48,11 @@ pub(crate) fn metadata(resource: &Node) -> Vec<Diagnostic> {
                 Value::String(text) if text.is_empty() || is_name_part(text) => {}
                 Value::String(text) => {
                     let hint = if text.contains('+') && value.mask().is_none() { PLUS_HINT } else { VALUE_HINT };
-                    report(format!("the label `{key}` can't hold `{}`", value.mask().unwrap_or(text)), value, Some(hint));
+                    report(
+                        format!("the label `{key}` can't hold `{}`", value.mask().unwrap_or(text)),
+                        value,
+                        Some(hint),
+                    );
                 }
                 _ => report(format!("the label `{key}` is {}, not text", value.type_name()), value, Some("quote it")),
             }
@@ -57,7 +64,8 @@ pub(crate) fn metadata(resource: &Node) -> Vec<Diagnostic> {
                 report(format!("the annotation `{key}` is {}, not text", value.type_name()), value, Some("quote it"));
             }
         }
-        let size: usize = visible("annotations").map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
+        let size: usize =
+            visible("annotations").map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
         if size > MAX_ANNOTATIONS_SIZE {
             report("its annotations are larger than 256 KiB".to_owned(), &metadata["annotations"], None);
         }
@@ -72,7 +80,9 @@ fn name_fault(resource: &Node, name: &str) -> Option<&'static str> {
         ("batch", "Job") if name.len() > 63 => (false, "be at most 63 characters"),
         ("rbac.authorization.k8s.io" | "certificates.k8s.io" | "apiregistration.k8s.io", _)
         | ("policy", "PodDisruptionBudget")
-        | ("storage.k8s.io", "CSIDriver") => (!name.contains(['/', '%']) && !matches!(name, "." | ".."), "hold no `/` or `%`"),
+        | ("storage.k8s.io", "CSIDriver") => {
+            (!name.contains(['/', '%']) && !matches!(name, "." | ".."), "hold no `/` or `%`")
+        }
         _ => (is_dns_subdomain(name), SUBDOMAIN_RULE),
     };
     (!fits).then_some(rule)
@@ -95,9 +105,12 @@ fn is_dns_subdomain(text: &str) -> bool {
 }
 
 fn is_name_part(text: &str) -> bool {
-    text.len() <= 63 && has_plain_ends(text) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    text.len() <= 63
+        && has_plain_ends(text)
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
 fn is_qualified_name(key: &str) -> bool {
-    key.split_once('/').map_or_else(|| is_name_part(key), |(prefix, name)| is_dns_subdomain(prefix) && is_name_part(name))
+    key.split_once('/')
+        .map_or_else(|| is_name_part(key), |(prefix, name)| is_dns_subdomain(prefix) && is_name_part(name))
 }

@@ -26,7 +26,8 @@ const REMOVED: [(&str, u32); 7] = [
 pub(crate) fn flux_object(scope: Scope, object: &Node, notes: &mut Vec<Diagnostic>) -> Step<()> {
     let Some(kind) = Kind::of(object).filter(|kind| kind.is_flux() && object.origin.is_some()) else { return Ok(()) };
     if text(&object["metadata"]["namespace"]).is_none() {
-        let message = format!("{} has no namespace, so Flux can't apply it; it is taken to be in `default`", describe(object));
+        let message =
+            format!("{} has no namespace, so Flux can't apply it; it is taken to be in `default`", describe(object));
         let hint = "set `metadata.namespace`, a kustomization's `namespace`, or `targetNamespace`";
         notes.push(Diagnostic::warning(Code::MissingNamespace, message).at(&object["metadata"]).with_hint(hint));
     }
@@ -37,7 +38,8 @@ pub(crate) fn flux_object(scope: Scope, object: &Node, notes: &mut Vec<Diagnosti
     let mut faults = schema::check(kind, object, scope.flux_version);
     if kind == Kind::HelmRelease && object["spec"]["chart"].is_null() == object["spec"]["chartRef"].is_null() {
         let message = format!("{} must have exactly one of `chart` and `chartRef`", describe(object));
-        faults.push(Diagnostic::error(Code::InvalidObject, message).at(&object["spec"]["chartRef"]).at(&object["spec"]));
+        faults
+            .push(Diagnostic::error(Code::InvalidObject, message).at(&object["spec"]["chartRef"]).at(&object["spec"]));
     }
     let first_error = faults.iter().position(|fault| fault.severity == Severity::Error).map(|at| faults.remove(at));
     notes.extend(faults.into_iter().map(|fault| fault.at(object)));

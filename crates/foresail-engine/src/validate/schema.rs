@@ -45,7 +45,9 @@ impl Shape {
             (Some("bool"), ..) => Self::Bool,
             (Some("int"), ..) => Self::Int,
             (Some("duration"), ..) => Self::Duration,
-            (Some(word), ..) if word.starts_with('/') => Self::Matching(word[1..word.len() - 1].to_owned(), OnceLock::new()),
+            (Some(word), ..) if word.starts_with('/') => {
+                Self::Matching(word[1..word.len() - 1].to_owned(), OnceLock::new())
+            }
             (Some(word), ..) if word.contains('|') => Self::OneOf(word.split('|').map(str::to_owned).collect()),
             (Some(word), ..) => Self::Text { max_length: word.trim_start_matches("<=").parse().unwrap_or(usize::MAX) },
             (_, Some(item), _) => Self::List(Box::new(Self::read(item))),
@@ -70,9 +72,10 @@ impl Shape {
             (Self::Duration, Value::String(text)) => Duration::parse(text).is_ok(),
             (Self::Text { max_length }, Value::String(text)) => text.len() <= *max_length,
             (Self::OneOf(words), Value::String(text)) => words.iter().any(|word| word == text.as_str()),
-            (Self::Matching(pattern, compiled), Value::String(text)) => {
-                compiled.get_or_init(|| Regex::new(pattern).ok()).as_ref().is_some_and(|regex| regex.is_match(text.as_str()))
-            }
+            (Self::Matching(pattern, compiled), Value::String(text)) => compiled
+                .get_or_init(|| Regex::new(pattern).ok())
+                .as_ref()
+                .is_some_and(|regex| regex.is_match(text.as_str())),
             _ => false,
         }
     }
@@ -84,7 +87,9 @@ impl Shape {
             Self::Int => "a whole number".into(),
             Self::Duration => "a duration such as `10m` or `1h30m`".into(),
             Self::OneOf(words) => format!("one of {}", words.join(", ")),
-            Self::Text { .. } | Self::Matching(..) if node.as_str().is_none() => format!("text in quotes, not {}", node.type_name()),
+            Self::Text { .. } | Self::Matching(..) if node.as_str().is_none() => {
+                format!("text in quotes, not {}", node.type_name())
+            }
             Self::Text { max_length } => format!("at most {max_length} characters long"),
             Self::Matching(pattern, _) => format!("of the form `{pattern}`"),
             Self::List(_) => "a list".into(),
@@ -117,13 +122,16 @@ impl Checker<'_> {
         if !shape.fits(node) {
             // What a placeholder stands for may well fit.
             if !node.as_str().is_some_and(|text| text.contains(unknown::PREFIX) || sops::is_encrypted(text)) {
-                let message = format!("`{}` of {} must be {}", self.path, describe(self.object), shape.expectation(node));
+                let message =
+                    format!("`{}` of {} must be {}", self.path, describe(self.object), shape.expectation(node));
                 self.faults.push(Diagnostic::error(Code::InvalidObject, message).at(node));
             }
             return;
         }
         match shape {
-            Shape::List(item) => node.items().iter().enumerate().for_each(|(index, child)| self.child(index, item, child)),
+            Shape::List(item) => {
+                node.items().iter().enumerate().for_each(|(index, child)| self.child(index, item, child))
+            }
             Shape::Map(value) => node.entries().for_each(|(key, child)| self.child(key.as_str(), value, child)),
             Shape::Fields(fields) => self.fields(fields, node),
             _ => {}
@@ -142,11 +150,15 @@ impl Checker<'_> {
     fn fields(&mut self, fields: &BTreeMap<String, (Presence, Shape)>, node: &Node) {
         let is_beta = || self.object["apiVersion"].as_str().is_some_and(|api| api.contains("beta"));
         for (name, child) in node.entries() {
-            let Some((presence, shape)) = fields.get(name.as_str()).filter(|(presence, _)| *presence != Presence::BetaOnly || is_beta()) else {
+            let Some((presence, shape)) =
+                fields.get(name.as_str()).filter(|(presence, _)| *presence != Presence::BetaOnly || is_beta())
+            else {
                 self.unknown_field(name, child, fields.keys().map(String::as_str).filter(|known| known != name));
                 continue;
             };
-            if let Some(FluxVersion { minor }) = self.flux_version.filter(|version| version.minor < 9 && *presence == Presence::Since2_9) {
+            if let Some(FluxVersion { minor }) =
+                self.flux_version.filter(|version| version.minor < 9 && *presence == Presence::Since2_9)
+            {
                 let path = self.path.join(name.as_str());
                 let message = format!("`{path}` came with Flux 2.9, and this cluster's 2.{minor} would refuse it");
                 self.faults.push(Diagnostic::warning(Code::FluxVersion, message).at(child));
@@ -156,11 +168,14 @@ impl Checker<'_> {
         for (name, (presence, _)) in fields {
             let fault = match presence {
                 Presence::Required if node[name].is_null() => |message| Diagnostic::error(Code::InvalidObject, message),
-                Presence::RequiredButUnused if node[name].is_null() => |message: String| Diagnostic::warning(Code::MissingField, message),
+                Presence::RequiredButUnused if node[name].is_null() => {
+                    |message: String| Diagnostic::warning(Code::MissingField, message)
+                }
                 _ => continue,
             };
             let path = self.path.join(name.as_str());
-            self.faults.push(fault(format!("{} lacks `{path}`, which its CRD requires", describe(self.object))).at(node));
+            self.faults
+                .push(fault(format!("{} lacks `{path}`, which its CRD requires", describe(self.object))).at(node));
         }
     }
 

@@ -1,0 +1,271 @@
+//! A chart as its source holds it, with its dependencies, read once for all its releases.
+
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use foresail_compat::{Constraint, Version};
+use foresail_helm::{Chart, ChartFiles, Dependency, ErrorKind};
+use foresail_tree::{EntryKind, Tree, TreePath};
+use memchr::memmem;
+
+use super::locate::ChartSpec;
+use crate::diagnostic::did_you_mean;
+use crate::fetch::{Location, Request};
+use crate::memo::Memo;
+use crate::nodes::any_text;
+use crate::scope::Scope;
+use crate::source::{Place, Source, packaged_chart_folder};
+use crate::stop::{Step, Stop};
+use crate::{Code, Diagnostic, digest};
+
+/// How many local dependencies one chart may have, at any depth.
+const MAX_LOCAL_DEPENDENCIES: usize = 1000;
+
+const CONTENT_HASH_LENGTH: usize = 12;
+
+pub(super) type Cache = Memo<(TreeId, TreePath, bool), Step<Arc<Stored>>>;
+
+/// An open tree, as a key.
+#[derive(Clone)]
+pub(super) struct TreeId(Arc<dyn Tree>);
+
+impl TreeId {
+    pub(super) fn of(tree: &Arc<dyn Tree>) -> Self {
+        Self(tree.clone())
+    }
+}
+
+impl PartialEq for TreeId {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Eq for TreeId {}
+
+impl Hash for TreeId {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.0).cast::<()>().hash(state);
+    }
+}
+
+/// Files of a chart with other text in them, by name.
+pub(super) type Rewrites = Vec<(String, String)>;
+
+pub(super) struct Stored {
+    /// The chart and its local dependencies.
+    pub own: ChartFiles,
+    /// The dependencies from elsewhere, each with its folder below `charts/`.
+    fetched: Vec<(String, ChartFiles)>,
+    /// The `Chart.yaml` and `values.yaml` files of `own` that hold a `${`.
+    pub with_variables: Vec<String>,
+    content_hash: OnceLock<String>,
+    loaded: Memo<Rewrites, Step<Arc<Loaded>>>,
+}
+
+pub(super) struct Loaded {
+    pub chart: Chart,
+    asks_for_apis: OnceLock<bool>,
+}
+
+impl Stored {
+    pub(super) fn content_hash(&self) -> &str {
+        self.content_hash.get_or_init(|| {
+            digest::of_files(self.own.iter().map(|file| (&file.name, &file.content)))[..CONTENT_HASH_LENGTH].to_owned()
+        })
+    }
+
+    /// All its files, as Helm would find them in a package.
+    pub(super) fn files(&self, rewrites: &Rewrites) -> ChartFiles {
+        let mut files = self.own.clone();
+        rewrites.iter().for_each(|(name, text)| files.insert(name, text.as_bytes()));
+        self.fetched.iter().for_each(|(folder, dependency)| files.add_dependency(folder, dependency.clone()));
+        files
+    }
+
+    pub(super) fn load(&self, rewrites: &Rewrites) -> Step<Arc<Loaded>> {
+        self.loaded.get_or_try(rewrites, || {
+            let chart = Chart::load(self.files(rewrites)).map_err(invalid)?;
+            Ok(Arc::new(Loaded { chart, asks_for_apis: OnceLock::new() }))
+        })
+    }
+}
+
+/// The field that a template must name to learn which APIs are served.
+pub(super) const API_FIELD: &str = "APIVersions";
+
+impl Loaded {
+    pub(super) fn asks_for_apis(&self) -> bool {
+        fn asks(chart: &Chart) -> bool {
+            let mut files =
+                chart.templates().iter().chain(chart.files().iter().filter(|file| !file.name.starts_with("crds/")));
+            files.any(|file| memmem::find(&file.content, API_FIELD.as_bytes()).is_some())
+                || any_text(chart.default_values(), &|text| text.contains(API_FIELD))
+                || chart.subcharts().iter().any(asks)
+        }
+        *self.asks_for_apis.get_or_init(|| asks(&self.chart))
+    }
+}
+
+impl Scope<'_> {
+    pub(super) fn stored_chart(&self, spec: &ChartSpec) -> Step<Arc<Stored>> {
+        let tree = self.open(&spec.source)?;
+        self.engine.releases.stored.get_or_try(&(TreeId::of(&tree), spec.path.clone(), spec.is_from_git), || {
+            let folder = chart_folder(&*tree, spec);
+            let mut gatherer =
+                Gatherer { scope: *self, spec, tree: &*tree, trail: Vec::new(), count: 0, wanted: Vec::new() };
+            let own = gatherer.read(&folder, "")?;
+            let is_descriptor = |name: &str| {
+                let parts: Vec<&str> = name.split('/').collect();
+                let is_in_chart =
+                    parts.len() % 2 == 1 && parts[..parts.len() - 1].iter().step_by(2).all(|part| *part == "charts");
+                is_in_chart && matches!(parts.last(), Some(&"Chart.yaml" | &"values.yaml"))
+            };
+            let with_variables =
+                own.iter().filter(|file| is_descriptor(&file.name) && memmem::find(&file.content, b"${").is_some());
+            let with_variables = with_variables.map(|file| file.name.clone()).collect();
+            let fetched = gatherer.fetch()?;
+            Ok(Arc::new(Stored {
+                own,
+                fetched,
+                with_variables,
+                content_hash: OnceLock::new(),
+                loaded: Memo::default(),
+            }))
+        })
+    }
+}
+
+pub(super) fn chart_folder(tree: &dyn Tree, spec: &ChartSpec) -> TreePath {
+    let wrapped = (spec.may_be_wrapped && spec.path.is_root()).then(|| packaged_chart_folder(tree));
+    wrapped.flatten().unwrap_or_else(|| spec.path.clone())
+}
+
+/// The folder that a dependency's `file://` address names; none for any other address.
+pub(super) fn local_dependency(chart: &TreePath, address: &str) -> Option<Result<TreePath, foresail_tree::Error>> {
+    address
+        .strip_prefix("file://")
+        .map(|path| if path.starts_with('/') { TreePath::new(path) } else { chart.join(path) })
+}
+
+struct Gatherer<'a> {
+    scope: Scope<'a>,
+    spec: &'a ChartSpec,
+    tree: &'a dyn Tree,
+    /// The charts that led to the one being read.
+    trail: Vec<TreePath>,
+    count: usize,
+    /// The remote dependencies, each with its folder below `charts/`.
+    wanted: Vec<(String, Dependency)>,
+}
+
+impl Gatherer<'_> {
+    fn read(&mut self, folder: &TreePath, prefix: &str) -> Step<ChartFiles> {
+        let Some(kind) = self.tree.kind(folder)? else { return Err(self.absent(folder).into()) };
+        let mut files = ChartFiles::read(self.tree, folder).map_err(invalid)?;
+        // A package is used as it is. A folder that stands in for one may not have been built yet.
+        let is_package = kind == EntryKind::File || (self.spec.source.request().is_some() && !self.spec.is_from_git);
+        if is_package {
+            return Ok(files);
+        }
+        self.trail.push(folder.clone());
+        let mut missing = files.missing_dependencies().map_err(invalid)?;
+        let mut seen = std::collections::BTreeSet::new();
+        missing.retain(|dependency| seen.insert((dependency.name.clone(), dependency.version.clone())));
+        for dependency in missing {
+            let name = if seen.iter().filter(|(name, _)| *name == dependency.name).count() > 1 {
+                dependency.key()
+            } else {
+                &dependency.name
+            };
+            let located = |stop: Stop| stop.map(|failure| failure.at_origin(dependency.origin.clone()));
+            match local_dependency(folder, &dependency.repository) {
+                Some(path) => {
+                    let found = path
+                        .map_err(Stop::from)
+                        .and_then(|path| self.read_local(&path, &dependency, &format!("{prefix}{name}/charts/")));
+                    files.add_dependency(name, found.map_err(located)?);
+                }
+                None if dependency.repository.is_empty() => {}
+                None => self.wanted.push((format!("{prefix}{name}"), dependency)),
+            }
+        }
+        self.trail.pop();
+        Ok(files)
+    }
+
+    fn read_local(&mut self, folder: &TreePath, dependency: &Dependency, prefix: &str) -> Step<ChartFiles> {
+        self.count += 1;
+        if self.trail.contains(folder) {
+            return Err(Diagnostic::error(Code::Cycle, format!("the chart in `{folder}` depends on itself")).into());
+        }
+        if self.count > MAX_LOCAL_DEPENDENCIES {
+            let message = format!("the chart has more than the limit of {MAX_LOCAL_DEPENDENCIES} local dependencies");
+            return Err(Diagnostic::error(Code::Limit, message).into());
+        }
+        let files = self.read(folder, prefix)?;
+        let written = files
+            .get("Chart.yaml")
+            .and_then(|file| foresail_yaml::helm::parse(&String::from_utf8_lossy(&file.content), None).ok());
+        let version = written.and_then(|chart| Version::parse(&chart["version"].scalar_text()?).ok());
+        match (version, Constraint::parse(&dependency.version)) {
+            (Some(version), Ok(range)) if !range.matches(&version) => {
+                let message = format!(
+                    "the chart in `{folder}` is version {version}, which does not fit `{}`",
+                    dependency.version
+                );
+                Err(Diagnostic::error(Code::ChartInvalid, message)
+                    .with_hint("change the dependency's `version`")
+                    .into())
+            }
+            _ => Ok(files),
+        }
+    }
+
+    fn fetch(&self) -> Step<Vec<(String, ChartFiles)>> {
+        let sources: Vec<_> = self.wanted.iter().map(|(_, dependency)| self.source_of(dependency)).collect();
+        for request in sources.iter().filter_map(|(source, _)| source.request()) {
+            self.scope.engine.downloads.start(request.clone(), Box::new(|| {}));
+        }
+        let read = |((folder, dependency), (source, path)): (&(String, Dependency), &(Source, TreePath))| {
+            let tree = self
+                .scope
+                .open(source)
+                .map_err(|stop| stop.map(|failure| failure.at_origin(dependency.origin.clone())))?;
+            Ok((folder.clone(), ChartFiles::read(&*tree, path).map_err(invalid)?))
+        };
+        self.wanted.iter().zip(&sources).map(read).collect()
+    }
+
+    fn source_of(&self, dependency: &Dependency) -> (Source, TreePath) {
+        self.scope.chart_stand_in(&dependency.name).unwrap_or_else(|| {
+            let (url, name) = (dependency.repository.to_string(), dependency.name.to_string());
+            let version = dependency.locked_version.as_ref().unwrap_or(&dependency.version);
+            let version = if version.is_empty() { "*".to_owned() } else { version.to_string() };
+            let access = self.scope.resolver(&mut Vec::new()).access_for(&url, &self.spec.namespace);
+            let label = format!("the dependency `{name}`");
+            (
+                Source::new(label, Place::Remote(Request { location: Location::Chart { url, name, version }, access })),
+                TreePath::root(),
+            )
+        })
+    }
+
+    fn absent(&self, folder: &TreePath) -> Diagnostic {
+        let siblings = folder.parent().and_then(|parent| self.tree.list(&parent).ok()).unwrap_or_default();
+        let hint = did_you_mean(
+            folder.name(),
+            siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != folder.name()),
+        )
+        .unwrap_or_else(|| {
+            "a chart's path starts at the source's root; ignored files and links are not in a source".to_owned()
+        });
+        Diagnostic::error(Code::MissingPath, format!("{} has no chart at `{folder}`", self.spec.source.name))
+            .with_hint(hint)
+    }
+}
+
+pub(super) fn invalid(error: foresail_helm::Error) -> Stop {
+    let code = if *error.kind() == ErrorKind::Limit { Code::Limit } else { Code::ChartInvalid };
+    Diagnostic::error(code, error.to_string()).at_origin(error.origin().cloned()).into()
+}

@@ -1,0 +1,279 @@
+//! `valuesFrom` and `spec.values`, merged as helm-controller merges them.
+
+use std::collections::BTreeSet;
+
+use foresail_helm::{LITERAL_NOTE, set};
+use foresail_yaml::{MASK, Map, Node, Value, helm};
+
+use super::survey::names_flux_api;
+use crate::diagnostic::did_you_mean;
+use crate::index::{Need, data};
+use crate::nodes::{any_text, each_scalar, floats_for_helm};
+use crate::object::{is_true, text};
+use crate::scope::Scope;
+use crate::secrets::decoy::Decoy;
+use crate::secrets::{mask_differences, mask_scalars, sops};
+use crate::stop::Step;
+use crate::unknown::{object_remedy, placeholder};
+use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, Severity};
+
+const USE_LITERAL: &str = "set `literal: true` on the reference to take the text as it is";
+
+#[derive(Default)]
+pub(super) struct Values {
+    layers: Vec<Layer>,
+    /// What the release hands to Helm, before source variables are replaced.
+    pub merged: Node,
+    /// What would replace the unknowns in it.
+    pub remedies: BTreeSet<String>,
+    pub names_flux_api: bool,
+}
+
+/// One reference, read.
+struct Layer {
+    reference: Node,
+    /// As messages name it.
+    name: String,
+    content: Content,
+}
+
+enum Content {
+    File(Node),
+    /// Text for the `--set` parser.
+    Parsed {
+        path: String,
+        text: Node,
+    },
+    Literal {
+        path: String,
+        text: Node,
+    },
+}
+
+impl Values {
+    /// `spec.values` alone.
+    pub(super) fn inline(object: &Node) -> Self {
+        Self { merged: for_helm(&object["spec"]["values"]), ..Self::default() }
+    }
+
+    pub(super) fn resolve(scope: Scope, object: &Node, references: &[Node], notes: &mut Vec<Diagnostic>) -> Step<Self> {
+        let mut values = Self::default();
+        let namespace = ObjectId::of(object).namespace;
+        for reference in references {
+            let kind = if reference["kind"].as_str() == Some("Secret") { Kind::Secret } else { Kind::ConfigMap };
+            let key = ObjectKey::new(kind, ObjectId::referenced(reference, &namespace));
+            let layer = values.read(scope, &key, reference, notes).map_err(|stop| stop.at(reference))?;
+            notes.extend(layer.as_ref().and_then(Layer::mangling));
+            values.layers.extend(layer);
+        }
+        values.merged = values.merge(&object["spec"]["values"])?;
+        values.names_flux_api = any_text(&values.merged, &|text| names_flux_api(text.as_bytes()));
+        Ok(values)
+    }
+
+    fn read(
+        &mut self,
+        scope: Scope,
+        key: &ObjectKey,
+        reference: &Node,
+        notes: &mut Vec<Diagnostic>,
+    ) -> Step<Option<Layer>> {
+        let (field, path) = (text(&reference["valuesKey"]).unwrap_or("values.yaml"), text(&reference["targetPath"]));
+        let (name, is_optional) = (format!("`{field}` of {key}"), is_true(&reference["optional"]));
+        let layer = |content| Some(Layer { reference: reference.clone(), name: name.clone(), content });
+        let mut unknown = |why: &str, severity| {
+            let stand_in = path.filter(|_| severity != Severity::Info).map(|path| (path.to_owned(), placeholder(path)));
+            let effect = match &stand_in {
+                Some((path, word)) => format!("`{word}` stands in for `{path}`"),
+                None => "the values that it sets are unknown".to_owned(),
+            };
+            let note = Diagnostic::new(severity, Code::UnknownObject, format!("{key} {why}, so {effect}"));
+            notes.push(note.at(reference).with_hint(format!("give it with {}", object_remedy(key))));
+            self.remedies.extend((severity != Severity::Info).then(|| object_remedy(key)));
+            stand_in.and_then(|(path, word)| {
+                layer(Content::Literal { path, text: Node::from(word).with_origin(reference.origin.clone()) })
+            })
+        };
+        let Some(object) = scope.index.require(Need::Values, key)? else {
+            return Ok(unknown("is not in git", if is_optional { Severity::Info } else { Severity::Warning }));
+        };
+        let data = data(object);
+        let Some(mut datum) = data.get(field).cloned() else {
+            let hint = did_you_mean(field, data.keys().map(|key| key.as_str()))
+                .unwrap_or_else(|| "set `valuesKey` to one of its keys, or `optional: true`".to_owned());
+            let missing = Diagnostic::error(Code::ValuesFromMissingKey, format!("{key} has no key `{field}`"));
+            return if is_optional {
+                Ok(None)
+            } else {
+                Err(missing.at(&reference["valuesKey"]).with_hint(hint).into())
+            };
+        };
+        if datum.as_str().is_some_and(sops::is_encrypted) {
+            let stand_in = unknown("is encrypted", Severity::Warning);
+            return Ok(stand_in.or_else(|| layer(Content::File(shape_of_encrypted(&datum)?))));
+        }
+        let Some(path) = path.map(str::to_owned) else { return Ok(layer(Content::File(parse_file(&datum, &name)?))) };
+        datum.add_note(format!("from {name}"));
+        if is_true(&reference["literal"]) {
+            datum.add_note(LITERAL_NOTE);
+            return Ok(layer(Content::Literal { path, text: datum }));
+        }
+        if datum.has_secrets() {
+            datum.set_mask(MASK);
+        }
+        Ok(layer(Content::Parsed { path, text: datum }))
+    }
+
+    /// The references in order, then `inline`.
+    pub(super) fn merge(&self, inline: &Node) -> Result<Node, Diagnostic> {
+        let mut inline = for_helm(inline);
+        if self.layers.is_empty() {
+            return Ok(inline);
+        }
+        let mut merged = Node::from(Map::new());
+        for layer in &self.layers {
+            if let Content::File(file) = &layer.content {
+                helm::merge_values(&mut merged, file);
+                continue;
+            }
+            let before = merged.clone();
+            helm::merge_values(&mut merged, &inline);
+            layer.write(&mut merged)?;
+            write_through(&mut inline, &before, &merged);
+        }
+        helm::merge_values(&mut merged, &inline);
+        Ok(merged)
+    }
+}
+
+impl Layer {
+    fn write(&self, values: &mut Node) -> Result<(), Diagnostic> {
+        let written = match &self.content {
+            Content::File(_) => Ok(()),
+            Content::Literal { path, text } => set::assign(values, path, text.clone()),
+            Content::Parsed { path, text } => {
+                // After a comma, a secret's text goes on as keys.
+                if text.has_secrets() && parsed_alone(text).is_some_and(|all| all.entries().count() > 1) {
+                    values.set_mask(MASK);
+                }
+                parse_into(values, path, text)
+            }
+        };
+        written.map_err(|error| {
+            let failure = Diagnostic::error(
+                Code::ValuesFromUnparsable,
+                format!("{} can't be set at its `targetPath`: {error}", self.name),
+            );
+            let is_the_text = matches!(&self.content, Content::Parsed { text, .. } if parsed_alone(text).is_none());
+            let hint =
+                if is_the_text { USE_LITERAL } else { "make `targetPath` fit the maps and lists that are there" };
+            failure.at(&self.reference).with_hint(hint)
+        })
+    }
+
+    /// A warning if the `--set` parser does something to the text that its author is unlikely to want.
+    fn mangling(&self) -> Option<Diagnostic> {
+        let Content::Parsed { text, .. } = &self.content else { return None };
+        let (all, (typed, _)) = (parsed_alone(text)?, unquoted(text.as_str()?));
+        let effect = match &all[PROBE].value {
+            _ if all.entries().count() > 1 => "is cut at a comma, and the rest sets other values",
+            Value::List(_) if typed.contains(['"', ':', '=', '\n']) => "becomes a list, because it starts with `{`",
+            Value::String(result) if result.as_str() != typed.replace("\\,", ",").replace("\\{", "{") => {
+                "loses a backslash or a comma"
+            }
+            _ => return None,
+        };
+        let message = format!("Flux reads {} as `--set` would, so it {effect}", self.name);
+        Some(Diagnostic::warning(Code::ValuesFromMangled, message).at(&self.reference).with_hint(USE_LITERAL))
+    }
+}
+
+/// A key that no text would name.
+const PROBE: &str = "\u{1}";
+
+fn parsed_alone(text: &Node) -> Option<Node> {
+    let mut values = Node::null();
+    parse_into(&mut values, PROBE, text).ok().map(|()| values)
+}
+
+fn parse_into(values: &mut Node, path: &str, source: &Node) -> Result<(), foresail_helm::Error> {
+    let (text, kind) = unquoted(source.as_str().unwrap_or_default());
+    set::apply_from(values, kind, &format!("{path}={text}"), source)
+}
+
+fn unquoted(text: &str) -> (&str, set::Kind<'static>) {
+    match ['\'', '"'].iter().any(|&quote| text.starts_with(quote) && text.ends_with(quote)) {
+        true => (text.trim_matches(['\'', '"']), set::Kind::String),
+        false => (text, set::Kind::Typed),
+    }
+}
+
+/// Flux's merge shares the maps and lists of `spec.values` that it needn't copy, so a write to `written` lands there too.
+fn write_through(inline: &mut Node, before: &Node, written: &Node) {
+    let Some(entries) = inline.as_map_mut() else { return };
+    for (key, own) in entries.iter_mut() {
+        let now = &written[key.as_str()];
+        match (&own.value, &now.value) {
+            (Value::Map(_), Value::Map(_)) if before[key.as_str()].as_map().is_some() => {
+                write_through(own, &before[key.as_str()], now)
+            }
+            (Value::Map(_), Value::Map(_)) => *own = now.clone(),
+            // A list that had to grow, or that was replaced, is another list.
+            (Value::List(old), Value::List(new)) if old.len() == new.len() && own.origin == now.origin => {
+                *own = now.clone()
+            }
+            _ => {}
+        }
+    }
+}
+
+fn for_helm(inline: &Node) -> Node {
+    let mut values = inline.clone();
+    values.make_map();
+    floats_for_helm(&mut values);
+    values
+}
+
+fn parse_file(datum: &Node, name: &str) -> Step<Node> {
+    let parse = |datum: &Node| helm::parse(datum.as_str().unwrap_or_default(), datum.embedded_origin().as_ref());
+    let invalid = |cause: String| {
+        Diagnostic::error(Code::ValuesFromInvalid, format!("{name} {cause}")).sensitive(datum.has_secrets())
+    };
+    let mut file = parse(datum).map_err(|error| {
+        let cause =
+            if datum.has_secrets() { "is not valid YAML".to_owned() } else { format!("is not valid YAML: {error}") };
+        invalid(cause).at_origin(error.origin().cloned())
+    })?;
+    if !file.is_null() && file.as_map().is_none() {
+        let failure = invalid(format!("must hold a map of values, but holds {}", file.type_name()));
+        return Err(failure.with_hint("to set one value, give the reference a `targetPath`").into());
+    }
+    file.make_map();
+    match datum.mask() {
+        None => {}
+        Some(MASK) => mask_scalars(&mut file),
+        Some(_) => {
+            for kind in Decoy::BOTH {
+                match parse(&kind.of(datum)) {
+                    Ok(decoy) => mask_differences(&mut file, &decoy, kind),
+                    Err(_) => mask_scalars(&mut file),
+                }
+            }
+        }
+    }
+    let note = foresail_yaml::Text::from(format!("from {name}"));
+    each_scalar(&mut file, |scalar| scalar.add_note(note.clone()));
+    Ok(file)
+}
+
+/// The keys of a SOPS file can be read, though its values can't.
+fn shape_of_encrypted(datum: &Node) -> Option<Node> {
+    let mut file =
+        helm::parse(datum.as_str()?, datum.embedded_origin().as_ref()).ok().filter(sops::is_encrypted_document)?;
+    file.make_map().remove("sops");
+    if datum.has_secrets() {
+        mask_scalars(&mut file);
+    }
+    sops::replace_ciphertext(&mut file, "");
+    Some(file)
+}
