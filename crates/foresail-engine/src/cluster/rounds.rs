@@ -119,10 +119,10 @@ impl Cluster<'_> {
     pub(super) fn admit(&mut self, object: &Node, owner: &ObjectKey) -> Option<Diagnostic> {
         self.found.flux_version = self.found.flux_version.or_else(|| instance::flux_version(object));
         let key = ObjectKey::of(object)?;
-        if matches!(key.kind, Kind::Kustomization | Kind::ResourceSet | Kind::HelmRelease) {
-            if let Some(fault) = self.cycle(&key, object, owner).or_else(|| self.excess(&key, owner)) {
-                return Some(fault.at(object));
-            }
+        if matches!(key.kind, Kind::Kustomization | Kind::ResourceSet | Kind::HelmRelease)
+            && let Some(fault) = self.cycle(&key, object, owner).or_else(|| self.excess(&key, owner))
+        {
+            return Some(fault.at(object));
         }
         self.index.insert(key.clone(), object.clone());
         let (object, owner) = (object.clone(), owner.clone());

@@ -110,9 +110,7 @@ fn run(scope: Scope, tree: &dyn Tree, inputs: &Inputs, edits: &Node) -> Step<Vec
     let mut kustomization = generate::kustomization(tree, &inputs.folder, inputs.unlisted)?;
     generate::edit(&mut kustomization, edits, tree, &inputs.folder, inputs.is_flux_2_9);
     let remote = RemoteResources::new(scope);
-    let mut options = Options::default();
-    options.order = Order::Input;
-    options.remote = Some(&remote);
+    let options = Options { order: Order::Input, remote: Some(&remote), ..Options::default() };
     foresail_kustomize::build_with(tree, &inputs.folder, kustomization, &options).map_err(|error| match remote.stop() {
         Some(stop) => stop.map(|failure| failure.at_origin(error.origin())),
         None => failure(error),

@@ -42,7 +42,7 @@ impl Recipe {
     }
 }
 
-impl Resolver<'_> {
+impl Resolver<'_, '_> {
     /// The artifact `key`, if a generator in its namespace makes it.
     pub(super) fn generated(&mut self, key: &ObjectKey) -> Step<Option<Source>> {
         let found = self.scope.index.all(Kind::ArtifactGenerator).find_map(|(generator, object)| {

@@ -17,19 +17,19 @@ use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, SourceMapping, unknown}
 const MAX_DEPTH: usize = 8;
 
 /// Follows references from one object, and collects what is worth saying on the way.
-pub(crate) struct Resolver<'a> {
+pub(crate) struct Resolver<'a, 'n> {
     pub(super) scope: Scope<'a>,
-    notes: &'a mut Vec<Diagnostic>,
+    notes: &'n mut Vec<Diagnostic>,
     depth: usize,
 }
 
 impl<'a> Scope<'a> {
-    pub(crate) fn resolver(self, notes: &'a mut Vec<Diagnostic>) -> Resolver<'a> {
+    pub(crate) fn resolver(self, notes: &mut Vec<Diagnostic>) -> Resolver<'a, '_> {
         Resolver { scope: self, notes, depth: 0 }
     }
 }
 
-impl<'a> Resolver<'a> {
+impl<'a> Resolver<'a, '_> {
     /// The files that `{kind, name, namespace}` refers to, from an object in `namespace`.
     pub(crate) fn files(&mut self, reference: &Node, namespace: &str) -> Step<Source> {
         let key = source_key(reference, namespace)?;
