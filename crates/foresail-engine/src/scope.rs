@@ -23,11 +23,13 @@ impl Scope<'_> {
 
     /// Whether equal plans with equal APIs give equal results here and in `other`.
     pub(crate) fn renders_like(&self, other: &Scope) -> bool {
-        self.settings.kube_version() == other.settings.kube_version() && self.is_flux_2_9() == other.is_flux_2_9()
+        self.settings.kube_version() == other.settings.kube_version()
+            && self.is_flux_2_9() == other.is_flux_2_9()
+            && self.has_extensions() == other.has_extensions()
     }
 
     pub(crate) fn has_extensions(&self) -> bool {
-        !self.engine.options.stock_flux
+        !self.settings.stock_flux
     }
 
     pub(crate) fn masks_secrets(&self) -> bool {

@@ -14,8 +14,6 @@ use crate::ObjectKey;
 pub struct Options {
     /// The number of threads; 0 for one a core.
     pub jobs: usize,
-    /// Turns the extensions off.
-    pub stock_flux: bool,
     /// Leaves secrets unmasked, and draws on the system's randomness and clock unless `repeatable` is set.
     pub show_secrets: bool,
     /// Keeps the fixed seed and clock even when secrets are shown.
@@ -42,6 +40,8 @@ pub struct ClusterSettings {
     pub api_versions: Vec<String>,
     /// Its Flux version, instead of the one that the repository shows.
     pub flux_version: Option<FluxVersion>,
+    /// Turns the extensions off.
+    pub stock_flux: bool,
     /// Where sources really are.
     pub sources: BTreeMap<ObjectKey, SourceMapping>,
 }

@@ -48,9 +48,7 @@ impl Cluster<'_> {
     ) -> Vec<T> {
         let mut results = BTreeMap::new();
         loop {
-            let pending =
-                self.releases.iter().filter(|(id, entry)| !entry.is_resolved && entry.plan.is_some() && wanted(id));
-            let ids: BTreeSet<ObjectId> = pending.map(|(id, _)| id.clone()).collect();
+            let ids: BTreeSet<ObjectId> = self.unresolved().filter(|id| wanted(id)).cloned().collect();
             if ids.is_empty() {
                 return results.into_values().collect();
             }
@@ -65,6 +63,18 @@ impl Cluster<'_> {
             }
             self.settle();
         }
+    }
+
+    /// Starts downloading the charts of the `wanted` releases, for a caller that will resolve them a few at a time.
+    pub fn prefetch(&self, wanted: impl Fn(&ObjectId) -> bool) {
+        for request in self.plans().filter(|plan| wanted(&plan.id)).filter_map(Plan::download) {
+            self.engine.downloads.start(request.clone(), Box::new(|| {}));
+        }
+    }
+
+    /// The releases that [`Cluster::resolve`] has not handed out yet, sorted.
+    pub fn unresolved(&self) -> impl Iterator<Item = &ObjectId> {
+        self.releases.iter().filter(|(_, entry)| !entry.is_resolved && entry.plan.is_some()).map(|(id, _)| id)
     }
 
     /// The values that the templates of release `id` see: with the chart's defaults, expanded and mapped.

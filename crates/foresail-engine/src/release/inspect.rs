@@ -90,6 +90,7 @@ impl Plan {
         *metadata.entry("version") = prepared.chart.metadata().version.clone().into();
         metadata.make_map().remove("expandValues");
         chart.insert("Chart.yaml", helm::to_yaml(&metadata).as_bytes());
+        chart.remove("map.yaml");
         if let Some(defaults) = &prepared.defaults {
             chart.insert("values.yaml", helm::to_yaml(defaults).as_bytes());
         }

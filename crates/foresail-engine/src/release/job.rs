@@ -51,7 +51,7 @@ pub(super) struct Inputs {
     values: Exact,
     /// Whole where the chart looks at the APIs, else just the version.
     capabilities: Result<Capabilities, Text>,
-    switches: [bool; 3],
+    switches: [bool; 4],
 }
 
 #[derive(Clone)]
@@ -105,7 +105,7 @@ impl Job<'_> {
             } else {
                 Err(capabilities.kube_version().into())
             },
-            switches: [self.checks_schema, self.has_unknowns, self.scope.is_flux_2_9()],
+            switches: [self.checks_schema, self.has_unknowns, self.scope.is_flux_2_9(), self.scope.has_extensions()],
         }
     }
 

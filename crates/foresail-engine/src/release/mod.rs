@@ -134,6 +134,9 @@ impl Plan {
             Ok(chart) => scope.survey(chart)?,
             Err(_) => Arc::default(),
         };
+        if !survey.name.is_empty() {
+            (requested.name, requested.version) = (survey.name.clone(), survey.version.clone());
+        }
         let naming = ["releaseName", "targetNamespace", "storageNamespace"];
         Ok(Self {
             id: ObjectId::of(object),

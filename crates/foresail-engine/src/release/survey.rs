@@ -7,7 +7,7 @@ use foresail_tree::{ContentId, EntryKind, Tree, TreePath};
 use foresail_yaml::{Node, helm};
 use memchr::memmem;
 
-use super::locate::ChartSpec;
+use super::locate::{ChartSpec, shown};
 use super::stored::{TreeId, chart_folder, local_dependency};
 use crate::memo::Memo;
 use crate::scope::Scope;
@@ -20,6 +20,9 @@ const MAX_ARCHIVE_DEPTH: usize = 8;
 pub(super) struct Survey {
     /// The chart's folder and those of its local dependencies.
     pub folders: Vec<TreePath>,
+    /// The name and the version, as written.
+    pub name: String,
+    pub version: String,
     pub names_flux_api: bool,
     pub names_commit: bool,
     /// Whether its version is made of variables.
@@ -28,7 +31,7 @@ pub(super) struct Survey {
 
 #[derive(Default)]
 pub(super) struct Cache {
-    charts: Memo<(TreeId, TreePath), Arc<Survey>>,
+    charts: Memo<(TreeId, TreePath, bool), Arc<Survey>>,
     /// Both sides of a diff share these.
     folders: Memo<ContentId, Findings>,
 }
@@ -47,13 +50,18 @@ impl Scope<'_> {
         // A source that can't be opened fails the release when it is rendered.
         let Ok(tree) = super::over(self.open(&chart.source))? else { return Ok(Arc::default()) };
         let cache = &self.engine.releases.surveys;
-        Ok(cache.charts.get_or(&(TreeId::of(&tree), chart.path.clone()), || {
+        Ok(cache.charts.get_or(&(TreeId::of(&tree), chart.path.clone(), self.has_extensions()), || {
             let root = chart_folder(&*tree, chart);
-            let version = descriptor(&*tree, &root, "Chart.yaml")["version"].clone();
-            let versions_itself =
-                self.has_extensions() && version.as_str().is_some_and(crate::envsubst::has_source_variable);
-            let mut survey =
-                Survey { folders: with_local_dependencies(&*tree, root), versions_itself, ..Survey::default() };
+            let metadata = descriptor(&*tree, &root, "Chart.yaml");
+            let (name, version) = (shown(&metadata["name"]), shown(&metadata["version"]));
+            let versions_itself = self.has_extensions() && crate::envsubst::has_source_variable(&version);
+            let mut survey = Survey {
+                folders: with_local_dependencies(&*tree, root),
+                name,
+                version,
+                versions_itself,
+                ..Survey::default()
+            };
             for folder in &survey.folders {
                 let scan = || scan(&*tree, folder);
                 let found = tree.content_id(folder).map_or_else(scan, |id| cache.folders.get_or(&id, scan));
