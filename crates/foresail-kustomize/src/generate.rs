@@ -210,6 +210,7 @@ fn supersede(earlier: &mut Resource, new: Resource, merges: bool) {
     let node = &mut earlier.node;
     earlier.history.needs_hash &= new.history.needs_hash;
     earlier.was_json = false;
+    earlier.shared.clear();
     for key in ["name", "namespace"] {
         match old["metadata"].get(key).filter(|value| !value.is_null() && value.as_str() != Some("")) {
             Some(value) => node.entry("metadata").make_map().insert(key, value.clone()),

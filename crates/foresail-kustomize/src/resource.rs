@@ -6,6 +6,7 @@ use crate::error::{At, ErrorKind, Result, mismatch};
 use crate::id::Id;
 use crate::scalar::{as_texts, is_text, text_of};
 use crate::schema::Schemas;
+use crate::transform::shared::Shared;
 
 /// A resource on its way through a build.
 #[derive(Clone)]
@@ -16,7 +17,8 @@ pub(crate) struct Resource {
     pub(crate) history: History,
     /// The `vars` that take their value from it.
     pub(crate) variables: Vec<Text>,
-    /// Whether kustomize has passed it through JSON, which forgets quotes and spells out bare nulls.
+    pub(crate) shared: Vec<Shared>,
+    /// Whether kustomize has passed it through JSON, which forgets quotes.
     pub(crate) was_json: bool,
 }
 
@@ -41,7 +43,7 @@ impl Resource {
     pub(crate) fn new(node: Node, schemas: &Schemas) -> Self {
         let needs_hash = node["metadata"]["annotations"][NEEDS_HASH].as_str() == Some("enabled");
         let history = History { needs_hash, ..History::default() };
-        Self { id: Id::of(&node, schemas), node, history, variables: Vec::new(), was_json: false }
+        Self { id: Id::of(&node, schemas), node, history, variables: Vec::new(), shared: Vec::new(), was_json: false }
     }
 
     pub(crate) fn original_id(&self) -> &Id {
@@ -61,6 +63,12 @@ impl Resource {
 
     pub(crate) fn annotation(&self, key: &str) -> Option<Text> {
         self.node["metadata"]["annotations"].get(key).map(text_of)
+    }
+
+    /// Builds the annotations anew from their text, as kustomize does whenever it sets them as a whole.
+    pub(crate) fn rewrite_annotations(&mut self) {
+        tidy_metadata(&mut self.node, "annotations", |_| false);
+        self.shared.iter_mut().for_each(|shared| shared.release("metadata/annotations"));
     }
 
     pub(crate) fn annotations_mut(&mut self) -> &mut foresail_yaml::Map {

@@ -86,6 +86,7 @@ impl<'a> Resources<'a> {
             self.slots[slot] = None;
             return Ok(());
         }
+        resource.shared.iter_mut().for_each(|shared| shared.spread(&mut resource.node));
         let id = Id::of(&resource.node, self.schemas);
         if id != resource.id {
             Self::note(&mut self.index, &id, slot);

@@ -1,7 +1,5 @@
 //! One kustomization: what it includes, and the order of its work.
 
-use std::borrow::Cow;
-
 use foresail_tree::EntryKind;
 use foresail_yaml::{helm, json};
 
@@ -9,7 +7,7 @@ use super::provenance::{ORIGIN_ANNOTATION, Place};
 use super::steps::Steps;
 use super::{File, Folder, kustomization};
 use crate::RemoteRef;
-use crate::config::{self, Config, Tables};
+use crate::config::{Config, Tables};
 use crate::error::{At, ErrorKind, Result, invalid};
 use crate::resource::{Resource, parse_objects};
 use crate::resources::Resources;
@@ -35,7 +33,7 @@ enum Role {
 
 impl<'a> Level<'a> {
     pub(super) fn new(schemas: &'a Schemas) -> Self {
-        Self { resources: Resources::new(schemas), config: config::builtin(), variables: Variables::default() }
+        Self { resources: Resources::new(schemas), config: Config::default(), variables: Variables::default() }
     }
 
     pub(super) fn run(&mut self, folder: &Folder, file_name: &str, kustomization: Setting) -> Result<()> {
@@ -55,7 +53,7 @@ impl<'a> Level<'a> {
             }
             .at(item.node)?;
         }
-        steps.transform(&self.config, &mut self.resources)?;
+        steps.transform(self.config.tables(), &mut self.resources)?;
         kustomization
             .get("vars")
             .items()?
@@ -79,13 +77,15 @@ impl<'a> Level<'a> {
     }
 
     fn load_config(&mut self, folder: &Folder, kustomization: Setting) -> Result<()> {
+        let mut own = Config::builtin();
         for path in kustomization.get("configurations").items()? {
             let file = folder.read(path)?.parse(helm::parse_keeping_integers)?;
-            self.config.to_mut().merge(&Tables::read(Setting::strict(&file))?).at(path.node)?;
+            own.add(&Tables::read(Setting::strict(&file))?).at(path.node)?;
         }
+        self.config.merge(own)?;
         for path in kustomization.get("crds").items()? {
             let tables = Tables::from_definitions(&json_or_yaml(&folder.read(path)?)?);
-            self.config.to_mut().merge(&tables.at(path.node)?).at(path.node)?;
+            self.config.add(&tables.at(path.node)?).at(path.node)?;
         }
         Ok(())
     }
@@ -153,7 +153,11 @@ impl<'a> Level<'a> {
         let node = kustomization::parse(&folder.read_in(folder.tree, &path)?)?;
         let kustomization = Setting::strict(&node);
         match (role, kustomization::is_component(kustomization)) {
-            (Role::Component, true) => self.run(folder, path.name(), kustomization),
+            (Role::Component, true) => {
+                self.run(folder, path.name(), kustomization)?;
+                let config = std::mem::take(&mut self.config);
+                self.config.merge(config)
+            }
             (Role::Component, false) => {
                 Err(invalid(format!("`{}` is no `kind: Component`; list it under `resources`", label())))
             }
@@ -168,11 +172,7 @@ impl<'a> Level<'a> {
 
     fn absorb(&mut self, base: Self) -> Result<()> {
         base.resources.into_vec().into_iter().try_for_each(|resource| self.resources.push(resource))?;
-        match (&mut self.config, base.config) {
-            (_, Cow::Borrowed(_)) => {}
-            (Cow::Owned(own), added) => own.merge(&added)?,
-            (builtin, added) => *builtin = added,
-        }
+        self.config.merge(base.config)?;
         self.variables.merge(base.variables)
     }
 }

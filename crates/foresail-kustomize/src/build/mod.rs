@@ -8,7 +8,7 @@ mod provenance;
 mod steps;
 
 use foresail_tree::{MemoryTree, Tree, TreePath};
-use foresail_yaml::{Map, Node, helm};
+use foresail_yaml::{Map, Node, helm, kustomize};
 
 use self::folder::Build;
 pub(crate) use self::folder::{File, Folder};
@@ -17,9 +17,10 @@ use self::level::Level;
 pub(crate) use self::provenance::ORIGIN_ANNOTATION;
 use self::provenance::TRANSFORMATIONS_ANNOTATION;
 use crate::config::{FieldSpecs, Purpose};
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, invalid};
 use crate::resource::{check_object, is_internal_annotation, objects, tidy_metadata};
 use crate::resources::Resources;
+use crate::scalar::is_text;
 use crate::schema::Schemas;
 use crate::setting::Setting;
 use crate::transform::{add_pairs, hash, references, sort};
@@ -101,8 +102,8 @@ fn run(
 
     let Level { mut resources, config, variables } = level;
     hash::apply(&mut resources)?;
-    references::apply(&config, &mut resources)?;
-    variables.apply(config.fields(Purpose::Variables), &mut resources)?;
+    references::apply(config.tables(), &mut resources)?;
+    variables.apply(config.tables().fields(Purpose::Variables), &mut resources)?;
     if wants("managedByLabel") {
         let label = Map::from_iter([("app.kubernetes.io/managed-by", "kustomize-v5.8.1")]);
         add_pairs(&label, &FieldSpecs::everywhere("metadata/labels"), &mut resources)?;
@@ -117,8 +118,19 @@ fn run(
         check_object(&resource.node)?;
         if resource.annotation("config.kubernetes.io/local-config").is_none_or(|value| value == "false") {
             tidy_metadata(&mut resource.node, "annotations", is_unwanted);
+            check_annotation_keys(&resource.node)?;
             result.push(resource.node);
         }
     }
     Ok(result)
+}
+
+/// kustomize writes an annotation's key without its quotes, and then can't read one like `"80"`.
+fn check_annotation_keys(resource: &Node) -> Result<(), Error> {
+    match resource["metadata"]["annotations"].entries().find(|(key, _)| !is_text(&kustomize::plain_scalar(key))) {
+        Some((key, value)) => {
+            Err(invalid(format!("kustomize can't write the annotation `{key}`; start its name with a word")).at(value))
+        }
+        None => Ok(()),
+    }
 }

@@ -77,6 +77,7 @@ pub(super) fn note_transformer(label: Option<String>, resources: &mut Resources)
     let Some(label) = label else { return Ok(()) };
     let item = indented(&label).replacen(' ', "-", 1);
     resources.edit_all(|resource| {
+        resource.rewrite_annotations();
         if resource.annotation(ORIGIN_ANNOTATION).is_none() {
             resource.annotations_mut().insert(ORIGIN_ANNOTATION, label.as_str());
         } else {

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use foresail_yaml::{List, Map, Node, Text, Value};
 
 use crate::error::{Result, invalid, mismatch};
@@ -12,7 +14,7 @@ use crate::transform::sort::gvk_key;
 pub(crate) struct FieldSpec {
     pub(crate) gvk: Gvk,
     pub(crate) path: Text,
-    steps: Vec<Text>,
+    steps: Arc<[Text]>,
     create: bool,
 }
 
@@ -28,7 +30,7 @@ type Visitor<'a> = dyn FnMut(&mut Node) -> Result<()> + 'a;
 
 impl FieldSpec {
     pub(crate) fn new(gvk: Gvk, path: &str, create: bool) -> Self {
-        Self { gvk, path: path.into(), steps: split_escaped(path, '/'), create }
+        Self { gvk, path: path.into(), steps: split_escaped(path, '/').into(), create }
     }
 
     /// Calls `visit` for each such field of `resource`, if that is of the right kind.

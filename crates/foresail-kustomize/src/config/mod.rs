@@ -50,12 +50,34 @@ pub(crate) struct Tables {
     pub(crate) references: Vec<(Gvk, FieldSpecs)>,
 }
 
-/// The tables in force. They stay borrowed from the built-in ones until a kustomization adds to them.
-pub(crate) type Config = Cow<'static, Tables>;
+/// The tables in force: none before a kustomization's own are added, and mostly just the built-in ones.
+#[derive(Default)]
+pub(crate) struct Config(Option<Cow<'static, Tables>>);
 
-pub(crate) fn builtin() -> Config {
-    static BUILTIN: LazyLock<Tables> = LazyLock::new(defaults::tables);
-    Cow::Borrowed(&BUILTIN)
+static BUILTIN: LazyLock<Tables> = LazyLock::new(defaults::tables);
+
+impl Config {
+    pub(crate) fn builtin() -> Self {
+        Self(Some(Cow::Borrowed(&BUILTIN)))
+    }
+
+    pub(crate) fn tables(&self) -> &Tables {
+        self.0.as_deref().unwrap_or(&BUILTIN)
+    }
+
+    /// Even a merge into nothing can drop fields: see [`FieldSpecs::merge`].
+    pub(crate) fn merge(&mut self, other: Self) -> Result<()> {
+        match (&self.0, other.0) {
+            (_, None) => {}
+            (None | Some(Cow::Borrowed(_)), builtin @ Some(Cow::Borrowed(_))) => self.0 = builtin,
+            (_, Some(tables)) => self.add(&tables)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add(&mut self, tables: &Tables) -> Result<()> {
+        self.0.get_or_insert_default().to_mut().merge(tables)
+    }
 }
 
 impl Tables {
@@ -79,8 +101,14 @@ impl Tables {
         &self.fields[purpose as usize]
     }
 
-    pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
-        self.fields.iter_mut().zip(&other.fields).try_for_each(|(specs, more)| specs.merge(more))?;
+    fn merge(&mut self, other: &Self) -> Result<()> {
+        for (specs, more) in self.fields.iter_mut().zip(&other.fields) {
+            let known = specs.0.len();
+            specs.merge(more)?;
+            if specs.0.len() > known {
+                *specs = std::mem::take(specs).sorted();
+            }
+        }
         other.references.iter().try_for_each(|(target, referrers)| self.add_references(target, referrers))
     }
 

@@ -1,7 +1,7 @@
 //! JSON patches (RFC 6902), with the liberties that kustomize takes: `replace` adds a missing key, an index may be
 //! negative, and whatever stands before a pointer's first `/` is ignored.
 
-use foresail_yaml::{Node, Value, helm, json};
+use foresail_yaml::{Node, Style, Value, helm, json};
 
 use super::{Source, mask_scalars};
 use crate::error::{At, Error, ErrorKind, Result, invalid, mismatch};
@@ -38,20 +38,24 @@ impl JsonPatch {
         if !resource.history.is_empty() {
             resource.annotations_mut();
         }
-        if !std::mem::replace(&mut resource.was_json, true) {
-            as_json(&mut resource.node);
-        }
+        as_json(&mut resource.node);
+        resource.was_json = true;
+        resource.shared.clear();
         for operation in &self.0 {
             run(operation, &mut resource.node).at(operation)?;
             if operation.get("from").is_some() || !is_scalar(&operation["value"]) {
                 limits::check_size(&resource.node).at(operation)?;
             }
         }
-        if resource.node.as_map().is_none() { Err(mismatch("/", "a map", &resource.node)) } else { Ok(()) }
+        if resource.node.as_map().is_none() {
+            return Err(mismatch("/", "a map", &resource.node));
+        }
+        resource.rewrite_annotations();
+        Ok(())
     }
 }
 
-/// Forgets how scalars were spelt, and whether a whole number was a float.
+/// Forgets how scalars were spelt, bare nulls too, and whether a whole number was a float.
 fn as_json(node: &mut Node) {
     match &mut node.value {
         Value::List(items) => items.make_mut().iter_mut().for_each(as_json),
@@ -59,6 +63,9 @@ fn as_json(node: &mut Node) {
         _ => {
             if let Some(whole) = node.as_i64() {
                 node.value = Value::Int(whole);
+            }
+            if node.style == Style::Empty {
+                node.style = Style::Plain;
             }
             node.forget_spelling();
         }

@@ -7,7 +7,7 @@ mod merge;
 use foresail_yaml::{MASK, Node, Origin, Value};
 
 use self::json::JsonPatch;
-use self::merge::Merger;
+use self::merge::{Field, Merger};
 use crate::build::{File, Folder};
 use crate::error::{At, Result, invalid};
 use crate::id::Id;
@@ -113,7 +113,12 @@ pub(crate) fn apply(entry: Setting, folder: &Folder, resources: &mut Resources) 
             })
         });
     }
-    match (&source.merge_patches()?[..], targets) {
+    let mut patches = source.merge_patches()?;
+    if allowed.name || allowed.kind {
+        // kustomize notes these options in the patch's annotations, which makes text of the others.
+        patches.iter_mut().for_each(|patch| tidy_metadata(patch, "annotations", |_| false));
+    }
+    match (&patches[..], targets) {
         ([], _) => Ok(()),
         ([patch], Some(targets)) => merge_into_each(patch, &targets, allowed, resources),
         (_, Some(_)) => Err(invalid("a patch with a `target` can hold only one document; give each its own entry")),
@@ -196,7 +201,8 @@ fn merge(patch: &Node, resource: &mut Resource, allowed: Allowed, schemas: &Sche
     let (kind, name) = (kept(&resource.node, "kind"), kept(&resource.node["metadata"], "name"));
     let namespace = kept(&resource.node["metadata"], "namespace").filter(|_| !resource.id.namespace.is_empty());
     let merger = Merger { schemas, was_json: resource.was_json };
-    resource.node = merger.merge(Some(std::mem::take(&mut resource.node)), Some(patch), None, "")?.unwrap_or_default();
+    resource.node =
+        merger.merge(Some(std::mem::take(&mut resource.node)), Some(patch), Field::default())?.unwrap_or_default();
     if resource.node.is_null() {
         return Ok(());
     }

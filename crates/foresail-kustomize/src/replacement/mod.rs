@@ -142,10 +142,11 @@ fn is_new(field: &Node) -> bool {
     field.is_null() && field.style == foresail_yaml::Style::None
 }
 
-/// A scalar gets the value's text, but keeps its own type. A new one has the type that the text has without quotes.
+/// A scalar gets the value's text, but keeps its own type, which for an annotation is always text.
+/// A new one has the type that the text has without quotes.
 fn assign(field: &mut Node, value: &Node, path: &FieldPath) -> Result<()> {
     let mut new = value.clone();
-    if is_text(field) {
+    if is_text(field) || (is_scalar(field) && path.text.starts_with("metadata.annotations.")) {
         new = with_text(value, text_of(value));
     } else if is_scalar(field) {
         let read = kustomize::plain_scalar(&text_of(value));

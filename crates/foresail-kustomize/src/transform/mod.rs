@@ -4,35 +4,45 @@ pub(crate) mod hash;
 pub(crate) mod images;
 pub(crate) mod names;
 pub(crate) mod references;
+pub(crate) mod shared;
 pub(crate) mod sort;
 pub(crate) mod value_add;
 pub(crate) mod variables;
 
-use foresail_yaml::{Map, Node, Value};
+use foresail_yaml::{Map, Node, Text, Value};
 
+use self::shared::Shared;
 use crate::config::{FieldSpecs, Missing};
 use crate::error::{ErrorKind, Result, mismatch};
+use crate::resource::Resource;
 use crate::resources::Resources;
 use crate::scalar::{is_quoted, is_scalar, replace, text_of, with_text};
 use crate::setting::Setting;
 
 /// Adds labels or annotations to the maps at `specs`.
 pub(crate) fn add_pairs(pairs: &Map, specs: &FieldSpecs, resources: &mut Resources) -> Result<()> {
-    if pairs.is_empty() {
-        return Ok(());
-    }
-    resources.edit_all(|resource| {
-        specs.0.iter().try_for_each(|spec| {
-            spec.visit(resource, Missing::Map, &mut |field| {
-                match &mut field.value {
-                    Value::Map(map) => pairs.iter().for_each(|(key, value)| replace(map.entry(key), value.clone())),
-                    Value::Null => {}
-                    _ => return Err(mismatch(spec.path.as_str(), "a map", field).at(field)),
+    pairs.iter().try_for_each(|(key, value)| resources.edit_all(|resource| add_pair(key, value, specs, resource)))
+}
+
+fn add_pair(key: &Text, value: &Node, specs: &FieldSpecs, resource: &mut Resource) -> Result<()> {
+    let mut new_in = Vec::new();
+    for spec in &specs.0 {
+        let mut is_new = false;
+        spec.visit(resource, Missing::Map, &mut |field| {
+            match &mut field.value {
+                Value::Map(map) => {
+                    is_new |= !map.contains_key(key);
+                    replace(map.entry(key), value.clone());
                 }
-                Ok(())
-            })
-        })
-    })
+                Value::Null => {}
+                _ => return Err(mismatch(spec.path.as_str(), "a map", field).at(field)),
+            }
+            Ok(())
+        })?;
+        new_in.extend(is_new.then(|| spec.clone()));
+    }
+    resource.shared.extend(Shared::new(key, value, new_in));
+    Ok(())
 }
 
 /// Applies an item of `replicas`.

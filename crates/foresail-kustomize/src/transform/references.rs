@@ -18,6 +18,7 @@ struct Moved {
 }
 
 pub(crate) fn apply(tables: &Tables, resources: &mut Resources) -> Result<()> {
+    resources.iter().try_for_each(|(_, resource)| check_subjects(resource))?;
     let with_past = resources.iter().filter(|(_, resource)| !resource.history.earlier.is_empty());
     let moved: Vec<_> =
         with_past.map(|(_, resource)| Moved { id: resource.id.clone(), history: resource.history.clone() }).collect();
@@ -37,6 +38,15 @@ pub(crate) fn apply(tables: &Tables, resources: &mut Resources) -> Result<()> {
         }
         Ok(())
     })
+}
+
+fn check_subjects(resource: &Resource) -> Result<()> {
+    let subjects = if resource.id.gvk.kind == "RoleBinding" { resource.node["subjects"].items() } else { &[] };
+    let accounts = subjects.iter().filter(|subject| subject["kind"].as_str() == Some("ServiceAccount"));
+    match accounts.filter_map(|account| account.get("namespace")).find(|namespace| namespace.as_str().is_none()) {
+        Some(namespace) => Err(mismatch("subjects/namespace", "text", namespace).at(namespace)),
+        None => Ok(()),
+    }
 }
 
 /// The moved resources by each earlier name and their present scope, and again with no scope.

@@ -94,14 +94,14 @@ impl<'a> Reader<'a> {
         let mut mark = start;
         loop {
             if first.is_none() && self.at_indicator(b'?') {
-                self.explicit_entry(column, base)?;
+                self.explicit_entry(column)?;
             } else {
                 let key = match first.take() {
                     Some(key) => key,
                     None => self.block_key(column)?,
                 };
                 self.at.offset += 1;
-                self.begin_entry(key, mark, base);
+                self.begin_entry(key, mark);
                 let value = self.block_node(column + 1, Some(mark))?;
                 self.end_entry(value)?;
             }
@@ -128,12 +128,12 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads `? key`, and `: value` if that follows.
-    fn explicit_entry(&mut self, column: usize, base: usize) -> Result<()> {
+    fn explicit_entry(&mut self, column: usize) -> Result<()> {
         let mark = self.at;
         self.at.offset += 1;
         let key = self.block_node(column + 1, Some(mark))?;
         let key = self.key_from_node(&key, mark)?;
-        self.begin_entry(key, mark, base);
+        self.begin_entry(key, mark);
         self.skip_to_token();
         let value = if self.at.column() == column && self.at_indicator(b':') {
             self.at.offset += 1;

@@ -1,8 +1,9 @@
 //! Scalars after `|` and `>`.
 
 use super::properties::Properties;
-use super::{Item, Reader, Result};
+use super::{Dialect, Item, Reader, Result};
 use crate::origin::advance;
+use crate::write::fits_block;
 use crate::{Node, Style, Syntax};
 
 /// What becomes of the line breaks at the end.
@@ -48,6 +49,9 @@ impl<'a> Reader<'a> {
             (_, None) => text.clear(),
             (Chomping::Strip, Some((end, _))) => text.truncate(end),
             (Chomping::KeepOne, Some((end, _))) => text.truncate(text.ceil_char_boundary(end + 1)),
+        }
+        if style == Style::Folded && self.dialect == Dialect::Kustomize {
+            text = refolded(text);
         }
         self.block_may_start = true;
         let mut node = self.node(Item::Scalar(text.into(), style), properties, mark, None)?;
@@ -108,4 +112,30 @@ impl<'a> Reader<'a> {
         text.push(self.source.line_break(self.at.offset));
         self.skip_break();
     }
+}
+
+/// What kustomize makes of a folded scalar, which it writes out and reads again.
+///
+/// A line break between two unindented lines must be written twice. go-yaml v3 decides that by the scalar's first
+/// line where it means the next one, so breaks are gained before an indented line, or lost after an indented first.
+fn refolded(text: String) -> String {
+    if !text.contains('\n') || !fits_block(&text) {
+        return text;
+    }
+    let is_flush = |line: &str| line.starts_with(|c| !matches!(c, ' ' | '\t' | '\n'));
+    let doubles = is_flush(text.trim_start_matches('\n'));
+    let mut result = String::with_capacity(text.len());
+    let mut rest = text.as_str();
+    while let Some((line, after)) = rest.split_once('\n') {
+        let next = after.trim_start_matches('\n');
+        result.push_str(line);
+        result.push_str(match (is_flush(line), doubles, is_flush(next)) {
+            (true, true, false) if !after.is_empty() => "\n\n",
+            (true, false, true) if next.len() == after.len() => " ",
+            (true, false, true) => "",
+            _ => "\n",
+        });
+        rest = after;
+    }
+    result + rest
 }

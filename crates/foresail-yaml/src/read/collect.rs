@@ -45,12 +45,12 @@ impl Reader<'_> {
     }
 
     #[inline]
-    pub(super) fn begin_entry(&mut self, key: Key, mark: Mark, base: usize) {
+    pub(super) fn begin_entry(&mut self, key: Key, mark: Mark) {
         let (key, role) = match key {
             Key::Text(key) => (key, Role::Written),
             Key::Merge => (Text::new(), Role::Merge),
             Key::Other(key) => {
-                if self.refusal.is_none() && self.depth > 1 && !self.is_annotations(base) {
+                if self.refusal.is_none() && self.depth > 1 {
                     self.refusal = Some(self.error_at(mark, ErrorKind::KeyNotText(key.clone())));
                 }
                 (key, Role::Written)
@@ -133,7 +133,7 @@ impl Reader<'_> {
         }
     }
 
-    /// Whether the open map is `metadata.annotations`, which kustomize rewrites before it would object to the keys.
+    /// Whether the open map is `metadata.annotations`, which kustomize rewrites before it would object to a repeated key.
     fn is_annotations(&self, base: usize) -> bool {
         self.depth == 3 && self.entries[..base].last().is_some_and(|parent| parent.key == "annotations")
     }

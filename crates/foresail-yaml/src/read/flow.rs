@@ -63,7 +63,7 @@ impl<'a> Reader<'a> {
             let (found, is_key) = reader.flow_element(indent)?;
             let item = if is_key {
                 let base = reader.open_map()?;
-                reader.flow_entry(found, true, indent, base)?;
+                reader.flow_entry(found, true, indent)?;
                 reader.close_map(base).with_origin(reader.origin(start))
             } else {
                 reader.node(found.item, found.properties, found.mark, None)?
@@ -78,7 +78,7 @@ impl<'a> Reader<'a> {
         let base = self.open_map()?;
         self.elements(b'}', |reader| {
             let (found, is_key) = reader.flow_element(indent)?;
-            reader.flow_entry(found, is_key, indent, base)
+            reader.flow_entry(found, is_key, indent)
         })?;
         Ok(self.close_map(base))
     }
@@ -95,10 +95,10 @@ impl<'a> Reader<'a> {
         Ok((found, is_explicit || (self.peek() == b':' && self.may_be_key(start))))
     }
 
-    fn flow_entry(&mut self, key: Found<'a>, may_have_value: bool, indent: usize, base: usize) -> Result<()> {
+    fn flow_entry(&mut self, key: Found<'a>, may_have_value: bool, indent: usize) -> Result<()> {
         let mark = key.mark;
         let key = self.key(key.item, key.properties, mark)?;
-        self.begin_entry(key, mark, base);
+        self.begin_entry(key, mark);
         let mut found = Found { item: Item::EMPTY, properties: Properties::default(), mark };
         if may_have_value && self.peek() == b':' {
             self.at.offset += 1;
@@ -129,6 +129,13 @@ impl<'a> Reader<'a> {
             b'[' | b'{' | b'"' | b'\'' | b'*' => self.delimited_item(indent, &properties)?,
             _ => self.plain(indent, true)?,
         };
+        // In brackets kustomize also writes quotes around a colon, which makes text of a time.
+        if self.dialect == Dialect::Kustomize
+            && properties.tag.is_none()
+            && matches!(&item, Item::Scalar(text, _) if text.contains(':'))
+        {
+            properties.force_text();
+        }
         self.skip_in_brackets();
         Ok(Found { item, properties, mark })
     }

@@ -7,6 +7,7 @@ mod style;
 use std::fmt::Write;
 
 pub(crate) use self::scalar::ESCAPES;
+pub(crate) use self::style::fits_block;
 use crate::resolve::Version;
 use crate::{Map, Node, Text, Value, float};
 

@@ -89,6 +89,11 @@ pub(super) fn choose(text: &str, contents: Contents, version: Version) -> Quotin
     }
 }
 
+/// Whether go-yaml v3 can write this text of several lines as a block scalar.
+pub(crate) fn fits_block(text: &str) -> bool {
+    choose(text, Contents::of(text), Version::V3) == Quoting::Literal
+}
+
 /// Both versions quote what YAML 1.1 would misread.
 #[inline]
 fn reads_as_other_type(text: &str) -> bool {
