@@ -1,0 +1,64 @@
+//! The list of functions, and those whose result is random and so can't be recorded.
+
+use foresail_template::{ErrorKind, Function, Options};
+
+use crate::{run, run_with};
+
+/// All that Helm 4.2 offers to templates.
+const NAMES: &str = "
+";
+
+#[test]
+fn the_functions_are_exactly_helms() {
+    let (mut found, mut expected): (Vec<_>, Vec<_>) = (Function::names().collect(), NAMES.split_whitespace().collect());
+    found.sort_unstable();
+    expected.sort_unstable();
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn each_function_is_in_a_recorded_answer() {
+    let vectors = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/vectors/template.jsonl"));
+    let vectors = vectors.unwrap();
+    let words: std::collections::BTreeSet<_> = vectors.split(|rune: char| !rune.is_alphanumeric() && rune != '_').collect();
+    assert_eq!(Function::names().filter(|name| !words.contains(name)).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn the_environment_and_the_network_are_out_of_reach() {
+    for name in ["env", "expandenv"] {
+        assert_eq!(run(&format!("{{{{ {name} \"PATH\" }}}}")).unwrap_err().kind(), ErrorKind::Syntax);
+    }
+    assert_eq!(run(r#"{{ getHostByName "localhost" }}"#).unwrap(), "");
+}
+
+#[test]
+fn a_preview_repeats_and_a_real_run_does_not() {
+    for expression in [
+        "randAlphaNum 20",
+        "randBytes 20",
+        "randInt 0 1000000000000",
+        "uuidv4",
+        "now.UnixNano",
+        r#"shuffle "abcdefghijklmnopqrstuvwxyz""#,
+        r#"htpasswd "a" "b""#,
+        r#"encryptAES "a" "b""#,
+        r#"genPrivateKey "ecdsa""#,
+        r#"genPrivateKey "ed25519""#,
+        r#"(genCA "a" 1).Key"#,
+        r#"(genCAWithKey "a" 1 (genPrivateKey "ed25519")).Cert"#,
+    ] {
+        let text = format!("{{{{ {expression} }}}}");
+        let real = || run_with(Options::default(), &text).unwrap();
+        assert_eq!(run(&text).unwrap(), run(&text).unwrap(), "{expression}");
+        assert_ne!(real(), real(), "{expression}");
+    }
+}
+
+#[test]
+fn a_password_hash_verifies_and_is_cheap_only_in_a_preview() {
+    for (options, start) in [(crate::preview(), "$2a$04$"), (Options::default(), "$2a$10$")] {
+        let hash = run_with(options, r#"{{ bcrypt "secret" }}"#).unwrap();
+        assert!(hash.starts_with(start) && bcrypt::verify("secret", &hash).unwrap(), "{hash}");
+    }
+}
