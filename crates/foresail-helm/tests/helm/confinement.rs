@@ -84,6 +84,8 @@ fn a_schema_reads_no_file() {
 fn a_schemas_remote_part_is_passed_over_with_a_warning() {
     let schema = r#"{"properties": {"a": {"$ref": "https://schemas.invalid/a.json#/b"}, "b": {"type": "string"}}}"#;
     let files = header("", "") + "-- values.schema.json --\n" + schema;
-    assert!(render(&files, "a: 1").unwrap().warnings[0].contains("https://schemas.invalid/a.json, which is not fetched"));
+    assert!(
+        render(&files, "a: 1").unwrap().warnings[0].contains("https://schemas.invalid/a.json, which is not fetched")
+    );
     assert!(render(&files, "b: 1").is_err());
 }

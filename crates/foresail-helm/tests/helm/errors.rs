@@ -22,7 +22,9 @@ fn each_fault_has_a_place() {
         (app("-- templates/NOTES.txt --\n\n{{ fail \"set a\" }}"), "templates/NOTES.txt:2", "set a"),
         (app("-- templates/a.yaml --\na: 1\nb: c: d"), "templates/a.yaml:1", "line 2 of a rendered document (`b: …`)"),
         (
-            app("-- templates/_h.tpl --\n{{ define \"h\" }}\n\n{{ upper 1 }}{{ end }}\n-- templates/a.yaml --\n{{ include \"h\" . }}"),
+            app(
+                "-- templates/_h.tpl --\n{{ define \"h\" }}\n\n{{ upper 1 }}{{ end }}\n-- templates/a.yaml --\n{{ include \"h\" . }}",
+            ),
             "templates/_h.tpl:3",
             "called from templates/a.yaml:1:4",
         ),
@@ -48,7 +50,8 @@ fn with_schema() -> String {
 fn a_violation_points_at_the_value() {
     let error = render(&with_schema(), "sub:\n  ports:\n  - 80\n  - http\n  typo: 1").unwrap_err();
     let ErrorKind::Schema(violations) = error.kind() else { panic!("{error}") };
-    let mut found: Vec<_> = violations.iter().map(|each| format!("{} {}", crate::place(each.origin.as_ref()), each.path)).collect();
+    let mut found: Vec<_> =
+        violations.iter().map(|each| format!("{} {}", crate::place(each.origin.as_ref()), each.path)).collect();
     found.sort();
     assert_eq!(found, ["release.yaml:4 sub.ports[1]", "release.yaml:5 sub"]);
 }

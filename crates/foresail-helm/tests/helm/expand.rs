@@ -64,8 +64,10 @@ piped: '{{ tval "from.port" | toString }}'"#;
 
 #[test]
 fn a_value_sees_the_charts_objects_and_named_templates() {
-    let defaults = r#"a: '{{ include "name" . }} {{ .Chart.Version }} {{ .Capabilities.KubeVersion }} {{ .Files.Get "f" }}'"#;
-    let files = expanding(defaults) + "-- templates/_h.tpl --\n{{ define \"name\" }}{{ .Release.Name }}{{ end }}\n-- f --\nx";
+    let defaults =
+        r#"a: '{{ include "name" . }} {{ .Chart.Version }} {{ .Capabilities.KubeVersion }} {{ .Files.Get "f" }}'"#;
+    let files =
+        expanding(defaults) + "-- templates/_h.tpl --\n{{ define \"name\" }}{{ .Release.Name }}{{ end }}\n-- f --\nx";
     assert_eq!(text(&effective(&files, "")["a"]), "rel 1.0.0 v1.34.0 x");
 }
 
@@ -81,14 +83,17 @@ queue: {users: [{secret: '{{ tval "password" }}'}]}"#;
     random.entropy = foresail_helm::Entropy::System;
     let found = effective_values(&chart(&files), &Node::null(), &random).unwrap();
     assert_eq!(text(&found["password"]).len(), 20);
-    for copy in [&found["db"]["auth"]["password"], &found["cache"]["password"], &found["queue"]["users"].items()[0]["secret"]] {
+    for copy in
+        [&found["db"]["auth"]["password"], &found["cache"]["password"], &found["queue"]["users"].items()[0]["secret"]]
+    {
         assert_eq!(copy, &found["password"]);
     }
 }
 
 #[test]
 fn two_releases_each_share_their_own_claim_between_subcharts() {
-    let defaults = r#"{claim: '{{ .Release.Name }}-data', a: {claim: '{{ tval "claim" }}'}, b: {claim: '{{ tval "claim" }}'}}"#;
+    let defaults =
+        r#"{claim: '{{ .Release.Name }}-data', a: {claim: '{{ tval "claim" }}'}, b: {claim: '{{ tval "claim" }}'}}"#;
     let chart = chart(&(expanding(defaults) + &subchart("a", "", "") + &subchart("b", "", "")));
     for name in ["blue", "green"] {
         let mut context = context();
@@ -101,14 +106,16 @@ fn two_releases_each_share_their_own_claim_between_subcharts() {
 #[test]
 fn a_parent_sees_the_defaults_of_its_subcharts() {
     let defaults = r#"kibana: {url: 'http://{{ .Release.Name }}-elasticsearch:{{ tval "elasticsearch.port" }}'}"#;
-    let files = expanding(defaults) + &subchart("kibana", "", "url: none") + &subchart("elasticsearch", "", "port: 9200");
+    let files =
+        expanding(defaults) + &subchart("kibana", "", "url: none") + &subchart("elasticsearch", "", "port: 9200");
     assert_eq!(text(&effective(&files, "")["kibana"]["url"]), "http://rel-elasticsearch:9200");
     assert_eq!(text(&effective(&files, "elasticsearch: {port: 1}")["kibana"]["url"]), "http://rel-elasticsearch:1");
 }
 
 #[test]
 fn a_subchart_that_opts_in_behaves_alike_alone_and_under_a_plain_parent() {
-    let (defaults, given) = (r#"{a: foo, b: '{{ tval "a" }}bar'}"#, r#"{a: '{{ .Release.Name }}', c: '{{ tval "b" }}'}"#);
+    let (defaults, given) =
+        (r#"{a: foo, b: '{{ tval "a" }}bar'}"#, r#"{a: '{{ .Release.Name }}', c: '{{ tval "b" }}'}"#);
     let alone = effective(&expanding(defaults), given);
     let parent = header("", "") + "-- values.yaml --\nown: '{{ kept }}'\n" + &subchart("sub", OPT_IN, defaults);
     let mut nested = effective(&parent, &format!("sub: {given}"));
@@ -119,7 +126,8 @@ fn a_subchart_that_opts_in_behaves_alike_alone_and_under_a_plain_parent() {
 
 #[test]
 fn the_scope_is_the_outermost_chart_that_opts_in_at_or_below_the_setter() {
-    let files = expanding("sub: {parent: &name '{{ .Chart.Name }}'}") + &subchart("sub", OPT_IN, "own: '{{ .Chart.Name }}'");
+    let files =
+        expanding("sub: {parent: &name '{{ .Chart.Name }}'}") + &subchart("sub", OPT_IN, "own: '{{ .Chart.Name }}'");
     let found = effective(&files, "sub: {release: '{{ .Chart.Name }}'}");
     assert_eq!(found["sub"], values("{global: {}, own: sub, parent: app, release: app}"));
 }
@@ -185,7 +193,10 @@ fn secret_and_literal_text_is_never_expanded() {
     given.entry("literal").add_note(LITERAL_NOTE);
     let defaults = r#"{a: '{{ tval "secret" }}', b: '{{ tval "literal" }}.', c: '{{ tval "hidden.inner" }}'}"#;
     let found = effective_values(&chart(&expanding(defaults)), &given, &context()).unwrap();
-    assert_eq!(["secret", "literal", "a", "b", "c"].map(|key| text(&found[key])), ["{{ 1 }}", "{{ 2 }}", "{{ 1 }}", "{{ 2 }}.", "{{ 3 }}"]);
+    assert_eq!(
+        ["secret", "literal", "a", "b", "c"].map(|key| text(&found[key])),
+        ["{{ 1 }}", "{{ 2 }}", "{{ 1 }}", "{{ 2 }}.", "{{ 3 }}"]
+    );
     assert_eq!(["a", "b", "c"].map(|key| found[key].mask()), [Some("***"), None, Some("***")]);
 }
 
@@ -200,8 +211,14 @@ fn an_expanded_value_knows_its_line_and_its_chain() {
 fn errors_name_the_file_the_line_and_the_chain() {
     let chain = "a: '{{ tval \"b\" }}'\nb: '{{ tval \"c\" }}'\nreplicas: 1";
     for (given, expected) in [
-        ("\nc: '{{ tval \"a\" }}'", ("values.yaml:1", "expanding a → b → c → a: the values refer to each other in a cycle")),
-        ("\nc: '{{ tval \"replicsa\" }}'", ("release.yaml:2", "expanding a → b → c: tval finds no value at `replicsa` (did you mean `replicas`?)")),
+        (
+            "\nc: '{{ tval \"a\" }}'",
+            ("values.yaml:1", "expanding a → b → c → a: the values refer to each other in a cycle"),
+        ),
+        (
+            "\nc: '{{ tval \"replicsa\" }}'",
+            ("release.yaml:2", "expanding a → b → c: tval finds no value at `replicsa` (did you mean `replicas`?)"),
+        ),
         ("c: |\n  text\n  {{ nosuch }}", ("release.yaml:3", "expanding a → b → c: function \"nosuch\" not defined")),
         ("c: '{{ fail \"no\" }}'", ("release.yaml:1", "expanding a → b → c: no")),
         ("c: {d: '{{ tval \"c\" }}'}", ("release.yaml:1", "expanding a → b → c.d → c.d: the values refer")),

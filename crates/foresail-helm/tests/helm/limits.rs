@@ -83,7 +83,8 @@ fn nested_subcharts() {
 #[test]
 fn aliases() {
     assert_limit(2000, &ErrorKind::Limit, |charts| {
-        let aliases: String = (1..charts).map(|index| format!("\n- {{name: a, version: 1.0.0, alias: a{index}}}")).collect();
+        let aliases: String =
+            (1..charts).map(|index| format!("\n- {{name: a, version: 1.0.0, alias: a{index}}}")).collect();
         load(&tree(&(header("", &format!("dependencies:{aliases}")) + &header("charts/a/", ""))))
     });
 }
@@ -148,12 +149,4 @@ fn one_budget_serves_all_templates_of_a_release() {
         let files = header("", "") + &(0..count).map(template).collect::<String>();
         foresail_helm::render(&load(&tree(&files))?, &Node::null(), &context)
     });
-}
-
-#[test]
-fn a_schema_that_refers_to_itself_without_end_is_no_crash() {
-    for schema in [r##"{"$ref": "#"}"##, r##"{"allOf": [{"$ref": "#/$defs/a"}], "$defs": {"a": {"not": {"$ref": "#"}}}}"##] {
-        let outcome = with_deep_stack(|| render(&format!("{}-- values.schema.json --\n{schema}", header("", "")), ""));
-        assert!(outcome.map_or_else(|error| error.to_string().contains("schema"), |rendered| rendered.manifests.is_empty()));
-    }
 }

@@ -66,14 +66,18 @@ fn parents_map_first_through_aliases_and_nested_subcharts() {
             + "-- charts/mid/map.yaml --\nleaf: {from: {{ .Values.from }}-{{ .Chart.Name }} }\n"
             + &header("charts/mid/charts/leaf/", "");
         let found = effective(&files, "");
-        assert_eq!(["one", "two"].map(|alias| found[alias]["leaf"]["from"].as_str()), [Some("first-one"), Some("second-two")]);
+        assert_eq!(
+            ["one", "two"].map(|alias| found[alias]["leaf"]["from"].as_str()),
+            [Some("first-one"), Some("second-two")]
+        );
     }
 }
 
 #[test]
 fn a_packaged_chart_maps_too() {
     let mut files = tree(&header("", ""));
-    let packed = archive([("sub/Chart.yaml", &b"{name: sub, version: 1.0.0}"[..]), ("sub/map.yaml", b"a: {{ .Values.b }}")]);
+    let packed =
+        archive([("sub/Chart.yaml", &b"{name: sub, version: 1.0.0}"[..]), ("sub/map.yaml", b"a: {{ .Values.b }}")]);
     files.insert(TreePath::new("charts/sub-1.0.0.tgz").unwrap(), packed);
     let found = effective_values(&load(&files).unwrap(), &values("sub: {b: x}"), &context()).unwrap();
     assert_eq!(found["sub"]["a"].as_str(), Some("x"));
@@ -81,7 +85,10 @@ fn a_packaged_chart_maps_too() {
 
 #[test]
 fn conditions_and_tags_see_the_result() {
-    for (switch, mapped) in [("condition: sub.enabled", "sub: {enabled: {{ .Values.big }} }"), ("tags: [t]", "tags: {t: {{ .Values.big }} }")] {
+    for (switch, mapped) in [
+        ("condition: sub.enabled", "sub: {enabled: {{ .Values.big }} }"),
+        ("tags: [t]", "tags: {t: {{ .Values.big }} }"),
+    ] {
         let files = header("", &format!("dependencies: [{{name: sub, version: 1.0.0, {switch}}}]"))
             + &header("charts/sub/", "")
             + &format!("-- charts/sub/values.yaml --\nhere: true\n-- map.yaml --\n{mapped}");

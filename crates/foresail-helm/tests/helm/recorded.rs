@@ -25,7 +25,8 @@ data:
 /// The output of `body` in the chart that the vectors were recorded with.
 fn probe(body: &str, defaults: &Node, given: &Node) -> Result<String, Error> {
     let mut files = tree(PROBE);
-    files.insert(TreePath::new("templates/_probe.tpl")?, [r#"{{define "probe"}}"#, body, "{{end}}"].concat().as_bytes());
+    files
+        .insert(TreePath::new("templates/_probe.tpl")?, [r#"{{define "probe"}}"#, body, "{{end}}"].concat().as_bytes());
     let rendered = foresail_helm::render(&load(&files)?.with_default_values(defaults.clone()), given, &context())?;
     let encoded = rendered.manifests[0].node["data"]["out"].as_str().expect("the probe gives text");
     Ok(String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).expect("the probe gives base64")).into_owned())
@@ -86,9 +87,10 @@ fn charts_print_what_helm_prints() {
         let chart = ChartFiles::read(&files, &TreePath::new("chart").unwrap()).and_then(Chart::load);
         let output = chart.and_then(|chart| foresail_helm::render(&chart, &given, &context())).map(|all| printed(&all));
         match text.split_once("-- output --\n") {
-            Some((_, expected)) => assert_eq!(output.map_err(|error| error.to_string()), Ok(expected.into()), "{case:?}"),
+            Some((_, expected)) => {
+                assert_eq!(output.map_err(|error| error.to_string()), Ok(expected.into()), "{case:?}")
+            }
             None => assert!(text.ends_with("-- refused --\n") && output.is_err(), "{case:?}: {output:?}"),
         }
     }
 }
-

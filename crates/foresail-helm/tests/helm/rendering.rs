@@ -11,8 +11,12 @@ fn app(template: &str) -> String {
 
 #[test]
 fn hooks_carry_their_settings() {
-    let hook = |annotations| render(&app(&format!("{{kind: Job, metadata: {{annotations: {{{annotations}}}}}}}")), "").unwrap();
-    let known = hook("helm.sh/hook: 'Pre-Install, test-success', helm.sh/hook-weight: '-5', helm.sh/hook-delete-policy: hook-failed");
+    let hook = |annotations| {
+        render(&app(&format!("{{kind: Job, metadata: {{annotations: {{{annotations}}}}}}}")), "").unwrap()
+    };
+    let known = hook(
+        "helm.sh/hook: 'Pre-Install, test-success', helm.sh/hook-weight: '-5', helm.sh/hook-delete-policy: hook-failed",
+    );
     let [found] = &known.hooks[..] else { panic!("{known:?}") };
     assert_eq!(found.events, [HookEvent::PreInstall, HookEvent::Test]);
     assert_eq!((found.weight, &found.delete_policies[..]), (-5, &[DeletePolicy::HookFailed][..]));
@@ -79,7 +83,8 @@ fn what_a_template_changes_is_gone_in_the_next_render() {
 
 #[test]
 fn a_byte_order_mark_and_crlf_read_like_a_clean_file() {
-    let clean = app("a: {{ .Values.text | quote }}") + "-- values.yaml --\ntext: |\n  one\n  two\n-- .helmignore --\nb.yaml\n-- templates/b.yaml --\nb: 1\n";
+    let clean = app("a: {{ .Values.text | quote }}")
+        + "-- values.yaml --\ntext: |\n  one\n  two\n-- .helmignore --\nb.yaml\n-- templates/b.yaml --\nb: 1\n";
     let windows = clean.replace('\n', "\r\n").replace(" --\r\n", " --\n\u{feff}");
     let nodes = |files| render(files, "").unwrap().manifests.into_iter().map(|each| each.node).collect::<Vec<_>>();
     assert_eq!(nodes(&windows), [values(r#"a: "one\ntwo\n""#)]);

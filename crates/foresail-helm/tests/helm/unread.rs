@@ -20,7 +20,9 @@ fn mistakes(files: &str, given: &str) -> Vec<String> {
     }
     let unknown = rendered.unread.iter().filter(|unread| !unread.is_known);
     unknown
-        .map(|unread| unread.nearest.as_ref().map_or(unread.path.to_string(), |real| format!("{} → {real}", unread.path)))
+        .map(|unread| {
+            unread.nearest.as_ref().map_or(unread.path.to_string(), |real| format!("{} → {real}", unread.path))
+        })
         .collect()
 }
 
@@ -80,7 +82,8 @@ fn a_map_that_is_only_tested_needs_its_keys() {
 
 #[test]
 fn conditions_tags_globals_and_switched_off_subcharts_are_no_mistakes() {
-    let dependencies = "dependencies: [{name: a, version: 1.0.0, tags: [t]}, {name: b, version: 1.0.0, condition: use.b}]";
+    let dependencies =
+        "dependencies: [{name: a, version: 1.0.0, tags: [t]}, {name: b, version: 1.0.0, condition: use.b}]";
     let files = header("", dependencies)
         + &header("charts/a/", "")
         + &header("charts/b/", "")

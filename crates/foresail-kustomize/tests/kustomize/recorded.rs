@@ -1,4 +1,4 @@
-//! The cases under `fixtures/vectors/kustomize`, whose answers `tests/differential/kustomize.py --record` writes.
+//! The cases under `fixtures/vectors/kustomize`, whose answers `tests/differential/record.py` writes.
 
 use foresail_kustomize::to_yaml;
 

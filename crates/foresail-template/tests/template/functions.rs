@@ -18,9 +18,11 @@ fn the_functions_are_exactly_helms() {
 
 #[test]
 fn each_function_is_in_a_recorded_answer() {
-    let vectors = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/vectors/template.jsonl"));
+    let vectors =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/vectors/template.jsonl"));
     let vectors = vectors.unwrap();
-    let words: std::collections::BTreeSet<_> = vectors.split(|rune: char| !rune.is_alphanumeric() && rune != '_').collect();
+    let words: std::collections::BTreeSet<_> =
+        vectors.split(|rune: char| !rune.is_alphanumeric() && rune != '_').collect();
     assert_eq!(Function::names().filter(|name| !words.contains(name)).collect::<Vec<_>>(), [""; 0]);
 }
 

@@ -39,7 +39,9 @@ fn memory() {
 
 /// A template that calls itself until it is `levels` deep.
 fn recursion(call: &str, levels: usize) -> String {
-    format!(r#"{{{{ define "a" }}}}{{{{ if gt . 1 }}}}{{{{ {call} "a" (sub . 1) }}}}{{{{ end }}}}{{{{ end }}}}{{{{ {call} "a" {levels} }}}}"#)
+    format!(
+        r#"{{{{ define "a" }}}}{{{{ if gt . 1 }}}}{{{{ {call} "a" (sub . 1) }}}}{{{{ end }}}}{{{{ end }}}}{{{{ {call} "a" {levels} }}}}"#
+    )
 }
 
 #[test]
@@ -99,7 +101,8 @@ fn a_value_that_holds_itself_or_doubles_is_stopped_by_every_function_that_walks_
     let options = limited(|limits| (limits.steps, limits.size) = (100_000, 1 << 20));
     let cyclic = r#"{{ $a := dict }}{{ $_ := set $a "k" $a }}{{ $b := dict }}{{ $_ := set $b "k" $b }}"#;
     let doubled = r#"{{ $a := dict }}{{ $b := dict }}{{ range 60 }}{{ $a = dict "k" $a "l" $a }}{{ $b = dict "k" $b "l" $b }}{{ end }}"#;
-    let walks = ["$a", "toYaml $a", "toYamlPretty $a", "toJson $a", "toToml $a", "quote $a", "deepCopy $a", "merge $a $b"];
+    let walks =
+        ["$a", "toYaml $a", "toYamlPretty $a", "toJson $a", "toToml $a", "quote $a", "deepCopy $a", "merge $a $b"];
     for (start, walk) in [cyclic, doubled].into_iter().flat_map(|start| walks.map(|walk| (start, walk))) {
         let outcome = run_with(options, &format!("{start}{{{{ {walk} }}}}"));
         assert_eq!(outcome.map(drop).map_err(|error| error.kind()), Err(ErrorKind::Limit), "{walk} after {start}");

@@ -1,50 +1,14 @@
-#!/usr/bin/env python3
-"""Builds seeded random kustomizations with foresail and with the real kustomize, and compares the bytes.
+"""Random kustomizations."""
 
-Usage: kustomize.py --bin target/release/foresail [--cases 200] [--seed 0] [SUITE...]
-`builds` varies patches and transformers, `reading` damages YAML text, and `writing` prints awkward strings and numbers.
-With --record, it instead writes the real programs' answers into fixtures/vectors/, for the plain tests.
-A case that differs is printed, and kept under --keep. The exit status is 1 if there is one.
-"""
-
-import argparse
-import base64
-import difflib
 import json
-import re
-import shutil
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from random import Random
 from typing import Any
 
-Files = dict[str, str]
+from programs import Files
+from yaml_text import Raw, awkward, damaged, documents
+
 Object = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Raw:
-    """A scalar that is written as it stands."""
-
-    text: str
-
-
-def dump(value: Any, indent: str = "") -> str:
-    """Block YAML, as it follows a key's colon or an item's dash."""
-    if isinstance(value, dict) and value:
-        return "".join(f"\n{indent}{key}:{dump(item, indent + '  ')}" for key, item in value.items())
-    if isinstance(value, list) and value:
-        return "".join(f"\n{indent}-{dump(item, indent + '  ')}" for item in value)
-    return " " + (value.text if isinstance(value, Raw) else json.dumps(value))
-
-
-def documents(*values: Any) -> str:
-    return "\n---".join(dump(value) for value in values).lstrip("\n") + "\n"
-
 
 NAMES = ["a", "b", "c"]
 SCALARS = ["x", "1", '"1"', "1.10", "true", "'true'", "yes", "0644", "null", "~", "", '""', "2024-01-02", "a b", "$(V)"]
@@ -203,146 +167,10 @@ def one_resource(body: str) -> Files:
     return {"kustomization.yaml": "resources: [a.yaml]\n", "a.yaml": head + body}
 
 
-SAMPLES = [
-    "a:\n  b: c d\n    e\n  f:\n  - g\n  - h: i\n    j: k # note\n",
-    "a: [b, {c: d, e: [f]}, 'g h',\n  \"i\\n j\"]\nk: {l: , m}\n",
-    "a: |\n  b\n   c\n\nd: >-\n  e\n  f\n\n  g\nh: |+\n  i\n\n",
-    "a: &x\n  b: 0x1f\nc:\n  <<: *x\n  d: !!str 1.0\ne: *x\n",
-    "a:\n- - b\n  - 'c\n\n    d'\n-\n  e: ~\n# note\n? f\n: 2024-01-02\n",
-]
-DAMAGE = [" ", " ", "  ", "\n", "\n  ", "\r\n", "\t", ": ", "- ", " #", "é", *":-,[]{}'\"\\|>&*?"]
-
-
-def damaged(random: Random) -> str:
-    text = random.choice(SAMPLES)
-    for _ in range(random.randint(1, 2)):
-        at = random.randrange(len(text))
-        text = text[:at] + random.choice(["", random.choice(DAMAGE)]) + text[at + random.randint(0, 1) :]
-    return text
-
-
-WORDS = ["a", "word", "x" * 30, "é", "日本", "0", "10", "007", "1.5", "e3", "yes", "null", "~", "2024-01-02", "12:30"]
-MARKS = [*" " * 12, "\n", "\n", "\t", "\r", "\x1b", "\xa0", "\u2028", "😀", "---", "<<", *":#-?'\"\\[{,&*!|>%@`_.="]
-
-
-def awkward(random: Random) -> Any:
-    def text(longest: int) -> str:
-        marks = random.sample(MARKS, 4)
-        return "".join(random.choice(random.choice([WORDS, marks])) for _ in range(random.randint(0, longest)))
-
-    def value(depth: int) -> Any:
-        if depth and random.random() < 0.5:
-            items = [value(depth - 1) for _ in range(random.randint(0, 4))]
-            return items if random.random() < 0.5 else {"k" + text(3) + "k": item for item in items}
-        number = round(random.uniform(-9, 9), random.randint(0, 3)) * 10.0 ** random.randint(-9, 22)
-        return random.choice([text(2), text(6), text(60), number])
-
-    return value(3) if random.random() < 0.8 else {text(40): value(1)}
+def reading(random: Random) -> Files:
+    return one_resource(damaged(random))
 
 
 def writing(random: Random) -> Files:
     content = json.dumps([awkward(random) for _ in range(50)], ensure_ascii=False)
     return one_resource("data: " + content.replace("\u2028", "\\L") + "\n")
-
-
-SUITES: dict[str, Callable[[Random], Files]] = {
-    "builds": lambda random: Builds(random).files(),
-    "reading": lambda random: one_resource(damaged(random)),
-    "writing": writing,
-}
-
-
-def run(*command: str | Path) -> tuple[str, str]:
-    """What a program printed or that it refused, and its message. Status 1 is a refusal; a crash is no answer."""
-    result = subprocess.run(command, capture_output=True, timeout=60, check=False)
-    output = result.stdout.decode() if result.returncode == 0 else f"exit status {result.returncode}"
-    return output, result.stderr.decode(errors="replace").strip()[-300:]
-
-
-def write(files: Files, folder: Path) -> None:
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode())
-
-
-def kustomize(folder: Path) -> tuple[str, str]:
-    return run("kustomize", "build", "--load-restrictor", "LoadRestrictionsNone", folder)
-
-
-def compare(binary: str, files: Files, folder: Path) -> tuple[bool, list[str]]:
-    """Whether kustomize built the files, and the lines of any difference."""
-    write(files, folder)
-    expected, their_message = kustomize(folder)
-    found, our_message = run(binary, "kustomize", folder)
-    built = not expected.startswith("exit status")
-    if expected == found:
-        return built, []
-    if not built or found.startswith("exit status"):
-        return built, [f"kustomize: {'built' if built else their_message}", f"foresail: {our_message or 'built'}"]
-    return built, list(difflib.unified_diff(expected.split("\n"), found.split("\n"), lineterm=""))[2:22]
-
-
-VECTORS = Path(__file__).resolve().parents[2] / "fixtures/vectors"
-PROBE = """{{- $answers := list }}
-{{- range .Files.Get "inputs.json" | fromJsonArray }}
-{{- if hasKey . "text" }}{{ $_ := set . "fromYaml" (fromYaml .text) }}
-{{- else }}{{ $_ := set . "toYaml" (toYaml .value) }}{{ $_ := set . "toYamlPretty" (toYamlPretty .value) }}{{ end }}
-{{- $answers = append $answers (toJson .) }}
-{{- end }}
-answers: {{ join "\\n" $answers | b64enc }}
-"""
-
-
-def record_kustomize() -> None:
-    """Each case is a tree in the form of `MemoryTree::from_text`, whose last file is the answer."""
-    for case in sorted(VECTORS.glob("kustomize/*.txt")):
-        tree = re.split(r"^-- (?:output|refused) --\n", case.read_text(), flags=re.MULTILINE)[0]
-        parts = re.split(r"^-- (.+) --\n", tree, flags=re.MULTILINE)
-        with tempfile.TemporaryDirectory() as folder:
-            write(dict(zip(parts[1::2], parts[2::2], strict=True)), Path(folder))
-            output, _ = kustomize(Path(folder))
-        case.write_text(tree + ("-- refused --\n" if output.startswith("exit status") else "-- output --\n" + output))
-
-
-def record_helm(seeds: range) -> None:
-    inputs = [{"text": damaged(Random(seed))} for seed in seeds] + [{"value": awkward(Random(seed))} for seed in seeds]
-    chart = {"Chart.yaml": "apiVersion: v2\nname: probe\nversion: 1.0.0\n", "templates/probe.yaml": PROBE}
-    with tempfile.TemporaryDirectory() as folder:
-        write(chart | {"inputs.json": json.dumps(inputs)}, Path(folder))
-        output = subprocess.run(["helm", "template", folder], capture_output=True, text=True, check=True).stdout
-    (VECTORS / "yaml-random.jsonl").write_bytes(base64.b64decode(output.split("answers: ")[1]) + b"\n")
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
-    mode = parser.add_mutually_exclusive_group(required=True)
-    mode.add_argument("--bin")
-    mode.add_argument("--record", action="store_true")
-    parser.add_argument("--cases", type=int, default=200, help="for each suite")
-    parser.add_argument("--seed", type=int, default=0, help="of the first case")
-    parser.add_argument("--keep", type=Path, default=Path("target/differential"))
-    options = parser.parse_args()
-    seeds = range(options.seed, options.seed + options.cases)
-    if options.record:
-        record_kustomize()
-        record_helm(seeds)
-        return 0
-    status = 0
-    for suite in options.suites or SUITES:
-        built = differed = 0
-        for seed in seeds:
-            with tempfile.TemporaryDirectory() as folder:
-                was_built, difference = compare(options.bin, SUITES[suite](Random(seed)), Path(folder))
-                built += was_built
-                if difference:
-                    differed += 1
-                    kept = shutil.copytree(folder, options.keep / f"{suite}-{seed}", dirs_exist_ok=True)
-                    print(f"== {kept}", *difference, sep="\n")
-        print(f"{suite}: {options.cases} cases, {built} built by kustomize, {differed} differ")
-        status |= differed > 0 or built == 0
-    return status
-
-
-if __name__ == "__main__":
-    sys.exit(main())
