@@ -54,6 +54,11 @@ impl Regex {
         Ok(Self { compiled, names: names.into() })
     }
 
+    /// `pattern` in the syntax of the `regex` crate, for a library that compiles it by itself.
+    pub fn translate(pattern: &str) -> Result<String, RegexError> {
+        translate::translate(pattern).map(|(translated, _)| translated)
+    }
+
     /// Whether there is a match anywhere in `text`.
     pub fn is_match(&self, text: impl AsRef<[u8]>) -> bool {
         self.compiled.is_match(&Haystack::new(text.as_ref()).text)

@@ -27,6 +27,14 @@ struct Expanded {
     node: Node,
     /// What it refers to, each as `b → a`.
     chains: Vec<String>,
+    /// How many expanded strings the longest chain that starts here has.
+    length: usize,
+}
+
+impl Expanded {
+    fn plain(node: Node) -> Self {
+        Self { node, chains: Vec::new(), length: 0 }
+    }
 }
 
 /// What lasts from one chart's turn to the next, so that each string is expanded once.
@@ -102,14 +110,16 @@ impl<'e> Expander<'e> {
 
     fn expand(&self, id: usize, path: &Path, scope: Vec<Text>) -> Result<Expanded> {
         let key = (scope, id);
-        if let Some(known) = self.memory.expanded.borrow().get(&key) {
-            return Ok(known.clone());
+        let known = self.memory.expanded.borrow().get(&key).cloned();
+        let length = self.chain.borrow().len() + known.as_ref().map_or(1, |known| known.length);
+        if let Some(known) = known.filter(|_| length <= MAX_CHAIN) {
+            return Ok(known);
         }
         let is_cycle = self.chain.borrow().iter().any(|(running, _)| *running == id);
         self.chain.borrow_mut().push((id, path.clone()));
         let expanded = if is_cycle {
             Err(self.failure(ErrorKind::Extension, "the values refer to each other in a cycle"))
-        } else if self.chain.borrow().len() > MAX_CHAIN {
+        } else if length > MAX_CHAIN {
             Err(self.failure(ErrorKind::Limit, &format!("the chain is longer than the limit of {MAX_CHAIN} values")))
         } else {
             self.run_string(self.pending.original(id), path, &key.0)
@@ -135,7 +145,7 @@ impl<'e> Expander<'e> {
         let chains = caller.chains.take();
         node.add_note(format!("expanded from `{}`", text.trim_end()));
         chains.iter().for_each(|chain| node.add_note(format!("tval {chain}")));
-        Ok(Expanded { node, chains })
+        Ok(Expanded { node, chains, length: caller.longest.get() + 1 })
     }
 
     fn failure(&self, kind: ErrorKind, message: &str) -> Error {
@@ -159,43 +169,41 @@ impl<'e> Expander<'e> {
         let relative: Path =
             wanted.parse().map_err(|error| self.failure(ErrorKind::Extension, &format!("tval: {error}")))?;
         self.note_read(scope, &relative);
-        let (mut node, mut path, mut chains) =
-            (self.values_of(scope).clone(), scope.iter().collect::<Path>(), Vec::new());
+        let (mut found, mut path) = (Expanded::plain(self.values_of(scope).clone()), scope.iter().collect::<Path>());
         let mut mask = None;
         for segment in relative.segments() {
             // The way may lead through a string that expands to a list or a map.
-            if id_of(&node).is_some() {
-                node = self.expand_within(node, &path, &mut chains)?;
+            if id_of(&found.node).is_some() {
+                self.expand_within(&mut found, &path)?;
             }
-            mask = mask.or(node.mask().map(Text::from));
+            mask = mask.or(found.node.mask().map(Text::from));
             let missing = || {
-                self.failure(
-                    ErrorKind::Extension,
-                    &format!("tval finds no value at `{wanted}`{}", hint(&node, segment)),
-                )
+                let message = format!("tval finds no value at `{wanted}`{}", hint(&found.node, segment));
+                self.failure(ErrorKind::Extension, &message)
             };
-            node = node.at(&Path::from_iter([segment.clone()])).ok_or_else(missing)?.clone();
+            found.node = found.node.at(&Path::from_iter([segment.clone()])).ok_or_else(missing)?.clone();
             path.push(segment.clone());
         }
-        node = self.expand_within(node, &path, &mut chains)?;
-        mask.into_iter().for_each(|mask| node.set_mask(mask));
-        self.count_copy(&node, self.chain.borrow().last().map_or(0, |(_, path)| path.segments().len()))?;
-        let mut chains: Vec<_> = chains.iter().map(|chain| format!("{wanted} → {chain}")).collect();
-        if chains.is_empty() {
-            chains.push(wanted.into());
+        self.expand_within(&mut found, &path)?;
+        mask.into_iter().for_each(|mask| found.node.set_mask(mask));
+        self.count_copy(&found.node, self.chain.borrow().last().map_or(0, |(_, path)| path.segments().len()))?;
+        found.chains.iter_mut().for_each(|chain| *chain = format!("{wanted} → {chain}"));
+        if found.chains.is_empty() {
+            found.chains.push(wanted.into());
         }
-        Ok(Expanded { node, chains })
+        Ok(found)
     }
 
-    fn expand_within(&self, mut node: Node, at: &Path, chains: &mut Vec<String>) -> Result<Node> {
-        for (path, id, scope) in self.waiting_in(&node, at) {
+    fn expand_within(&self, outer: &mut Expanded, at: &Path) -> Result<()> {
+        for (path, id, scope) in self.waiting_in(&outer.node, at) {
             let expanded = self.expand(id, &path, scope)?;
-            chains.extend(expanded.chains);
-            if let Some(inner) = node.at_mut(&path.segments()[at.segments().len()..].iter().cloned().collect()) {
+            outer.chains.extend(expanded.chains);
+            outer.length = outer.length.max(expanded.length);
+            if let Some(inner) = outer.node.at_mut(&path.segments()[at.segments().len()..].iter().cloned().collect()) {
                 *inner = expanded.node;
             }
         }
-        Ok(node)
+        Ok(())
     }
 
     /// Bounds what lists of references to lists of references can grow to.
@@ -242,13 +250,22 @@ struct Caller<'c> {
     /// What the last `tval` gave.
     last: Cell<Option<Node>>,
     chains: RefCell<Vec<String>>,
+    /// The greatest [`Expanded::length`] that a `tval` gave.
+    longest: Cell<usize>,
     /// Why a `tval` failed. That says more than the failure of the template around it.
     failure: Cell<Option<Error>>,
 }
 
 impl<'c> Caller<'c> {
     fn new(expander: &'c Expander<'c>, scope: &'c [Text]) -> Self {
-        Self { expander, scope, last: Cell::default(), chains: RefCell::default(), failure: Cell::default() }
+        Self {
+            expander,
+            scope,
+            last: Cell::default(),
+            chains: RefCell::default(),
+            longest: Cell::default(),
+            failure: Cell::default(),
+        }
     }
 
     /// Each run has its own objects, so that no `set` in one value shows in another.
@@ -283,11 +300,12 @@ impl Host for Caller<'_> {
 
     fn call(&self, _tval: &str, arguments: &[Value]) -> Result<Value, foresail_template::Error> {
         let wanted = arguments.first().and_then(Value::as_str).unwrap_or_default();
-        let Expanded { node, chains } = self.expander.resolve(self.scope, wanted).map_err(|failure| {
+        let Expanded { node, chains, length } = self.expander.resolve(self.scope, wanted).map_err(|failure| {
             let error = foresail_template::Error::new(&failure);
             self.failure.set(Some(failure));
             error
         })?;
+        self.longest.set(self.longest.get().max(length));
         let mut noted = self.chains.borrow_mut();
         for chain in chains {
             if noted.len() < MAX_NOTED && !noted.contains(&chain) {

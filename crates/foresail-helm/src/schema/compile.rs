@@ -1,17 +1,22 @@
 use std::collections::BTreeSet;
 
-use jsonschema::{Draft, PatternOptions, Validator};
+use jsonschema::{Draft, PatternOptions, PatternSyntax, Registry, RegistryBuilder, ValidationError, Validator};
 use serde_json::Value;
 
 use super::instance::Nodes;
+use super::patterns::Patterns;
 use crate::error::Result;
 use crate::{ChartFile, Error};
+
+/// What a schema is called, unless it has an `$id`.
+const ADDRESS: &str = "file:///values.schema.json";
 
 /// A compiled `values.schema.json`.
 pub(crate) struct Schema {
     pub(super) validator: Validator<Nodes>,
     /// The documents that it refers to and that Helm would fetch. Anything passes for them here.
     pub(super) unfetched: BTreeSet<String>,
+    pub(super) patterns: Patterns,
 }
 
 impl Schema {
@@ -26,15 +31,31 @@ impl Schema {
             References { base: schema["$id"].as_str().unwrap_or_default().into(), ..References::default() };
         references.collect_ids(&schema);
         references.drop_remote(&mut schema);
+        let refused = |cause: &dyn std::fmt::Display| invalid(cause).at(Some(&file.origin()));
+        let refused_at =
+            |error: ValidationError<'_>| refused(&format_args!("{error} (at `{}`)", error.instance_path()));
+        let patterns = Patterns::translate(&mut schema, |schema| check_form(draft, schema).map_err(refused_at))?;
+        // By way of a reference, since the validator would check the form of its own root once more.
+        let registry = Registry::new().draft(draft).add(ADDRESS, &schema).and_then(RegistryBuilder::prepare);
+        let registry = registry.map_err(|error| refused(&error))?;
         let options = jsonschema::options_for::<Nodes>()
+            .with_registry(&registry)
             .with_draft(draft)
             .should_validate_formats(draft < Draft::Draft201909)
-            .with_pattern_options(PatternOptions::regex())
+            .with_pattern_options(PatternOptions::regex().syntax(PatternSyntax::Engine))
             .offline();
-        let validator = options.build(&schema).map_err(|error| {
-            invalid(&format_args!("{error} (at `{}`)", error.instance_path())).at(Some(&file.origin()))
-        })?;
-        Ok(Self { validator, unfetched: references.unfetched })
+        let validator = options.build(&serde_json::json!({ "$ref": ADDRESS })).map_err(refused_at)?;
+        Ok(Self { validator, unfetched: references.unfetched, patterns })
+    }
+}
+
+fn check_form(draft: Draft, schema: &Value) -> Result<(), ValidationError<'_>> {
+    match draft {
+        Draft::Draft4 => jsonschema::draft4::meta::validate(schema),
+        Draft::Draft6 => jsonschema::draft6::meta::validate(schema),
+        Draft::Draft7 => jsonschema::draft7::meta::validate(schema),
+        Draft::Draft201909 => jsonschema::draft201909::meta::validate(schema),
+        _ => jsonschema::draft202012::meta::validate(schema),
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod compile;
 mod instance;
+mod patterns;
 
 use std::fmt;
 
@@ -55,8 +56,8 @@ pub(crate) fn validate(resolved: &Resolved<'_>, placeholders: &[Text], warnings:
         if !schema.validator.is_valid(values) {
             let errors = schema.validator.iter_errors(values);
             let start: Path = keys.iter().collect();
-            violations
-                .extend(errors.filter_map(|error| describe(&error, &chart.name, start.clone(), values, placeholders)));
+            let found = errors.filter_map(|error| describe(&error, &chart.name, start.clone(), values, placeholders));
+            violations.extend(found.map(|each| Violation { message: schema.patterns.restore(each.message), ..each }));
         }
     }
     let Some(origin) = violations.first().map(|first| first.origin.clone()) else { return Ok(()) };

@@ -56,10 +56,13 @@ impl Coalescer {
         for (key, given) in values.make_map().iter_mut() {
             if given.is_null() && self.nulls == Nulls::Delete && chart.defaults.get(key).is_some() {
                 deleted.push(key.clone());
+            } else if chart.child(key).is_some()
+                && let Some(default) = chart.defaults.get(key)
+            {
+                // Under a subchart's key, nulls wait for that subchart's turn, the parent's own too.
+                Self { nulls: Nulls::Keep, ..self }.fill(given, default);
             } else if let Some(default) = defaults.get(key) {
-                // Under a subchart's key, nulls wait for that subchart's turn.
-                let nulls = if chart.child(key).is_some() { Nulls::Keep } else { self.nulls };
-                Self { nulls, ..self }.fill(given, default);
+                self.fill(given, default);
             }
         }
         complete(values, defaults, &deleted);

@@ -1,7 +1,8 @@
-//! Aliases, `tags`, `condition` and `import-values`.
+//! The charts of one release: aliases, `tags` and `condition`.
 
 use foresail_yaml::{Map, Node, Text};
 
+use super::import::Imports;
 use super::{Coalescer, History, Nulls};
 use crate::error::Result;
 use crate::{Chart, Dependency};
@@ -22,7 +23,7 @@ pub(crate) struct Instance<'c> {
 }
 
 /// The node at a path of keys between dots.
-pub(crate) fn at_dotted<'n>(node: &'n Node, path: &str) -> Option<&'n Node> {
+fn at_dotted<'n>(node: &'n Node, path: &str) -> Option<&'n Node> {
     path.split('.').try_fold(node, Node::get)
 }
 
@@ -83,24 +84,17 @@ impl<'c> Instance<'c> {
     /// Deepest chart first, makes the subcharts' defaults, and what is imported from them, part of each chart's own.
     pub(crate) fn import_values(&mut self, history: History) -> Result<()> {
         self.children.iter_mut().try_for_each(|child| child.import_values(history))?;
-        if self.dependencies.is_empty() {
+        // An empty list of dependencies counts for something until Helm arranges it.
+        if self.dependencies.is_empty() && (self.is_arranged || self.chart.metadata().dependencies.is_none()) {
             return Ok(());
         }
-        let coalescer = Coalescer { nulls: Nulls::Keep, history };
-        let mut defaults = coalescer.chart(self, Map::new().into())?;
-        let mut imported = Node::from(Map::new());
+        let mut defaults = Coalescer { nulls: Nulls::Keep, history }.chart(self, Map::new().into())?;
+        let mut imports = Imports::new(history);
         for dependency in &self.dependencies {
             let name = if self.is_arranged { dependency.key() } else { &dependency.name };
-            for import in &dependency.imports {
-                if let Some(table) = at_dotted(&defaults[name], &import.child).filter(|table| table.as_map().is_some())
-                {
-                    let keys = import.parent.rsplit('.').filter(|_| import.parent != ".");
-                    let placed = keys.fold(table.clone(), |inner, key| Map::from_iter([(key, inner)]).into());
-                    coalescer.fill(&mut imported, &placed);
-                }
-            }
+            dependency.imports.iter().for_each(|import| imports.add(&mut defaults, name, import));
         }
-        coalescer.fill(&mut defaults, &imported);
+        imports.lay_under(&mut defaults);
         self.defaults = defaults;
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! From the values that a release sets to those that its templates see.
 
 mod coalesce;
+mod import;
 mod instance;
 mod unread;
 

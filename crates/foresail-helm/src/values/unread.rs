@@ -142,6 +142,7 @@ impl Search<'_> {
         }
         let wanted = match keys[..] {
             [] => return true,
+            [.., key] if key.contains('.') => return false,
             [key] => format!(".Values.{key}"),
             [.., parent, key] => format!(".{parent}.{key}"),
         };
@@ -153,15 +154,16 @@ impl Search<'_> {
         })
     }
 
-    /// A misspelling of a key beside it, or else the same key at another level.
+    /// The nested keys that a dotted one spells, a misspelling of a key beside it, or the same key at another level.
     fn nearest(&self, key: &str, real_keys: &[Text]) -> Option<Path> {
+        let mut parent = self.path.clone();
+        parent.pop();
+        if key.split_once('.').is_some_and(|(first, _)| real_keys.iter().any(|real| real == first)) {
+            return Some(key.split('.').fold(parent, |path, step| path.join(step)));
+        }
         let distance = |real: &Text| strsim::osa_distance(&key.to_lowercase(), &real.to_lowercase());
         let closest = real_keys.iter().min_by_key(|real| distance(real));
-        let beside = |real: &Text| {
-            let mut path = self.path.clone();
-            path.pop();
-            path.join(real)
-        };
+        let beside = |real: &Text| parent.join(real);
         let is_renamed =
             |real: &&Text| key.len().min(real.len()) >= 4 && (real.starts_with(key) || key.starts_with(real.as_str()));
         closest

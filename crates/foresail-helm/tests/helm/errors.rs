@@ -57,6 +57,12 @@ fn a_violation_points_at_the_value() {
 }
 
 #[test]
+fn a_violation_quotes_a_pattern_as_it_was_written() {
+    let files = header("", "") + "-- values.schema.json --\n" + r#"{"properties": {"a": {"pattern": "^\\d-{$"}}}"#;
+    assert!(failure(render(&files, "a: x")).1.ends_with(r#"does not match "^\d-{$""#));
+}
+
+#[test]
 fn a_violation_quotes_no_secret() {
     let mut given = values("sub: {ports: [hunter2]}");
     assert!(failure(foresail_helm::render(&chart(&with_schema()), &given, &context())).1.contains("hunter2"));

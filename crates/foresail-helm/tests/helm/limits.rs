@@ -150,3 +150,11 @@ fn one_budget_serves_all_templates_of_a_release() {
         foresail_helm::render(&load(&tree(&files))?, &Node::null(), &context)
     });
 }
+
+#[test]
+fn a_schema_that_refers_to_itself_without_end_is_no_crash() {
+    for reference in [r##""$ref": "#""##, r##""allOf": [{"$ref": "#/$defs/a"}], "$defs": {"a": {"$ref": "#"}}"##] {
+        let files = format!("{}-- values.schema.json --\n{{{reference}, \"required\": [\"a\"]}}", header("", ""));
+        assert_eq!(["a: 1", "b: 1"].map(|given| render(&files, given).is_ok()), [true, false]);
+    }
+}

@@ -133,7 +133,7 @@ fn it_may_yield_nothing() {
 #[test]
 fn errors_name_the_file_and_the_line() {
     for (text, line, words) in [
-        ("# a list\n- a", 2, "must yield a map"),
+        ("- a", 1, "must yield a map"),
         ("{{ 1 }}", 1, "must yield a map"),
         ("{{- /* */ -}}\na: 1\nb: c: {{ 1 }}", 3, "must yield a map"),
         ("a: 1\nb: {{ .Values.no.such }}", 2, "nil pointer"),

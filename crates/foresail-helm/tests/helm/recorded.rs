@@ -1,7 +1,7 @@
 //! The answers under `fixtures/vectors`, which `tests/differential/record.py` takes from `helm`.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use foresail_helm::{Chart, ChartFiles, Error, set};
+use foresail_helm::{Chart, ChartFiles, Entropy, Error, set};
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, json};
 
@@ -27,7 +27,9 @@ fn probe(body: &str, defaults: &Node, given: &Node) -> Result<String, Error> {
     let mut files = tree(PROBE);
     files
         .insert(TreePath::new("templates/_probe.tpl")?, [r#"{{define "probe"}}"#, body, "{{end}}"].concat().as_bytes());
-    let rendered = foresail_helm::render(&load(&files)?.with_default_values(defaults.clone()), given, &context())?;
+    let mut context = context();
+    context.entropy = Entropy::System;
+    let rendered = foresail_helm::render(&load(&files)?.with_default_values(defaults.clone()), given, &context)?;
     let encoded = rendered.manifests[0].node["data"]["out"].as_str().expect("the probe gives text");
     Ok(String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).expect("the probe gives base64")).into_owned())
 }
