@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Options;
 use crate::downloads::Downloads;
@@ -16,6 +17,7 @@ pub struct Engine {
     pub(crate) downloads: Downloads,
     pub(crate) builds: BuildCache,
     pub(crate) releases: ReleaseCaches,
+    keeps_renders: AtomicBool,
 }
 
 /// The system would not give the threads.
@@ -29,6 +31,27 @@ impl Engine {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).stack_size(STACK_SIZE).build();
         let pool = pool.map_err(|error| StartError(error.to_string()))?;
         let (builds, releases) = Default::default();
-        Ok(Self { options, pool, downloads: Downloads::new(fetcher), builds, releases })
+        Ok(Self {
+            options,
+            pool,
+            downloads: Downloads::new(fetcher),
+            builds,
+            releases,
+            keeps_renders: AtomicBool::new(false),
+        })
+    }
+
+    /// The number of its threads.
+    pub fn threads(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// Whether what is rendered from now on stays in memory, for later clusters that have the same releases.
+    pub fn keep_renders(&self, keep: bool) {
+        self.keeps_renders.store(keep, Ordering::Relaxed);
+    }
+
+    pub(crate) fn keeps_renders(&self) -> bool {
+        self.keeps_renders.load(Ordering::Relaxed)
     }
 }

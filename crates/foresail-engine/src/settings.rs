@@ -20,8 +20,6 @@ pub struct Options {
     pub repeatable: bool,
     /// Records the values that no template reads.
     pub track_reads: bool,
-    /// Keeps what is rendered, for a run over several clusters that share releases.
-    pub keep_renders: bool,
     /// Folders whose subfolders stand in for remote charts of the same name. The first that has one wins.
     pub chart_dirs: Vec<(Arc<dyn Tree>, TreePath)>,
 }

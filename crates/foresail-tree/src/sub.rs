@@ -2,16 +2,22 @@ use std::sync::Arc;
 
 use crate::{Bytes, ContentId, EntryKind, Error, Listing, Tree, TreePath};
 
-/// One folder of another tree, as a tree of its own. Its files keep their labels.
+/// One folder of another tree, as a tree of its own.
 pub struct SubTree {
     inner: Arc<dyn Tree>,
     folder: TreePath,
+    keeps_labels: bool,
 }
 
 impl SubTree {
-    /// The part of `inner` below `folder`.
+    /// The part of `inner` below `folder`. Its files keep their labels.
     pub fn new(inner: Arc<dyn Tree>, folder: TreePath) -> Self {
-        Self { inner, folder }
+        Self { inner, folder, keeps_labels: true }
+    }
+
+    /// As [`SubTree::new`], but its files are labelled from `folder` on.
+    pub fn rerooted(inner: Arc<dyn Tree>, folder: TreePath) -> Self {
+        Self { inner, folder, keeps_labels: false }
     }
 }
 
@@ -33,6 +39,6 @@ impl Tree for SubTree {
     }
 
     fn label(&self, path: &TreePath) -> String {
-        self.inner.label(&self.folder.append(path))
+        if self.keeps_labels { self.inner.label(&self.folder.append(path)) } else { path.to_string() }
     }
 }

@@ -10,7 +10,7 @@ use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::{mask_differences, mask_scalars};
 use crate::stop::Step;
-use crate::{Code, Diagnostic, Kind, ObjectId, unknown};
+use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, unknown};
 
 /// A release with its extensions resolved. It holds no secret.
 #[derive(Debug, Clone)]
@@ -18,6 +18,8 @@ use crate::{Code, Diagnostic, Kind, ObjectId, unknown};
 pub struct Export {
     /// The chart, with its dependencies and its final version.
     pub chart: ChartFiles,
+    /// The source that reads this repository.
+    pub source: ObjectKey,
     /// What `spec.values` must be.
     pub values: Node,
     /// What `spec.valuesFrom` must be: the references that bring secrets, or something unknown.
@@ -79,7 +81,7 @@ impl Plan {
         }
         let namespace = ObjectId::of(&self.object).namespace;
         let stays = |reference: &&Node| {
-            let key = crate::ObjectKey::referenced(reference, &namespace);
+            let key = ObjectKey::referenced(reference, &namespace);
             key.is_none_or(|key| key.kind == Kind::Secret || scope.index.get(&key).is_none_or(Node::has_secrets))
         };
         let values_from = self.object["spec"]["valuesFrom"].items().iter().filter(stays).cloned().collect();
@@ -94,7 +96,10 @@ impl Plan {
         if let Some(defaults) = &prepared.defaults {
             chart.insert("values.yaml", helm::to_yaml(defaults).as_bytes());
         }
-        Ok(Export { chart, values, values_from })
+        let own = ObjectKey::referenced(&self.object["spec"]["chart"]["spec"]["sourceRef"], &namespace);
+        let reads_here = self.chart.as_ref().is_ok_and(|chart| chart.is_from_git && chart.source.reads_repository());
+        let source = own.filter(|_| reads_here).unwrap_or_else(|| scope.home.clone());
+        Ok(Export { chart, source, values, values_from })
     }
 }
 

@@ -141,7 +141,7 @@ impl Rendering<'_> {
     }
 
     fn output(&self, notes: &mut Vec<Diagnostic>) -> Result<Output, Diagnostic> {
-        let keep = self.occasion.is_probe || self.scope.engine.options.keep_renders;
+        let keep = self.occasion.is_probe || self.scope.engine.keeps_renders();
         let mut output = self.job().run(keep).map_err(|failure| self.explain(failure, |job| job.run(false)))?;
         for kind in Decoy::BOTH {
             let real = output

@@ -1,0 +1,58 @@
+//! The commands, from which help, completions and the man page are made.
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{build, cache, check, export, generate, kustomize, list, template, values};
+use crate::exit::Outcome;
+
+const EXAMPLES: &str = "\
+Examples:
+  foresail diff                      what the work tree changes, in every cluster
+  foresail build clusters/prod       every resource of one cluster
+  foresail check                     only the problems
+  foresail values shop/cart --explain
+
+Exit status: 0 fine, 1 something failed, 2 wrong usage, 3 `diff --exit-code` found changes.";
+
+/// Shows what a Flux repository puts into its clusters, and what a change will do to them.
+#[derive(Parser)]
+#[command(name = "foresail", version, after_help = EXAMPLES)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Build(build::Arguments),
+    Check(check::Arguments),
+    List(list::Arguments),
+    Values(values::Arguments),
+    Template(template::Arguments),
+    Kustomize(kustomize::Arguments),
+    Export(export::Arguments),
+    Cache(cache::Arguments),
+    Completions(generate::Completions),
+    /// Print the man page
+    Man,
+    /// Print the JSON Schema of foresail.yaml
+    Schema,
+}
+
+impl Command {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
+        match self {
+            Self::Build(arguments) => build::run(arguments),
+            Self::Check(arguments) => check::run(arguments),
+            Self::List(arguments) => list::run(arguments),
+            Self::Values(arguments) => values::run(arguments),
+            Self::Template(arguments) => template::run(arguments),
+            Self::Kustomize(arguments) => kustomize::run(arguments),
+            Self::Export(arguments) => export::run(arguments),
+            Self::Cache(arguments) => cache::run(arguments),
+            Self::Completions(arguments) => generate::completions(arguments),
+            Self::Man => generate::man(),
+            Self::Schema => generate::schema(),
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! A file for each command: its arguments, and `run`.
+
+pub(crate) mod build;
+pub(crate) mod cache;
+pub(crate) mod check;
+pub(crate) mod export;
+pub(crate) mod generate;
+pub(crate) mod kustomize;
+pub(crate) mod list;
+pub(crate) mod template;
+pub(crate) mod values;

@@ -1,0 +1,85 @@
+//! The flags of every command that reads a repository.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use foresail_engine::FluxVersion;
+
+use crate::run::selection::{Pattern, Shard};
+
+/// Where the clusters are.
+#[derive(Args, Clone, Default)]
+pub(crate) struct Entries {
+    /// The folders that clusters start from [default: those that are found]
+    #[arg(value_name = "ENTRY")]
+    pub entries: Vec<PathBuf>,
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Repository")]
+pub(crate) struct RepositoryFlags {
+    /// The repository's root [default: the enclosing git work tree, else the current folder]
+    #[arg(long, value_name = "DIR")]
+    pub repo: Option<PathBuf>,
+    /// Use no network, and skip what needs a download that isn't cached
+    #[arg(long)]
+    pub offline: bool,
+    /// Let DIR/<chart name> stand in for any remote chart of that name
+    #[arg(long, value_name = "DIR")]
+    pub chart_dir: Vec<PathBuf>,
+    /// Keep downloads here [default: $XDG_CACHE_HOME/foresail]
+    #[arg(long, value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+    /// A substitution variable that lives only in the cluster
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    pub vars: Vec<(String, String)>,
+    /// ConfigMaps, Secrets or CRDs that live only in the cluster
+    #[arg(long = "stand-in", value_name = "FILE")]
+    pub stand_ins: Vec<PathBuf>,
+    /// Just these releases and Kustomizations; * is a wildcard
+    #[arg(long, value_name = "NAMESPACE/NAME", value_delimiter = ',')]
+    pub only: Vec<Pattern>,
+    /// The cluster's Kubernetes version, such as 1.33.4
+    #[arg(long, value_name = "VERSION", value_parser = kube_version)]
+    pub kube_version: Option<String>,
+    /// APIs that the cluster serves beyond the built-in ones and those in git
+    #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',')]
+    pub api_versions: Vec<String>,
+    /// The cluster's Flux version, 2.8 or 2.9 [default: the one in git, else 2.8]
+    #[arg(long, value_name = "VERSION", value_parser = flux_version)]
+    pub flux_version: Option<FluxVersion>,
+    /// Turn redaction off
+    #[arg(long)]
+    pub show_secrets: bool,
+    /// Turn the extensions off, to see what Flux's own controllers would apply
+    #[arg(long)]
+    pub stock_flux: bool,
+    /// The number of threads [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// Take only this process's share of the releases; I counts from 0
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// Let a local path or file:// address in a manifest lead outside the repository
+    #[arg(long)]
+    pub allow_local_paths: bool,
+    /// Let a manifest name a link-local address
+    #[arg(long)]
+    pub allow_link_local: bool,
+    /// Show where the time went, on standard error
+    #[arg(long)]
+    pub timings: bool,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+pub(crate) fn kube_version(text: &str) -> Result<String, &'static str> {
+    foresail_compat::Version::parse(text).map(|_| text.to_owned()).map_err(|_| "write it as in 1.33.4")
+}
+
+pub(crate) fn flux_version(text: &str) -> Result<FluxVersion, &'static str> {
+    FluxVersion::parse(text).ok_or("write it as in 2.8 or 2.9")
+}

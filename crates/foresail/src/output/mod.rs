@@ -1,0 +1,53 @@
+//! Everything that is printed. Results go to standard output, and the rest to standard error.
+
+pub(crate) mod diagnostics;
+pub(crate) mod explanation;
+pub(crate) mod files;
+pub(crate) mod progress;
+pub(crate) mod resources;
+pub(crate) mod table;
+pub(crate) mod tally;
+pub(crate) mod timings;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+
+/// Prints a result. Unlike `print!`, it doesn't panic on a closed pipe or a full disk.
+pub(crate) fn print(text: impl AsRef<[u8]>) -> Result<()> {
+    print_all([text])
+}
+
+pub(crate) fn print_all<T: AsRef<[u8]>>(pieces: impl IntoIterator<Item = T>) -> Result<()> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let written = pieces.into_iter().try_for_each(|piece| out.write_all(piece.as_ref()));
+    written.and_then(|()| out.flush()).context("can't write to standard output")
+}
+
+/// Prints a line for a person. There is nowhere to report that this failed.
+pub(crate) fn note(text: impl AsRef<str>) {
+    let text = inert(text.as_ref());
+    progress::suspended(|| drop(writeln!(anstream::stderr(), "{text}")));
+}
+
+/// Keeps a CI runner from taking a line of users' text for a command.
+fn inert(text: &str) -> Cow<'_, str> {
+    if !text.contains("::") && !text.contains("##[") {
+        return text.into();
+    }
+    let line = |line: &str| {
+        if line.trim_start().starts_with("::") { line.replacen("::", ":\u{200b}:", 1) } else { line.to_owned() }
+    };
+    text.replace("##[", "##\u{200b}[").split('\n').map(line).collect::<Vec<_>>().join("\n").into()
+}
+
+/// Users' text for one line of a terminal.
+pub(crate) fn one_line(text: &str) -> String {
+    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+}
+
+/// `1 release`, `2 releases`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

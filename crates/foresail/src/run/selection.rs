@@ -1,0 +1,151 @@
+//! `--only` and `--shard`.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Result, bail};
+use foresail_engine::{Cluster, ObjectId};
+
+/// `NAMESPACE/NAME`, where `*` stands for any text. A name alone is in any namespace.
+#[derive(Debug, Clone)]
+pub(crate) struct Pattern {
+    namespace: String,
+    name: String,
+}
+
+impl FromStr for Pattern {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (namespace, name) = text.split_once('/').unwrap_or(("*", text));
+        if namespace.is_empty() || name.is_empty() || name.contains('/') {
+            return Err("write it as NAMESPACE/NAME");
+        }
+        Ok(Self { namespace: namespace.to_owned(), name: name.to_owned() })
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+impl Pattern {
+    pub(crate) fn matches(&self, id: &ObjectId) -> bool {
+        fits(&self.namespace, &id.namespace) && fits(&self.name, &id.name)
+    }
+
+    /// What to say when it matches none of `known`.
+    pub(crate) fn suggestion(&self, known: &BTreeSet<ObjectId>) -> String {
+        let names: Vec<String> = known.iter().map(ObjectId::to_string).collect();
+        let elsewhere = known.iter().find(|id| id.name == self.name.as_str()).map(ObjectId::to_string);
+        let nearest = elsewhere.or_else(|| {
+            foresail_engine::nearest(&self.to_string(), names.iter().map(String::as_str)).map(str::to_owned)
+        });
+        nearest.map_or("`foresail list` shows what there is".to_owned(), |name| format!("did you mean `{name}`?"))
+    }
+}
+
+fn fits(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    middle.split('*').fold(between, |text, piece| Some(text?.split_once(piece)?.1)).is_some()
+}
+
+/// One of several processes' share.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Shard {
+    pub index: u32,
+    pub count: u32,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        let (index, count) =
+            numbers.filter(|(index, count)| index < count).ok_or("write it as I/N, with I from 0 to N-1")?;
+        Ok(Self { index, count })
+    }
+}
+
+impl Shard {
+    /// By name alone, so that a release stays in its shard whatever else comes and goes. FNV-1a, with its halves folded.
+    pub(crate) fn holds(self, id: &ObjectId) -> bool {
+        let hash = id
+            .to_string()
+            .bytes()
+            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        (hash ^ (hash >> 32)) % u64::from(self.count) == u64::from(self.index)
+    }
+}
+
+pub(crate) struct Selection {
+    only: Vec<Pattern>,
+    shard: Option<Shard>,
+    seen: Mutex<BTreeSet<ObjectId>>,
+}
+
+impl Selection {
+    pub(super) fn new(only: Vec<Pattern>, shard: Option<Shard>) -> Self {
+        Self { only, shard, seen: Mutex::default() }
+    }
+
+    pub(crate) fn wants(&self, id: &ObjectId) -> bool {
+        (self.only.is_empty() || self.only.iter().any(|pattern| pattern.matches(id)))
+            && self.shard.is_none_or(|shard| shard.holds(id))
+    }
+
+    pub(super) fn note(&self, cluster: &Cluster) {
+        if !self.only.is_empty() {
+            let ids = cluster
+                .kustomizations()
+                .map(|built| built.key.id.clone())
+                .chain(cluster.planned().map(|release| release.id));
+            self.seen.lock().unwrap_or_else(PoisonError::into_inner).extend(ids);
+        }
+    }
+
+    /// A slip in a name must not pass for a clean result.
+    pub(super) fn check_matched(&self) -> Result<()> {
+        let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        match self.only.iter().find(|pattern| !seen.iter().any(|id| pattern.matches(id))) {
+            Some(pattern) => bail!("`--only {pattern}` matches nothing; {}", pattern.suggestion(&seen)),
+            None => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_stands_for_any_text() {
+        for (pattern, expected) in [
+            ("*", true),
+            ("c*", true),
+            ("*t", true),
+            ("c*r*t", true),
+            ("cart*", true),
+            ("car", false),
+            ("car*rt", false),
+            ("*r*a*", false),
+        ] {
+            assert_eq!(fits(pattern, "cart"), expected, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn shards_share_releases_evenly() {
+        let ids: Vec<_> = (0..1000).map(|number| ObjectId::new("team", &format!("app-{number}"))).collect();
+        let sizes = [0, 1, 2, 3].map(|index| ids.iter().filter(|id| Shard { index, count: 4 }.holds(id)).count());
+        assert_eq!(sizes.iter().sum::<usize>(), 1000);
+        assert!(sizes.iter().all(|size| (200..300).contains(size)), "{sizes:?}");
+    }
+}
