@@ -174,7 +174,8 @@ fn source_key(text: &str) -> Result<ObjectKey, &'static str> {
 /// Where a source really is.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "MappingFields")]
-pub(crate) struct Mapping(#[schemars(skip)] pub SourceMapping);
+#[schemars(with = "MappingFields")]
+pub(crate) struct Mapping(pub SourceMapping);
 
 /// One of `path` and `url`.
 #[derive(Deserialize, JsonSchema)]

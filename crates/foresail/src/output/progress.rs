@@ -36,6 +36,7 @@ pub(crate) fn listener() -> Progress {
             };
             slot.take_if(is_full).iter().for_each(ProgressBar::finish_and_clear);
         }
+        _ => {}
     })
 }
 
