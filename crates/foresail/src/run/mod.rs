@@ -81,7 +81,7 @@ impl Run {
         options.show_secrets = flags.show_secrets;
         options.repeatable = !needs.real_randomness;
         options.track_reads = needs.unread_values;
-        options.chart_dirs = flags.chart_dir.iter().map(chart_dir).collect::<Result<_>>()?;
+        options.chart_dirs = flags.chart_dir.iter().map(|path| chart_dir(path)).collect::<Result<_>>()?;
         let engine = Engine::new(options, Arc::new(client.clone()))?;
         let selection = Selection::new(flags.only.clone(), flags.shard);
         Ok(Self { flags, engine, client, selection, timings, named: named.into_iter().collect() })
@@ -173,7 +173,7 @@ impl Run {
     }
 }
 
-fn chart_dir(path: &PathBuf) -> Result<(Arc<dyn Tree>, TreePath)> {
+fn chart_dir(path: &std::path::Path) -> Result<(Arc<dyn Tree>, TreePath)> {
     let (tree, folder) = HostTree::open(path).with_context(|| format!("`--chart-dir {}`", path.display()))?;
     if tree.kind(&folder)? != Some(EntryKind::Folder) {
         bail!("`--chart-dir {}` is no folder", path.display());
