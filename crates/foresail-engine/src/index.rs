@@ -1,15 +1,17 @@
 //! The objects of one cluster that others can refer to.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use foresail_yaml::{MASK, Node, Style, Text, Value};
 
 use crate::fetch::SecretData;
+use crate::live::Live;
 use crate::secrets::sops;
 use crate::stop::{Step, Stop};
-use crate::{Kind, ObjectKey};
+use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
 
 /// What an object is wanted for, in the order in which the walk gives up on missing ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,12 +27,16 @@ pub(crate) struct Reference {
     pub key: ObjectKey,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Index {
-    objects: BTreeMap<ObjectKey, Node>,
+    objects: Arc<BTreeMap<ObjectKey, Node>>,
     /// Objects that are known ahead of the walk: the root's first build, and what an earlier pass found too late.
-    expected: BTreeMap<ObjectKey, Node>,
+    expected: Arc<BTreeMap<ObjectKey, Node>>,
+    /// On a real cluster, what it has answered.
     stand_ins: BTreeMap<ObjectKey, Node>,
+    pub live: Option<Arc<dyn Live>>,
+    /// Why the cluster gave no answer.
+    unanswered: BTreeMap<ObjectKey, String>,
     given_up: BTreeSet<Reference>,
     assumed_absent: Vec<ObjectKey>,
 }
@@ -38,16 +44,41 @@ pub(crate) struct Index {
 impl Index {
     pub(crate) fn new(stand_ins: &[Node], expected: BTreeMap<ObjectKey, Node>) -> Self {
         let stand_ins = stand_ins.iter().filter_map(|object| Some((ObjectKey::of(object)?, object.clone()))).collect();
-        Self { stand_ins, expected, ..Self::default() }
+        Self { stand_ins, expected: Arc::new(expected), ..Self::default() }
+    }
+
+    /// A copy that asks the cluster again for what a dependency may have made or changed since the walk.
+    pub(crate) fn for_one_release(&self) -> Self {
+        let (objects, expected) = (self.objects.clone(), self.expected.clone());
+        let sources = self.stand_ins.iter().filter(|(key, _)| key.kind.is_flux());
+        let stand_ins = sources.map(|(key, object)| (key.clone(), object.clone()));
+        let mut copy =
+            Self { objects, expected, stand_ins: stand_ins.collect(), live: self.live.clone(), ..Self::default() };
+        // A chart's dependencies are fetched with the credentials of repositories that nothing refers to.
+        for key in self.all(Kind::HelmRepository).flat_map(|(_, repository)| credential_keys(repository)) {
+            copy.stand_ins.extend(self.stand_ins.get(&key).map(|secret| (key.clone(), secret.clone())));
+        }
+        copy
+    }
+
+    /// Takes the object from a real cluster, if there is one and it has it. It blocks.
+    pub(crate) fn ask(&mut self, key: &ObjectKey) {
+        match self.live.as_ref().filter(|_| !self.stand_ins.contains_key(key)).map(|live| live.object(key)) {
+            Some(Ok(Some(object))) => drop(self.stand_ins.insert(key.clone(), object)),
+            Some(Err(cause)) => drop(self.unanswered.insert(key.clone(), cause)),
+            Some(Ok(None)) | None => {}
+        }
     }
 
     /// Adds an object, unless its key is taken.
     pub(crate) fn insert(&mut self, key: ObjectKey, object: Node) {
-        self.objects.entry(key).or_insert(object);
+        Arc::make_mut(&mut self.objects).entry(key).or_insert(object);
     }
 
     pub(crate) fn expect(&mut self, key: ObjectKey, object: Node) {
-        self.expected.entry(key).or_insert(object);
+        if self.live.is_none() || !is_encrypted(&object) {
+            Arc::make_mut(&mut self.expected).entry(key).or_insert(object);
+        }
     }
 
     /// What is in git beats a stand-in, unless it is encrypted.
@@ -64,11 +95,15 @@ impl Index {
         if let Some(object) = self.get(key) {
             return Ok(Some(object));
         }
+        if let Some(cause) = self.unanswered.get(key) {
+            return Err(Diagnostic::error(Code::UnknownObject, cause).into());
+        }
         let reference = Reference { need, key: key.clone() };
         if self.given_up.contains(&reference) { Ok(None) } else { Err(Stop::Missing(reference)) }
     }
 
     pub(crate) fn give_up(&mut self, reference: Reference) {
+        self.ask(&reference.key);
         self.given_up.insert(reference);
     }
 
@@ -92,6 +127,13 @@ impl Index {
             self.given_up.iter().map(|reference| &reference.key).chain(&self.assumed_absent).chain(earlier.keys());
         keys.filter_map(|key| Some((key.clone(), self.objects.get(key).or(earlier.get(key))?.clone()))).collect()
     }
+}
+
+/// The Secrets that a source names.
+pub(crate) fn credential_keys(source: &Node) -> impl Iterator<Item = ObjectKey> {
+    let namespace = ObjectId::of(source).namespace;
+    let names = ["secretRef", "certSecretRef"].into_iter().filter_map(|field| source["spec"][field]["name"].as_str());
+    names.map(move |name| ObjectKey::new(Kind::Secret, ObjectId::new(&namespace, name)))
 }
 
 fn is_encrypted(object: &Node) -> bool {

@@ -20,6 +20,7 @@ mod envsubst;
 pub mod fetch;
 mod index;
 mod kustomization;
+pub mod live;
 mod memo;
 mod model;
 mod nodes;

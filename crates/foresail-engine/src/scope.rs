@@ -1,6 +1,7 @@
 //! What a step can see of its cluster.
 
 use crate::index::Index;
+use crate::live::Live;
 use crate::unknown::UnknownVariables;
 use crate::{ClusterSettings, Engine, FluxVersion, ObjectKey, Repository};
 
@@ -14,6 +15,8 @@ pub(crate) struct Scope<'a> {
     pub home: &'a ObjectKey,
     pub flux_version: Option<FluxVersion>,
     pub unknown_variables: &'a UnknownVariables,
+    /// None in a preview.
+    pub live: Option<&'a dyn Live>,
 }
 
 impl Scope<'_> {

@@ -39,3 +39,4 @@ pub use error::{Error, ErrorKind};
 pub use options::{Decrypt, Options, Order};
 pub use remote::{Remote, RemoteRef};
 pub use schema::{is_cluster_scoped, merge_key};
+pub use selector::selects;

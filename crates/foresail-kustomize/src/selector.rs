@@ -17,6 +17,14 @@ pub(crate) struct Selector {
     annotations: LabelSelector,
 }
 
+/// Whether the `target` of a patch selects `object`.
+pub fn selects(target: &foresail_yaml::Node, object: &foresail_yaml::Node) -> Result<bool> {
+    let schemas = crate::schema::Schemas::default();
+    let mut resources = Resources::new(&schemas);
+    resources.push_nodes(vec![object.clone()])?;
+    Ok(!Selector::read(Setting::lenient(target))?.patch_targets(&resources).is_empty())
+}
+
 impl Selector {
     pub(crate) fn read(setting: Setting) -> Result<Self> {
         setting.with_fields(&[

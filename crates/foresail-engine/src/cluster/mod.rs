@@ -2,6 +2,7 @@
 
 mod checks;
 mod graph;
+mod live;
 mod rendering;
 mod root;
 mod rounds;
@@ -16,6 +17,7 @@ use crate::apis::Apis;
 use crate::fetch::{Access, Revision};
 use crate::index::Index;
 use crate::kustomization::{Unlisted, Variables};
+use crate::live::Live;
 use crate::release::Plan;
 use crate::scope::Scope;
 use crate::unknown::UnknownVariables;
@@ -74,6 +76,7 @@ struct ReleaseEntry {
     plan: Option<Plan>,
     /// Whether what its chart renders has been added to the index.
     is_absorbed: bool,
+    insight: live::Insight,
     /// Whether [`Cluster::resolve`] has handed it out.
     is_resolved: bool,
     /// The CRDs that it installs, once that is known.
@@ -89,16 +92,26 @@ impl Engine {
         entry: &TreePath,
         settings: &'a ClusterSettings,
     ) -> Cluster<'a> {
+        self.walk_with(repository, entry, settings, None)
+    }
+
+    fn walk_with<'a>(
+        &'a self,
+        repository: &'a Repository,
+        entry: &TreePath,
+        settings: &'a ClusterSettings,
+        live: Option<Arc<dyn Live>>,
+    ) -> Cluster<'a> {
         let mut known = Hindsight::default();
         for _ in 1..MAX_PASSES {
-            let cluster = Cluster::pass(self, repository, entry, settings, &known, true);
+            let cluster = Cluster::pass(self, repository, entry, settings, &known, true, live.clone());
             let learned = cluster.hindsight(&known);
             if learned == known {
                 return cluster;
             }
             known = learned;
         }
-        Cluster::pass(self, repository, entry, settings, &known, true)
+        Cluster::pass(self, repository, entry, settings, &known, true, live)
     }
 
     /// The folders that a walk from `entry` reads.
@@ -108,7 +121,7 @@ impl Engine {
         entry: &TreePath,
         settings: &ClusterSettings,
     ) -> Vec<TreePath> {
-        let cluster = Cluster::pass(self, repository, entry, settings, &Hindsight::default(), false);
+        let cluster = Cluster::pass(self, repository, entry, settings, &Hindsight::default(), false, None);
         let read = cluster
             .appliers
             .values()
@@ -127,6 +140,7 @@ impl<'a> Cluster<'a> {
         settings: &'a ClusterSettings,
         known: &Hindsight,
         looks_into_charts: bool,
+        live: Option<Arc<dyn Live>>,
     ) -> Self {
         let bootstrap = ObjectId::new("flux-system", "flux-system");
         let mut cluster = Self {
@@ -147,6 +161,7 @@ impl<'a> Cluster<'a> {
             waits: BTreeMap::new(),
             diagnostics: Vec::new(),
         };
+        cluster.index.live = live;
         cluster.apis = Apis::built_in(cluster.kube_minor());
         settings.api_versions.iter().for_each(|name| cluster.apis.add_name(name));
         settings.stand_ins.iter().for_each(|object| cluster.apis.add_object(object));
@@ -173,6 +188,7 @@ impl<'a> Cluster<'a> {
             home: &self.home,
             flux_version: self.flux_version,
             unknown_variables: &self.unknown_variables,
+            live: self.index.live.as_deref(),
         }
     }
 

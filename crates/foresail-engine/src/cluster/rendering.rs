@@ -7,13 +7,14 @@ use foresail_yaml::Node;
 
 use super::Cluster;
 use super::checks::Claim;
+use super::live::Insight;
 use crate::apis::Apis;
 use crate::fetch::Revision;
 use crate::memo::Memo;
 use crate::release::{Occasion, Plan, Served};
 use crate::scope::Scope;
 use crate::stop::{Step, Stop};
-use crate::{Code, Diagnostic, Export, Kind, ObjectId, ObjectKey, Release, Role};
+use crate::{Code, Diagnostic, Export, Kind, ObjectId, ObjectKey, Release, Role, Status};
 
 /// What the cluster keeps of a rendered release.
 struct Trace {
@@ -117,7 +118,18 @@ impl Cluster<'_> {
         let unseen = self.releases.values().filter(|entry| !entry.is_absorbed).filter_map(|entry| entry.plan.as_ref());
         let ids: BTreeSet<ObjectId> =
             unseen.filter(|plan| all || plan.may_hold_flux_objects()).map(|plan| plan.id.clone()).collect();
-        for (id, trace, _) in self.render_batch(&ids, Occasion { is_probe: true, ..Occasion::default() }, &drop) {
+        let insight = |release: Release| match release.status {
+            Status::Rendered if release.diagnostics.iter().any(|note| note.code == Code::Lookup) => Insight::UsedLookup,
+            Status::Rendered => Insight::Clear,
+            _ => Insight::Failed,
+        };
+        for (id, mut trace, seen) in
+            self.render_batch(&ids, Occasion { is_probe: true, ..Occasion::default() }, &insight)
+        {
+            self.releases.get_mut(&id).zip(seen).into_iter().for_each(|(entry, seen)| entry.insight = seen);
+            if self.index.live.is_some() {
+                trace.objects.retain(|object| Kind::of(object).is_some_and(Kind::is_flux));
+            }
             self.absorb(&id, &trace.objects);
         }
         !ids.is_empty()

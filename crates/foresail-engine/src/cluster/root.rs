@@ -7,15 +7,17 @@ use super::{Applier, Cluster};
 use crate::kustomization::{self, Unlisted};
 use crate::object::text;
 use crate::operator::instance;
+use crate::scope::Scope;
 use crate::{Kind, ObjectId, ObjectKey};
 
 impl Cluster<'_> {
     /// Builds the entry folder with no spec, to learn the root's own, and queues the root.
     pub(super) fn find_root(&mut self, known: Option<&Node>) {
-        let implicit = self.implicit_root();
+        let mut implicit = self.implicit_root();
         let unlisted = if self.entry.is_root() { Unlisted::PickResources } else { Unlisted::AllResources };
         // A failure here is met again, and reported, when the root is built for good.
-        let scope = self.scope();
+        // Nor is anything decrypted yet: the keys are named by the spec that is looked for.
+        let scope = Scope { live: None, ..self.scope() };
         let first = self.engine.run_all(&[()], |()| kustomization::build(scope, &implicit, unlisted, &mut Vec::new()));
         let mut objects: Vec<Node> = first.into_iter().flatten().flat_map(|built| built.resources).collect();
         let instances = objects.iter().filter(|object| Kind::of(object) == Some(Kind::FluxInstance));
@@ -38,6 +40,9 @@ impl Cluster<'_> {
         }
         if self.index.get(&self.home).is_none() {
             self.index.assume_absent(self.home.clone());
+            if own.is_none() && self.prefer_live_home() {
+                implicit = self.implicit_root();
+            }
         }
         let root = match own {
             Some(own) => Applier::new(own, None),

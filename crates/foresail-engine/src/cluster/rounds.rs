@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 
 use foresail_yaml::Node;
 
+use super::live::Insight;
 use super::{Applier, Cluster, ReleaseEntry};
-use crate::index::Reference;
+use crate::index::{Reference, credential_keys};
 use crate::kustomization::{self, Built, Unlisted};
 use crate::object::text;
 use crate::operator::{instance, resource_set};
 use crate::release::Plan;
+use crate::scope::Scope;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, Kind, Kustomization, ObjectId, ObjectKey, Status, validate};
 
@@ -38,7 +40,8 @@ impl Cluster<'_> {
             if self.looks_into_charts {
                 self.plan_ready(&mut missing);
                 self.waits = self.work_out_waits();
-                if self.probe(!missing.is_empty() || self.index.has_given_up()) {
+                // A real cluster has what charts have made, with the random values that it really got.
+                if self.probe(self.index.live.is_none() && (!missing.is_empty() || self.index.has_given_up())) {
                     continue;
                 }
             }
@@ -80,6 +83,10 @@ impl Cluster<'_> {
             Err(Stop::Ended(reason)) => return Ok((Err(*reason), notes)),
             other => other?,
         };
+        let is_guess = |note: &Diagnostic| matches!(note.code, Code::UnknownObject | Code::UnknownVariable);
+        if let Some(at) = notes.iter().position(is_guess).filter(|_| scope.live.is_some()) {
+            return Ok((Err(Diagnostic { severity: crate::Severity::Error, hint: None, ..notes.remove(at) }), notes));
+        }
         for resource in &built.resources {
             notes.extend(validate::metadata(resource));
             // These two are checked when their own turn comes, so that each fails alone.
@@ -136,12 +143,14 @@ impl Cluster<'_> {
                     owner,
                     plan: None,
                     is_absorbed: false,
+                    insight: Insight::Clear,
                     is_resolved: false,
                     provides: None,
                     claims: Vec::new(),
                 };
                 self.releases.entry(key.id).or_insert_with(fresh);
             }
+            Kind::HelmRepository => credential_keys(&object).for_each(|secret| self.index.ask(&secret)),
             Kind::FluxInstance => self.admit_instance(&object, &owner),
             _ => {}
         }
@@ -197,20 +206,17 @@ impl Cluster<'_> {
         Some(Diagnostic::error(Code::Limit, format!("{key} {limit}")))
     }
 
+    pub(super) fn plan_of(&self, scope: Scope, entry: &ReleaseEntry) -> Step<Plan> {
+        let owners = std::iter::once(&entry.owner).chain(self.owners(&entry.owner));
+        let kustomization =
+            owners.filter(|owner| owner.kind == Kind::Kustomization).find_map(|owner| self.appliers.get(owner));
+        Plan::new(scope, &entry.object, &entry.owner, kustomization.and_then(|owner| owner.variables.as_ref()))
+    }
+
     fn plan_ready(&mut self, missing: &mut BTreeSet<Reference>) {
         let pending: Vec<(&ObjectId, &ReleaseEntry)> =
             self.releases.iter().filter(|(_, entry)| entry.plan.is_none()).collect();
-        let outcomes = self.engine.run_all(&pending, |(_, entry)| {
-            let owners = std::iter::once(&entry.owner).chain(self.owners(&entry.owner));
-            let kustomization =
-                owners.filter(|owner| owner.kind == Kind::Kustomization).find_map(|owner| self.appliers.get(owner));
-            Plan::new(
-                self.scope(),
-                &entry.object,
-                &entry.owner,
-                kustomization.and_then(|owner| owner.variables.as_ref()),
-            )
-        });
+        let outcomes = self.engine.run_all(&pending, |(_, entry)| self.plan_of(self.scope(), entry));
         let ids: Vec<ObjectId> = pending.into_iter().map(|(id, _)| id.clone()).collect();
         for (id, outcome) in ids.into_iter().zip(outcomes) {
             match (outcome, self.releases.get_mut(&id)) {

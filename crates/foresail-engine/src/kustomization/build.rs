@@ -7,6 +7,7 @@ use foresail_kustomize::{Options, Order};
 use foresail_tree::{EntryKind, Reads, Recorder, Tree, TreePath};
 use foresail_yaml::{Map, Node};
 
+use super::decrypt::Decryption;
 use super::generate::{self, EDITS, Unlisted};
 use super::remote::RemoteResources;
 use crate::diagnostic::did_you_mean;
@@ -38,7 +39,13 @@ pub(crate) struct Output {
     reads: Reads,
 }
 
-pub(super) fn kustomize(scope: Scope, source: &Source, spec: &Node, unlisted: Unlisted) -> Step<Arc<Output>> {
+pub(super) fn kustomize(
+    scope: Scope,
+    source: &Source,
+    spec: &Node,
+    unlisted: Unlisted,
+    decryption: Option<&Decryption>,
+) -> Step<Arc<Output>> {
     let place = spec.get("path").unwrap_or(spec);
     let tree = scope.open(source).map_err(|stop| stop.at(&spec["sourceRef"]))?;
     let folder = folder(&*tree, source, spec).map_err(|stop| stop.at(place))?;
@@ -50,19 +57,25 @@ pub(super) fn kustomize(scope: Scope, source: &Source, spec: &Node, unlisted: Un
         unlisted,
         is_flux_2_9: scope.is_flux_2_9(),
     };
-    if let Some(earlier) =
-        scope.engine.builds.get(&inputs).filter(|earlier| earlier.reads.hold_for(&tree, &inputs.folder))
+    if let Some(earlier) = scope
+        .engine
+        .builds
+        .get(&inputs)
+        .filter(|earlier| decryption.is_none() && earlier.reads.hold_for(&tree, &inputs.folder))
     {
         return Ok(earlier);
     }
 
     let recorder = Recorder::new(tree.clone());
-    let resources = run_masked(scope, &recorder, &inputs).map_err(|stop| stop.at(place))?;
+    let mut resources = run_masked(scope, &recorder, &inputs, decryption).map_err(|stop| stop.at(place))?;
     let reads = recorder.finish();
+    decryption.map_or(Ok(()), |decryption| decryption.resources(&*tree, &reads, &mut resources))?;
     let read_from = reads.files().filter_map(TreePath::parent).chain([inputs.folder.clone()]);
     let folders = read_from.filter(|_| source.reads_repository()).map(|folder| tree.label(&folder)).collect();
     let output = Arc::new(Output { resources, folders, reads });
-    scope.engine.builds.set(&inputs, output.clone());
+    if decryption.is_none() {
+        scope.engine.builds.set(&inputs, output.clone());
+    }
     Ok(output)
 }
 
@@ -84,21 +97,21 @@ fn folder(tree: &dyn Tree, source: &Source, spec: &Node) -> Step<TreePath> {
 }
 
 /// A parent's substitution can put secrets into this spec's patches.
-fn run_masked(scope: Scope, tree: &dyn Tree, inputs: &Inputs) -> Step<Vec<Node>> {
+fn run_masked(scope: Scope, tree: &dyn Tree, inputs: &Inputs, decryption: Option<&Decryption>) -> Step<Vec<Node>> {
     let Exact(edits) = &inputs.edits;
-    let real = run(scope, tree, inputs, edits);
+    let real = run(scope, tree, inputs, edits, decryption);
     if !scope.masks_secrets() || !edits.has_secrets() {
         return real;
     }
     let mut resources = real.map_err(|stop| {
         stop.map(|failure| {
-            let decoy = run(scope, tree, inputs, &Decoy::Texts.of(edits)).err().map(Stop::into_diagnostic);
+            let decoy = run(scope, tree, inputs, &Decoy::Texts.of(edits), decryption).err().map(Stop::into_diagnostic);
             let message = mask_message(&failure.message, decoy.as_ref().map(|decoy| decoy.message.as_str()));
             Diagnostic { message, ..failure }
         })
     })?;
     for kind in Decoy::BOTH {
-        match run(scope, tree, inputs, &kind.of(edits)) {
+        match run(scope, tree, inputs, &kind.of(edits), decryption) {
             Ok(decoy) => mask_resources(&mut resources, &decoy.iter().collect::<Vec<_>>(), kind),
             Err(_) => resources.iter_mut().for_each(mask_content),
         }
@@ -106,11 +119,19 @@ fn run_masked(scope: Scope, tree: &dyn Tree, inputs: &Inputs) -> Step<Vec<Node>>
     Ok(resources)
 }
 
-fn run(scope: Scope, tree: &dyn Tree, inputs: &Inputs, edits: &Node) -> Step<Vec<Node>> {
+fn run(
+    scope: Scope,
+    tree: &dyn Tree,
+    inputs: &Inputs,
+    edits: &Node,
+    decryption: Option<&Decryption>,
+) -> Step<Vec<Node>> {
     let mut kustomization = generate::kustomization(tree, &inputs.folder, inputs.unlisted)?;
     generate::edit(&mut kustomization, edits, tree, &inputs.folder, inputs.is_flux_2_9);
     let remote = RemoteResources::new(scope);
-    let options = Options { order: Order::Input, remote: Some(&remote), ..Options::default() };
+    let decrypt = decryption.map(|decryption| |path: &TreePath, content| decryption.file(path, content));
+    let options =
+        Options { order: Order::Input, remote: Some(&remote), decrypt: decrypt.as_ref().map(|decrypt| decrypt as _) };
     foresail_kustomize::build_with(tree, &inputs.folder, kustomization, &options).map_err(|error| match remote.stop() {
         Some(stop) => stop.map(|failure| failure.at_origin(error.origin())),
         None => failure(error),

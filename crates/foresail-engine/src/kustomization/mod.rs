@@ -1,6 +1,7 @@
 //! What kustomize-controller does with one Kustomization, up to applying it.
 
 mod build;
+mod decrypt;
 mod generate;
 mod mapping_hint;
 mod remote;
@@ -11,6 +12,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use build::BuildCache;
+use decrypt::Decryption;
 use foresail_yaml::Node;
 pub(crate) use generate::{Unlisted, is_yaml};
 use mapping_hint::offer_mapping;
@@ -46,7 +48,8 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
     let source = scope.resolver(notes).files(&spec["sourceRef"], &ObjectId::of(object).namespace);
     let source = source.map_err(|stop| stop.map(|failure| explained(failure, notes)))?;
     let variables = Variables::of(scope, object, notes)?;
-    let output = build::kustomize(scope, &source, spec, unlisted).map_err(|stop| {
+    let decryption = Decryption::of(scope, object)?;
+    let output = build::kustomize(scope, &source, spec, unlisted, decryption.as_ref()).map_err(|stop| {
         stop.map(|failure| {
             if source.reads_repository() && failure.code == Code::Offline { failure } else { explained(failure, notes) }
         })
@@ -57,6 +60,10 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
     for resource in &output.resources {
         let mut resource = resource.clone();
         if sops::is_encrypted_document(&resource) {
+            if scope.live.is_some() {
+                let cause = "its Kustomization has no `decryption`, or it opts out";
+                return Err(decrypt::undecrypted(&resource, cause).into());
+            }
             notes.extend(undecrypted(object, &resource));
             sops::strip(&mut resource);
         }

@@ -49,6 +49,11 @@ impl Variables {
             let kind = if reference["kind"].as_str() == Some("Secret") { Kind::Secret } else { Kind::ConfigMap };
             let key = ObjectKey::new(kind, ObjectId::new(&namespace, text(&reference["name"]).unwrap_or_default()));
             let Some(object) = scope.index.require(Need::Variables, &key)? else {
+                match scope.live {
+                    Some(_) if is_true(&reference["optional"]) => continue,
+                    Some(_) => return Err(unknown::absent(&key).at(reference).into()),
+                    None => {}
+                }
                 variables.named.extend(given());
                 notes.push(unseen(&key, reference));
                 variables.unseen.push(key);

@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use foresail_helm::{Capabilities, Context, Entropy, ErrorKind, UnreadValue};
-use foresail_yaml::{Node, Text};
+use foresail_yaml::{Node, Origin, Text};
 
 use super::chart::Prepared;
+use super::live::{Lookups, Target};
 use super::{Names, Plan, post_render};
 use crate::apis::Apis;
 use crate::memo::Memo;
 use crate::nodes::Exact;
 use crate::object::is_true;
 use crate::scope::Scope;
+use crate::secrets::decoy::Decoy;
 use crate::stop::Step;
 use crate::{Code, Diagnostic, Resource, unknown};
 
@@ -35,6 +37,10 @@ impl Served {
                     .with_hint("give `--kube-version` as in `1.33.4`")
             })?;
         Ok(Self { capabilities, provided })
+    }
+
+    pub(super) fn live(capabilities: Capabilities) -> Self {
+        Self { capabilities, provided: Apis::default() }
     }
 }
 
@@ -60,6 +66,9 @@ pub(super) struct Output {
     pub unread: Vec<UnreadValue>,
     pub used_lookup: bool,
     pub warnings: Vec<String>,
+    pub notes: String,
+    /// For a real cluster, Helm's name for the template that starts at each origin.
+    pub templates: Vec<(Origin, Text)>,
 }
 
 #[derive(Clone)]
@@ -79,6 +88,9 @@ pub(super) struct Job<'a> {
     pub values: Node,
     pub checks_schema: bool,
     pub has_unknowns: bool,
+    pub target: Option<&'a Target<'a>>,
+    /// What `lookup` makes of the secrets that it finds.
+    pub decoy: Option<Decoy>,
 }
 
 impl Job<'_> {
@@ -86,6 +98,7 @@ impl Job<'_> {
     pub(super) fn run(&self, keep: bool) -> Result<Output, Failure> {
         let cache = &self.scope.engine.releases.renders;
         match keep {
+            _ if self.target.is_some() => self.render(),
             true => cache.get_or(&self.inputs(), || self.render()),
             false if cache.is_empty() => self.render(),
             false => cache.get(&self.inputs()).unwrap_or_else(|| self.render()),
@@ -114,15 +127,23 @@ impl Job<'_> {
         work: impl FnOnce(&Context) -> Result<T, foresail_helm::Error>,
     ) -> Result<T, Failure> {
         let (options, names, spec) = (&self.scope.engine.options, Names::of(&self.object), &self.object["spec"]);
-        let entropy =
-            if options.show_secrets && !options.repeatable { Entropy::System } else { Entropy::Seeded(PREVIEW_SEED) };
-        let release = foresail_helm::Release::install(names.release, names.target_namespace);
+        let is_for_use = self.scope.live.is_some() || (options.show_secrets && !options.repeatable);
+        let entropy = if is_for_use { Entropy::System } else { Entropy::Seeded(PREVIEW_SEED) };
+        let mut release = foresail_helm::Release::install(names.release, names.target_namespace);
+        if let Some(target) = self.target {
+            (release.revision, release.is_upgrade) = (target.revision, target.is_upgrade);
+        }
+        let lookups = self.target.map(|target| Lookups(target, self.decoy));
         let placeholders = [Text::from(unknown::PREFIX)];
         let mut context = Context::new(release, &self.served.capabilities, entropy);
         context.extensions = self.scope.has_extensions();
         context.expand_release_values = self.plan.opted_in.expand_values;
-        context.validate_schema = self.checks_schema
-            && !["install", "upgrade"].iter().any(|action| is_true(&spec[*action]["disableSchemaValidation"]));
+        context.lookup = lookups.as_ref().map(|lookups| lookups as _);
+        let actions = [("install", false), ("upgrade", true)].into_iter();
+        let mut actions =
+            actions.filter(|(_, upgrades)| self.target.is_none_or(|target| target.is_upgrade == *upgrades));
+        context.validate_schema =
+            self.checks_schema && !actions.any(|(action, _)| is_true(&spec[action]["disableSchemaValidation"]));
         context.placeholders = if self.has_unknowns { &placeholders } else { &[] };
         context.track_reads = options.track_reads;
         work(&context).map_err(|error| self.failure(&error))
@@ -133,9 +154,13 @@ impl Job<'_> {
             self.with_context(|context| foresail_helm::render(&self.prepared.chart, &self.values, context))?;
         let (unread, used_lookup, warnings) =
             (rendered.unread.clone(), rendered.used_lookup, rendered.warnings.clone());
-        let resources = post_render::resources(rendered, &self.object, self.scope.is_flux_2_9());
+        let (is_live, notes) = (self.target.is_some(), rendered.notes.clone());
+        let documents = rendered.manifests.iter().chain(rendered.hooks.iter().map(|hook| &hook.document));
+        let templates =
+            documents.filter(|_| is_live).map(|made| (made.origin.clone(), made.template.clone())).collect();
+        let resources = post_render::resources(rendered, &self.object, self.scope.is_flux_2_9(), is_live);
         let resources = resources.map_err(|diagnostic| Failure { diagnostic, depends_on_values: true })?;
-        Ok(Output { resources, unread, used_lookup, warnings })
+        Ok(Output { resources, unread, used_lookup, warnings, notes, templates })
     }
 
     fn failure(&self, error: &foresail_helm::Error) -> Failure {

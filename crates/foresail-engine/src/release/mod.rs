@@ -6,6 +6,7 @@ mod chart;
 mod inspect;
 mod job;
 mod legacy;
+mod live;
 mod locate;
 mod names;
 mod post_render;
@@ -23,6 +24,7 @@ use foresail_tree::TreePath;
 use foresail_yaml::{MASK, Node};
 pub use inspect::Export;
 pub(crate) use job::Served;
+pub use live::Resolved;
 use locate::ChartSpec;
 pub(crate) use names::Names;
 use survey::Survey;
@@ -52,6 +54,8 @@ pub(crate) struct Occasion<'a> {
     pub commit: Option<&'a Revision>,
     /// Only its objects are wanted, and it may be asked for again.
     pub is_probe: bool,
+    /// The revision to render for a real cluster.
+    pub target: Option<&'a live::Target<'a>>,
 }
 
 /// A HelmRelease with its references followed.
@@ -205,6 +209,10 @@ impl Plan {
     /// What must be downloaded before it can be rendered, as far as that is known.
     pub(crate) fn download(&self) -> Option<&Request> {
         self.chart.as_ref().ok()?.source.request()
+    }
+
+    pub(crate) fn has_chart(&self) -> bool {
+        self.chart.is_ok()
     }
 
     /// Whether it is worth rendering just to look for Flux objects.

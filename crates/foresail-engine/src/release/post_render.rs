@@ -6,10 +6,15 @@ use foresail_yaml::{Map, Node};
 use crate::object::{is_flux_v1_release, is_true, owner_labels, set_common_metadata, set_owner_labels, text};
 use crate::{Code, Diagnostic, Kind, Resource, Role, patches};
 
-pub(super) fn resources(rendered: Rendered, release: &Node, is_flux_2_9: bool) -> Result<Vec<Resource>, Diagnostic> {
+pub(super) fn resources(
+    rendered: Rendered,
+    release: &Node,
+    is_flux_2_9: bool,
+    with_tests: bool,
+) -> Result<Vec<Resource>, Diagnostic> {
     let mut resources = definitions(&rendered.crds, release)?;
     let hooks: Vec<Document> =
-        rendered.hooks.into_iter().filter(|hook| !hook.is_test()).map(|hook| hook.document).collect();
+        rendered.hooks.into_iter().filter(|hook| with_tests || !hook.is_test()).map(|hook| hook.document).collect();
     let strategy =
         text(&release["spec"]["postRenderStrategy"]).unwrap_or(if is_flux_2_9 { "combined" } else { "nohooks" });
     let (manifests, hooks) = match strategy {

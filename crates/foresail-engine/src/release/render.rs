@@ -8,6 +8,7 @@ use foresail_yaml::{MASK, Node};
 
 use super::chart::Prepared;
 use super::job::{Failure, Job, Output, Served};
+use super::live::Target;
 use super::{Occasion, Plan, over};
 use crate::apis::{Apis, seems_cluster_scoped};
 use crate::object::text;
@@ -73,7 +74,7 @@ impl Plan {
 }
 
 impl Rendering<'_> {
-    fn describe(&self, release: &mut Release) {
+    pub(super) fn describe(&self, release: &mut Release) {
         let Prepared { chart, values, extensions, git_content, replaced, .. } = &self.prepared;
         let hidden = self.has_secret_version();
         release.chart.name = chart.metadata().name.to_string();
@@ -100,6 +101,8 @@ impl Rendering<'_> {
             values: self.prepared.values.clone(),
             checks_schema: true,
             has_unknowns: !self.remedies.is_empty(),
+            target: self.occasion.target,
+            decoy: None,
         }
     }
 
@@ -111,7 +114,10 @@ impl Rendering<'_> {
     ) -> Option<Result<T, Diagnostic>> {
         let real = self.job();
         let in_chart = self.prepared.replaced.used_secrets;
-        if !self.scope.masks_secrets() || !(in_chart || real.object.has_secrets() || real.values.has_secrets()) {
+        let in_lookups = self.occasion.target.is_some_and(Target::has_read_secrets);
+        if !self.scope.masks_secrets()
+            || !(in_chart || in_lookups || real.object.has_secrets() || real.values.has_secrets())
+        {
             return None;
         }
         let (object, values) = (kind.of(&real.object), kind.of(&real.values));
@@ -122,10 +128,10 @@ impl Rendering<'_> {
         let prepared = other.as_ref().unwrap_or(&self.prepared);
         let is_same_chart =
             (&prepared.rewrites, &prepared.defaults) == (&self.prepared.rewrites, &self.prepared.defaults);
-        if is_same_chart && object == real.object && values == real.values {
+        if is_same_chart && !in_lookups && object == real.object && values == real.values {
             return None;
         }
-        Some(work(Job { prepared, object, values, ..real }).map_err(|failure| failure.diagnostic))
+        Some(work(Job { prepared, object, values, decoy: Some(kind), ..real }).map_err(|failure| failure.diagnostic))
     }
 
     /// Takes the secrets out of a failure of `work`, and excuses it if unknowns may be its cause.
@@ -140,7 +146,7 @@ impl Rendering<'_> {
         if depends_on_values { unknown::excuse(diagnostic, &self.remedies) } else { diagnostic }
     }
 
-    fn output(&self, notes: &mut Vec<Diagnostic>) -> Result<Output, Diagnostic> {
+    pub(super) fn output(&self, notes: &mut Vec<Diagnostic>) -> Result<Output, Diagnostic> {
         let keep = self.occasion.is_probe || self.scope.engine.keeps_renders();
         let mut output = self.job().run(keep).map_err(|failure| self.explain(failure, |job| job.run(false)))?;
         for kind in Decoy::BOTH {
@@ -173,7 +179,7 @@ impl Rendering<'_> {
     }
 
     fn complete(&self, mut release: Release, output: Output, cluster: &Apis) -> Release {
-        let Output { mut resources, unread, used_lookup, warnings } = output;
+        let Output { mut resources, unread, used_lookup, warnings, .. } = output;
         let mut own = Apis::default();
         resources.iter().for_each(|resource| own.add_definition(&resource.object));
         let mut namespace = Node::from(self.plan.names.target_namespace.as_str());

@@ -66,6 +66,7 @@ pub(super) struct Stored {
 pub(super) struct Loaded {
     pub chart: Chart,
     asks_for_apis: OnceLock<bool>,
+    digest: OnceLock<String>,
 }
 
 impl Stored {
@@ -86,7 +87,7 @@ impl Stored {
     pub(super) fn load(&self, rewrites: &Rewrites) -> Step<Arc<Loaded>> {
         self.loaded.get_or_try(rewrites, || {
             let chart = Chart::load(self.files(rewrites)).map_err(invalid)?;
-            Ok(Arc::new(Loaded { chart, asks_for_apis: OnceLock::new() }))
+            Ok(Arc::new(Loaded { chart, asks_for_apis: OnceLock::new(), digest: OnceLock::new() }))
         })
     }
 }
@@ -95,6 +96,12 @@ impl Stored {
 pub(super) const API_FIELD: &str = "APIVersions";
 
 impl Loaded {
+    /// The digest of all its files, which are those of `stored` with `rewrites`.
+    pub(super) fn digest(&self, stored: &Stored, rewrites: &Rewrites) -> &str {
+        self.digest
+            .get_or_init(|| digest::of_files(stored.files(rewrites).iter().map(|file| (&file.name, &file.content))))
+    }
+
     pub(super) fn asks_for_apis(&self) -> bool {
         fn asks(chart: &Chart) -> bool {
             let mut files =

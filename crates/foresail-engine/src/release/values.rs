@@ -95,6 +95,9 @@ impl Values {
             })
         };
         let Some(object) = scope.index.require(Need::Values, key)? else {
+            if scope.live.is_some() {
+                return if is_optional { Ok(None) } else { Err(crate::unknown::absent(key).into()) };
+            }
             return Ok(unknown("is not in git", if is_optional { Severity::Info } else { Severity::Warning }));
         };
         let data = data(object);
@@ -109,6 +112,9 @@ impl Values {
             };
         };
         if datum.as_str().is_some_and(sops::is_encrypted) {
+            if scope.live.is_some() {
+                return Err(Diagnostic::error(Code::SopsUndecrypted, format!("{name} is still encrypted")).into());
+            }
             let stand_in = unknown("is encrypted", Severity::Warning);
             return Ok(stand_in.or_else(|| layer(Content::File(shape_of_encrypted(&datum)?))));
         }

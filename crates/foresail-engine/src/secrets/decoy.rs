@@ -1,5 +1,7 @@
 //! Other text in the secrets' place: of the same shape, so that it takes the same paths, but alike nowhere.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use foresail_yaml::{MASK, Node, Value};
 
 /// Which secrets a decoy changes. Switches are changed apart, since turning one hides what the rest would show.
@@ -16,6 +18,17 @@ impl Decoy {
     pub(crate) fn of(self, node: &Node) -> Node {
         let mut decoy = node.clone();
         self.change(&mut decoy, None);
+        decoy
+    }
+
+    /// The decoy of what `lookup` found, whose secrets are in base64 and must stay so.
+    pub(crate) fn of_object(self, object: &Node) -> Node {
+        let mut decoy = object.clone();
+        crate::nodes::each_scalar(&mut decoy, |scalar| {
+            if let Some(bytes) = scalar.mask().and(scalar.as_str()).and_then(|text| STANDARD.decode(text).ok()) {
+                *scalar = STANDARD.encode(self.of_text(&String::from_utf8_lossy(&bytes), MASK)).into();
+            }
+        });
         decoy
     }
 

@@ -12,6 +12,10 @@ pub(crate) fn is_encrypted(text: &str) -> bool {
     text.contains(CIPHERTEXT)
 }
 
+pub(crate) fn is_ciphertext(text: &str) -> bool {
+    text.starts_with(CIPHERTEXT)
+}
+
 pub(crate) fn is_encrypted_document(document: &Node) -> bool {
     document["sops"].get("mac").is_some()
 }

@@ -7,7 +7,7 @@ use super::address::same_repository;
 use super::{Include, Place, Source};
 use crate::diagnostic::did_you_mean;
 use crate::fetch::{Access, GitReference, Location, OciReference, Request};
-use crate::index::{Need, credentials};
+use crate::index::{Need, credential_keys, credentials};
 use crate::object::{is_true, text};
 use crate::scope::Scope;
 use crate::stop::Step;
@@ -165,6 +165,9 @@ impl<'a> Resolver<'a, '_> {
 
     fn remote(&self, key: &ObjectKey, location: Location) -> Step<Source> {
         let object = self.scope.index.get(key);
+        for secret in object.filter(|_| self.scope.live.is_some()).into_iter().flat_map(credential_keys) {
+            self.scope.index.require(Need::Source, &secret)?;
+        }
         let mut access = object.map(|object| self.scope.index.access(object)).unwrap_or_default();
         if self.scope.settings.sources.contains_key(key) {
             // The source's credentials are for its own host, not for a mirror.
