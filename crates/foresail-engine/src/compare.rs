@@ -30,8 +30,12 @@ pub struct Comparison {
     pub cluster: String,
     /// The minor version of its Kubernetes, after.
     pub kube_minor: u64,
-    /// All its Kustomizations, changed or not, sorted.
+    /// The same, before.
+    pub base_kube_minor: u64,
+    /// Its wanted Kustomizations, changed or not, sorted.
     pub kustomizations: Vec<Pair<Kustomization>>,
+    /// The rest of them, since what they prune and suspend bears on what is wanted.
+    pub other_kustomizations: Vec<Pair<Kustomization>>,
     /// The releases whose inputs or results differ, sorted.
     pub releases: Vec<Pair<Release>>,
     /// The releases that differ only because the commit does.
@@ -71,10 +75,12 @@ pub fn compare<'a>(
 
     let mut kustomizations: BTreeMap<ObjectKey, Pair<Kustomization>> = BTreeMap::new();
     for (cluster, is_head) in [(&base, false), (&head, true)] {
-        for kustomization in cluster.iter().flat_map(Cluster::kustomizations).filter(|found| wanted(&found.key.id)) {
+        for kustomization in cluster.iter().flat_map(Cluster::kustomizations) {
             kustomizations.entry(kustomization.key.clone()).or_insert(Pair::EMPTY).set(is_head, kustomization.clone());
         }
     }
+    let (kustomizations, others): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        kustomizations.into_iter().partition(|(key, _)| wanted(&key.id));
     let unrendered: Vec<Release> = head
         .iter()
         .flat_map(Cluster::planned)
@@ -91,7 +97,9 @@ pub fn compare<'a>(
     Comparison {
         cluster: latest.map(|cluster| cluster.entry().to_string()).unwrap_or_default(),
         kube_minor: latest.map_or(0, Cluster::kube_minor),
+        base_kube_minor: base.as_ref().or(latest).map_or(0, Cluster::kube_minor),
         kustomizations: kustomizations.into_values().collect(),
+        other_kustomizations: others.into_values().collect(),
         releases: releases.into_values().collect(),
         unchanged: unrendered.len() - commit_only.len(),
         commit_only: commit_only.into_iter().collect(),

@@ -1,0 +1,257 @@
+//! Puts a [`Diff`] together: from the engine's comparisons, from lists of objects, or from saved parts.
+
+use std::collections::BTreeMap;
+
+use foresail_engine::{Comparison, Kind, ObjectKey, Role};
+use foresail_yaml::Node;
+
+use crate::ignore::Ignored;
+use crate::objects::text;
+use crate::risks::{self, Surroundings};
+use crate::routine::{Bumps, is_routine_spec};
+use crate::subject::{Side, Subject};
+use crate::{Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, Severity, Shard, Sides, Status, Verdict};
+use crate::{fields, images, resources};
+
+/// The version of the JSON format.
+pub const SCHEMA: u32 = 1;
+
+/// Why saved diffs can't be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The text is not a diff.
+    #[error("this is not the output of `foresail diff --format json`: {0}")]
+    Malformed(String),
+    /// Another version of foresail wrote it.
+    #[error("this diff has schema {0}, and this version of foresail reads schema {SCHEMA}")]
+    Schema(u64),
+    /// The parts compare different commits.
+    #[error("this diff compares other commits than the ones before it")]
+    OtherCommits,
+    /// A shard is there twice, or the parts were cut differently.
+    #[error("shard {}/{} overlaps a diff before it", .0.index, .0.count)]
+    Overlap(Shard),
+}
+
+impl Diff {
+    /// What differs in these clusters, less what `ignore` hides.
+    pub fn of(comparisons: &[Comparison], ignore: &[IgnoreRule]) -> Self {
+        let mut diff = Self::of_changes(Vec::new(), Vec::new());
+        for comparison in comparisons {
+            let releases = comparison.releases.iter().filter_map(|pair| Subject::of_release(comparison, pair));
+            let built = comparison.kustomizations.iter().filter_map(|pair| Subject::of_kustomization(comparison, pair));
+            let subjects: Vec<Subject<'_>> =
+                releases.chain(built).filter(|subject| !subject.is_out_of_sight()).collect();
+            let surroundings = Surroundings::new(&subjects);
+            let mut cluster = Cluster {
+                name: comparison.cluster.clone(),
+                unchanged: comparison.unchanged,
+                commit_only: comparison.commit_only.iter().map(ToString::to_string).collect(),
+                ignored: 0,
+            };
+            for subject in &subjects {
+                match describe(subject, &surroundings, ignore, &mut cluster.ignored) {
+                    Some(change) => diff.changes.push(change),
+                    None => cluster.unchanged += usize::from(subject.key.kind == Kind::HelmRelease),
+                }
+            }
+            diff.clusters.push(cluster);
+            diff.diagnostics.extend(comparison.diagnostics.iter().map(Problem::from));
+        }
+        diff.settle();
+        diff
+    }
+
+    /// A diff of changes that were found some other way, such as with [`Change::between`].
+    pub fn of_changes(changes: Vec<Change>, diagnostics: Vec<Problem>) -> Self {
+        let mut diff = Self {
+            schema: SCHEMA,
+            verdict: Verdict::None,
+            commits: Sides::default(),
+            settings_changed: false,
+            shards: Vec::new(),
+            clusters: Vec::new(),
+            changes,
+            diagnostics,
+        };
+        diff.settle();
+        diff
+    }
+
+    /// Reads what `foresail diff --format json` wrote. The verdict is worked out again, and not taken on trust.
+    pub fn from_json(json: &str) -> Result<Self, ReadError> {
+        #[derive(serde::Deserialize)]
+        struct Versioned {
+            schema: u64,
+        }
+        let json = json.trim_start_matches('\u{feff}');
+        let malformed = |error: serde_json::Error| ReadError::Malformed(error.to_string());
+        let Versioned { schema } = serde_json::from_str(json).map_err(malformed)?;
+        if schema != u64::from(SCHEMA) {
+            return Err(ReadError::Schema(schema));
+        }
+        let mut diff: Self = serde_json::from_str(json).map_err(malformed)?;
+        diff.settle();
+        Ok(diff)
+    }
+
+    /// Adds another shard, or other clusters, of the same two commits.
+    pub fn merge(&mut self, other: Self) -> Result<(), ReadError> {
+        let differ =
+            |ours: &Option<String>, theirs: &Option<String>| ours.is_some() && theirs.is_some() && ours != theirs;
+        if differ(&self.commits.old, &other.commits.old) || differ(&self.commits.new, &other.commits.new) {
+            return Err(ReadError::OtherCommits);
+        }
+        let overlaps =
+            |shard: &&Shard| self.shards.iter().any(|ours| ours.index == shard.index || ours.count != shard.count);
+        if let Some(shard) = other.shards.iter().find(overlaps) {
+            return Err(ReadError::Overlap(*shard));
+        }
+        let mut clusters: BTreeMap<String, Cluster> =
+            self.clusters.drain(..).map(|ours| (ours.name.clone(), ours)).collect();
+        for theirs in other.clusters {
+            let add = |ours: &mut Cluster| {
+                ours.unchanged = ours.unchanged.saturating_add(theirs.unchanged);
+                ours.ignored = ours.ignored.saturating_add(theirs.ignored);
+                ours.commit_only.extend(theirs.commit_only.clone());
+            };
+            clusters.entry(theirs.name.clone()).and_modify(add).or_insert_with(|| theirs.clone());
+        }
+        self.clusters = clusters.into_values().collect();
+        self.settings_changed |= other.settings_changed;
+        self.shards.extend(other.shards);
+        self.changes.extend(other.changes);
+        self.diagnostics.extend(other.diagnostics);
+        self.settle();
+        Ok(())
+    }
+
+    /// Sorts the lists and works out the verdict. Call it after changing a field.
+    pub fn settle(&mut self) {
+        fn key(change: &Change) -> [&String; 4] {
+            [&change.cluster, &change.kind, &change.namespace, &change.name]
+        }
+        self.changes.sort_by(|a, b| key(a).cmp(&key(b)));
+        self.changes.dedup();
+        self.changes.iter_mut().for_each(|change| change.risks.sort());
+        self.clusters.sort_by(|a, b| a.name.cmp(&b.name));
+        self.clusters.iter_mut().for_each(|cluster| cluster.commit_only.sort());
+        self.diagnostics.sort();
+        self.diagnostics.dedup();
+        self.shards.sort();
+        if self.shards.first().is_some_and(|shard| shard.count == self.shards.len()) {
+            self.shards.clear();
+        }
+        self.verdict = self.judge();
+    }
+
+    fn judge(&self) -> Verdict {
+        if self.diagnostics.iter().any(|problem| problem.severity == Severity::Error)
+            || self.changes.iter().any(|change| change.status.new == Some(Status::Failed))
+        {
+            Verdict::Broken
+        } else if self.changes.iter().flat_map(|change| &change.risks).any(|risk| risk.severity != Severity::Info) {
+            Verdict::Risky
+        } else if self.settings_changed || self.changes.iter().any(|change| !change.routine) {
+            Verdict::Changes
+        } else if self.changes.is_empty() {
+            Verdict::None
+        } else {
+            Verdict::Routine
+        }
+    }
+}
+
+impl Change {
+    /// How two lists of objects differ, with no risks; `None` if they don't. An absent side means that `key` is added
+    /// or removed. Masked nodes are compared by their real values and shown as their masks.
+    pub fn between(cluster: &str, key: &ObjectKey, old: Option<&[Node]>, new: Option<&[Node]>) -> Option<Self> {
+        let [before, after] = [old, new]
+            .map(|side| side.unwrap_or_default().iter().map(|object| (object, Role::Manifest)).collect::<Vec<_>>());
+        let mut change = Self::blank(cluster, key, ChangeKind::between(&old, &new));
+        change.status = Sides { old: old.map(|_| Status::Rendered), new: new.map(|_| Status::Rendered) };
+        for resource in resources::compare(&before, &after) {
+            let field = |delta: &fields::Delta| delta.to_field(Bumps::default().fold(resource.latest(), delta));
+            change.resources.push(resource.to_resource(resource.listed().iter().map(field).collect()));
+        }
+        (change.change != ChangeKind::Changed || !change.resources.is_empty()).then_some(change)
+    }
+
+    fn blank(cluster: &str, key: &ObjectKey, change: ChangeKind) -> Self {
+        Self {
+            cluster: cluster.to_owned(),
+            kind: key.kind.as_str().to_owned(),
+            namespace: key.id.namespace.to_string(),
+            name: key.id.name.to_string(),
+            change,
+            status: Sides::default(),
+            message: None,
+            routine: false,
+            dependents: 0,
+            chart: Chart::default(),
+            spec: Vec::new(),
+            values: Vec::new(),
+            images: Vec::new(),
+            resources: Vec::new(),
+            risks: Vec::new(),
+        }
+    }
+}
+
+/// The change of one subject, if there is anything to tell. `hidden` counts what the rules hide.
+fn describe(
+    subject: &Subject<'_>,
+    surroundings: &Surroundings<'_>,
+    rules: &[IgnoreRule],
+    hidden: &mut usize,
+) -> Option<Change> {
+    let mut change = heading(subject);
+    change.images = images::compare(subject);
+    let ignored = Ignored::new(rules, &change);
+    change.risks = risks::find(subject, &change, surroundings);
+    change.risks.retain(|risk| !ignored.risk(risk.code));
+
+    let bumps = Bumps::new(&change.chart, &change.images);
+    change.routine = subject.both().is_some()
+        && subject.is_rendered()
+        && subject.spec.iter().all(is_routine_spec)
+        && subject.values.iter().all(|delta| bumps.is_routine_value(delta));
+    change.spec = subject.spec.iter().map(|delta| delta.to_field(None)).collect();
+    change.values = subject.values.iter().map(|delta| delta.to_field(None)).collect();
+    for resource in &subject.resources {
+        if ignored.resource(resource.id()) {
+            *hidden += 1;
+            continue;
+        }
+        let is_changed = !resource.deltas.is_empty();
+        let (unwanted, deltas): (Vec<_>, Vec<_>) =
+            resource.listed().into_iter().partition(|delta| ignored.field(resource.id(), &delta.path));
+        *hidden += unwanted.len();
+        if is_changed && deltas.is_empty() {
+            continue;
+        }
+        change.routine &= is_changed && deltas.iter().all(|delta| bumps.is_routine_field(subject, resource, delta));
+        let fields = deltas.iter().map(|delta| delta.to_field(bumps.fold(resource.latest(), delta)));
+        change.resources.push(resource.to_resource(fields.collect()));
+    }
+    let has_content = !(change.resources.is_empty() && change.risks.is_empty());
+    (has_content || subject.differs_beyond_resources()).then_some(change)
+}
+
+fn heading(subject: &Subject<'_>) -> Change {
+    let mut change =
+        Change::blank(&subject.cluster.cluster, &subject.key, ChangeKind::between(&subject.base, &subject.head));
+    let metadata = &subject.latest().object["metadata"];
+    for (name, written) in [(&mut change.name, "name"), (&mut change.namespace, "namespace")] {
+        if text(&metadata[written]) == foresail_yaml::MASK {
+            *name = foresail_yaml::MASK.to_owned();
+        }
+    }
+    let status = |side: &Option<Side<'_>>| side.as_ref().map(|side| Status::from(side.status));
+    change.status = Sides { old: status(&subject.base), new: status(&subject.head) };
+    change.message = subject.head.iter().chain(&subject.base).find_map(|side| side.status.message()).map(str::to_owned);
+    change.dependents = subject.cluster.dependents.get(&subject.key).copied().unwrap_or_default();
+    change.chart = subject.chart();
+    change
+}

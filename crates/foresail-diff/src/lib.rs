@@ -1,0 +1,25 @@
+//! Compares two states of a Flux repository: fields, images and risks.
+//!
+//! [`Diff::of`] turns the engine's comparisons into a [`Diff`], which is the JSON that `foresail diff` prints and the
+//! one input of every report. Real values are compared and only redacted ones are kept, so a `Diff` holds no secret.
+//! It has a [`Change`] for each release and Kustomization that differs, with its [`Field`]s and [`Risk`]s.
+//!
+//! Nothing here knows how a diff is shown, or where it is sent.
+
+mod assemble;
+mod fields;
+mod ignore;
+mod images;
+mod model;
+mod objects;
+mod resources;
+mod risks;
+mod routine;
+mod subject;
+
+pub use assemble::{ReadError, SCHEMA};
+pub use ignore::IgnoreRule;
+pub use model::{
+    Change, ChangeKind, Chart, Cluster, Diff, Field, Fold, Image, Location, Problem, Resource, Risk, RiskCode,
+    Severity, Shard, Sides, Status, Verdict,
+};

@@ -1,0 +1,144 @@
+//! Pairs the objects of two sides.
+
+use std::collections::BTreeMap;
+
+use foresail_engine::Role;
+use foresail_yaml::{Node, Path, Segment};
+
+use crate::fields::{self, Delta};
+use crate::objects::{Identity, is_definition, text};
+use crate::{ChangeKind, Field, Resource};
+
+/// An object, with its real values, and how Helm treats it.
+pub(crate) type Object<'a> = (&'a Node, Role);
+
+/// An object that differs, redacted.
+#[derive(Debug)]
+pub(crate) struct Changed {
+    pub(crate) old: Option<Node>,
+    pub(crate) new: Option<Node>,
+    pub(crate) role: Role,
+    /// Empty unless both sides have the object.
+    pub(crate) deltas: Vec<Delta>,
+}
+
+/// The objects that differ, sorted.
+pub(crate) fn compare(old: &[Object<'_>], new: &[Object<'_>]) -> Vec<Changed> {
+    type Slot<'a> = [Option<Object<'a>>; 2];
+    // Hooks may share a name, so each identity counts its objects.
+    let mut slots: BTreeMap<(Identity<'_>, usize), Slot<'_>> = BTreeMap::new();
+    for (side, objects) in [old, new].into_iter().enumerate() {
+        let mut counts = BTreeMap::new();
+        for &object in objects {
+            let id = Identity::of(object.0);
+            let count = counts.entry(id).and_modify(|count| *count += 1).or_insert(0);
+            slots.entry((id, *count)).or_default()[side] = Some(object);
+        }
+    }
+    let mut generated: BTreeMap<Identity<'_>, Vec<Slot<'_>>> = BTreeMap::new();
+    let mut pairs = Vec::new();
+    for ((id, _), slot) in slots {
+        match unhashed(id).filter(|_| slot.iter().any(Option::is_none)) {
+            Some(stem) => generated.entry(stem).or_default().push(slot),
+            None => pairs.push(slot),
+        }
+    }
+    for versions in generated.into_values() {
+        match versions[..] {
+            [[Some(old), None], [None, Some(new)]] | [[None, Some(new)], [Some(old), None]] => {
+                pairs.push([Some(old), Some(new)]);
+            }
+            _ => pairs.extend(versions),
+        }
+    }
+    let mut changed: Vec<Changed> = pairs.into_iter().filter_map(|[old, new]| Changed::between(old, new)).collect();
+    changed.sort_by(|a, b| a.id().cmp(&b.id()));
+    changed
+}
+
+/// The identity of a generated ConfigMap or Secret without kustomize's hash.
+fn unhashed(id: Identity<'_>) -> Option<Identity<'_>> {
+    let name = without_hash(id.name).filter(|_| matches!(id.built_in_kind(), "ConfigMap" | "Secret"))?;
+    Some(Identity { name, ..id })
+}
+
+pub(crate) fn without_hash(name: &str) -> Option<&str> {
+    let (stem, hash) = name.rsplit_once('-')?;
+    (hash.len() == 10 && hash.chars().all(|c| "2456789bcdfghkmt".contains(c))).then_some(stem)
+}
+
+impl Changed {
+    fn between(old: Option<Object<'_>>, new: Option<Object<'_>>) -> Option<Self> {
+        let deltas = match old.zip(new) {
+            Some((old, new)) => Some(fields::of_objects(old.0, new.0)).filter(|deltas| !deltas.is_empty())?,
+            None => Vec::new(),
+        };
+        let redacted = |(object, _): Object<'_>| object.redacted();
+        Some(Self { role: new.or(old)?.1, old: old.map(redacted), new: new.map(redacted), deltas })
+    }
+
+    /// The head's object, or the base's if it is removed.
+    pub(crate) fn latest(&self) -> &Node {
+        self.new.as_ref().or(self.old.as_ref()).expect("one side has the object")
+    }
+
+    pub(crate) fn id(&self) -> Identity<'_> {
+        Identity::of(self.latest())
+    }
+
+    /// Both sides, if the cluster's object is updated in place.
+    pub(crate) fn updated(&self) -> Option<(&Node, &Node)> {
+        let is_renamed = self.deltas.iter().any(|delta| delta.is_under(&["metadata", "name"]));
+        self.old.as_ref().zip(self.new.as_ref()).filter(|_| !is_renamed)
+    }
+
+    /// The base's object, if the head has none.
+    pub(crate) fn removed(&self) -> Option<&Node> {
+        self.old.as_ref().filter(|_| self.new.is_none())
+    }
+
+    /// What a report lists: the deltas, or the top-level fields of an object that only one side has.
+    pub(crate) fn listed(&self) -> Vec<Delta> {
+        if self.old.is_some() && self.new.is_some() {
+            return self.deltas.clone();
+        }
+        let mut object = self.latest().clone();
+        let schemas = take_schemas(&mut object);
+        let top_level =
+            object.entries().filter(|(key, node)| !matches!(key.as_str(), "apiVersion" | "kind") && !node.is_null());
+        let mut parts: Vec<(Path, Node)> =
+            top_level.map(|(key, node)| (Path::from_iter([key]), node.clone())).collect();
+        parts.sort_by_key(|(path, _)| (path.segments() != [Segment::from("metadata")], path.clone()));
+        let one_sided = |(path, node)| match self.new {
+            Some(_) => Delta::new(path, None, Some(node)),
+            None => Delta::new(path, Some(node), None),
+        };
+        parts.into_iter().chain(schemas).map(one_sided).collect()
+    }
+
+    pub(crate) fn to_resource(&self, fields: Vec<Field>) -> Resource {
+        let id = self.id();
+        Resource {
+            api_version: text(&self.latest()["apiVersion"]).to_owned(),
+            kind: id.kind.to_owned(),
+            namespace: Some(id.namespace.to_owned()).filter(|namespace| !namespace.is_empty()),
+            name: id.name.to_owned(),
+            change: ChangeKind::between(&self.old, &self.new),
+            fields,
+        }
+    }
+}
+
+/// Takes a CRD's schemas out of it, so that they can be folded.
+fn take_schemas(object: &mut Node) -> Vec<(Path, Node)> {
+    if !is_definition(object) {
+        return Vec::new();
+    }
+    let versions = object.get_mut("spec").and_then(|spec| spec.get_mut("versions")?.as_list_mut());
+    let take = |version: &mut Node| {
+        let select = Segment::Select { key: "name".into(), value: text(&version["name"]).into() };
+        let path = Path::from_iter(["spec", "versions"]).join(select).join("schema");
+        Some((path, version.as_map_mut()?.remove("schema")?))
+    };
+    versions.into_iter().flat_map(|versions| versions.make_mut()).filter_map(take).collect()
+}

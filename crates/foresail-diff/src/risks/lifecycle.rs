@@ -1,0 +1,152 @@
+//! Whether and how Flux acts on a change: `reinstall`, `suspended`, `not-rolled-out`, `extension-ignored`.
+
+use foresail_engine::{Kind, Release};
+use foresail_yaml::MASK;
+
+use super::Surroundings;
+use crate::objects::{describe, enumerate, is_marked, is_true, text};
+use crate::subject::{Side, Subject};
+use crate::{Location, Risk, RiskCode};
+
+/// What makes helm-controller uninstall this release and install it again, and where that is written.
+pub(super) fn reinstall_cause(subject: &Subject<'_>) -> Option<(String, Location)> {
+    let ((base, head), (old, new)) = subject.both().zip(subject.both_releases())?;
+    let is_in_place = text(&head.spec()["upgrade"]["chartNameChangeStrategy"]) == "InPlaceUpdate";
+    // Until a chart is read its name is a guess, so only like is compared with like.
+    let knows_chart =
+        base.is_rendered() == head.is_rendered() && (head.is_rendered() || !new.chart.requested_version.is_empty());
+    let chart_field: &[&str] =
+        if head.spec()["chartRef"].is_null() { &["spec", "chart", "spec", "chart"] } else { &["spec", "chartRef"] };
+    let [old_chart, new_chart] =
+        [base, head].map(|side| side.chart_text(|release| &release.chart.name).unwrap_or_default());
+    let names: [(&str, &str, &str, &[&str]); 3] = [
+        ("target namespace", &old.target_namespace, &new.target_namespace, &["spec", "targetNamespace"]),
+        ("name", &old.release_name, &new.release_name, &["spec", "releaseName"]),
+        ("storage namespace", &old.storage_namespace, &new.storage_namespace, &["spec", "storageNamespace"]),
+    ];
+    let chart = (knows_chart && !is_in_place).then_some(("chart", &*old_chart, &*new_chart, chart_field));
+    let (what, old, new, keys) = names.into_iter().chain(chart).find(|&(_, old, new, keys)| match [old, new] {
+        ["", _] | [_, ""] => false,
+        [MASK, _] | [_, MASK] => subject.spec.iter().any(|delta| delta.is_under(keys)),
+        _ => old != new,
+    })?;
+    Some((format!("its {what} changes from `{old}` to `{new}`"), subject.location_of(keys)))
+}
+
+pub(super) fn reinstall(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risks: &mut Vec<Risk>) {
+    if let Some((cause, location)) = reinstall_cause(subject) {
+        let message = format!("Flux will uninstall the release and install it again, since {cause}.");
+        risks.push(Risk::new(RiskCode::Reinstall, message, location));
+    }
+    let Some(new) = subject.head.as_ref().and_then(|head| head.release).filter(|_| subject.base.is_none()) else {
+        return;
+    };
+    let removed = surroundings.subjects.iter().filter(|other| other.head.is_none());
+    let mut earlier = removed
+        .filter_map(|other| other.base.as_ref())
+        .filter(|old| old.release.is_some_and(|old| is_renamed(old, new)));
+    if let Some(old) = earlier.next() {
+        let metadata = &old.object["metadata"];
+        let message = format!(
+            "This was `{}/{}`. Flux does not follow a HelmRelease to a new name or namespace: it uninstalls the old one, if that is pruned, and installs this one afresh.",
+            text(&metadata["namespace"]),
+            text(&metadata["name"]),
+        );
+        let moved = if text(&metadata["name"]) == new.id.name { "namespace" } else { "name" };
+        risks.push(Risk::new(RiskCode::Reinstall, message, subject.location_of(&["metadata", moved])));
+    }
+}
+
+fn is_renamed(old: &Release, new: &Release) -> bool {
+    let same_values =
+        old.values == new.values && (old.id.namespace == new.id.namespace || new.values.entries().next().is_some());
+    old.chart.name == new.chart.name
+        && (old.id.name == new.id.name || old.release_name == new.release_name || same_values)
+}
+
+fn is_suspended(side: &Side<'_>) -> bool {
+    is_true(&side.spec()["suspend"]) || is_marked(&side.object, "fluxcd.controlplane.io/reconcile", "disabled")
+}
+
+/// Whether `foresail reconcile` applies this release in helm-controller's place.
+fn is_handed_over(side: &Side<'_>) -> bool {
+    side.release.is_some() && is_suspended(side) && is_marked(&side.object, "foresail/reconcile", "enabled")
+}
+
+pub(super) fn suspended(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
+    let mut add = |message: String, location| risks.push(Risk::new(RiskCode::Suspended, message, location));
+    let (kind, own_line) = (subject.key.kind, subject.location_of(&["spec", "suspend"]));
+    match (subject.base.as_ref().map(is_suspended), &subject.head) {
+        (Some(false), Some(head)) if is_handed_over(head) => {
+            add(
+                "The HelmRelease is suspended for Flux, and only `foresail reconcile` will apply it from now on."
+                    .to_owned(),
+                own_line,
+            );
+        }
+        (_, Some(head)) if is_handed_over(head) => {}
+        (Some(false), Some(head)) if is_suspended(head) => {
+            add(format!("The {kind} becomes suspended: Flux will apply nothing of it until it is resumed."), own_line);
+        }
+        (_, Some(head)) if is_suspended(head) && subject.differs() => {
+            add(format!("The {kind} is suspended, so this change waits until it is resumed."), own_line);
+        }
+        (Some(true), Some(head)) if !is_suspended(head) => {
+            add(format!("The {kind} is resumed: whatever changed while it was suspended is applied now."), own_line);
+        }
+        _ => {}
+    }
+    // A suspended owner holds back the HelmRelease object, and not a new chart.
+    let object_differs = subject.both().is_none() || !subject.spec.is_empty() || !subject.values.is_empty();
+    if kind == Kind::HelmRelease
+        && object_differs
+        && !is_handed_over(subject.latest())
+        && let Some(Some((key, owner))) = subject.owners().next().map(|owner| owner.head.map(|head| (owner.key, head)))
+        && is_suspended(&owner)
+        && !is_handed_over(&owner)
+    {
+        let location = Location::head(owner.spec()["suspend"].origin.as_ref());
+        add(format!("{key} is suspended, so this change waits until it is resumed."), location);
+    }
+    for resource in &subject.resources {
+        let is_source = resource.id().group.ends_with(".fluxcd.io") && resource.id().kind != "Kustomization";
+        let toggle = resource.deltas.iter().find(|delta| is_source && delta.is_under(&["spec", "suspend"]));
+        let Some(delta) = toggle.filter(|delta| delta.old.iter().chain(&delta.new).any(is_true)) else { continue };
+        let event = if delta.new.as_ref().is_some_and(is_true) {
+            "becomes suspended, so Flux stops acting on it"
+        } else {
+            "is resumed"
+        };
+        add(format!("{} {event}.", describe(resource.latest())), subject.blame(resource, Some(delta)));
+    }
+}
+
+pub(super) fn not_rolled_out(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
+    let (Some((old, new)), Some(first)) = (subject.both_releases(), subject.resources.first()) else { return };
+    let is_stale = old.chart.git_content.is_some()
+        && new.chart.git_content.is_some()
+        && old.chart.git_content != new.chart.git_content
+        && (&old.chart.name, &old.chart.version) == (&new.chart.name, &new.chart.version);
+    let is_packed_again = subject.spec.iter().any(|delta| delta.is_under(&["spec", "chart"]))
+        || text(&subject.latest().spec()["chart"]["spec"]["reconcileStrategy"]) == "Revision";
+    if is_stale && !is_packed_again && !is_handed_over(subject.latest()) {
+        let message = format!(
+            "The chart's files change but its version stays `{}`, so Flux keeps the package that it has and none of that rolls out. Raise `version` in `Chart.yaml`, or set `reconcileStrategy: Revision`.",
+            subject.chart().new.unwrap_or_default(),
+        );
+        risks.push(Risk::new(RiskCode::NotRolledOut, message, subject.blame(first, first.deltas.first())));
+    }
+}
+
+pub(super) fn extension_ignored(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
+    let Some(release) = subject.head.as_ref().filter(|head| !is_handed_over(head)).and_then(|head| head.release) else {
+        return;
+    };
+    if !release.extensions.is_empty() {
+        let used = enumerate(release.extensions.iter().map(|extension| format!("`{}`", extension.as_str())));
+        let message = format!(
+            "Flux's helm-controller does not honour {used}, so it will not apply what is shown here. Use `foresail reconcile` or `foresail export`."
+        );
+        risks.push(Risk::new(RiskCode::ExtensionIgnored, message, subject.chart_location()));
+    }
+}

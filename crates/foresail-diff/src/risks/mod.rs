@@ -1,0 +1,97 @@
+//! What a change will cause. The rules read redacted objects, so no message can hold a secret.
+
+mod blame;
+mod immutable;
+mod lifecycle;
+mod missing_image;
+mod privilege;
+mod quantity;
+mod rbac;
+mod removal;
+mod values;
+mod versions;
+mod workloads;
+
+use std::collections::BTreeMap;
+
+use foresail_yaml::Node;
+
+use crate::objects::Identity;
+use crate::resources::Changed;
+use crate::subject::Subject;
+use crate::{Change, Location, Risk, RiskCode, Severity};
+
+/// What else changes in a cluster, since a removal here may be an addition there.
+pub(crate) struct Surroundings<'a> {
+    subjects: &'a [Subject<'a>],
+    added: BTreeMap<Identity<'a>, &'a Subject<'a>>,
+    removed: BTreeMap<Identity<'a>, &'a Node>,
+}
+
+impl<'a> Surroundings<'a> {
+    pub(crate) fn new(subjects: &'a [Subject<'a>]) -> Self {
+        let all =
+            || subjects.iter().flat_map(|subject| subject.resources.iter().map(move |resource| (subject, resource)));
+        Self {
+            subjects,
+            added: all()
+                .filter(|(_, found)| found.old.is_none())
+                .map(|(subject, found)| (found.id(), subject))
+                .collect(),
+            removed: all().filter_map(|(_, found)| Some((found.id(), found.removed()?))).collect(),
+        }
+    }
+
+    /// What `resource` was before: itself, itself under another owner, or the objects of its kind that it may replace.
+    fn predecessors<'s>(&'s self, subject: &'s Subject<'_>, resource: &'s Changed) -> Vec<&'s Node> {
+        match resource.old.as_ref().or_else(|| self.removed.get(&resource.id()).copied()) {
+            Some(old) => vec![old],
+            None => subject
+                .resources
+                .iter()
+                .filter(|other| other.id().kind == resource.id().kind)
+                .filter_map(Changed::removed)
+                .collect(),
+        }
+    }
+}
+
+/// The risks of one subject, worst first. `change` has its chart and images.
+pub(crate) fn find(subject: &Subject<'_>, change: &Change, surroundings: &Surroundings<'_>) -> Vec<Risk> {
+    let mut risks = Vec::new();
+    lifecycle::suspended(subject, &mut risks);
+    versions::removed_apis(subject, &mut risks);
+    values::no_effect(subject, &change.chart, &mut risks);
+    if subject.differs() {
+        lifecycle::reinstall(subject, surroundings, &mut risks);
+        lifecycle::not_rolled_out(subject, &mut risks);
+        lifecycle::extension_ignored(subject, &mut risks);
+        removal::check(subject, surroundings, &mut risks);
+        immutable::check(subject, &mut risks);
+        workloads::check(subject, &mut risks);
+        versions::major_upgrades(subject, change, &mut risks);
+        // With nothing to compare it with, all that it has always had would seem new.
+        if !subject.was_out_of_sight() {
+            privilege::check(subject, surroundings, &mut risks);
+            rbac::check(subject, surroundings, &mut risks);
+        }
+    }
+    risks.sort();
+    risks.dedup();
+    risks
+}
+
+impl Risk {
+    fn new(code: RiskCode, message: String, location: Location) -> Self {
+        let severity = match code {
+            RiskCode::ImmutableField | RiskCode::RemovedApi | RiskCode::MissingImage => Severity::Error,
+            RiskCode::Restart => Severity::Info,
+            _ => Severity::Warning,
+        };
+        Self { severity, code, message, location }
+    }
+
+    fn informative(self) -> Self {
+        Self { severity: Severity::Info, ..self }
+    }
+}

@@ -1,0 +1,84 @@
+//! `privilege`: pods that gain access to their host.
+
+use std::collections::BTreeMap;
+
+use foresail_yaml::{Node, Path};
+
+use super::Surroundings;
+use crate::fields::Delta;
+use crate::objects::{Identity, describe, enumerate, is_true, pod_specs, text};
+use crate::subject::Subject;
+use crate::{Risk, RiskCode};
+
+/// What the `baseline` Pod Security level allows a container to add.
+const ORDINARY_CAPABILITIES: [&str; 13] = [
+    "AUDIT_WRITE",
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "MKNOD",
+    "NET_BIND_SERVICE",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
+];
+
+pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risks: &mut Vec<Risk>) {
+    for resource in &subject.resources {
+        let Some(new) = &resource.new else { continue };
+        let mut gained = grants(new);
+        if gained.is_empty() {
+            continue;
+        }
+        for old in surroundings.predecessors(subject, resource) {
+            grants(old).keys().for_each(|grant| _ = gained.remove(grant));
+        }
+        if let Some((key, node)) = gained.values().next() {
+            let cause = Delta::new(Path::from_iter([*key]), None, Some((*node).clone()));
+            let message = format!("{} gains {}.", describe(new), enumerate(gained.keys().cloned()));
+            risks.push(Risk::new(RiskCode::Privilege, message, subject.blame(resource, Some(&cause))));
+        }
+    }
+}
+
+/// Each way in which an object reaches beyond its sandbox, with the key and the node that grant it.
+fn grants(object: &Node) -> BTreeMap<String, (&'static str, &Node)> {
+    let mut found = BTreeMap::new();
+    let level = &object["metadata"]["labels"]["pod-security.kubernetes.io/enforce"];
+    if Identity::of(object).built_in_kind() == "Namespace" && text(level) == "privileged" {
+        found.insert("the `privileged` Pod Security level".to_owned(), ("privileged", level));
+    }
+    for pod in pod_specs(object) {
+        for key in ["hostNetwork", "hostPID", "hostIPC"].into_iter().filter(|key| is_true(&pod[*key])) {
+            found.insert(format!("`{key}`"), (key, &pod[key]));
+        }
+        for path in pod["volumes"].items().iter().filter_map(|volume| volume["hostPath"].get("path")) {
+            found.insert(format!("the host's `{}`", text(path)), ("hostPath", path));
+        }
+        for container in ["containers", "initContainers"].iter().flat_map(|list| pod[*list].items()) {
+            let context = &container["securityContext"];
+            if is_true(&context["privileged"]) {
+                found.insert(
+                    format!("a privileged container, `{}`", text(&container["name"])),
+                    ("privileged", &context["privileged"]),
+                );
+            }
+            for capability in context["capabilities"]["add"].items() {
+                let name = text(capability).trim_start_matches("CAP_");
+                if !ORDINARY_CAPABILITIES.contains(&name) {
+                    found.insert(format!("the capability `{name}`"), ("capabilities", capability));
+                }
+            }
+            for port in container["ports"].items().iter().map(|port| &port["hostPort"]) {
+                if let Some(number) = port.as_i64().filter(|number| *number != 0) {
+                    found.insert(format!("host port {number}"), ("hostPort", port));
+                }
+            }
+        }
+    }
+    found
+}

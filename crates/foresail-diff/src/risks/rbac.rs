@@ -1,0 +1,136 @@
+//! `privilege`: roles that allow more, and bindings that give a role to more subjects.
+
+use std::collections::BTreeMap;
+
+use foresail_yaml::{Node, Path};
+
+use super::Surroundings;
+use crate::fields::Delta;
+use crate::objects::{describe, enumerate, text};
+use crate::resources::Changed;
+use crate::subject::Subject;
+use crate::{Risk, RiskCode};
+
+pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risks: &mut Vec<Risk>) {
+    for resource in subject.resources.iter().filter(|resource| resource.id().group == "rbac.authorization.k8s.io") {
+        let Some(new) = &resource.new else { continue };
+        let before = surroundings.predecessors(subject, resource);
+        risks.extend(match resource.id().kind {
+            "Role" | "ClusterRole" => wider_role(subject, resource, new, &before),
+            _ => wider_binding(subject, surroundings, resource, new, &before),
+        });
+    }
+}
+
+/// One verb on one resource or address.
+struct Permission<'a> {
+    verb: &'a Node,
+    group: &'a str,
+    resource: &'a Node,
+    rule: &'a Node,
+}
+
+impl Permission<'_> {
+    fn is_allowed_by(&self, rule: &Node) -> bool {
+        let covers =
+            |list: &str, wanted: &str| {
+                rule[list].items().iter().map(text).any(|item| {
+                    item == wanted || item.strip_suffix('*').is_some_and(|prefix| wanted.starts_with(prefix))
+                })
+            };
+        let (names, allowed) = (self.rule["resourceNames"].items(), rule["resourceNames"].items());
+        let resource = text(self.resource);
+        covers("verbs", text(self.verb))
+            && match resource.starts_with('/') || self.rule["resources"].items().is_empty() {
+                true => covers("nonResourceURLs", resource),
+                false => covers("apiGroups", self.group) && covers("resources", resource),
+            }
+            && (allowed.is_empty() || (!names.is_empty() && names.iter().all(|name| allowed.contains(name))))
+    }
+
+    /// Whether it is a known way to any other permission.
+    fn is_powerful(&self) -> bool {
+        let is_built_in = matches!(self.group, "" | "*" | "rbac.authorization.k8s.io");
+        matches!(text(self.verb), "escalate" | "bind" | "impersonate")
+            || (is_built_in
+                && self.rule["resourceNames"].items().is_empty()
+                && matches!(
+                    text(self.resource),
+                    "*" | "secrets" | "pods/exec" | "nodes/proxy" | "serviceaccounts/token"
+                ))
+    }
+}
+
+fn permissions(rule: &Node) -> Vec<Permission<'_>> {
+    let in_groups = rule["apiGroups"]
+        .items()
+        .iter()
+        .flat_map(|group| rule["resources"].items().iter().map(|resource| (text(group), resource)));
+    let targets = in_groups.chain(rule["nonResourceURLs"].items().iter().map(|address| ("", address)));
+    targets
+        .flat_map(|(group, resource)| {
+            rule["verbs"].items().iter().map(move |verb| Permission { verb, group, resource, rule })
+        })
+        .collect()
+}
+
+fn wider_role(subject: &Subject<'_>, resource: &Changed, role: &Node, before: &[&Node]) -> Option<Risk> {
+    let old_rules = || before.iter().flat_map(|old| old["rules"].items());
+    let mut gained: Vec<Permission<'_>> = role["rules"].items().iter().flat_map(permissions).collect();
+    gained.retain(|permission| !old_rules().any(|rule| permission.is_allowed_by(rule)));
+    // Nearly every chart brings a role, so a new one is an alarm only for what is powerful.
+    let is_alarming = !before.is_empty() || gained.iter().any(Permission::is_powerful);
+    if before.is_empty() && is_alarming {
+        gained.retain(Permission::is_powerful);
+    }
+    let first = gained.first()?;
+    let mut verbs: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for permission in &gained {
+        let known = verbs.entry(text(permission.resource)).or_default();
+        if !known.contains(&text(permission.verb)) {
+            known.push(text(permission.verb));
+        }
+    }
+    let list = enumerate(verbs.iter().map(|(resource, verbs)| format!("`{}` on `{resource}`", verbs.join(", "))));
+    let message = format!(
+        "{} {} {list}.",
+        describe(role),
+        if before.is_empty() { "is new, and allows" } else { "now also allows" }
+    );
+    let is_new_verb = old_rules().any(|rule| rule["resources"].items().contains(first.resource));
+    let cause = Delta::new(
+        Path::from_iter(["rules"]),
+        None,
+        Some(if is_new_verb { first.verb } else { first.resource }.clone()),
+    );
+    let risk = Risk::new(RiskCode::Privilege, message, subject.blame(resource, Some(&cause)));
+    Some(if is_alarming { risk } else { risk.informative() })
+}
+
+fn wider_binding(
+    subject: &Subject<'_>,
+    surroundings: &Surroundings<'_>,
+    resource: &Changed,
+    binding: &Node,
+    before: &[&Node],
+) -> Option<Risk> {
+    let (kind, role) = (text(&binding["roleRef"]["kind"]), &binding["roleRef"]["name"]);
+    // What a new role allows is told of there.
+    if surroundings
+        .added
+        .keys()
+        .any(|id| (id.kind, id.name) == (kind, text(role)) && !surroundings.removed.contains_key(id))
+    {
+        return None;
+    }
+    let member = |node: &Node| ["kind", "namespace", "name"].map(|field| text(&node[field]).to_owned());
+    let same_role =
+        before.iter().filter(|old| old["roleRef"]["name"] == *role && text(&old["roleRef"]["kind"]) == kind);
+    let known: Vec<_> = same_role.flat_map(|old| old["subjects"].items()).map(member).collect();
+    let gained: Vec<&Node> = binding["subjects"].items().iter().filter(|node| !known.contains(&member(node))).collect();
+    let cause = if known.is_empty() { role } else { &gained.first()?["name"] };
+    let names = enumerate(gained.iter().map(|node| format!("{} `{}`", text(&node["kind"]), text(&node["name"]))));
+    let message = format!("{} gives {kind} `{}` to {names}.", describe(binding), text(role));
+    let cause = Delta::new(Path::from_iter(["subjects"]), None, Some(cause.clone()));
+    (!gained.is_empty()).then(|| Risk::new(RiskCode::Privilege, message, subject.blame(resource, Some(&cause))))
+}

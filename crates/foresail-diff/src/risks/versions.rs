@@ -1,0 +1,100 @@
+//! `major-upgrade` and `removed-api`.
+
+use std::cmp::Ordering;
+
+use foresail_compat::Version;
+
+use crate::images::Reference;
+use crate::objects::{Identity, describe, text};
+use crate::subject::Subject;
+use crate::{Change, Location, Risk, RiskCode};
+
+/// A first number from here on is a year or a build's number, and says nothing of compatibility.
+const LARGEST_MAJOR: u64 = 999;
+
+pub(super) fn major_upgrades(subject: &Subject<'_>, change: &Change, risks: &mut Vec<Risk>) {
+    let mut add = |what: String, old: &str, new: &str, step: Step, location: Location| {
+        let message = match step {
+            Step::Major => format!("{what} goes from `{old}` to `{new}`, a new major version. Read its upgrade notes."),
+            Step::Down => format!("{what} is downgraded from `{old}` to `{new}`."),
+        };
+        risks.push(Risk::new(RiskCode::MajorUpgrade, message, location));
+    };
+    let is_same_chart = subject.both_releases().is_some_and(|(base, head)| base.chart.name == head.chart.name);
+    if let (Some(name), Some(old), Some(new), true) =
+        (&change.chart.name, &change.chart.old, &change.chart.new, is_same_chart)
+    {
+        let is_down =
+            matches!((Version::parse_complete(old), Version::parse_complete(new)), (Ok(old), Ok(new)) if new < old);
+        if let Some(step) = is_down.then_some(Step::Down).or_else(|| Step::between(old, new)) {
+            add(format!("Chart `{name}`"), old, new, step, subject.chart_location());
+        }
+    }
+    for image in &change.images {
+        let [Some(old), Some(new)] = [&image.old, &image.new].map(|side| side.as_deref().map(Reference::parse)) else {
+            continue;
+        };
+        // The same image from a mirror is still the same image.
+        let [old_name, name] = [old, new].map(|image| image.repository.rsplit('/').next().unwrap_or_default());
+        if let Some((old, new)) = old.tag.zip(new.tag).filter(|_| old_name == name)
+            && let Some(step) = Step::between(old, new)
+        {
+            add(format!("Image `{name}`"), old, new, step, image.location.clone());
+        }
+    }
+}
+
+enum Step {
+    Major,
+    Down,
+}
+
+impl Step {
+    /// Only the numbers that both have count: `1.25` follows `1.25.3`, and `-alpine` is no pre-release.
+    fn between(old: &str, new: &str) -> Option<Self> {
+        let (old, new) = (numbers(old)?, numbers(new)?);
+        let is_counter = |numbers: &[u64]| numbers[0] > LARGEST_MAJOR;
+        if is_counter(&old) != is_counter(&new) || (is_counter(&old) && old.len().min(new.len()) == 1) {
+            return None;
+        }
+        match old.iter().zip(&new).map(|(old, new)| new.cmp(old)).find(|order| order.is_ne())? {
+            Ordering::Less => Some(Self::Down),
+            _ => (old[0] != new[0] && !is_counter(&old)).then_some(Self::Major),
+        }
+    }
+}
+
+/// The numbers that a tag or a simple range starts with; none for `latest` or a commit.
+fn numbers(version: &str) -> Option<Vec<u64>> {
+    let core = version.trim_start_matches(['^', '~', '=', 'v']).split(['-', '+', '_']).next()?;
+    Some(core.split('.').map_while(|part| part.parse().ok()).collect::<Vec<_>>()).filter(|numbers| !numbers.is_empty())
+}
+
+/// Tells of what is touched, or of everything when it is the cluster's version that moves.
+pub(super) fn removed_apis(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
+    let (base_minor, minor) = (subject.cluster.base_kube_minor, subject.cluster.kube_minor);
+    for (object, _) in &subject.new_objects {
+        let Some(since) = foresail_engine::removed_in(text(&object["apiVersion"]), text(&object["kind"]))
+            .filter(|since| *since <= minor)
+        else {
+            continue;
+        };
+        let object = object.redacted();
+        let location = match subject.resources.iter().find(|resource| resource.id() == Identity::of(&object)) {
+            Some(resource) => {
+                subject.blame(resource, resource.deltas.iter().find(|delta| delta.is_under(&["apiVersion"])))
+            }
+            // Helm sends every object on each upgrade.
+            None if subject.latest().release.is_some() && (since > base_minor || subject.differs()) => {
+                subject.chart_location()
+            }
+            None if since > base_minor => Location::head(object["apiVersion"].origin.as_ref()),
+            None => continue,
+        };
+        let (what, api) = (describe(&object), text(&object["apiVersion"]));
+        let message = format!(
+            "{what} uses `{api}`, which Kubernetes has not served since 1.{since}, so 1.{minor} will refuse it."
+        );
+        risks.push(Risk::new(RiskCode::RemovedApi, message, location));
+    }
+}

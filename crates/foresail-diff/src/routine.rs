@@ -1,0 +1,148 @@
+//! Tells a version bump, and what merely follows from it, from everything else.
+
+use foresail_engine::{Kind, ObjectId, ObjectKey};
+use foresail_yaml::{Node, Segment};
+
+use crate::fields::Delta;
+use crate::images::{self, Reference};
+use crate::objects::{is_definition, text};
+use crate::resources::{Changed, without_hash};
+use crate::subject::{Subject, applied_in_head};
+use crate::{Chart, Fold, Image};
+
+/// Labels that hold a chart's or an application's version by convention.
+const VERSION_LABELS: [&str; 3] = ["helm.sh/chart", "app.kubernetes.io/version", "chart"];
+
+/// The versions, tags and digests that move in one change, each as before and after.
+#[derive(Default)]
+pub(crate) struct Bumps(Vec<(String, String)>);
+
+impl Bumps {
+    pub(crate) fn new(chart: &Chart, images: &[Image]) -> Self {
+        let mut pairs: Vec<(&str, &str)> = chart.old.as_deref().zip(chart.new.as_deref()).into_iter().collect();
+        for image in images {
+            let Some((_, old_suffix, new_suffix)) = image.retagged() else { continue };
+            let [old, new] = [&image.old, &image.new].map(|side| Reference::parse(side.as_deref().unwrap_or_default()));
+            pairs.push((old_suffix, new_suffix));
+            pairs.extend(old.tag.zip(new.tag).into_iter().chain(old.digest.zip(new.digest)));
+        }
+        let bare = |version: &str| version.trim_start_matches('v').to_owned();
+        Self(pairs.into_iter().filter(|(old, new)| old != new).map(|(old, new)| (bare(old), bare(new))).collect())
+    }
+
+    /// Whether `new` is `old` with one of the versions moved.
+    fn explain(&self, old: &str, new: &str) -> bool {
+        let label_safe = |version: &str| version.replace('+', "_");
+        self.0
+            .iter()
+            .filter(|(from, _)| !from.is_empty())
+            .any(|(from, to)| old.replace(from, to) == new || old.replace(&label_safe(from), &label_safe(to)) == new)
+    }
+
+    /// Why a field of `object` is not worth a line of its own.
+    pub(crate) fn fold(&self, object: &Node, delta: &Delta) -> Option<Fold> {
+        if is_definition(object)
+            && [&["spec", "versions", "schema"][..], &["spec", "validation"]].iter().any(|keys| delta.is_under(keys))
+        {
+            return Some(Fold::CrdSchema);
+        }
+        let [.., Segment::Key(metadata), Segment::Key(map), Segment::Key(key)] = delta.path.segments() else {
+            return None;
+        };
+        let (old, new) = delta.texts().filter(|_| metadata == "metadata")?;
+        let follows = !self.0.is_empty()
+            && (VERSION_LABELS.contains(&key.as_str()) || (key.contains("version") && self.explain(&old, &new)));
+        match map.as_str() {
+            "annotations" if key.to_lowercase().contains("checksum") => Some(Fold::Checksum),
+            "labels" | "annotations" if follows => Some(Fold::VersionLabel),
+            _ => None,
+        }
+    }
+
+    /// Whether a field of a resource changes only as a bump makes it.
+    pub(crate) fn is_routine_field(&self, subject: &Subject<'_>, resource: &Changed, delta: &Delta) -> bool {
+        let Some((old, new)) = delta.texts().filter(|_| !delta.secret) else {
+            return delta.secret && !self.0.is_empty() && self.fold(resource.latest(), delta) == Some(Fold::Checksum);
+        };
+        match self.fold(resource.latest(), delta) {
+            Some(Fold::CrdSchema) => false,
+            Some(Fold::VersionLabel | Fold::Checksum) => !self.0.is_empty(),
+            None if images::is_image(delta) => Reference::parse(&old).repository == Reference::parse(&new).repository,
+            // An operator is told its operand's image in an argument or a variable.
+            None if old.contains('/')
+                && old.contains(':')
+                && !old.contains("://")
+                && !old.contains('\n')
+                && self.explain(&old, &new) =>
+            {
+                true
+            }
+            None => is_version_input(subject, resource.latest(), delta, &old, &new),
+        }
+    }
+
+    /// Whether a release's value is one of the tags that move.
+    pub(crate) fn is_routine_value(&self, delta: &Delta) -> bool {
+        let Some(new) = delta.new.as_ref().and_then(Node::scalar_text).filter(|_| !delta.secret) else { return false };
+        match delta.texts() {
+            Some((old, new)) => self.explain(&old, &new),
+            None => self.0.iter().any(|(_, to)| to == new.trim_start_matches('v')),
+        }
+    }
+}
+
+/// Whether a field of a HelmRelease only asks for another version, or follows a generated name.
+pub(crate) fn is_routine_spec(delta: &Delta) -> bool {
+    let stem = |side: &Option<Node>| side.as_ref().and_then(Node::as_str).and_then(without_hash).map(str::to_owned);
+    let is_rehashed = delta.is_under(&["spec", "valuesFrom", "name"])
+        && stem(&delta.old).is_some()
+        && stem(&delta.old) == stem(&delta.new);
+    is_rehashed
+        || delta.is_under(&["spec", "chart", "spec", "version"])
+        || delta.is_under(&["spec", "chart", "version"])
+        || (delta.is_under(&["spec", "postRenderers", "kustomize", "images"])
+            && matches!(delta.last_key(), "newTag" | "digest"))
+}
+
+/// Whether this is where a Kustomization keeps a version for something else, whose own change shows what follows.
+fn is_version_input(subject: &Subject<'_>, object: &Node, delta: &Delta, old: &str, new: &str) -> bool {
+    let Some(key) = ObjectKey::of(object) else { return false };
+    let users = |kind: Kind| applied_in_head(subject.cluster).filter(move |user| Kind::of(user) == Some(kind));
+    let names_it = |user: &Node, reference: &Node| {
+        ObjectKey::referenced(reference, &ObjectId::of(user).namespace).as_ref() == Some(&key)
+    };
+    let lists_it = |user: &Node, list: &Node| list.items().iter().any(|reference| names_it(user, reference));
+    let are_versions = is_version(old) && is_version(new);
+    match key.kind {
+        Kind::OCIRepository | Kind::HelmChart => {
+            (delta.is_under(&["spec", "ref"]) || delta.is_under(&["spec", "version"]))
+                && users(Kind::HelmRelease).any(|user| names_it(user, &user["spec"]["chartRef"]))
+        }
+        Kind::Kustomization if delta.is_under(&["spec", "images"]) => matches!(delta.last_key(), "newTag" | "digest"),
+        Kind::Kustomization => delta.is_under(&["spec", "postBuild", "substitute"]) && are_versions,
+        Kind::ConfigMap if users(Kind::HelmRelease).any(|user| lists_it(user, &user["spec"]["valuesFrom"])) => {
+            match delta.is_under(&["metadata", "name"]) {
+                true => without_hash(text(&object["metadata"]["name"])).is_some(),
+                false => delta.is_under(&["data"]) && (are_versions || only_tags_differ(old, new)),
+            }
+        }
+        Kind::ConfigMap => {
+            are_versions
+                && users(Kind::Kustomization).any(|user| lists_it(user, &user["spec"]["postBuild"]["substituteFrom"]))
+        }
+        _ => false,
+    }
+}
+
+fn is_version(text: &str) -> bool {
+    text.contains('.') && foresail_compat::Version::parse(text).is_ok()
+}
+
+fn only_tags_differ(old: &str, new: &str) -> bool {
+    let parse = |text| foresail_yaml::helm::parse(text, None).ok();
+    let Some((old, new)) = parse(old).zip(parse(new)) else { return false };
+    crate::fields::of_values(Some(&old), Some(&new)).iter().all(|delta| {
+        let key = delta.last_key().to_lowercase();
+        delta.texts().is_some() && ["tag", "image", "digest", "version"].iter().any(|ending| key.ends_with(ending))
+    })
+}

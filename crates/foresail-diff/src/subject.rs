@@ -1,0 +1,211 @@
+//! A release or a Kustomization with both its sides, and what differs between them.
+
+use foresail_engine::{Comparison, Kind, Kustomization, ObjectKey, Pair, Release, Role, Status};
+use foresail_yaml::{MASK, Node};
+
+use crate::Chart;
+use crate::fields::{self, Delta};
+use crate::resources::{self, Changed, Object};
+
+/// What releases and Kustomizations have in common, on one side.
+pub(crate) struct Side<'a> {
+    /// The Flux object, redacted.
+    pub(crate) object: Node,
+    pub(crate) owner: Option<&'a ObjectKey>,
+    pub(crate) status: &'a Status,
+    pub(crate) release: Option<&'a Release>,
+}
+
+pub(crate) struct Subject<'a> {
+    pub(crate) cluster: &'a Comparison,
+    pub(crate) key: ObjectKey,
+    pub(crate) base: Option<Side<'a>>,
+    pub(crate) head: Option<Side<'a>>,
+    /// All objects with their real values, changed or not; none if a side's are unknown.
+    pub(crate) old_objects: Vec<Object<'a>>,
+    pub(crate) new_objects: Vec<Object<'a>>,
+    /// How a HelmRelease differs, but for its values. A Kustomization's own fields show under what applies it.
+    pub(crate) spec: Vec<Delta>,
+    pub(crate) values: Vec<Delta>,
+    pub(crate) resources: Vec<Changed>,
+}
+
+impl<'a> Side<'a> {
+    pub(crate) fn of_release(release: &'a Release) -> Self {
+        let (owner, status) = (Some(&release.owner), &release.status);
+        Self { object: release.object.redacted(), owner, status, release: Some(release) }
+    }
+
+    pub(crate) fn of_kustomization(built: &'a Kustomization) -> Self {
+        Self { object: built.object.redacted(), owner: built.owner.as_ref(), status: &built.status, release: None }
+    }
+
+    pub(crate) fn spec(&self) -> &Node {
+        &self.object["spec"]
+    }
+
+    pub(crate) fn is_rendered(&self) -> bool {
+        *self.status == Status::Rendered
+    }
+
+    /// The chart's name or version, unless a Secret's variable chose the chart.
+    pub(crate) fn chart_text(&self, field: impl Fn(&Release) -> &String) -> Option<String> {
+        let release = self.release?;
+        let is_secret = ["chart", "chartRef"].iter().any(|field| release.object["spec"][*field].has_secrets());
+        Some(if is_secret { MASK } else { field(release) }.to_owned()).filter(|text| !text.is_empty())
+    }
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn of_release(cluster: &'a Comparison, pair: &'a Pair<Release>) -> Option<Self> {
+        let key = ObjectKey::new(Kind::HelmRelease, pair.latest()?.id.clone());
+        let objects =
+            |release: &'a Release| release.resources.iter().map(|found| (&found.object, found.role)).collect();
+        let mut subject = Self::new(cluster, key, pair, Side::of_release, objects);
+        if let Some((base, head)) = pair.base.as_ref().zip(pair.head.as_ref()) {
+            subject.spec = fields::of_objects(&base.object, &head.object);
+            subject.spec.retain(|delta| !delta.is_under(&["spec", "values"]));
+        }
+        // A release that stopped before its values were merged has none, which is not to say that they are removed.
+        let are_known =
+            |release: &Release| release.status == Status::Rendered || release.values.entries().next().is_some();
+        if pair
+            .base
+            .iter()
+            .chain(&pair.head)
+            .all(|release| are_known(release) || matches!(release.status, Status::Skipped(_)))
+        {
+            let values = |side: &'a Option<Release>| {
+                side.as_ref().map(|release| &release.values).filter(|values| !values.is_null())
+            };
+            subject.values = fields::of_values(values(&pair.base), values(&pair.head));
+        }
+        Some(subject)
+    }
+
+    pub(crate) fn of_kustomization(cluster: &'a Comparison, pair: &'a Pair<Kustomization>) -> Option<Self> {
+        let objects =
+            |built: &'a Kustomization| built.resources.iter().map(|object| (object, Role::Manifest)).collect();
+        Some(Self::new(cluster, pair.latest()?.key.clone(), pair, Side::of_kustomization, objects))
+    }
+
+    fn new<T>(
+        cluster: &'a Comparison,
+        key: ObjectKey,
+        pair: &'a Pair<T>,
+        side: impl Fn(&'a T) -> Side<'a>,
+        objects: impl Fn(&'a T) -> Vec<Object<'a>>,
+    ) -> Self {
+        let (base, head) = (pair.base.as_ref().map(&side), pair.head.as_ref().map(&side));
+        let is_comparable = base.iter().chain(&head).all(Side::is_rendered);
+        let [old_objects, new_objects] = [&pair.base, &pair.head].map(|side| {
+            let mut objects = side.as_ref().filter(|_| is_comparable).map(&objects).unwrap_or_default();
+            objects.retain(|(object, _)| Kind::of(object) != Some(Kind::HelmRelease));
+            objects
+        });
+        let resources =
+            if old_objects == new_objects { Vec::new() } else { resources::compare(&old_objects, &new_objects) };
+        Self { cluster, key, base, head, old_objects, new_objects, spec: Vec::new(), values: Vec::new(), resources }
+    }
+
+    /// The head, or the base of what is removed.
+    pub(crate) fn latest(&self) -> &Side<'a> {
+        self.head.as_ref().or(self.base.as_ref()).expect("a pair has a side")
+    }
+
+    pub(crate) fn both(&self) -> Option<(&Side<'a>, &Side<'a>)> {
+        self.base.as_ref().zip(self.head.as_ref())
+    }
+
+    pub(crate) fn both_releases(&self) -> Option<(&'a Release, &'a Release)> {
+        self.both().and_then(|(base, head)| base.release.zip(head.release))
+    }
+
+    pub(crate) fn is_rendered(&self) -> bool {
+        self.base.iter().chain(&self.head).all(Side::is_rendered)
+    }
+
+    pub(crate) fn chart(&self) -> Chart {
+        let version = |side: &Option<Side<'_>>| side.as_ref()?.chart_text(|release| &release.chart.version);
+        let (old, new) = (version(&self.base), version(&self.head));
+        // A side that never read its chart knows only what it asked for, which is no news if both ask for the same.
+        let asks_the_same = self.both_releases().is_some_and(|(base, head)| {
+            base.status.as_str() != head.status.as_str() && base.chart.requested_version == head.chart.requested_version
+        });
+        let (old, new) =
+            match asks_the_same && self.both().is_some_and(|(base, head)| base.is_rendered() || head.is_rendered()) {
+                true if self.latest().is_rendered() => (new.clone(), new),
+                true => (old.clone(), old),
+                false => (old, new),
+            };
+        Chart { name: self.latest().chart_text(|release| &release.chart.name), old, new }
+    }
+
+    pub(crate) fn differs(&self) -> bool {
+        !self.resources.is_empty() || self.differs_beyond_resources()
+    }
+
+    pub(crate) fn differs_beyond_resources(&self) -> bool {
+        let Some((base, head)) = self.both() else { return true };
+        let chart = self.chart();
+        // What can't be rendered may differ in ways that can't be seen.
+        let may_differ = !self.is_rendered()
+            && self.both_releases().is_some_and(|(base, head)| base.chart != head.chart || base.status != head.status);
+        !(self.spec.is_empty() && self.values.is_empty())
+            || base.status.as_str() != head.status.as_str()
+            || chart.old != chart.new
+            || may_differ
+    }
+
+    /// Whether the head lacks it only because what applies it could not be built there.
+    pub(crate) fn is_out_of_sight(&self) -> bool {
+        self.head.is_none() && self.owners().any(|owner| owner.head.is_some_and(|head| !head.is_rendered()))
+    }
+
+    /// Whether the base lacks it only because what applies it could not be built there.
+    pub(crate) fn was_out_of_sight(&self) -> bool {
+        self.base.is_none() && self.owners().any(|owner| owner.base.is_some_and(|base| !base.is_rendered()))
+    }
+
+    /// What applies it, and what applies that, as far as they are known.
+    pub(crate) fn owners(&self) -> impl Iterator<Item = Owner<'a>> {
+        let cluster = self.cluster;
+        let first = self.latest().owner.and_then(|key| Owner::find(cluster, key));
+        let next = move |owner: &Owner<'a>| Owner::find(cluster, owner.head.as_ref().or(owner.base.as_ref())?.owner?);
+        // The two sides may disagree on who owns whom, which could make a ring.
+        std::iter::successors(first, next).take(MAX_OWNERS)
+    }
+}
+
+const MAX_OWNERS: usize = 64;
+
+/// Something that applies a subject's Flux object.
+pub(crate) struct Owner<'a> {
+    pub(crate) key: &'a ObjectKey,
+    pub(crate) base: Option<Side<'a>>,
+    pub(crate) head: Option<Side<'a>>,
+}
+
+impl<'a> Owner<'a> {
+    fn find(cluster: &'a Comparison, key: &'a ObjectKey) -> Option<Self> {
+        if key.kind == Kind::HelmRelease {
+            let pair =
+                cluster.releases.iter().find(|pair| pair.latest().is_some_and(|release| release.id == key.id))?;
+            let [base, head] = [&pair.base, &pair.head].map(|side| side.as_ref().map(Side::of_release));
+            return Some(Self { key, base, head });
+        }
+        let pair = all_kustomizations(cluster).find(|pair| pair.latest().is_some_and(|built| built.key == *key))?;
+        let [base, head] = [&pair.base, &pair.head].map(|side| side.as_ref().map(Side::of_kustomization));
+        Some(Self { key, base, head })
+    }
+}
+
+/// The cluster's Kustomizations, those of other shards too.
+pub(crate) fn all_kustomizations(cluster: &Comparison) -> impl Iterator<Item = &Pair<Kustomization>> {
+    cluster.kustomizations.iter().chain(&cluster.other_kustomizations)
+}
+
+/// What the cluster's Kustomizations apply in the head, with real values.
+pub(crate) fn applied_in_head(cluster: &Comparison) -> impl Iterator<Item = &Node> {
+    all_kustomizations(cluster).filter_map(|pair| pair.head.as_ref()).flat_map(|built| &built.resources)
+}

@@ -1,0 +1,9 @@
+//! Diffs of small repositories, through the real engine.
+#![cfg(test)]
+
+mod fields;
+mod fleet;
+mod immutable;
+mod risks;
+mod sides;
+mod verdicts;

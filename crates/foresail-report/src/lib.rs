@@ -1,0 +1,28 @@
+//! Shows a diff as text, Markdown, HTML, JSON or JUnit.
+//!
+//! Every format is a function of a [`foresail_diff::Diff`], which is already redacted, so a saved diff gives the same
+//! report as the run that made it. A diff may come from a stranger's pull request: whatever it holds stays text.
+//!
+//! Nothing here reads a repository or prints.
+
+mod escape;
+mod html;
+pub mod junit;
+mod links;
+mod markdown;
+mod templates;
+mod text;
+mod view;
+
+pub use escape::{defuse_workflow_commands, markdown_prose};
+pub use html::html;
+pub use links::Links;
+pub use markdown::{Markdown, TemplateError};
+pub use text::{Colour, text};
+
+/// The diff as JSON, with a final newline.
+pub fn json(diff: &foresail_diff::Diff) -> String {
+    let json = serde_json::to_string_pretty(diff).expect("a diff has only text for keys");
+    // An Actions runner obeys `##[` anywhere in a log. It can stand only in a string, where this means the same.
+    json.replace("##[", "#\\u0023[") + "\n"
+}

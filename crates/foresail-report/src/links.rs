@@ -1,0 +1,31 @@
+//! Where a report points.
+
+use std::fmt::Write;
+
+use foresail_diff::Location;
+
+/// Addresses for a report to link to. They are the caller's own, and are not checked.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Links {
+    /// The address under which the head's files are, such as `https://github.com/o/r/blob/COMMIT`.
+    pub head_files: Option<String>,
+    /// The same for the base.
+    pub base_files: Option<String>,
+    /// Where the full report is.
+    pub full_report: Option<String>,
+}
+
+impl Links {
+    pub(crate) fn to(&self, location: &Location) -> Option<String> {
+        let mut url = if location.in_base { &self.base_files } else { &self.head_files }.clone()?;
+        url.push('/');
+        for byte in location.repository_file()?.bytes() {
+            match byte.is_ascii_alphanumeric() || b"/-._".contains(&byte) {
+                true => url.push(byte.into()),
+                false => _ = write!(url, "%{byte:02X}"),
+            }
+        }
+        Some(url + &location.line.map(|line| format!("#L{line}")).unwrap_or_default())
+    }
+}

@@ -1,0 +1,240 @@
+//! The diff as GitHub's Markdown, within a size.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foresail_diff::{ChangeKind, Diff, Severity};
+use minijinja::value::Serde;
+use minijinja::{Environment, Value, context};
+use serde::Serialize;
+
+use crate::view::{Alert, Entry, Report};
+use crate::{Links, escape, templates};
+
+const BUILT_IN: &str = include_str!("../templates/comment.md.j2");
+/// Steps of the template engine for one rendering by a team's template: about a second.
+const FUEL: u64 = 20_000_000;
+/// What is kept of a list that does not fit whole.
+const FEW: usize = 20;
+
+/// How to write Markdown.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Markdown {
+    /// Where it points.
+    pub links: Links,
+    /// The most bytes that it may have. Sections are left out before rows, and rows before risks.
+    pub limit: Option<usize>,
+}
+
+/// Why a team's template gave no report.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum TemplateError {
+    /// It can't be read, or fails with this diff.
+    #[error("{0}")]
+    Failed(String),
+    /// It stays above the limit, however little it is given.
+    #[error("it writes more than the {0} bytes that are allowed")]
+    TooLong(usize),
+}
+
+impl Markdown {
+    /// The report, by the built-in template.
+    pub fn render(&self, diff: &Diff) -> String {
+        self.fit(&environment(), "foresail", diff).unwrap_or_else(|_| {
+            // Only a limit of a few hundred bytes gets here.
+            let headline = format!("### {}\n", Report::new(diff, &self.links).headline);
+            headline[..headline.floor_char_boundary(self.limit.unwrap_or(usize::MAX))].to_owned()
+        })
+    }
+
+    /// The report, by a team's minijinja template, which errors call `name`. It may extend `foresail`, the built-in one.
+    pub fn render_with(&self, diff: &Diff, name: &str, template: &str) -> Result<String, TemplateError> {
+        let mut environment = environment();
+        environment.set_fuel(Some(FUEL));
+        environment.add_template(name, template.trim_start_matches('\u{feff}')).map_err(failed)?;
+        environment.add_global("diff", Value::from(Serde(diff)));
+        self.fit(&environment, name, diff)
+    }
+
+    fn fit(&self, environment: &Environment<'_>, name: &str, diff: &Diff) -> Result<String, TemplateError> {
+        let template = environment.get_template(name).map_err(failed)?;
+        let page = Page::new(Report::new(diff, &self.links), self.links.full_report.clone());
+        let limit = self.limit.unwrap_or(usize::MAX);
+        let attempt = |share: Share| -> Result<Option<String>, TemplateError> {
+            let text = template.render(page.context(share, limit)).map_err(failed)?;
+            Ok(Some(text).filter(|text| text.len() <= limit))
+        };
+        // The greatest number up to `most` with which it fits.
+        let largest = |most: usize, share: &dyn Fn(usize) -> Share| -> Result<Option<(usize, String)>, TemplateError> {
+            let (mut best, mut range) = (None, 0..most + 1);
+            while !range.is_empty() {
+                let middle = range.start + range.len() / 2;
+                match attempt(share(middle))? {
+                    Some(text) => (best, range.start) = (Some((middle, text)), middle + 1),
+                    None => range.end = middle,
+                }
+            }
+            Ok(best)
+        };
+        if let Some(whole) = attempt(Share::ALL)? {
+            return Ok(whole);
+        }
+        let (entries, alerts) = (page.report.entries.len(), page.report.alerts.len());
+        let brief = Share { bodies: false, diagnostics: FEW, ..Share::ALL };
+        for rows in [entries, entries.min(5 * FEW), entries.min(FEW)] {
+            if let Some((_, text)) = largest(rows, &|sections| Share { rows, sections, ..brief })? {
+                return Ok(text);
+            }
+        }
+        let bare = Share { rows: 0, sections: 0, diagnostics: 0, ..brief };
+        match largest(alerts, &|alerts| Share { alerts, ..bare })? {
+            Some((_, text)) => Ok(text),
+            None => {
+                let fewest = largest(entries.max(alerts), &|names| Share { alerts: 0, names, ..bare })?;
+                fewest.map(|(_, text)| text).ok_or(TemplateError::TooLong(limit))
+            }
+        }
+    }
+}
+
+fn failed(error: minijinja::Error) -> TemplateError {
+    TemplateError::Failed(error.to_string())
+}
+
+fn environment<'a>() -> Environment<'a> {
+    let mut environment = templates::environment(escape::markdown);
+    environment.add_filter("prose", templates::safe(escape::markdown_prose));
+    environment.add_filter("code", templates::safe(escape::markdown_code));
+    environment.add_filter("fence", |text: String, language: Option<String>| {
+        Value::from_safe_string(escape::markdown_fence(&text, language.as_deref().unwrap_or_default()))
+    });
+    environment.add_template("foresail", BUILT_IN).expect("the built-in template is tested");
+    environment
+}
+
+/// How much of each list a rendering gets.
+#[derive(Clone, Copy)]
+struct Share {
+    /// Whether added objects are spelled out.
+    bodies: bool,
+    sections: usize,
+    rows: usize,
+    diagnostics: usize,
+    alerts: usize,
+    /// How many names each code lists, for the alerts that are not told in full.
+    names: usize,
+}
+
+impl Share {
+    const ALL: Self = Self {
+        bodies: true,
+        sections: usize::MAX,
+        rows: usize::MAX,
+        diagnostics: usize::MAX,
+        alerts: usize::MAX,
+        names: usize::MAX,
+    };
+}
+
+/// A report whose long lists are converted once, since fitting renders it many times.
+struct Page {
+    report: Report,
+    full_report: Option<String>,
+    rows: Vec<Value>,
+    alerts: Vec<Value>,
+    /// For each entry, its diff with and without the bodies of added objects.
+    diffs: Vec<[Value; 2]>,
+}
+
+/// The alerts of one code, by name only.
+#[derive(Serialize)]
+struct Tally<'a> {
+    code: &'a str,
+    count: usize,
+    subjects: Vec<&'a String>,
+    more: usize,
+}
+
+impl Page {
+    fn new(mut report: Report, full_report: Option<String>) -> Self {
+        let diffs =
+            report.entries.iter().map(|entry| [true, false].map(|bodies| diff_text(entry, bodies).into())).collect();
+        report.entries.iter_mut().for_each(|entry| entry.content.blocks.clear());
+        let rows = report.entries.iter().map(|entry| Serde(entry).into()).collect();
+        let alerts = report.alerts.iter().map(|alert| Serde(alert).into()).collect();
+        Self { report, full_report, rows, alerts, diffs }
+    }
+
+    fn context(&self, share: Share, limit: usize) -> Value {
+        fn first<T>(items: &[T], most: usize) -> &[T] {
+            &items[..items.len().min(most)]
+        }
+        let Report { verdict, headline, gaps, warnings, notes, unchanged, clusters, base, head, .. } = &self.report;
+        let diffs = self.diffs.iter().map(|both| &both[usize::from(!share.bodies)]);
+        // One vast section must not crowd out all that follow it.
+        let is_modest = |diff: &Value| share.bodies || diff.as_str().is_some_and(|text| text.len() < limit / 4 * 3);
+        let sections = self.rows.iter().zip(diffs).filter(|(_, diff)| is_modest(diff)).take(share.sections);
+        let sections: Vec<Value> =
+            sections.map(|(entry, diff)| context!(entry => entry.clone(), diff => diff.clone())).collect();
+        let (rows, alerts) = (first(&self.rows, share.rows), first(&self.alerts, share.alerts));
+        context! {
+            verdict => Serde(verdict),
+            headline => headline.as_str(),
+            alerts => alerts.to_vec(),
+            tallies => Serde(tallies(&self.report.alerts[alerts.len()..], share.names)),
+            entries => rows.to_vec(),
+            omitted => context! {
+                entries => self.rows.len() - rows.len(),
+                sections => self.rows.len() - sections.len(),
+                bodies => !share.bodies,
+                diagnostics => [gaps, warnings].iter().map(|list| list.len().saturating_sub(share.diagnostics)).sum::<usize>(),
+            },
+            sections => sections,
+            gaps => Serde(first(gaps, share.diagnostics)),
+            warnings => Serde(first(warnings, share.diagnostics)),
+            notes => Serde(notes),
+            unchanged => unchanged.as_str(),
+            clusters => Serde(clusters),
+            base => Serde(base),
+            head => Serde(head),
+            full_report => Serde(&self.full_report),
+        }
+    }
+}
+
+fn tallies(alerts: &[Alert], names: usize) -> Vec<Tally<'_>> {
+    let mut codes: BTreeMap<(Severity, &str), (usize, BTreeSet<&String>)> = BTreeMap::new();
+    for alert in alerts {
+        let (count, subjects) = codes.entry((alert.severity, &alert.code)).or_default();
+        *count += 1;
+        subjects.extend(&alert.subjects);
+    }
+    let codes = codes.into_iter();
+    codes
+        .map(|((_, code), (count, all))| Tally {
+            code,
+            count,
+            more: all.len().saturating_sub(names),
+            subjects: all.into_iter().take(names).collect(),
+        })
+        .collect()
+}
+
+/// An entry in the `diff` language. No line starts with text from the repository.
+fn diff_text(entry: &Entry, bodies: bool) -> String {
+    let mut text = String::new();
+    for block in &entry.content.blocks {
+        let title = escape::one_line(&block.title);
+        let (heading, has_body) = match block.change {
+            ChangeKind::Changed => (format!("@@ {title} @@\n"), true),
+            ChangeKind::Added => (format!("@@ {title} (added) @@\n"), bodies),
+            ChangeKind::Removed => (format!("@@ {title} (removed) @@\n"), false),
+        };
+        text.push_str(&heading);
+        for line in block.lines.iter().filter(|_| has_body) {
+            text.extend([format!("{} {}", line.sign.as_char(), line.text).trim_end(), "\n"]);
+        }
+    }
+    text
+}
