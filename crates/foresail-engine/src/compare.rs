@@ -91,6 +91,10 @@ pub fn compare<'a>(
     diagnostics.extend(
         kustomizations.values().filter_map(|pair| pair.head.as_ref()).flat_map(|built| built.diagnostics.clone()),
     );
+    // What is wanted may be hidden behind one that failed.
+    let failed =
+        others.values().filter_map(|pair| pair.head.as_ref()).filter(|built| matches!(built.status, Status::Failed(_)));
+    diagnostics.extend(failed.flat_map(|built| built.diagnostics.clone()));
     diagnostics.sort();
 
     let latest = head.as_ref().or(base.as_ref());

@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{build, cache, check, export, generate, kustomize, list, template, values};
+use crate::commands::{build, cache, check, diff, export, generate, kustomize, list, report, template, values};
 use crate::exit::Outcome;
 
 const EXAMPLES: &str = "\
@@ -24,12 +24,14 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    Diff(diff::Arguments),
     Build(build::Arguments),
     Check(check::Arguments),
     List(list::Arguments),
     Values(values::Arguments),
     Template(template::Arguments),
     Kustomize(kustomize::Arguments),
+    Report(report::Arguments),
     Export(export::Arguments),
     Cache(cache::Arguments),
     Completions(generate::Completions),
@@ -42,12 +44,14 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         match self {
+            Self::Diff(arguments) => diff::run(arguments),
             Self::Build(arguments) => build::run(arguments),
             Self::Check(arguments) => check::run(arguments),
             Self::List(arguments) => list::run(arguments),
             Self::Values(arguments) => values::run(arguments),
             Self::Template(arguments) => template::run(arguments),
             Self::Kustomize(arguments) => kustomize::run(arguments),
+            Self::Report(arguments) => report::run(arguments),
             Self::Export(arguments) => export::run(arguments),
             Self::Cache(arguments) => cache::run(arguments),
             Self::Completions(arguments) => generate::completions(arguments),

@@ -52,7 +52,34 @@ with_cluster_settings! {
         pub offline: bool,
         /// The number of threads.
         pub jobs: Option<u8>,
+        /// What a diff does not show. A diff reads this from its base.
+        pub ignore: Vec<foresail_diff::IgnoreRule>,
+        /// The review of a pull request, which reads this from its base.
+        pub review: ReviewConfig,
     }
+}
+
+/// The settings of `foresail review`.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub(crate) struct ReviewConfig {
+    /// The mildest verdict that fails the job.
+    pub fail_on: Option<FailOn>,
+    /// A minijinja template for the comment.
+    pub template: Option<InRepository>,
+    /// Asks each new image's registry whether it is there.
+    pub check_images: bool,
+}
+
+/// The mildest verdict that fails a review.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum FailOn {
+    Never,
+    Broken,
+    Risky,
+    Changes,
+    Routine,
 }
 
 with_cluster_settings! {

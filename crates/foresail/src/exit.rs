@@ -11,7 +11,6 @@ pub(crate) enum Outcome {
     Fine = 0,
     Failed = 1,
     WrongUsage = 2,
-    #[allow(dead_code)]
     Changed = 3,
 }
 

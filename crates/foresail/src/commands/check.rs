@@ -1,6 +1,10 @@
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use clap::Args;
-use foresail_engine::{Release, Severity};
+use foresail_diff::Problem;
+use foresail_engine::{Kind, ObjectKey, Release, Severity, Status};
+use foresail_report::junit::{self, Case};
 
 use crate::exit::Outcome;
 use crate::flags::{Entries, RepositoryFlags};
@@ -19,6 +23,9 @@ Stricter than `build`: two owners of a resource, a missing namespace or dependen
 pub(crate) struct Arguments {
     #[command(flatten)]
     entries: Entries,
+    /// Also write JUnit XML here, with a case for each release and Kustomization
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
     #[command(flatten)]
     repository: RepositoryFlags,
 }
@@ -27,14 +34,19 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let needs = Needs { unread_values: true, ..Needs::default() };
     let (run, state, _) = Run::on_work_tree(arguments.repository, &arguments.entries.entries, needs)?;
     let mut tally = Tally::default();
+    let mut cases = Vec::new();
     let walked = run.each_cluster(&state, |cluster| {
         let finish = |release: Release| {
             run.timings.note(&release);
-            (release.status, release.diagnostics)
+            (release.id, release.status, release.diagnostics)
         };
-        for (status, diagnostics) in run.timings.stage("render", || cluster.resolve(|id| run.wants(id), finish)) {
+        let entry = cluster.entry().to_string();
+        for (id, status, diagnostics) in run.timings.stage("render", || cluster.resolve(|id| run.wants(id), finish)) {
+            cases.push(case(&entry, &ObjectKey::new(Kind::HelmRelease, id), &status));
             tally.add_release(&status, diagnostics);
         }
+        let wanted = cluster.kustomizations().filter(|built| run.wants(&built.key.id));
+        cases.extend(wanted.map(|built| case(&entry, &built.key, &built.status)));
         tally.add_cluster(&run, cluster);
         Ok(())
     });
@@ -43,9 +55,18 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     }
     let outcome = tally.report(&state);
     walked?;
+    if let Some(path) = &arguments.junit {
+        let xml = junit::write(cases, &tally.diagnostics.iter().map(Problem::from).collect::<Vec<_>>());
+        std::fs::write(path, xml).with_context(|| format!("can't write `{}`", path.display()))?;
+    }
     if outcome == Outcome::Fine {
         note(format!("no errors in {}", tally.extent()));
     }
     run.finish();
     Ok(outcome)
+}
+
+fn case(cluster: &str, key: &ObjectKey, status: &Status) -> Case {
+    let skipped = status.message().filter(|_| matches!(status, Status::Skipped(_))).map(str::to_owned);
+    Case { cluster: cluster.to_owned(), name: key.to_string(), skipped }
 }

@@ -3,9 +3,11 @@
 pub(crate) mod build;
 pub(crate) mod cache;
 pub(crate) mod check;
+pub(crate) mod diff;
 pub(crate) mod export;
 pub(crate) mod generate;
 pub(crate) mod kustomize;
 pub(crate) mod list;
+pub(crate) mod report;
 pub(crate) mod template;
 pub(crate) mod values;

@@ -4,6 +4,7 @@ pub(crate) mod diagnostics;
 pub(crate) mod explanation;
 pub(crate) mod files;
 pub(crate) mod progress;
+pub(crate) mod report;
 pub(crate) mod resources;
 pub(crate) mod table;
 pub(crate) mod tally;

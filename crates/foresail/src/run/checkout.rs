@@ -24,7 +24,6 @@ pub(crate) struct State {
     pub repository: Repository,
     pub config: Config,
     /// The text of `foresail.yaml`, if there is one.
-    #[allow(dead_code)]
     pub config_text: Option<String>,
 }
 
@@ -39,7 +38,6 @@ impl Snapshot {
     }
 
     /// For the base of a diff: a broken `foresail.yaml` must not block the change that mends it.
-    #[allow(dead_code)]
     pub(crate) fn configured_or(self, fallback: &Config) -> State {
         let config_text = Config::text(&**self.0.tree()).unwrap_or_default();
         let config = Config::parse(config_text.as_deref().unwrap_or_default()).unwrap_or_else(|_| fallback.clone());
@@ -79,7 +77,6 @@ impl Checkout {
         Ok(self.snapshot(git.work_tree()?, head.as_ref()))
     }
 
-    #[allow(dead_code)]
     pub(crate) fn commit(&self, commit: &Commit) -> Snapshot {
         match self.git.as_ref().and_then(|git| git.path_of(&self.root)).filter(|folder| !folder.is_root()) {
             Some(folder) => Snapshot(Repository::new(Arc::new(SubTree::rerooted(commit.tree(), folder)))),
@@ -88,7 +85,6 @@ impl Checkout {
     }
 
     /// Another folder, as a state of this same repository.
-    #[allow(dead_code)]
     pub(crate) fn folder(&self, path: &Path) -> Result<Snapshot> {
         let Snapshot(other) = Self::open(Some(path))?.work_tree()?;
         Ok(Snapshot(self.with_origin(other)))

@@ -1,6 +1,7 @@
 //! Where flags, `foresail.yaml` and the environment meet, and become an engine at work on a repository.
 
 pub(crate) mod checkout;
+pub(crate) mod difference;
 pub(crate) mod selection;
 mod settings;
 
@@ -32,7 +33,6 @@ pub(crate) struct Needs {
 pub(crate) struct Run {
     pub flags: RepositoryFlags,
     pub engine: Engine,
-    #[allow(dead_code)]
     pub client: Client,
     pub selection: Selection,
     pub timings: Timings,
@@ -120,7 +120,6 @@ impl Run {
     }
 
     /// Compares every cluster of either state.
-    #[allow(dead_code)]
     pub(crate) fn compare(&self, base: &State, head: &State, thoroughness: Thoroughness) -> Result<Vec<Comparison>> {
         let existing = |state: &State, entries: Vec<TreePath>| -> BTreeSet<TreePath> {
             entries

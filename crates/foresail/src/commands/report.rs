@@ -1,0 +1,44 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use foresail_diff::Diff;
+
+use crate::exit::Outcome;
+use crate::output::report::{ReportFlags, print_problems};
+
+/// Merge saved diffs, and print them in any format
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  foresail diff --shard 0/2 --format json > 0.json
+  foresail diff --shard 1/2 --format json > 1.json
+  foresail report 0.json 1.json --format markdown")]
+pub(crate) struct Arguments {
+    /// What `foresail diff --format json` wrote; - is standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    report: ReportFlags,
+}
+
+pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
+    let diff = read_all(&arguments.files)?;
+    print_problems(diff.diagnostics.iter());
+    arguments.report.print(&diff)
+}
+
+pub(crate) fn read_all(files: &[PathBuf]) -> Result<Diff> {
+    let (first, rest) = files.split_first().context("there is no saved diff to read")?;
+    let mut diff = read(first)?;
+    for file in rest {
+        diff.merge(read(file)?).with_context(|| format!("`{}`", file.display()))?;
+    }
+    Ok(diff)
+}
+
+fn read(file: &Path) -> Result<Diff> {
+    let text = if file == "-" { std::io::read_to_string(std::io::stdin()) } else { std::fs::read_to_string(file) };
+    let text = text.with_context(|| format!("can't read `{}`", file.display()))?;
+    Diff::from_json(&text).with_context(|| format!("`{}`", file.display()))
+}
