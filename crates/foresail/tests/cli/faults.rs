@@ -1,0 +1,109 @@
+//! Bad input has a place and a code, and never hides the rest.
+
+use crate::rig::*;
+
+/// A cluster with a sound release `fine`, beside whatever goes in `apps`.
+fn cluster() -> Repo {
+    Repo::cluster("").with("cluster/fine.yaml", release("fine", "echo", ""))
+}
+
+#[track_caller]
+fn fails_alone(repo: &Repo, expected: &str) -> String {
+    let built = repo.build("cluster").exits(1);
+    assert_eq!(built.release("fine")["status"], "rendered");
+    built.diagnostic(expected)
+}
+
+#[test]
+fn a_missing_path() {
+    let repo = cluster().with("app/a.yaml", "");
+    assert!(fails_alone(&repo, "error missing-path cluster/apps.yaml:6").contains("did you mean `app`"));
+    let repo = cluster().with("apps/a.yaml", release("a", "ecco", ""));
+    assert!(fails_alone(&repo, "error missing-path apps/a.yaml:6").contains("did you mean `echo`"));
+    repo.build("absent").exits(1).says("absent");
+}
+
+#[test]
+fn a_cycle_of_kustomizations() {
+    let repo = cluster()
+        .with("apps/b.yaml", kustomization("b", "b", ""))
+        .with("b/back.yaml", kustomization("apps", "apps", ""));
+    assert!(
+        fails_alone(&repo, "error cycle b/back.yaml:1").contains("flux-system/apps → flux-system/b → flux-system/apps")
+    );
+}
+
+#[test]
+fn kustomizations_nest_up_to_their_limit() {
+    let nested = |depth: usize| {
+        let level = |repo: Repo, at: usize| {
+            repo.with(&format!("l{at}/next.yaml"), kustomization(&format!("k{at}"), &format!("l{}", at + 1), ""))
+        };
+        (0..depth).fold(Repo::new(), level).with(&format!("l{depth}/end.yaml"), "").build("l0")
+    };
+    nested(32).exits(0);
+    nested(33).exits(1).diagnostic("error limit l32/next.yaml:1");
+}
+
+#[test]
+fn broken_yaml() {
+    fails_alone(&cluster().with("apps/a.yaml", "apiVersion: v1\nkind: a: b\n"), "error kustomize-failed apps/a.yaml:2");
+}
+
+#[test]
+fn a_template_error_shows_its_line_and_the_way_there() {
+    let repo = cluster().with_chart("bad", "a: 1\nb: {{ .Values.x.y }}\n").with("apps/a.yaml", release("a", "bad", ""));
+    assert!(fails_alone(&repo, "error render-failed charts/bad/templates/all.yaml:2").contains("nil pointer"));
+    let checked = repo.run("check").exits(1).says("2 | b: {{ .Values.x.y }}").says("^").says("1 of 2 releases failed");
+    checked.says("cluster → Kustomization flux-system/apps → HelmRelease shop/a");
+}
+
+#[test]
+fn a_runaway_template() {
+    for template in [
+        "{{ define \"a\" }}{{ include \"a\" . }}{{ end }}{{ include \"a\" . }}",
+        "{{ range until 1000000000 }}x{{ end }}",
+        "{{ repeat 9999999999 \"x\" }}",
+    ] {
+        let repo = cluster().with_chart("wild", template).with("apps/a.yaml", release("a", "wild", ""));
+        assert_eq!(repo.build("").exits(1).column("releases", "status"), ["failed", "rendered"]);
+    }
+}
+
+#[test]
+fn what_the_crd_refuses() {
+    let with = |more: &str| cluster().with("apps/a.yaml", release("a", "echo", more));
+    assert!(fails_alone(&with("valuesForm: []"), "error invalid-object apps/a.yaml:7").contains("valuesFrom"));
+    fails_alone(&with("chartRef: {kind: OCIRepository, name: o}"), "error invalid-object apps/a.yaml:7");
+    fails_alone(&with("suspend: maybe"), "error invalid-object apps/a.yaml:7");
+}
+
+#[test]
+fn dependencies_in_a_ring() {
+    let objects = release("a", "echo", "dependsOn: [{name: b}]") + &release("b", "echo", "dependsOn: [{name: a}]");
+    cluster().with("apps/a.yaml", objects).run("check").exits(1).says("error[cycle]").says("shop/a → shop/b → shop/a");
+}
+
+#[test]
+fn what_leaves_things_buildable_fails_only_check() {
+    let cases = [
+        ("dependency-missing", release("a", "echo", "dependsOn: [{name: absent}]")),
+        ("two-owners", config_map("shop/fine", "{}")),
+        ("missing-namespace", release("a", "echo", "").replace(", namespace: shop", "")),
+        ("invalid-metadata", config_map("shop/Not_A_Name", "{}")),
+    ];
+    for (code, objects) in cases {
+        let repo = cluster().with("apps/a.yaml", objects);
+        repo.build("").exits(0).says(&format!("warning[{code}]"));
+        repo.run("check").exits(1).says(&format!("error[{code}]"));
+    }
+}
+
+#[test]
+fn users_text_is_no_workflow_command() {
+    let repo = cluster()
+        .with_chart("loud", "{{ fail \"a\\n::error::b ##[error]c \\x1b[31m\" }}")
+        .with("apps/a.yaml", release("a", "loud", ""));
+    let checked = repo.run("check").exits(1).never_shows("##[error]").never_shows("\x1b");
+    assert!(checked.stderr.lines().all(|line| !line.trim_start().starts_with("::")), "{}", checked.stderr);
+}

@@ -1,0 +1,14 @@
+//! The command line, on repositories made for each test. No other program is needed.
+#![allow(clippy::unwrap_used)]
+
+mod charts;
+mod commands;
+mod config;
+mod confinement;
+mod extensions;
+mod faults;
+mod field_reports;
+mod rig;
+mod secrets;
+mod values_from;
+mod walk;

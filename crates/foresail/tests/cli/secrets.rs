@@ -1,0 +1,148 @@
+use serde_json::json;
+
+use crate::rig::*;
+
+const PLANTED: &str = "Zq7hunterXk2";
+
+/// The secret as templates may transform it.
+const DISGUISES: [&str; 6] = [PLANTED, "ZQ7HUNTERXK2", "WnE3aHVudGVyWGsy", "hunter", "Zq7", "Xk2"];
+
+const SPREADER: &str = r#"apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: spread
+  annotations: {checksum: {{ sha256sum .Values.password }}}
+data:
+  plain: {{ .Values.password }}
+  upper: {{ upper .Values.password }}
+  encoded: {{ b64enc .Values.password }}
+  length: "{{ len .Values.password }}"
+  file: |
+    user = admin
+    password = {{ trunc 9 .Values.password }}
+  public: {{ .Values.user }}
+"#;
+
+/// Every way for a secret to become `.Values.password` of release `a`.
+fn routes(template: &str) -> Vec<Repo> {
+    let from_secret = "postBuild: {substituteFrom: [{kind: Secret, name: vars}]}";
+    let repo = |more: &str, spec: &str, objects: String| {
+        let vars = secret("flux-system/vars", &format!("{{PASSWORD: {PLANTED}}}"));
+        Repo::cluster(more)
+            .with_chart("c", template)
+            .with("charts/c/values.yaml", "user: admin")
+            .with("cluster/vars.yaml", vars)
+            .with("apps/a.yaml", release("a", "c", spec) + &objects)
+    };
+    let key = secret("shop/s", &format!("{{k: {PLANTED}, values.yaml: 'password: {PLANTED}'}}"));
+    let encoded =
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: shop}\ndata: {k: WnE3aHVudGVyWGsy}\n".to_owned();
+    let patch = "patches: [{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/values, value: {password: \"${PASSWORD}\"}}]'}]";
+    vec![
+        repo("", "valuesFrom: [{kind: Secret, name: s}]", key.clone()),
+        repo("", "valuesFrom: [{kind: Secret, name: s, valuesKey: k, targetPath: password}]", encoded),
+        repo("", "valuesFrom: [{kind: Secret, name: s, valuesKey: k, targetPath: password, literal: true}]", key),
+        repo(from_secret, "values:\n  password: ${PASSWORD}", String::new()),
+        repo(
+            from_secret,
+            "valuesFrom: [{kind: ConfigMap, name: v}]",
+            config_map("shop/v", r#"{values.yaml: "user: admin\npassword: ${PASSWORD}\n"}"#),
+        ),
+        repo(from_secret, "", String::new())
+            .edit("apps/a.yaml", "{name: a,", "{annotations: {foresail/substitute: enabled}, name: a,")
+            .with("charts/c/values.yaml", "user: admin\npassword: ${PASSWORD}"),
+        repo(from_secret, "", String::new())
+            .with("apps/a.yaml", kustomization("child", "child", patch))
+            .with("child/a.yaml", release("a", "c", "")),
+    ]
+}
+
+fn assert_hidden(repo: &Repo) {
+    for line in [
+        "build",
+        "build --format json",
+        "check",
+        "list --format json",
+        "values shop/a --all --explain",
+        "values shop/a --format json",
+    ] {
+        DISGUISES.iter().fold(repo.run(line), |output, disguise| output.never_shows(disguise));
+    }
+}
+
+#[test]
+fn whatever_depends_on_a_secret_is_masked_and_nothing_else() {
+    for repo in routes(SPREADER) {
+        let spread = repo.build("").exits(0).resource("ConfigMap", "spread");
+        let file = "user = admin\npassword = ***\n";
+        assert_eq!(
+            spread["data"],
+            json!({"plain": "***", "upper": "***", "encoded": "***", "length": "***", "file": file, "public": "admin"})
+        );
+        assert_eq!(spread["metadata"]["annotations"]["checksum"], "***");
+        assert_hidden(&repo);
+        assert_eq!(repo.build("--show-secrets").resource("ConfigMap", "spread")["data"]["plain"], PLANTED);
+    }
+}
+
+#[test]
+fn errors_quote_no_secret() {
+    for template in
+        ["{{ fail (upper .Values.password) }}", "{{ .Values.password }}: a: b", "{{ semver .Values.password }}"]
+    {
+        for repo in routes(template) {
+            repo.build("").exits(1);
+            assert_hidden(&repo);
+        }
+    }
+}
+
+#[test]
+fn a_secret_that_the_set_parser_splits_stays_hidden() {
+    for text in ["Zq7,hunter=Xk2", "Zq7,hunter", "{Zq7,hunter}Xk2"] {
+        let spec = "valuesFrom: [{kind: Secret, name: s, valuesKey: k, targetPath: password}]";
+        assert_hidden(
+            &Repo::new()
+                .with("a.yaml", release("a", "echo", spec) + &secret("shop/s", &json!({"k": text}).to_string())),
+        );
+    }
+}
+
+#[test]
+fn a_broken_secret_is_not_quoted() {
+    let broken = format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: s}}\nstringData:\n  k: {PLANTED}: x\n");
+    let repo = Repo::cluster("").with("apps/s.yaml", broken);
+    repo.build("").exits(1).says("apps/s.yaml:5");
+    assert_hidden(&repo);
+}
+
+#[test]
+fn a_secret_switch_does_not_shred_the_output() {
+    let template = config_map("shop/out", "{other: 'true', {{ if .Values.on }}mode: fast{{ end }}}");
+    let objects =
+        release("a", "c", "valuesFrom: [{kind: Secret, name: s}]") + &secret("shop/s", "{values.yaml: '\"on\": true'}");
+    let built = Repo::new().with_chart("c", &template).with("a.yaml", objects).build("");
+    assert_eq!(built.resource("ConfigMap", "out")["data"]["other"], "true");
+    assert_eq!(built.release("a")["values"], json!({"on": "***"}));
+}
+
+#[test]
+fn a_preview_is_repeatable_and_shown_secrets_are_not() {
+    let template = config_map(
+        "shop/out",
+        "{a: {{ randAlpha 20 }}, b: {{ uuidv4 }}, c: {{ now | quote }}, d: {{ bcrypt \"x\" | quote }}}",
+    );
+    let repo = Repo::new().with_chart("c", &template).with("a.yaml", release("a", "c", ""));
+    assert_eq!(repo.build("").exits(0).stdout, repo.build("").stdout);
+    assert_ne!(repo.build("--show-secrets").stdout, repo.build("--show-secrets").stdout);
+}
+
+#[test]
+fn an_encrypted_values_file_keeps_its_shape() {
+    let file = "db:\n  password: ENC[AES256_GCM,data:AA==,iv:AA==,tag:AA==,type:str]\nsops:\n  mac: ENC[AES256_GCM,data:AA==,type:str]\n";
+    let repo = Repo::cluster("decryption: {provider: sops}")
+        .with("apps/kustomization.yaml", "resources: [a.yaml]\ngeneratorOptions: {disableNameSuffixHash: true}\nsecretGenerator: [{name: s, namespace: shop, files: [values.yaml]}]")
+        .with("apps/values.yaml", file)
+        .with("apps/a.yaml", release("a", "echo", "valuesFrom: [{kind: Secret, name: s}]"));
+    assert_eq!(repo.build("").exits(0).seen("a"), json!({"db": {"password": "unknown-password"}}));
+}
