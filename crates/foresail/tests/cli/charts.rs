@@ -81,8 +81,10 @@ fn resources_hold_crds_and_hooks_but_no_tests() {
             .with("a.yaml", release("a", "echo", more));
         let resources = repo.build("").exits(0).release("a")["resources"].clone();
         let printed = foresail_yaml::kustomize::parse_all(&repo.run("build").stdout, None).unwrap();
-        let printed =
-            printed.iter().skip(1).map(|object| serde_json::from_str(&foresail_yaml::json::to_string(object)).unwrap());
+        let printed = printed
+            .iter()
+            .skip(1)
+            .map(|object| serde_json::from_str::<serde_json::Value>(&foresail_yaml::json::to_string(object)).unwrap());
         assert_eq!(printed.collect::<serde_json::Value>(), resources);
         resources
             .as_array()

@@ -44,7 +44,7 @@ fn variables_in_a_charts_files_stay_text_and_can_be_escaped() {
 fn the_content_version_follows_the_chart_and_its_local_dependencies_alone() {
     let fixture = || Repo::fixture("extensions/content-version");
     // Users' releases are named by this hash, so it must never change.
-    let original = "1.2.3+CONTENTHASH";
+    let original = "1.2.3+5ec65c3a2db8";
     assert_eq!(version(&fixture(), "banner"), original);
     assert_eq!(version(&fixture().with("README.md", "new").with("charts/banner/.gitignore", "x"), "banner"), original);
     assert_ne!(version(&fixture().edit("charts/banner/values.yaml", "Welcome", "Hello"), "banner"), original);
