@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub(crate) use build::BuildCache;
 use decrypt::Decryption;
-use foresail_yaml::Node;
+use foresail_yaml::{Node, Value};
 pub(crate) use generate::{Unlisted, is_yaml};
 use mapping_hint::offer_mapping;
 pub(crate) use variables::{Use, Variables};
@@ -70,6 +70,7 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
         if let Some(variables) = &variables {
             substitute::resource(scope, &mut resource, variables, &mut built.unknown, notes)?;
         }
+        labels_as_text(&mut resource, variables.is_some());
         set_common_metadata(&mut resource, &spec["commonMetadata"]);
         set_owner_labels(&mut resource, &labels);
         secrets::mask_secret_data(&mut resource);
@@ -77,6 +78,22 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
     }
     built.variables = variables.map(Arc::new);
     Ok(built)
+}
+
+/// As `flux build` leaves them. Substitution writes each resource anew, which loses how a number was typed.
+fn labels_as_text(resource: &mut Node, is_rewritten: bool) {
+    if resource["metadata"]["labels"].entries().all(|(_, label)| label.as_str().is_some()) {
+        return;
+    }
+    for (_, label) in resource.entry("metadata").entry("labels").make_map().iter_mut() {
+        if is_rewritten {
+            label.forget_spelling();
+        }
+        let text =
+            if label.is_null() { Some("null".into()) } else { label.scalar_text().map(|text| text.as_ref().into()) };
+        label.value = text.map_or(label.value.clone(), Value::String);
+        label.forget_spelling();
+    }
 }
 
 fn undecrypted(kustomization: &Node, resource: &Node) -> Option<Diagnostic> {

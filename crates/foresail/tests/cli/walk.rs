@@ -203,3 +203,16 @@ fn paths_may_have_spaces_and_accents() {
         .with("café apps/é.yml", release("a", "echo", ""));
     assert_eq!(repo.build("").exits(0).column("releases", "cluster"), ["my cluster"]);
 }
+
+#[test]
+fn labels_become_text_as_under_flux_build() {
+    let labels = |more| {
+        let object = config_map("shop/a", "{}").replace("{name:", "{labels: {b: true, f: 1.10, z: null}, name:");
+        let labels =
+            Repo::cluster(more).with("apps/a.yaml", object).build("").resource("ConfigMap", "a")["metadata"]["labels"]
+                .clone();
+        ["b", "f", "z"].map(|key| labels[key].clone())
+    };
+    assert_eq!(labels(""), ["true", "1.10", "null"]);
+    assert_eq!(labels("postBuild: {substitute: {A: b}}"), ["true", "1.1", "null"]);
+}
