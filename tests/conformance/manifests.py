@@ -13,7 +13,7 @@ class Loader(yaml.CSafeLoader):
 
 
 for _tag in ("timestamp", "value"):
-    Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", Loader.construct_yaml_str)
+    Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", Loader.construct_scalar)
 
 
 class Difference(NamedTuple):

@@ -6,5 +6,6 @@
 //! ```
 #![cfg(test)]
 
+mod preview;
 mod rig;
 mod sources;
