@@ -49,9 +49,8 @@ def corpus_chart(name: str) -> Path:
 
 
 def nest(path: str, value: Any) -> dict[str, Any]:
-    for key in reversed(path.split(".")):
-        value = {key: value}
-    return value
+    key, _, rest = path.partition(".")
+    return {key: nest(rest, value) if rest else value}
 
 
 def release(index: int) -> tuple[str, str, str]:
