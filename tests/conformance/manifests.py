@@ -13,7 +13,7 @@ class Loader(yaml.CSafeLoader):
 
 
 for _tag in ("timestamp", "value"):
-    Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda loader, node: loader.construct_scalar(node))
+    Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 class Difference(NamedTuple):
