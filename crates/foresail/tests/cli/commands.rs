@@ -40,7 +40,7 @@ fn values_says_who_set_what_over_what() {
         (&host["path"], &host["file"], &host["line"]),
         (&json!("host"), &json!("apps/base/storefront.yaml"), &json!(18))
     );
-    assert_eq!(host["notes"], json!(["${DOMAIN} from `postBuild.substitute`, at clusters/prod/apps.yaml:15:15"]));
+    assert_eq!(host["notes"], json!(["${DOMAIN} from `postBuild.substitute`, at clusters/prod/apps.yaml:15"]));
     repo.run("values shop/crat").exits(1).says("did you mean `shop/cart`?");
 }
 

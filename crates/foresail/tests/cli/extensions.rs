@@ -110,7 +110,7 @@ fn values_refer_to_each_other() {
         .edit("charts/logs/values.yaml", "a: foo", "a: '{{ tval \"c\" }}'")
         .build("")
         .exits(1)
-        .diagnostic("error render-failed charts/logs/values.yaml:2");
+        .diagnostic("error render-failed charts/logs/values.yaml:3");
     assert!(message.contains("a → c → b → a"), "{message}");
 }
 

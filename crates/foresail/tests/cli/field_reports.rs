@@ -217,17 +217,18 @@ const WORKLOADS: &str = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name:
 
 fn post_rendered(target: &str, path: &str, more: &str) -> Repo {
     let patch = format!(
-        "postRenderers:\n- kustomize:\n    patches:\n    - target: {target}\n      patch: '[{{op: add, path: {path}, value: 7}}]'\n{more}"
+        "postRenderers:\n- kustomize:\n    patches:\n    - target: {target}\n      patch: '- {{op: add, path: {path}, value: 7}}'\n{more}"
     );
     Repo::new().with_chart("web", WORKLOADS).with("a.yaml", release("a", "web", &patch))
 }
 
 #[test]
 fn a_post_renderer_that_cannot_apply_fails_the_release() {
-    post_rendered("{kind: Deployment}", "/spec/strategy/type", "")
+    let message = post_rendered("{kind: Deployment}", "/spec/strategy/type", "")
         .build("")
         .exits(1)
         .diagnostic("error post-render-failed a.yaml:11");
+assert!(message.contains("/spec/strategy/type"), "{message}");
 }
 
 #[test]

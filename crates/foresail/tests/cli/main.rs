@@ -9,7 +9,7 @@ mod docs;
 mod extensions;
 mod faults;
 mod field_reports;
-mod proof;
+
 mod rig;
 mod secrets;
 mod values_from;

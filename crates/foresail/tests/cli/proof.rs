@@ -49,7 +49,7 @@ fn fleet() -> Repo {
              -- base/kustomization.yaml --\nresources: [web.yaml]\ngeneratorOptions: {disableNameSuffixHash: true}\n\
              configMapGenerator: [{name: v, namespace: shop, files: [values.yaml=values.txt]}]\n\
              -- component/kustomization.yaml --\napiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n\
-             patches: [{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/values/spice, value: mild}]'}]\n",
+             patches: [{target: {kind: HelmRelease}, patch: '- {op: add, path: /spec/values/spice, value: mild}'}]\n",
         );
     let variables = "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}, {kind: Secret, name: vars}]}";
     ["a", "b"].iter().fold(repo, |repo, name| {

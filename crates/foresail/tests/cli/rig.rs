@@ -196,19 +196,9 @@ impl Output {
     }
 
     #[track_caller]
-    fn item(&self, list: &str, name: &str) -> Value {
-        let found = self.json()[list].as_array().unwrap().iter().find(|item| item["name"] == name).cloned();
-        found.unwrap_or_else(|| panic!("`{name}` is not in {list}:\n{}\n{}", self.stdout, self.stderr))
-    }
-
-    #[track_caller]
     pub(crate) fn release(&self, name: &str) -> Value {
-        self.item("releases", name)
-    }
-
-    #[track_caller]
-    pub(crate) fn kustomization(&self, name: &str) -> Value {
-        self.item("kustomizations", name)
+        let found = self.json()["releases"].as_array().unwrap().iter().find(|item| item["name"] == name).cloned();
+        found.unwrap_or_else(|| panic!("there is no release `{name}`:\n{}\n{}", self.stdout, self.stderr))
     }
 
     /// One field of each item of a list, as text.

@@ -37,7 +37,7 @@ fn routes(template: &str) -> Vec<Repo> {
     let key = secret("shop/s", &format!("{{k: {PLANTED}, values.yaml: 'password: {PLANTED}'}}"));
     let encoded =
         "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: shop}\ndata: {k: WnE3aHVudGVyWGsy}\n".to_owned();
-    let patch = "patches: [{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/values, value: {password: \"${PASSWORD}\"}}]'}]";
+    let patch = "patches: [{target: {kind: HelmRelease}, patch: '- {op: add, path: /spec/values, value: {password: \"${PASSWORD}\"}}'}]";
     vec![
         repo("", "valuesFrom: [{kind: Secret, name: s}]", key.clone()),
         repo("", "valuesFrom: [{kind: Secret, name: s, valuesKey: k, targetPath: password}]", encoded),

@@ -29,7 +29,7 @@ fn without_bootstrap_files_a_cluster_is_what_no_other_reaches() {
 #[test]
 fn a_kustomizations_own_fields_edit_what_it_builds() {
     let spec = "targetNamespace: moved\nnamePrefix: p-\nnameSuffix: -s\ncomponents: [../extra]\ncommonMetadata: {labels: {team: x}}\n\
-                images: [{name: app, newTag: '2'}]\npatches: [{target: {kind: Pod}, patch: '[{op: add, path: /spec/hostname, value: h}]'}]";
+                images: [{name: app, newTag: '2'}]\npatches: [{target: {kind: Pod}, patch: '- {op: add, path: /spec/hostname, value: h}'}]";
     let repo = Repo::cluster(spec)
         .with(
             "apps/pod.yaml",
