@@ -38,7 +38,11 @@ fn inert(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let line = |line: &str| {
-        if anstream::adapter::strip_str(line).to_string().trim_start().starts_with("::") { line.replacen("::", ":\u{200b}:", 1) } else { line.to_owned() }
+        if anstream::adapter::strip_str(line).to_string().trim_start().starts_with("::") {
+            line.replacen("::", ":\u{200b}:", 1)
+        } else {
+            line.to_owned()
+        }
     };
     text.replace("##[", "##\u{200b}[").split('\n').map(line).collect::<Vec<_>>().join("\n").into()
 }

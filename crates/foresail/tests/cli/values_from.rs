@@ -22,11 +22,15 @@ fn without_literal_the_set_parser_gets_them() {
             format!("valuesFrom: [{{kind: ConfigMap, name: orders-files, valuesKey: {name}, targetPath: payload}}]");
         Repo::fixture("extensions/literal").with("release.yaml", release("orders", "files", &reference)).build("")
     };
-    // `helm template --set` refuses each of these texts too.
-    for name in PAYLOADS {
+    // The results are those of `helm template --set payload=TEXT`.
+    for (name, cause) in [("application.yml", "index"), ("flags.json", "has no value")] {
         let message = parsed(name).exits(1).diagnostic("error values-from-unparsable release.yaml:7");
-        assert!(message.contains("literal: true"), "{message}");
+        assert!(message.contains(cause) && message.contains("literal: true"), "{message}");
     }
+    let mangled = parsed("reference.conf").exits(0);
+    let expected = json!({"payload": "cluster {\n  seed-nodes = [\"orders-0:2552\"", " \"orders-1:2552\"]\n  greeting ": " \"Grüß dich\"\n}\n"});
+    assert_eq!(mangled.release("orders")["values"], expected);
+    mangled.diagnostic("warning values-from-mangled release.yaml:7");
 }
 
 #[test]
