@@ -228,7 +228,7 @@ fn a_post_renderer_that_cannot_apply_fails_the_release() {
         .build("")
         .exits(1)
         .diagnostic("error post-render-failed a.yaml:11");
-    assert!(message.contains("/spec/strategy/type"), "{message}");
+    assert!(message.contains("nothing is at `/spec/strategy`"), "{message}");
 }
 
 #[test]
