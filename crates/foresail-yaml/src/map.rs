@@ -1,3 +1,4 @@
+use std::cmp::Ordering;
 use std::fmt;
 
 use ecow::EcoVec;
@@ -7,6 +8,12 @@ use crate::{Node, Text};
 /// A map from text to nodes, in byte order of its keys. A clone shares the entries until one side writes.
 #[derive(Clone, Default, PartialEq, Hash)]
 pub struct Map(EcoVec<(Text, Node)>);
+
+/// Byte order. Most keys differ in their first byte, which spares the call of `memcmp`.
+#[inline]
+pub(crate) fn order(a: &str, b: &str) -> Ordering {
+    a.as_bytes().first().cmp(&b.as_bytes().first()).then_with(|| a.cmp(b))
+}
 
 impl Map {
     /// An empty map.
@@ -32,7 +39,7 @@ impl Map {
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key))
+        self.0.binary_search_by(|(candidate, _)| order(candidate, key))
     }
 
     /// The node under `key`.

@@ -21,7 +21,7 @@ pub enum Entropy {
     /// The system's randomness, clock and time zone.
     System,
     /// Repeatable, for a preview, and so **never for real use**: the clock stands still in UTC, RSA keys are fixed
-    /// and public, and bcrypt has its lowest cost.
+    /// and public, their signatures don't verify, and bcrypt has its lowest cost.
     Seeded(u64),
 }
 

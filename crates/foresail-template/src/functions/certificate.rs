@@ -24,16 +24,16 @@ pub(super) const FUNCTIONS: &[Function] = &[
         })
     }),
     function("genCA", &[String, Int], |c| authority(c, &rsa_key(c, 2048)?)),
-    function("genCAWithKey", &[String, Int, String], |c| authority(c, &PrivateKey::from_pem(c.string(2))?)),
+    function("genCAWithKey", &[String, Int, String], |c| authority(c, &read_key(c, c.string(2))?)),
     function("genSelfSignedCert", &[String, List, List, Int], |c| leaf(c, &rsa_key(c, 2048)?, None)),
     function("genSelfSignedCertWithKey", &[String, List, List, Int, String], |c| {
-        leaf(c, &PrivateKey::from_pem(c.string(4))?, None)
+        leaf(c, &read_key(c, c.string(4))?, None)
     }),
     function("genSignedCert", &[String, List, List, Int, Certificate], |c| {
         leaf(c, &rsa_key(c, 2048)?, Some(&issuer(c)?))
     }),
     function("genSignedCertWithKey", &[String, List, List, Int, Certificate, String], |c| {
-        leaf(c, &PrivateKey::from_pem(c.string(5))?, Some(&issuer(c)?))
+        leaf(c, &read_key(c, c.string(5))?, Some(&issuer(c)?))
     }),
     function("buildCustomCert", &[String, String], |c| {
         let (certificate, key) = (decode_base64(c.string(0))?, decode_base64(c.string(1))?);
@@ -50,12 +50,17 @@ fn rsa_key(call: &Call<'_>, bits: usize) -> Result<PrivateKey> {
     }
 }
 
+fn read_key(call: &Call<'_>, pem: &[u8]) -> Result<PrivateKey> {
+    let preview = call.session.is_seeded().then(|| PrivateKey::preview_from_pem(pem));
+    preview.flatten().map_or_else(|| PrivateKey::from_pem(pem), Ok)
+}
+
 fn issuer(call: &Call<'_>) -> Result<Issuer> {
     let part = |name| match call.any(4).shape() {
         Some(Shape::Struct(fields)) if let Some(Value::String(text)) = fields.get(name) => text.clone(),
         _ => Str::from(""),
     };
-    Issuer::from_pem(&part("Cert"), &part("Key"))
+    Issuer::new(&part("Cert"), read_key(call, &part("Key"))?)
 }
 
 fn authority(call: &Call<'_>, key: &PrivateKey) -> Result<Value> {

@@ -70,7 +70,12 @@ type Entries = Vec<(Key, Value)>;
 
 #[inline]
 fn position(entries: &[(Key, Value)], prefix: u64, text: &str) -> Result<usize, usize> {
-    entries.binary_search_by(|(key, _)| key.compare(prefix, text))
+    let first = entries.partition_point(|(key, _)| key.prefix < prefix);
+    match entries.get(first) {
+        Some((key, _)) if key.prefix == prefix && key.text == text => Ok(first),
+        Some((key, _)) if key.prefix == prefix => entries.binary_search_by(|(key, _)| key.compare(prefix, text)),
+        _ => Err(first),
+    }
 }
 
 enum State {

@@ -8,7 +8,7 @@ use rand::RngExt;
 use rand::rngs::StdRng;
 use rsa::BoxedUint;
 use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey, EncodeRsaPublicKey};
-use sha2::Sha256;
+use sha2::{Digest, Sha256};
 
 use super::der::{self, INTEGER, OCTETS, OID, SEQUENCE, element, integer, sequence};
 use crate::Error;
@@ -38,11 +38,19 @@ leAmwClzcwP8vwr+h/oc7iXA++xBgpgNqvrOWZLZ+qrVPVKKXMWl4vXviVeSmw8P
 s5NUH8NlUFJt8sOxVS3dU1Bp3p0Fy2b5jyRmh58TwnhySK9hih8mlwLBt8sGPj3D
 fuWqLEygfw3eEN57u2QWtn3s5hKl9eF6J9f06d4c6rM=";
 
-#[derive(Clone)]
 pub(crate) enum PrivateKey {
     Rsa(Box<rsa::PrivateKey>),
     Ecdsa(p256::ecdsa::SigningKey),
     Ed25519(Box<ed25519_dalek::SigningKey>),
+    /// It only pretends to sign: one RSA signature takes longer than most charts.
+    Preview(&'static PreviewKey),
+}
+
+/// An RSA key that is no secret: its primes are the two just below a power of two.
+pub(crate) struct PreviewKey {
+    bits: usize,
+    pem: String,
+    public: Vec<u8>,
 }
 
 impl PrivateKey {
@@ -50,16 +58,23 @@ impl PrivateKey {
         Ok(Self::Rsa(rsa::PrivateKey::new(random, bits).map_err(Error::new)?.into()))
     }
 
-    /// A key of 2048 or 4096 bits that is no secret: its primes are the two just below a power of two.
+    /// The preview's key of 2048 or 4096 bits.
     pub(crate) fn preview_rsa(bits: usize) -> Result<Self> {
-        static KEYS: [OnceLock<Result<PrivateKey>>; 2] = [OnceLock::new(), OnceLock::new()];
+        static KEYS: [OnceLock<Result<PreviewKey>>; 2] = [OnceLock::new(), OnceLock::new()];
         let (key, gaps) = if bits == 2048 { (&KEYS[0], [105u16, 179]) } else { (&KEYS[1], [1557, 2543]) };
         let make = || {
             let [p, q] = gaps.map(|gap| (BigUint::from(1u8) << (bits / 2)) - gap);
             let [p, q] = [p, q].map(|prime| BoxedUint::from_be_slice_vartime(&prime.to_bytes_be()));
-            Ok(Self::Rsa(rsa::PrivateKey::from_p_q(p, q, 65537u32.into()).map_err(Error::new)?.into()))
+            let key = Self::Rsa(rsa::PrivateKey::from_p_q(p, q, 65537u32.into()).map_err(Error::new)?.into());
+            Ok(PreviewKey { bits, pem: key.to_pem()?, public: key.public_key()? })
         };
-        key.get_or_init(make).clone()
+        key.get_or_init(make).as_ref().map(Self::Preview).map_err(Error::clone)
+    }
+
+    /// The preview's key that `text` holds, if it holds one.
+    pub(crate) fn preview_from_pem(text: &[u8]) -> Option<Self> {
+        let mut keys = [2048, 4096].into_iter().flat_map(Self::preview_rsa);
+        keys.find(|key| matches!(key, Self::Preview(key) if key.pem.as_bytes() == text))
     }
 
     pub(crate) fn new_ecdsa(random: &mut StdRng) -> Self {
@@ -101,6 +116,7 @@ impl PrivateKey {
     pub(crate) fn to_pem(&self) -> Result<String> {
         Ok(match self {
             Self::Rsa(key) => der::to_pem("RSA PRIVATE KEY", key.to_pkcs1_der().map_err(Error::new)?.as_bytes()),
+            Self::Preview(key) => key.pem.clone(),
             Self::Ecdsa(key) => {
                 let (curve, public) =
                     (element(0xa0, &element(OID, P256)), element(0xa1, &der::bit_string(&self.public_key()?)));
@@ -119,6 +135,7 @@ impl PrivateKey {
     pub(super) fn public_key(&self) -> Result<Vec<u8>> {
         Ok(match self {
             Self::Rsa(key) => key.as_public_key().to_pkcs1_der().map_err(Error::new)?.into_vec(),
+            Self::Preview(key) => key.public.clone(),
             Self::Ecdsa(key) => key.verifying_key().to_sec1_point(false).as_bytes().to_vec(),
             Self::Ed25519(key) => key.verifying_key().as_bytes().to_vec(),
         })
@@ -126,7 +143,7 @@ impl PrivateKey {
 
     pub(super) fn key_algorithm(&self) -> Vec<u8> {
         match self {
-            Self::Rsa(_) => sequence(&[&element(OID, RSA), NULL]),
+            Self::Rsa(_) | Self::Preview(_) => sequence(&[&element(OID, RSA), NULL]),
             Self::Ecdsa(_) => sequence(&[&element(OID, EC), &element(OID, P256)]),
             Self::Ed25519(_) => sequence(&[&element(OID, ED25519)]),
         }
@@ -134,7 +151,7 @@ impl PrivateKey {
 
     pub(super) fn signature_algorithm(&self) -> Vec<u8> {
         match self {
-            Self::Rsa(_) => sequence(&[&element(OID, RSA_WITH_SHA256), NULL]),
+            Self::Rsa(_) | Self::Preview(_) => sequence(&[&element(OID, RSA_WITH_SHA256), NULL]),
             Self::Ecdsa(_) => sequence(&[&element(OID, EC_WITH_SHA256)]),
             Self::Ed25519(_) => self.key_algorithm(),
         }
@@ -143,6 +160,7 @@ impl PrivateKey {
     pub(super) fn sign(&self, message: &[u8]) -> Result<Vec<u8>> {
         Ok(match self {
             Self::Rsa(key) => key.pkcs1v15_sign::<Sha256>(message).map_err(Error::new)?,
+            Self::Preview(key) => Sha256::digest(message).repeat(key.bits / 256),
             Self::Ecdsa(key) => {
                 let (r, s) = Signer::<p256::ecdsa::Signature>::sign(key, message).split_bytes();
                 sequence(&[&integer(&r), &integer(&s)])

@@ -64,8 +64,8 @@ pub(crate) struct Issuer {
 }
 
 impl Issuer {
-    pub(crate) fn from_pem(certificate: &[u8], key: &[u8]) -> Result<Self> {
-        let issuer = Self { subject: Subject::from_pem(certificate)?, key: PrivateKey::from_pem(key)? };
+    pub(crate) fn new(certificate: &[u8], key: PrivateKey) -> Result<Self> {
+        let issuer = Self { subject: Subject::from_pem(certificate)?, key };
         if issuer.key.public_key()? != issuer.subject.public_key {
             bail!("the authority's private key doesn't match its certificate");
         }

@@ -1,6 +1,8 @@
 //! The list of functions, and those whose result is random and so can't be recorded.
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use foresail_template::{ErrorKind, Function, Options};
+use rsa::pkcs1::DecodeRsaPrivateKey;
 
 use crate::{run, run_with};
 
@@ -73,6 +75,21 @@ fn a_preview_repeats_and_a_real_run_does_not() {
         assert_eq!(run(&text).unwrap(), run(&text).unwrap(), "{expression}");
         assert_ne!(real(), real(), "{expression}");
     }
+}
+
+#[test]
+fn a_previews_rsa_keys_are_whole_and_sign_for_real_outside_it() {
+    let key = run(r#"{{ (genSignedCert "a" nil nil 1 (genCAWithKey "b" 1 (genPrivateKey "rsa"))).Key }}"#).unwrap();
+    let text = format!("{{{{ (genCAWithKey \"a\" 1 `{key}`).Cert }}}}");
+    let decode = |pem: &str| BASE64_STANDARD.decode(pem.split("-----").nth(2).unwrap().replace('\n', "")).unwrap();
+    let key = rsa::PrivateKey::from_pkcs1_der(&decode(&key)).unwrap();
+    let verifies = |options| {
+        let der = decode(&run_with(options, &text).unwrap());
+        // A header, what is signed, the algorithm and the signature.
+        let (signed, signature) = (&der[4..der.len() - 276], &der[der.len() - 256..]);
+        key.pkcs1v15_sign::<sha2::Sha256>(signed).unwrap() == signature
+    };
+    assert_eq!([Options::default(), crate::preview()].map(verifies), [true, false]);
 }
 
 #[test]

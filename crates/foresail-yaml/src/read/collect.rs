@@ -2,6 +2,7 @@
 
 use super::meaning::Key;
 use super::{Dialect, Mark, Reader, Result};
+use crate::map::order;
 use crate::origin::advance;
 use crate::{ErrorKind, List, MAX_DEPTH, Map, Node, Text, Value};
 
@@ -97,8 +98,8 @@ impl Reader<'_> {
     }
 
     pub(super) fn close_map(&mut self, base: usize) -> Node {
-        if !self.entries[base..].is_sorted_by(|a, b| a.key < b.key) {
-            self.entries[base..].sort_by(|a, b| a.key.cmp(&b.key));
+        if !self.entries[base..].is_sorted_by(|a, b| order(&a.key, &b.key).is_lt()) {
+            self.entries[base..].sort_by(|a, b| order(&a.key, &b.key));
             if self.entries[base..].windows(2).any(|pair| pair[0].key == pair[1].key) {
                 self.settle_repeats(base);
             }
