@@ -80,3 +80,12 @@ fn copies() {
     // Each copy doubles the resource.
     assert_limit(4, |times| copy(MAX_RESOURCE_SIZE / 16 - 1000, times));
 }
+
+#[test]
+fn fields_of_definitions() {
+    assert_limit(100_000, |count| {
+        let more: String = (3..count).map(|index| format!("f{index}: {{}},")).collect();
+        let properties = format!("{{{more} apiVersion: {{}}, kind: {{}}, metadata: {{}}}}");
+        build(&format!("-- kustomization.yaml --\ncrds: [a.yaml]\n-- a.yaml --\nA: {{Schema: {{properties: {properties}}}}}"))
+    });
+}
