@@ -47,6 +47,7 @@ pub(super) struct Memory {
 
 impl Memory {
     /// A subchart's strings that a parent's `tval` needed early are expanded anew if the parent maps something for it.
+    /// They draw the same random values again.
     pub(super) fn forget_what_depends_on(&self, keys: &[Text], mapped: &Node) {
         self.expanded.borrow_mut().retain(|(scope, _), _| {
             let below = scope.strip_prefix(keys).and_then(<[Text]>::first);

@@ -6,10 +6,13 @@ use serde_json::Value;
 use super::instance::Nodes;
 use super::patterns::Patterns;
 use crate::error::Result;
-use crate::{ChartFile, Error};
+use crate::{ChartFile, Error, ErrorKind};
 
 /// What a schema is called, unless it has an `$id`.
 const ADDRESS: &str = "file:///values.schema.json";
+
+/// How many `$ref`s a schema may have. Compiling a chain of them takes quadratic time.
+const MAX_REFERENCES: usize = 10_000;
 
 /// A compiled `values.schema.json`.
 pub(crate) struct Schema {
@@ -31,6 +34,10 @@ impl Schema {
             References { base: schema["$id"].as_str().unwrap_or_default().into(), ..References::default() };
         references.collect_ids(&schema);
         references.drop_remote(&mut schema);
+        if references.count > MAX_REFERENCES {
+            let message = format_args!("{} has more than the limit of {MAX_REFERENCES} `$ref`s", file.label);
+            return Err(Error::new(ErrorKind::Limit, message).at(Some(&file.origin())));
+        }
         let refused = |cause: &dyn std::fmt::Display| invalid(cause).at(Some(&file.origin()));
         let refused_at =
             |error: ValidationError<'_>| refused(&format_args!("{error} (at `{}`)", error.instance_path()));
@@ -77,6 +84,7 @@ struct References {
     base: String,
     /// The names that the schema gives to itself and its parts.
     ids: Vec<String>,
+    count: usize,
     unfetched: BTreeSet<String>,
 }
 
@@ -105,6 +113,7 @@ impl References {
         match schema {
             Value::Object(keys) => {
                 let document = keys.get("$ref").and_then(Value::as_str).and_then(|target| target.split('#').next());
+                self.count += usize::from(document.is_some());
                 if let Some(document) = document.filter(|document| self.is_remote(document)) {
                     self.unfetched.insert(document.to_owned());
                     keys.remove("$ref");

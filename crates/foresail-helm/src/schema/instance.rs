@@ -6,6 +6,8 @@ use foresail_yaml::{Map, Node, Value};
 use jsonschema::JsonType;
 use jsonschema::json::{self, NodeIdentity};
 
+use super::fuel;
+
 pub(super) struct Nodes;
 
 impl json::Json for Nodes {
@@ -73,6 +75,7 @@ impl<'a> json::Node<'a, Nodes> for &'a Node {
     type Number = Number;
 
     fn as_object(&self) -> Option<&'a Map> {
+        fuel::spend();
         Node::as_map(self)
     }
 
@@ -97,6 +100,7 @@ impl<'a> json::Node<'a, Nodes> for &'a Node {
     }
 
     fn json_type(&self) -> JsonType {
+        fuel::spend();
         match self.value {
             Value::Null => JsonType::Null,
             Value::Bool(_) => JsonType::Boolean,
@@ -112,6 +116,7 @@ impl<'a> json::Node<'a, Nodes> for &'a Node {
     }
 
     fn identity(&self) -> Option<NodeIdentity> {
+        fuel::spend();
         Some(NodeIdentity::new(std::ptr::from_ref::<Node>(self).addr()))
     }
 }

@@ -1,6 +1,7 @@
 //! `values.schema.json`.
 
 mod compile;
+mod fuel;
 mod instance;
 mod patterns;
 
@@ -13,7 +14,7 @@ use jsonschema::error::ValidationErrorKind;
 pub(crate) use self::compile::Schema;
 use crate::error::Result;
 use crate::values::Resolved;
-use crate::{Error, ErrorKind};
+use crate::{ChartFile, Error, ErrorKind};
 
 /// How many violations an error's message spells out.
 const MAX_SHOWN: usize = 10;
@@ -53,12 +54,18 @@ pub(crate) fn validate(resolved: &Resolved<'_>, placeholders: &[Text], warnings:
             ));
         }
         let values = keys.iter().fold(&resolved.values, |values, key| &values[key]);
-        if !schema.validator.is_valid(values) {
-            let errors = schema.validator.iter_errors(values);
-            let start: Path = keys.iter().collect();
-            let found = errors.filter_map(|error| describe(&error, &chart.name, start.clone(), values, placeholders));
-            violations.extend(found.map(|each| Violation { message: schema.patterns.restore(each.message), ..each }));
-        }
+        let is_valid = || schema.validator.is_valid(values);
+        let errors =
+            fuel::bounded(|| if is_valid() { Vec::new() } else { schema.validator.iter_errors(values).collect() });
+        let errors = errors.ok_or_else(|| {
+            let limit = fuel::MAX_LOOKS;
+            let message =
+                format_args!("checking the schema of {} takes more than the limit of {limit} steps", chart.name);
+            Error::new(ErrorKind::Limit, message).at(chart.chart.schema().map(ChartFile::origin).as_ref())
+        })?;
+        let found =
+            errors.iter().filter_map(|error| describe(error, &chart.name, keys.iter().collect(), values, placeholders));
+        violations.extend(found.map(|each| Violation { message: schema.patterns.restore(each.message), ..each }));
     }
     let Some(origin) = violations.first().map(|first| first.origin.clone()) else { return Ok(()) };
     let mut shown: Vec<_> = violations.iter().take(MAX_SHOWN).map(Violation::to_string).collect();

@@ -91,6 +91,17 @@ queue: {users: [{secret: '{{ tval "password" }}'}]}"#;
 }
 
 #[test]
+fn a_subchart_keeps_the_random_value_that_its_parent_read_before_mapping() {
+    let files = expanding("copy: '{{ tval \"sub.password\" }}'")
+        + "-- map.yaml --\nsub: {user: mapped}\n"
+        + &subchart("sub", OPT_IN, "password: '{{ randAlphaNum 20 }}'");
+    let mut random = context();
+    random.entropy = foresail_helm::Entropy::System;
+    let found = effective_values(&chart(&files), &Node::null(), &random).unwrap();
+    assert_eq!(found["copy"], found["sub"]["password"]);
+}
+
+#[test]
 fn two_releases_each_share_their_own_claim_between_subcharts() {
     let defaults =
         r#"{claim: '{{ .Release.Name }}-data', a: {claim: '{{ tval "claim" }}'}, b: {claim: '{{ tval "claim" }}'}}"#;

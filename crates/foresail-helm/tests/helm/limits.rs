@@ -154,7 +154,40 @@ fn one_budget_serves_all_templates_of_a_release() {
 #[test]
 fn a_schema_that_refers_to_itself_without_end_is_no_crash() {
     for reference in [r##""$ref": "#""##, r##""allOf": [{"$ref": "#/$defs/a"}], "$defs": {"a": {"$ref": "#"}}"##] {
-        let files = format!("{}-- values.schema.json --\n{{{reference}, \"required\": [\"a\"]}}", header("", ""));
+        let files = with_schema(&format!(r#"{{{reference}, "required": ["a"]}}"#));
         assert_eq!(["a: 1", "b: 1"].map(|given| render(&files, given).is_ok()), [true, false]);
     }
+}
+
+fn with_schema(schema: &str) -> String {
+    format!("{}-- values.schema.json --\n{schema}", header("", ""))
+}
+
+#[test]
+fn the_references_in_a_schema() {
+    assert_limit(10_000, &ErrorKind::Limit, |count| {
+        let references = vec![r##"{"$ref": "#/$defs/a"}"##; count].join(",");
+        render(&with_schema(&format!(r#"{{"$defs": {{"a": true}}, "allOf": [{references}]}}"#)), "")
+    });
+}
+
+#[test]
+fn the_steps_of_a_check_against_a_schema() {
+    let schema = format!(
+        r#"{{"properties": {{"a": {{"items": {{"allOf": [{}]}}}}}}}}"#,
+        [r#"{"required": ["b"]}"#; 1000].join(",")
+    );
+    // Each item takes a thousand steps, and the way to the list a few.
+    assert_limit(1999, &ErrorKind::Limit, |items| {
+        render(&with_schema(&schema), &format!("a: [{}]", "0,".repeat(items)))
+    });
+}
+
+#[test]
+fn a_schema_whose_errors_double_at_each_level_is_stopped() {
+    let reference = |level| format!(r##"{{"$ref": "#/$defs/{level}"}}"##);
+    let definitions: String =
+        (0..60).map(|level| format!(r#""{level}": {{"allOf": [{0}, {0}]}},"#, reference(level + 1))).collect();
+    let schema = format!(r#"{{"$defs": {{{definitions} "60": false}}, "allOf": [{}]}}"#, reference(0));
+    assert_eq!(render(&with_schema(&schema), "").map(drop).unwrap_err().kind(), &ErrorKind::Limit);
 }

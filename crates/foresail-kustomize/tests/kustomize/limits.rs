@@ -86,6 +86,8 @@ fn fields_of_definitions() {
     assert_limit(100_000, |count| {
         let more: String = (3..count).map(|index| format!("f{index}: {{}},")).collect();
         let properties = format!("{{{more} apiVersion: {{}}, kind: {{}}, metadata: {{}}}}");
-        build(&format!("-- kustomization.yaml --\ncrds: [a.yaml]\n-- a.yaml --\nA: {{Schema: {{properties: {properties}}}}}"))
+        build(&format!(
+            "-- kustomization.yaml --\ncrds: [a.yaml]\n-- a.yaml --\nA: {{Schema: {{properties: {properties}}}}}"
+        ))
     });
 }

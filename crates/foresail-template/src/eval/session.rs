@@ -1,4 +1,4 @@
-use std::cell::{RefCell, RefMut};
+use std::cell::{OnceCell, RefCell, RefMut};
 
 use foresail_yaml::Text;
 use rand::SeedableRng;
@@ -74,6 +74,7 @@ pub struct Session<'t> {
     pub(super) library: &'t Library<'t>,
     pub(crate) options: Options,
     pub(crate) budget: Budget,
+    system_seed: OnceCell<[u8; 32]>,
     stream: RefCell<Text>,
     random: RefCell<Option<Box<StdRng>>>,
     parsed: RefCell<foldhash::HashMap<Text, Template>>,
@@ -88,6 +89,7 @@ impl<'t> Session<'t> {
             library,
             options,
             budget: Budget::new(options.limits),
+            system_seed: OnceCell::new(),
             stream: RefCell::default(),
             random: RefCell::default(),
             parsed: RefCell::default(),
@@ -110,7 +112,7 @@ impl<'t> Session<'t> {
         Ok(output)
     }
 
-    /// Runs `inner` so that its seeded random values depend only on the seed and `name`, not on what else is drawn.
+    /// Runs `inner` so that its random values depend only on the session and `name`, not on what else is drawn.
     pub fn with_random_stream<T>(&self, name: impl Into<Text>, inner: impl FnOnce() -> T) -> T {
         let (stream, random) = (self.stream.replace(name.into()), self.random.take());
         let result = inner();
@@ -125,13 +127,12 @@ impl<'t> Session<'t> {
 
     pub(crate) fn random(&self) -> RefMut<'_, StdRng> {
         RefMut::map(self.random.borrow_mut(), |random| {
-            &mut **random.get_or_insert_with(|| match self.options.entropy {
-                Entropy::System => StdRng::from_rng(&mut rand::rng()).into(),
-                Entropy::Seeded(seed) => {
-                    let digest =
-                        Sha256::new().chain_update(seed.to_le_bytes()).chain_update(self.stream.borrow().as_bytes());
-                    StdRng::from_seed(digest.finalize().into()).into()
-                }
+            &mut **random.get_or_insert_with(|| {
+                let seeded = match self.options.entropy {
+                    Entropy::System => Sha256::new_with_prefix(self.system_seed.get_or_init(rand::random)),
+                    Entropy::Seeded(seed) => Sha256::new_with_prefix(seed.to_le_bytes()),
+                };
+                StdRng::from_seed(seeded.chain_update(self.stream.borrow().as_bytes()).finalize().into()).into()
             })
         })
     }

@@ -35,7 +35,7 @@ fn copied_or_nil(items: Option<&[Value]>) -> Result<Value> {
 }
 
 pub(super) fn holds(call: &Call<'_>, items: &[Value], wanted: &Value) -> Result<bool> {
-    call.budget().spend(items.len() / 16)?;
+    call.budget().spend(items.len() / 4)?;
     for item in items {
         if deep_equal(item, wanted, call.walk())? {
             return Ok(true);

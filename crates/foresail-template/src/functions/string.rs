@@ -19,6 +19,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("trim", &[String], |c| ok(trim(c.string(0), char::is_whitespace))),
     function("trimAll trimall", &[String, String], |c| {
         let cut = c.text(0);
+        c.budget().spend((cut.len() / 64).saturating_mul(c.string(1).len()))?;
         ok(trim(c.string(1), |rune| cut.contains(rune)))
     }),
     function("trimPrefix", &[String, String], |c| strip(c, |text, prefix| text.strip_prefix(prefix))),

@@ -87,6 +87,7 @@ fn the_default_limits_stop_what_would_never_end() {
         r#"{{ join (repeat 99999 "a") (until 99999) }}"#,
         r#"{{ wrapWith 1 (repeat 99999 "a") (repeat 99999 "a") }}"#,
         r#"{{ regexReplaceAll "" (repeat 99999 "a") (repeat 99999 "a") }}"#,
+        r#"{{ trimAll (print (repeat 999999 "b") "a") (repeat 999999 "a") }}"#,
         r#"{{ include "a.tpl" . }}"#,
         r#"{{ template "a.tpl" . }}"#,
         r#"{{ $_ := set . "a" "{{ tpl .a . }}" }}{{ tpl .a . }}"#,
