@@ -173,10 +173,8 @@ fn the_references_in_a_schema() {
 
 #[test]
 fn the_steps_of_a_check_against_a_schema() {
-    let schema = format!(
-        r#"{{"properties": {{"a": {{"items": {{"allOf": [{}]}}}}}}}}"#,
-        [r#"{"required": ["b"]}"#; 1000].join(",")
-    );
+    let rules: Vec<_> = (0..1000).map(|index| format!(r#"{{"required": ["b{index}"]}}"#)).collect();
+    let schema = format!(r#"{{"properties": {{"a": {{"items": {{"allOf": [{}]}}}}}}}}"#, rules.join(","));
     // Each item takes a thousand steps, and the way to the list a few.
     assert_limit(1999, &ErrorKind::Limit, |items| {
         render(&with_schema(&schema), &format!("a: [{}]", "0,".repeat(items)))

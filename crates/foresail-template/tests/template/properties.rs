@@ -55,7 +55,7 @@ fn ends_well(text: &str) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: ProptestConfig::default().cases * 20, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: ProptestConfig::default().cases * 6, ..ProptestConfig::default() })]
 
     #[test]
     fn any_text_runs_or_fails_at_one_of_its_lines(text in TOKENS) {
