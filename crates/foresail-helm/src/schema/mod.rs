@@ -19,6 +19,12 @@ use crate::{ChartFile, Error, ErrorKind};
 /// How many violations an error's message spells out.
 const MAX_SHOWN: usize = 10;
 
+/// How many steps it may take to check values against one schema.
+const MAX_STEPS: usize = 2_000_000;
+
+/// How many steps it may take to list the violations, each of which takes memory.
+const MAX_STEPS_TO_LIST: usize = 100_000;
+
 /// One way in which the values break a schema.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -54,15 +60,17 @@ pub(crate) fn validate(resolved: &Resolved<'_>, placeholders: &[Text], warnings:
             ));
         }
         let values = keys.iter().fold(&resolved.values, |values, key| &values[key]);
-        let is_valid = || schema.validator.is_valid(values);
-        let errors =
-            fuel::bounded(|| if is_valid() { Vec::new() } else { schema.validator.iter_errors(values).collect() });
-        let errors = errors.ok_or_else(|| {
-            let limit = fuel::MAX_LOOKS;
+        let too_long = |work: &str, limit: usize| {
             let message =
-                format_args!("checking the schema of {} takes more than the limit of {limit} steps", chart.name);
+                format_args!("{work} the schema of {} takes more than the limit of {limit} steps", chart.name);
             Error::new(ErrorKind::Limit, message).at(chart.chart.schema().map(ChartFile::origin).as_ref())
-        })?;
+        };
+        let is_valid = fuel::bounded(MAX_STEPS, || schema.validator.is_valid(values));
+        if is_valid.ok_or_else(|| too_long("checking the values against", MAX_STEPS))? {
+            continue;
+        }
+        let errors = fuel::bounded(MAX_STEPS_TO_LIST, || schema.validator.iter_errors(values).collect::<Vec<_>>());
+        let errors = errors.ok_or_else(|| too_long("listing how the values break", MAX_STEPS_TO_LIST))?;
         let found =
             errors.iter().filter_map(|error| describe(error, &chart.name, keys.iter().collect(), values, placeholders));
         violations.extend(found.map(|each| Violation { message: schema.patterns.restore(each.message), ..each }));

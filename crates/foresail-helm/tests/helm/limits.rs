@@ -179,6 +179,9 @@ fn the_steps_of_a_check_against_a_schema() {
     assert_limit(1999, &ErrorKind::Limit, |items| {
         render(&with_schema(&schema), &format!("a: [{}]", "0,".repeat(items)))
     });
+    let listing = |items| render(&with_schema(&schema), &format!("a: [{{}}, {}]", "0,".repeat(items))).unwrap_err();
+    assert!(matches!(listing(90).kind(), ErrorKind::Schema(_)));
+    assert_eq!(listing(100).kind(), &ErrorKind::Limit);
 }
 
 #[test]
