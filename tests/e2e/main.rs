@@ -7,5 +7,6 @@
 #![cfg(test)]
 
 mod preview;
+mod review;
 mod rig;
 mod sources;

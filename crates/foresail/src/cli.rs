@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{build, cache, check, diff, export, generate, kustomize, list, report, template, values};
+use crate::commands::{
+    build, cache, check, diff, export, generate, init, kustomize, list, report, review, template, values,
+};
 use crate::exit::Outcome;
 
 const EXAMPLES: &str = "\
@@ -32,6 +34,8 @@ pub(crate) enum Command {
     Template(template::Arguments),
     Kustomize(kustomize::Arguments),
     Report(report::Arguments),
+    Review(review::Arguments),
+    Init(init::Arguments),
     Export(export::Arguments),
     Cache(cache::Arguments),
     Completions(generate::Completions),
@@ -52,6 +56,8 @@ impl Command {
             Self::Template(arguments) => template::run(arguments),
             Self::Kustomize(arguments) => kustomize::run(arguments),
             Self::Report(arguments) => report::run(arguments),
+            Self::Review(arguments) => review::run(arguments),
+            Self::Init(arguments) => init::run(arguments),
             Self::Export(arguments) => export::run(arguments),
             Self::Cache(arguments) => cache::run(arguments),
             Self::Completions(arguments) => generate::completions(arguments),

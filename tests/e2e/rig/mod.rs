@@ -1,6 +1,8 @@
 //! What the tests share: a scratch folder to run programs in, and servers.
 
+pub(crate) mod browser;
 pub(crate) mod git;
+pub(crate) mod github;
 pub(crate) mod registry;
 mod sandbox;
 #[path = "../../../crates/foresail-source/tests/it/server.rs"]

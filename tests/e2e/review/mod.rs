@@ -1,0 +1,8 @@
+//! The review of a pull request, from the event to the comment.
+
+mod action;
+mod comments;
+mod events;
+mod html;
+mod monorepo;
+mod scene;

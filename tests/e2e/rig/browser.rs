@@ -1,0 +1,93 @@
+//! Headless Chromium, driven over its debugging pipe. No host name resolves in it.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Stdio};
+
+use serde_json::{Value, json};
+
+use super::Sandbox;
+
+pub(crate) struct Browser {
+    process: Child,
+    output: BufReader<ChildStdout>,
+    session: Value,
+    calls: u64,
+    /// All that it has told unasked.
+    pub(crate) events: Vec<Value>,
+}
+
+impl Browser {
+    /// Opens a file of the sandbox.
+    pub(crate) fn open(sandbox: &Sandbox, file: &str) -> Self {
+        let flags = "--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --disable-background-networking --no-first-run";
+        let script = format!(
+            "exec chromium {flags} '--host-resolver-rules=MAP * ~NOTFOUND' --remote-debugging-pipe 3<&0 4>&1 </dev/null >/dev/null"
+        );
+        let mut command = sandbox.command("sh -c");
+        let mut process =
+            command.arg(script).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let output = BufReader::new(process.stdout.take().unwrap());
+        let mut browser = Self { process, output, session: Value::Null, calls: 0, events: Vec::new() };
+        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].take();
+        browser.session =
+            browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"].take();
+        for domain in ["Page", "Runtime", "Log", "Network"] {
+            browser.call(&format!("{domain}.enable"), json!({}));
+        }
+        browser.call("Page.navigate", json!({"url": format!("file://{}", sandbox.path(file).display())}));
+        while browser.evaluate("location.protocol + document.readyState") != "file:complete" {}
+        browser
+    }
+
+    pub(crate) fn call(&mut self, method: &str, parameters: Value) -> Value {
+        self.calls += 1;
+        let mut message = json!({"id": self.calls, "method": method, "params": parameters});
+        if !self.session.is_null() {
+            message["sessionId"] = self.session.clone();
+        }
+        write!(self.process.stdin.as_ref().unwrap(), "{message}\0").expect("chromium should run");
+        loop {
+            let mut bytes = Vec::new();
+            self.output.read_until(0, &mut bytes).unwrap();
+            let mut reply: Value =
+                serde_json::from_slice(bytes.strip_suffix(b"\0").expect("chromium should answer")).unwrap();
+            if reply["id"] == self.calls {
+                assert!(reply["error"].is_null(), "{method}: {reply}");
+                return reply["result"].take();
+            }
+            self.events.push(reply);
+        }
+    }
+
+    pub(crate) fn evaluate(&mut self, expression: &str) -> Value {
+        let mut reply = self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}));
+        assert!(reply["exceptionDetails"].is_null(), "{expression}: {reply}");
+        reply["result"]["value"].take()
+    }
+
+    /// Presses keys, whose names are separated by spaces.
+    pub(crate) fn press(&mut self, keys: &str) {
+        for key in keys.split(' ') {
+            let (text, code) = match key {
+                "Enter" => ("\r", 13),
+                "Escape" => ("", 27),
+                "Tab" => ("", 9),
+                "ArrowDown" => ("", 40),
+                _ => (key, 0),
+            };
+            self.call(
+                "Input.dispatchKeyEvent",
+                json!({"type": "keyDown", "key": key, "text": text, "windowsVirtualKeyCode": code}),
+            );
+            self.call("Input.dispatchKeyEvent", json!({"type": "keyUp", "key": key, "windowsVirtualKeyCode": code}));
+        }
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        // It ends, with its helpers, when its pipe closes.
+        drop(self.process.stdin.take());
+        _ = self.process.wait();
+    }
+}

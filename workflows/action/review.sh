@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Part of action.yml: turns its inputs, which arrive as INPUT_* variables, into a call of `foresail review`.
+set -euo pipefail
+arguments=(review "--comment-key=${INPUT_COMMENT_KEY:-default}" "--cache-dir=$RUNNER_TEMP/foresail.cache")
+
+# Adds each line of a text as an argument, or each word if it is one line. Nothing in it is expanded.
+add() {
+  local IFS=$' \t\r\n' items=()
+  [[ $1 != *$'\n'* ]] || IFS=$'\r\n'
+  read -r -d '' -a items <<<"$1" || true
+  ((${#items[@]} == 0)) || arguments+=("${items[@]}")
+}
+
+[[ -z ${INPUT_FAIL_ON:-} ]] || arguments+=("--fail-on=$INPUT_FAIL_ON")
+[[ -z ${INPUT_SHARD:-} ]] || arguments+=("--shard=$INPUT_SHARD")
+[[ ${INPUT_COMMENT:-true} == true ]] || arguments+=(--no-comment)
+[[ ${INPUT_CHECK_IMAGES:-} != true ]] || arguments+=(--check-images)
+if [[ -d ${INPUT_FROM:-} ]]; then
+  given=${#arguments[@]}
+  while IFS= read -r -d '' file; do
+    arguments+=("--from=$file")
+  done < <(find "$INPUT_FROM" -type f -name diff.json -print0)
+  if ((${#arguments[@]} == given)); then
+    echo "::error::The folder that the input 'from' names holds no diff.json"
+    exit 1
+  fi
+elif [[ -n ${INPUT_FROM:-} ]]; then
+  arguments+=("--from=$INPUT_FROM")
+fi
+add "${INPUT_ARGS:-}"
+arguments+=(--)
+add "${INPUT_PATHS:-}"
+
+exec "${INPUT_BINARY:-$RUNNER_TEMP/foresail.bin/foresail}" "${arguments[@]}"
