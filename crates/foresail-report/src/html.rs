@@ -20,7 +20,7 @@ pub fn html(diff: &Diff, links: &Links) -> String {
     let effects: BTreeSet<&str> =
         report.entries.iter().flat_map(|entry| &entry.effects).map(|effect| effect.code).collect();
 
-    let mut environment = templates::environment(|text| escape::html(&escape::one_line(text)));
+    let mut environment = templates::environment(|text| escape::html(&escape::printable(text)));
     environment.add_filter("prose", templates::safe(escape::html_prose));
     environment.add_filter("json", |list: Value| serde_json::to_string(&list).unwrap_or_default());
     let page = context! {
