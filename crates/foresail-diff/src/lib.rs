@@ -7,6 +7,7 @@
 //! Nothing here knows how a diff is shown, or where it is sent.
 
 mod assemble;
+mod edits;
 mod fields;
 mod ignore;
 mod images;

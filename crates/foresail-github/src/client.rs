@@ -188,7 +188,7 @@ impl GitHub {
         let exchange = async {
             let response = self.octocrab.execute(request).await?;
             let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            octocrab::Result::Ok((status, Reply { headers, body: self.octocrab.body_to_string(response).await? }))
+            Ok::<_, octocrab::Error>((status, Reply { headers, body: self.octocrab.body_to_string(response).await? }))
         };
         let uncertain = |cause: String| Failure::Passing(Setback::Uncertain, cause);
         let outcome = self.runtime.block_on(async { tokio::time::timeout(TIMEOUT, exchange).await });

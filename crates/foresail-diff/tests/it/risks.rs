@@ -369,3 +369,14 @@ fn those_that_wait_for_a_release_are_counted() {
     let fleet = Fleet::of(&format!("{}---\n{waiting}", release("timeout: «1m→2m»"))).with_chart("1.0.0", "");
     assert_eq!(fleet.change().dependents, 1);
 }
+
+#[test]
+fn a_risk_from_a_chart_points_at_the_edited_line() {
+    let chart = |template: &str| Fleet::of(&release("")).with_chart("1.0.«0→1»", &object("Deployment", template));
+    assert_eq!(flags(ScaledToZero, chart("spec:\n  replicas: «1→0»"), "0 replicas"), "chart/templates/all.yaml:8");
+    let by_default =
+        chart("spec: {replicas: {{ .Values.replicas }}}").with("chart/values.yaml", "a: 1\nreplicas: «1→0»");
+    assert_eq!(flags(ScaledToZero, by_default, "0 replicas"), "chart/values.yaml:2");
+    let two_edits = chart("spec:\n  minReadySeconds: «1→2»\n  selector: {matchLabels: {a: «x→z»}}");
+    assert_eq!(flags(ImmutableField, two_edits, "selector"), "chart/templates/all.yaml:9");
+}

@@ -49,7 +49,7 @@ pub(crate) fn between(base: &State, head: &State, checkout: &Checkout, flags: Di
     let mut diff = run.timings.stage("diff", || Diff::of(&comparisons, &base.config.ignore));
     diff.settings_changed = base.config_text != head.config_text;
     diff.shards.extend(run.flags.shard.map(|shard| Shard { index: shard.index as usize, count: shard.count as usize }));
-    diff.settle();
+    diff.trace_to_edits(&**base.repository.tree(), &**head.repository.tree());
     if flags.check_images {
         let answers = run.timings.stage("check images", || ask_registries(&run.client, &diff));
         let answer = |repository: &str, version: &str| answers[&(repository.to_owned(), version.to_owned())].clone();
