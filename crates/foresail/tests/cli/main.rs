@@ -5,6 +5,7 @@ mod charts;
 mod commands;
 mod config;
 mod confinement;
+mod diff;
 mod docs;
 mod extensions;
 mod faults;

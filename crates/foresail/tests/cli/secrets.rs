@@ -146,3 +146,24 @@ fn an_encrypted_values_file_keeps_its_shape() {
         .with("apps/a.yaml", release("a", "echo", "valuesFrom: [{kind: Secret, name: s}]"));
     assert_eq!(repo.build("").exits(0).seen("a"), json!({"db": {"password": "unknown-password"}}));
 }
+
+#[test]
+fn a_diff_shows_that_a_secret_changed_and_no_more() {
+    let (empty, failing) = (Repo::cluster(""), routes("{{ fail .Values.password }}"));
+    for ((head, rotated), failing) in routes(SPREADER).iter().zip(routes(SPREADER)).zip(&failing) {
+        let rotated = ["cluster/vars.yaml", "apps/a.yaml"].iter().fold(rotated, |repo, file| {
+            let text = repo.read(file).replace(PLANTED, "Zq7hunterXk2ab").replace(DISGUISES[2], "WnE3aHVudGVyWGsyYWI=");
+            repo.with(file, text)
+        });
+        for (base, head) in [(&rotated, head), (&empty, head), (head, &empty), (head, failing), (failing, head)] {
+            // Every other format is made from this one alone.
+            let output = Output::of(head.command("diff --format json --base-dir").arg(base.path("")));
+            assert_ne!(output.json()["verdict"], "none");
+            DISGUISES.iter().fold(output, |output, disguise| output.never_shows(disguise));
+        }
+        for format in ["text", "markdown", "html"] {
+            let output = Output::of(head.command(&format!("diff --format {format} --base-dir")).arg(rotated.path("")));
+            DISGUISES.iter().fold(output.prints("data.length: *** ("), |output, disguise| output.never_shows(disguise));
+        }
+    }
+}
