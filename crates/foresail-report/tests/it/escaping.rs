@@ -125,7 +125,7 @@ proptest! {
         prop_assert!(document.descendants().all(|node| !node.has_tag_name("script") && !node.is_comment()));
 
         let plain = text(&diff, Colour::Never);
-        prop_assert!(!plain.contains(['\x1b', '\r', '\0', '\u{202e}']));
+        prop_assert!(!plain.contains(['\x1b', '\r', '\0', '\u{202e}']), "{}", plain);
         prop_assert!([plain, markdown, xml].iter().all(|log| !has_command(&defuse_workflow_commands(log))));
 
         let json = foresail_report::json(&diff);
