@@ -30,6 +30,11 @@ pub struct Connection {
 }
 
 impl Connection {
+    /// `repository` is `owner/name`.
+    pub fn new(api_url: &str, repository: &str, token: &str) -> Self {
+        Self { api_url: api_url.to_owned(), repository: repository.to_owned(), token: token.to_owned() }
+    }
+
     /// `repository` on github.com, or wherever `GITHUB_API_URL` says, as `GITHUB_TOKEN` or else `GH_TOKEN`.
     /// Without one given, the repository is `GITHUB_REPOSITORY`.
     pub fn from_env(repository: Option<&str>) -> Result<Self> {

@@ -52,7 +52,8 @@ mod tests {
     use super::*;
 
     fn waits(status: u16, headers: &[(&'static str, &str)], message: &str) -> Vec<f32> {
-        let headers: HeaderMap = headers.iter().map(|(name, value)| (http::HeaderName::from_static(name), value.parse().unwrap())).collect();
+        let headers: HeaderMap =
+            headers.iter().map(|(name, value)| (http::HeaderName::from_static(name), value.parse().unwrap())).collect();
         let setback = Setback::of_reply(status, &headers, message, 1000);
         (1..).map_while(|attempt| setback?.wait(attempt)).map(|wait| wait.as_secs_f32()).collect()
     }
@@ -65,9 +66,9 @@ mod tests {
         assert_eq!(waits(403, &spent("1030"), ""), [31.0; 4]);
         assert!(waits(403, &spent("4000"), "").is_empty());
         assert_eq!(waits(403, &[], "You have exceeded a secondary rate limit"), [60.0, 120.0, 240.0]);
-        assert_eq!(
-            waits(403, &[("x-ratelimit-remaining", "9"), ("x-ratelimit-reset", "1030")], "Resource not accessible"),
-            []
+        assert!(
+            waits(403, &[("x-ratelimit-remaining", "9"), ("x-ratelimit-reset", "1030")], "Resource not accessible")
+                .is_empty()
         );
         assert!(waits(422, &[], "").is_empty());
     }

@@ -45,7 +45,7 @@ document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.key === "Escape") {
     filters.reset();
-    search.blur();
+    if (filters.contains(event.target)) event.target.blur();
     filter();
   } else if (event.key === "Enter" && event.target === search) {
     event.preventDefault();

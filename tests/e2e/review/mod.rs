@@ -4,5 +4,7 @@ mod action;
 mod comments;
 mod events;
 mod html;
+mod immutable;
 mod monorepo;
+mod proposals;
 mod scene;

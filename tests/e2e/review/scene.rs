@@ -93,7 +93,7 @@ impl Scene {
         let commit = self.git(&format!("rev-parse {revision}"));
         for line in [
             format!("remote add origin {}", self.github.origin()),
-            format!("fetch -q --depth 1 origin {commit}"),
+            format!("fetch -q --depth 1 origin {commit}:refs/remotes/checkout"),
             format!("checkout -q {commit}"),
         ] {
             self.sandbox.run(&format!("git -C work {line}"));

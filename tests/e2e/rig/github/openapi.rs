@@ -81,6 +81,7 @@ fn completed(schema: &Value, mut value: Value) -> Value {
                 let field = follow(&schema["properties"][name]);
                 fields.entry(name).or_insert_with(|| match field["type"].as_str() {
                     _ if field["nullable"] == true => Value::Null,
+                    _ if field["enum"].is_array() => field["enum"][0].clone(),
                     Some("boolean") => json!(false),
                     Some("integer") => json!(0),
                     _ => json!(""),
