@@ -26,7 +26,7 @@ inputs:
   from:
     description: A saved diff, or a folder that holds some as diff.json, to post instead of making one.
   args:
-    description: More arguments for `foresail review`, one a line or with spaces between. No quoting applies.
+    description: More arguments for `foresail review`, with no quoting. A value with spaces needs a line of its own, as --flag=value.
   artifact:
     description: The name under which the reports are uploaded, before the key and the shard. Empty for no upload.
     default: foresail

@@ -3,12 +3,18 @@
 set -euo pipefail
 arguments=(review "--comment-key=${INPUT_COMMENT_KEY:-default}" "--cache-dir=$RUNNER_TEMP/foresail.cache")
 
-# Adds each line of a text as an argument, or each word if it is one line. Nothing in it is expanded.
+# Adds the words of a text, with nothing expanded. A line stays whole if it is a folder or one `--flag=value`.
 add() {
-  local IFS=$' \t\r\n' items=()
-  [[ $1 != *$'\n'* ]] || IFS=$'\r\n'
-  read -r -d '' -a items <<<"$1" || true
-  ((${#items[@]} == 0)) || arguments+=("${items[@]}")
+  local line words
+  while read -r line; do
+    line=${line%$'\r'}
+    if [[ -d $line || ($line =~ ^--[a-z-]+= && $line != *" --"*) ]]; then
+      arguments+=("$line")
+    elif [[ -n $line ]]; then
+      read -r -a words <<<"$line"
+      arguments+=("${words[@]}")
+    fi
+  done <<<"$1"
 }
 
 [[ -z ${INPUT_FAIL_ON:-} ]] || arguments+=("--fail-on=$INPUT_FAIL_ON")

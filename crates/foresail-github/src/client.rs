@@ -79,9 +79,11 @@ impl GitHub {
         };
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| unusable(&error))?;
+        // Only the origin, or octocrab would put Enterprise's `/api/v3` before the path of GraphQL too.
+        let origin = url::Url::parse(&api_url).map_err(|error| unusable(&error))?.origin().ascii_serialization();
         let octocrab = {
             let _inside = runtime.enter();
-            let builder = Octocrab::builder().personal_token(connection.token.trim().to_owned()).base_uri(&api_url);
+            let builder = Octocrab::builder().personal_token(connection.token.trim().to_owned()).base_uri(origin);
             builder.and_then(|builder| builder.build_with_reqwest(http)).map_err(|error| unusable(&error))?
         };
         Ok(Self { octocrab, runtime, api_url, repository: connection.repository, login: OnceLock::new() })

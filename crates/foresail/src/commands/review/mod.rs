@@ -195,7 +195,11 @@ fn post(job: &Job, client: &Client, key: &Key, reports: &Reports<'_>, findings: 
         _ => note(format!("the comment on pull request {} is up to date", pull_request.number)),
     }
     let notes: Vec<_> = findings.iter().filter_map(|finding| finding.note.clone()).collect();
-    let mut placed = github.review(&pull_request, key, &notes)?.into_iter();
+    let placed = github.review(&pull_request, key, &notes).unwrap_or_else(|error| {
+        note(format!("warning: annotations stand in for comments on lines, since {error}"));
+        Vec::new()
+    });
+    let mut placed = placed.into_iter();
     findings.retain(|finding| finding.note.is_none() || placed.next() != Some(true));
     Ok(())
 }
