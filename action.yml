@@ -32,6 +32,9 @@ inputs:
     default: foresail
   binary:
     description: A foresail binary to use instead of the released one.
+  setup-only:
+    description: Whether to review nothing, and only put foresail on the PATH of later steps.
+    default: "false"
 
 outputs:
   verdict:
@@ -72,7 +75,7 @@ runs:
         path: ${{ runner.temp }}/foresail.bin
         key: foresail-binary-${{ runner.os }}-${{ runner.arch }}-${{ steps.locate.outputs.source }}
 
-    - if: inputs.from == ''
+    - if: inputs.from == '' && inputs.setup-only != 'true'
       uses: actions/cache@v4
       with:
         path: ${{ runner.temp }}/foresail.cache
@@ -88,7 +91,14 @@ runs:
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}
 
+    - if: inputs.setup-only == 'true'
+      shell: bash
+      run: dirname "$(realpath "${INPUT_BINARY:-$RUNNER_TEMP/foresail.bin/foresail}")" >>"$GITHUB_PATH"
+      env:
+        INPUT_BINARY: ${{ inputs.binary }}
+
     - id: review
+      if: inputs.setup-only != 'true'
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/workflows/action/review.sh"
       env:

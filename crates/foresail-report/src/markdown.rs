@@ -11,8 +11,8 @@ use crate::view::{Alert, Entry, Report};
 use crate::{Links, escape, templates};
 
 const BUILT_IN: &str = include_str!("../templates/comment.md.j2");
-/// Steps of the template engine for one rendering by a team's template: about a second.
-const FUEL: u64 = 20_000_000;
+/// Steps of the template engine for one rendering by a team's template.
+const FUEL: u64 = 5_000_000;
 /// What is kept of a list that does not fit whole.
 const FEW: usize = 20;
 

@@ -145,6 +145,14 @@ fn inputs_stay_text_and_outputs_reach_the_next_step() {
 }
 
 #[test]
+fn setting_up_gives_later_steps_the_command() {
+    let scene = Scene::new();
+    let steps = "        with: {setup-only: true}\n      - run: foresail list\n";
+    assert_has(&act(&scene, &(workflow("review.yml") + steps), "pull_request", &scene.pull_request()), "orders-db");
+    assert_eq!(scene.github.state().requests, [""; 0]);
+}
+
+#[test]
 fn a_release_is_verified_and_without_one_cargo_builds() {
     let sandbox = Sandbox::new();
     let releases = release(&sandbox);

@@ -87,7 +87,8 @@ fn structure(markdown: &str) -> (Vec<String>, String) {
         }
         prose += if in_code { " " } else { text };
     }
-    (elements, prose)
+    // Inside `<summary>` the parser leaves entities as they are.
+    (elements, prose.replace("&#124;", "|").replace("&#126;", "~"))
 }
 
 fn elements(page: &str) -> std::collections::BTreeSet<&str> {
