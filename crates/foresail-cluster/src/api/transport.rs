@@ -1,0 +1,174 @@
+//! One request to the API server, tried again while its failure looks passing.
+
+use std::error::Error as _;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use http::{Method, header};
+use serde_json::Value;
+use tokio::runtime::Runtime;
+
+use crate::error::{Error, Result};
+use crate::guard::{Guard, Halt};
+use crate::json::text;
+
+const TRIES: u32 = 6;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// Above the API server's own limit of a minute, so that its explanation arrives first.
+const TIMEOUT: Duration = Duration::from_secs(70);
+pub(super) const JSON: &str = "application/json";
+
+pub(super) struct Transport {
+    client: kube::Client,
+    runtime: Runtime,
+    pub guard: Arc<Guard>,
+    requests: AtomicU64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    /// It leaves the cluster as it is.
+    None,
+    /// It needs the Lease.
+    Write,
+    /// It is about the Lease: tried once, and given up after this long.
+    Lease(Duration),
+}
+
+pub(super) struct Call<'a> {
+    pub method: Method,
+    pub path: String,
+    pub accept: &'a str,
+    /// The media type and the content.
+    pub body: Option<(&'a str, &'a Value)>,
+    pub effect: Effect,
+    pub user: Option<&'a str>,
+    /// What a message calls it.
+    pub attempt: String,
+}
+
+impl Transport {
+    pub(super) fn connect() -> Result<Self> {
+        #[expect(deprecated, reason = "the other provider needs cmake to build")]
+        drop(rustls::crypto::ring::default_provider().install_default());
+        let unusable = |error: &dyn std::error::Error| Error::Configuration(error.to_string());
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let runtime = runtime.map_err(|error| unusable(&error))?;
+        let client = runtime.block_on(async {
+            let mut config = configuration().await?;
+            // A write that is tried again must pass the guard again.
+            config.default_retry = false;
+            kube::Client::try_from(config).map_err(|error| unusable(&error))
+        })?;
+        Ok(Self { client, runtime, guard: Arc::default(), requests: AtomicU64::new(0) })
+    }
+
+    pub(super) fn namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    pub(super) fn requests(&self) -> u64 {
+        self.requests.load(Ordering::Relaxed)
+    }
+
+    #[cfg(unix)]
+    pub(super) fn halt_on_signals(&self) -> std::io::Result<()> {
+        use tokio::signal::unix::{SignalKind, signal};
+        let _entered = self.runtime.enter();
+        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+            let (mut signals, guard) = (signal(kind)?, self.guard.clone());
+            self.runtime.spawn(async move { signals.recv().await.map(|()| guard.halt(Halt::Signal)) });
+        }
+        Ok(())
+    }
+
+    #[cfg(not(unix))]
+    pub(super) fn halt_on_signals(&self) -> std::io::Result<()> {
+        let guard = self.guard.clone();
+        self.runtime.spawn(async move { tokio::signal::ctrl_c().await.map(|()| guard.halt(Halt::Signal)) });
+        Ok(())
+    }
+
+    pub(super) fn send(&self, call: &Call) -> Result<Value> {
+        let (tries, timeout) = if let Effect::Lease(timeout) = call.effect { (1, timeout) } else { (TRIES, TIMEOUT) };
+        let mut tried = 0;
+        loop {
+            if call.effect == Effect::Write {
+                self.guard.check_exclusive()?;
+            }
+            let (answer, asked_pause) = self.runtime.block_on(async {
+                let late = |_| (Err(Error::Unreachable(format!("no answer within {timeout:?}"))), None);
+                tokio::time::timeout(timeout, self.exchange(call)).await.unwrap_or_else(late)
+            });
+            tried += 1;
+            match answer {
+                Err(error) if tried < tries && is_worth_repeating(&error) => {
+                    self.guard.sleep(asked_pause.unwrap_or(FIRST_PAUSE * (1 << (tried - 1))).min(LONGEST_PAUSE))?;
+                }
+                answer => return answer,
+            }
+        }
+    }
+
+    /// The answer, and how long the server asks to be left alone.
+    async fn exchange(&self, call: &Call<'_>) -> (Result<Value>, Option<Duration>) {
+        let mut pause = None;
+        let answer = async {
+            let request = call.request().map_err(|error| Error::Invalid(format!("can't {}: {error}", call.attempt)))?;
+            self.requests.fetch_add(1, Ordering::Relaxed);
+            let (head, body) = self.client.send(request).await.map_err(unreachable)?.into_parts();
+            let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            pause = seconds.map(Duration::from_secs);
+            let body = serde_json::from_slice::<Value>(&body.collect_bytes().await.map_err(unreachable)?);
+            if head.status.is_success() {
+                return body.map_err(|_| Error::Unreachable("its answer is not JSON".into()));
+            }
+            let status = body.unwrap_or_default();
+            Err(Error::Refused {
+                attempt: call.attempt.clone(),
+                code: head.status.as_u16(),
+                reason: text(&status["reason"]).to_owned(),
+                message: status["message"].as_str().map_or_else(|| head.status.to_string(), str::to_owned),
+            })
+        };
+        (answer.await, pause)
+    }
+}
+
+/// A `KUBECONFIG` that can't be read must not fall back on the pod's own cluster.
+async fn configuration() -> Result<kube::Config> {
+    let config = match std::env::var_os("KUBECONFIG").filter(|path| !path.is_empty()) {
+        Some(_) => kube::Config::from_kubeconfig(&Default::default()).await.map_err(|error| error.to_string()),
+        None => kube::Config::infer().await.map_err(|error| error.to_string()),
+    };
+    // What follows the first line may quote the file, tokens included.
+    config.map_err(|message| Error::Configuration(message.lines().next().unwrap_or_default().to_owned()))
+}
+
+impl Call<'_> {
+    fn request(&self) -> http::Result<http::Request<kube::client::Body>> {
+        let mut request = http::Request::builder().method(&self.method).uri(&self.path);
+        request = request.header(header::ACCEPT, self.accept);
+        request = request.header(header::USER_AGENT, concat!("foresail/", env!("CARGO_PKG_VERSION")));
+        if let Some(user) = self.user {
+            request = request.header("impersonate-user", user);
+        }
+        match self.body {
+            Some((media_type, body)) => {
+                request.header(header::CONTENT_TYPE, media_type).body(body.to_string().into_bytes().into())
+            }
+            None => request.body(Vec::new().into()),
+        }
+    }
+}
+
+fn is_worth_repeating(error: &Error) -> bool {
+    error.is_passing() && !matches!(error, Error::Refused { reason, .. } if reason == "AlreadyExists")
+}
+
+fn unreachable(error: kube::Error) -> Error {
+    let deepest = std::iter::successors(error.source(), |&cause| cause.source()).last();
+    Error::Unreachable(deepest.map_or_else(|| error.to_string(), ToString::to_string))
+}

@@ -1,0 +1,109 @@
+//! Whether the run may go on, and whether it may write.
+
+use std::fmt;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::error::{Error, Result};
+
+/// Why a run stopped early.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Halt {
+    /// SIGTERM or SIGINT. What was begun is recorded, and the next run finishes it.
+    Signal,
+    /// The Lease was taken or could not be renewed. Nothing more is written.
+    LeaseLost,
+}
+
+impl fmt::Display for Halt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Signal => "the run was told to stop",
+            Self::LeaseLost => "the run lost its Lease",
+        })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Guard {
+    state: Mutex<State>,
+    halted: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    halt: Option<Halt>,
+    /// Until when no other run can have the Lease.
+    exclusive_until: Option<Instant>,
+}
+
+impl Guard {
+    pub(crate) fn halt(&self, halt: Halt) {
+        let mut state = lock(&self.state);
+        if state.halt != Some(Halt::LeaseLost) {
+            state.halt = Some(halt);
+        }
+        self.halted.notify_all();
+    }
+
+    pub(crate) fn set_exclusive_until(&self, end: Option<Instant>) {
+        lock(&self.state).exclusive_until = end;
+    }
+
+    /// Fails once the run has been halted. Work calls this before each step.
+    pub(crate) fn check(&self) -> Result<()> {
+        lock(&self.state).halt.map_or(Ok(()), |halt| Err(Error::Halted(halt)))
+    }
+
+    /// Every write passes here, so a run without the Lease, a dry one included, can't change anything.
+    pub(crate) fn check_exclusive(&self) -> Result<()> {
+        let state = lock(&self.state);
+        if state.halt != Some(Halt::LeaseLost) && state.exclusive_until.is_some_and(|end| Instant::now() < end) {
+            return Ok(());
+        }
+        drop(state);
+        self.halt(Halt::LeaseLost);
+        Err(Error::Halted(Halt::LeaseLost))
+    }
+
+    /// Sleeps, but fails as soon as the run is halted.
+    pub(crate) fn sleep(&self, time: Duration) -> Result<()> {
+        drop(self.halted.wait_timeout_while(lock(&self.state), time, |state| state.halt.is_none()));
+        self.check()
+    }
+}
+
+/// What the locks of this crate protect stays valid if a holder panics.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn holding() -> Guard {
+        let guard = Guard::default();
+        guard.set_exclusive_until(Some(Instant::now() + Duration::from_secs(3600)));
+        guard
+    }
+
+    #[test]
+    fn nothing_is_written_without_the_lease() {
+        assert!(Guard::default().check_exclusive().is_err());
+        let guard = holding();
+        guard.set_exclusive_until(Some(Instant::now()));
+        assert!(guard.check_exclusive().is_err());
+        guard.set_exclusive_until(Some(Instant::now() + Duration::from_secs(3600)));
+        assert!(guard.check_exclusive().is_err(), "a late renewal doesn't undo the loss");
+    }
+
+    #[test]
+    fn a_signal_stops_work_but_lets_it_be_recorded() {
+        let guard = holding();
+        guard.halt(Halt::Signal);
+        assert!(guard.sleep(Duration::from_secs(3600)).is_err());
+        assert!(guard.check_exclusive().is_ok());
+    }
+}

@@ -1,0 +1,95 @@
+//! What the engine and the templates ask of the cluster.
+
+use foresail_engine::fetch::SecretData;
+use foresail_engine::live::{Decrypted, Live, Template};
+use foresail_engine::{Kind, ObjectKey};
+use foresail_helm::Lookup;
+use foresail_yaml::Node;
+use serde_json::{Value, json};
+
+use crate::api::{Api, Discovery, Reference};
+use crate::error::{Error, Result};
+use crate::json::to_node;
+use crate::objects::difference::mask_secret_data;
+use crate::sops::{self, AgeKeys};
+
+/// Reads with the run's own account, as Flux's controllers read values, variables and credentials with theirs.
+pub(crate) struct LiveCluster {
+    pub api: Api,
+    pub keys: AgeKeys,
+}
+
+impl Live for LiveCluster {
+    fn object(&self, key: &ObjectKey) -> std::result::Result<Option<Node>, String> {
+        get(&self.api, key).map(|found| found.as_ref().map(to_node)).map_err(|error| error.to_string())
+    }
+
+    fn decrypt(
+        &self,
+        name: &str,
+        content: &[u8],
+        secret: &SecretData,
+    ) -> std::result::Result<Option<Decrypted>, String> {
+        let mut keys = self.keys.clone();
+        for text in secret.keys().filter(|key| key.ends_with(".agekey")).filter_map(|key| secret.expose(key)) {
+            keys.add(&String::from_utf8_lossy(text));
+        }
+        sops::decrypt(name, content, &keys)
+    }
+}
+
+/// The kind as the cluster serves it, if it does.
+pub(crate) fn served(api: &Api, kind: Kind) -> Result<Option<Reference>> {
+    let discovery = api.discovery()?;
+    let served = discovery.in_any_version(kind.group(), kind.as_str());
+    Ok(served.map(|served| Reference::new(&served.api_version, kind.as_str(), "", "")))
+}
+
+pub(crate) fn get(api: &Api, key: &ObjectKey) -> Result<Option<Value>> {
+    let named = |kind| Reference { namespace: key.id.namespace.to_string(), name: key.id.name.to_string(), ..kind };
+    Ok(served(api, key.kind)?.map(|kind| api.get(&named(kind))).transpose()?.flatten())
+}
+
+/// A chart may hold HelmReleases and sources. Without Flux they can't be applied, and foresail follows them itself.
+pub(crate) fn is_unserved_flux_object(discovery: &Discovery, made: &Template) -> bool {
+    made.is_followed
+        && Kind::of(&made.object).is_some_and(|kind| discovery.in_any_version(kind.group(), kind.as_str()).is_none())
+}
+
+/// The template function `lookup`, with the release's own rights.
+pub(crate) struct Lookups<'a>(pub &'a Api);
+
+impl Lookup for Lookups<'_> {
+    fn lookup(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        name: &str,
+    ) -> std::result::Result<Option<Node>, String> {
+        let reference = Reference::new(api_version, kind, namespace, name);
+        let masked = |object: &Value| {
+            let mut node = to_node(object);
+            mask_secret_data(&mut node);
+            node
+        };
+        let found = match name {
+            "" => self.0.list(&reference, "").map(|items| {
+                let mut list =
+                    to_node(&json!({"apiVersion": api_version, "kind": format!("{kind}List"), "metadata": {}}));
+                *list.entry("items") = items.iter().map(masked).collect();
+                Some(list)
+            }),
+            _ => self.0.get(&reference).map(|found| found.as_ref().map(masked)),
+        };
+        match found {
+            // Helm finds nothing in a group that isn't served, and fails on an unknown kind of one that is.
+            Err(Error::UnknownKind { .. })
+                if self.0.discovery().is_ok_and(|found| !found.names.contains(api_version)) =>
+            {
+                Ok(None)
+            }
+            other => other.map_err(|error| error.to_string()),
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! How an object in the cluster differs from what would be applied.
+
+use foresail_yaml::{MASK, Node, Value as Yaml};
+use serde_json::Value;
+
+use super::{Manager, Object};
+use crate::api::Api;
+use crate::error::{Error, Result};
+use crate::json::{self, to_node};
+
+/// One object before and after a run, fit to be shown once it is [redacted](Node::redacted).
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ObjectChange {
+    /// As it is in the cluster; none if it would be created.
+    pub live: Option<Node>,
+    /// As it would be; none if it would be deleted.
+    pub wanted: Option<Node>,
+}
+
+impl Object {
+    /// What applying would make of `live`, unless that is what it is already.
+    pub(crate) fn departure(&self, api: &Api, manager: Manager, live: &Value) -> Result<Option<Value>> {
+        // Most objects plainly hold what was applied. Only the server knows that `0.5` is `500m`.
+        if holds(live, &essence(&self.body)) { Ok(None) } else { self.outcome(api, manager, live) }
+    }
+
+    /// What a dry run shows for it. It fails if the server would refuse it.
+    pub(crate) fn change(
+        &self,
+        api: &Api,
+        manager: Manager,
+        live: Option<&Value>,
+        had_secrets: bool,
+    ) -> Result<Option<ObjectChange>> {
+        api.guard().check()?;
+        let Some(live) = live else {
+            // A new object may need a namespace, a CRD or an account that a real run would make first.
+            return match self.try_apply(api, manager) {
+                Ok(_) | Err(Error::UnknownKind { .. } | Error::Refused { code: 403 | 404, .. }) => {
+                    Ok(Some(ObjectChange::creation(self)))
+                }
+                Err(error) => Err(error),
+            };
+        };
+        Ok(self.outcome(api, manager, live)?.map(|wanted| ObjectChange::update(self, Some(live), &wanted, had_secrets)))
+    }
+
+    /// As [`Self::departure`], but it also sees the fields that are no longer applied.
+    pub(crate) fn outcome(&self, api: &Api, manager: Manager, live: &Value) -> Result<Option<Value>> {
+        let applied = self.try_apply(api, manager)?;
+        Ok((essence(&applied) != essence(live)).then_some(applied))
+    }
+}
+
+impl ObjectChange {
+    pub(crate) fn creation(object: &Object) -> Self {
+        Self::update(object, None, &object.body, false)
+    }
+
+    pub(crate) fn deletion(live: &Value, had_secrets: bool) -> Self {
+        let mut live = to_node(&essence(live));
+        if had_secrets {
+            mask_unless_in(&mut live, &Node::null());
+        }
+        mask_secret_data(&mut live);
+        Self { live: Some(live), wanted: None }
+    }
+
+    /// Nothing says which live fields came from secrets, so with `had_secrets` all that changes is masked.
+    pub(crate) fn update(object: &Object, live: Option<&Value>, wanted: &Value, had_secrets: bool) -> Self {
+        let shown = |value: &Value| {
+            let mut node = to_node(&essence(value));
+            copy_masks(&object.source, &mut node);
+            mask_secret_data(&mut node);
+            node
+        };
+        let (mut live, mut wanted) = (live.map(shown), shown(wanted));
+        if object.is_opaque {
+            mask_unless_in(&mut wanted, &Node::null());
+        }
+        if let Some(live) = live.as_mut().filter(|_| had_secrets || object.is_opaque) {
+            mask_unless_in(live, &wanted);
+        }
+        Self { live, wanted: Some(wanted) }
+    }
+}
+
+/// An object without what the server keeps for itself.
+pub(crate) fn essence(object: &Value) -> Value {
+    let mut object = object.clone();
+    object.as_object_mut().map(|fields| fields.remove("status"));
+    if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        for field in ["managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"] {
+            metadata.remove(field);
+        }
+        // kubectl keeps a whole copy of the object here, secrets included.
+        let annotations = metadata.get_mut("annotations").and_then(Value::as_object_mut);
+        annotations.map(|all| all.remove("kubectl.kubernetes.io/last-applied-configuration"));
+    }
+    object
+}
+
+/// Whether `live` has all that `wanted` sets.
+fn holds(live: &Value, wanted: &Value) -> bool {
+    match (live, wanted) {
+        (Value::Object(_) | Value::Null, Value::Object(fields)) => {
+            fields.iter().all(|(key, value)| holds(&live[key], value))
+        }
+        (Value::Array(_) | Value::Null, Value::Array(items)) => {
+            let present = json::items(live);
+            present.len() == items.len() && present.iter().zip(items).all(|(live, wanted)| holds(live, wanted))
+        }
+        _ => live == wanted,
+    }
+}
+
+/// The item of `list` that stands for `item`, which is at `index` of its own.
+fn counterpart<'a>(list: &'a Node, item: &Node, index: usize) -> Option<&'a Node> {
+    match item.get("name") {
+        Some(name) => list.items().iter().find(|other| other["name"] == *name),
+        None => list.items().get(index),
+    }
+}
+
+fn copy_masks(source: &Node, target: &mut Node) {
+    if !source.has_secrets() {
+        return;
+    }
+    if let Some(mask) = source.mask() {
+        // A mask that shows some lines fits only the text that it was made for.
+        return target.set_mask(if source == target { mask } else { MASK });
+    }
+    match &mut target.value {
+        Yaml::Map(map) => map.iter_mut().for_each(|(key, child)| copy_masks(&source[key.as_str()], child)),
+        Yaml::List(items) => {
+            for (index, item) in items.make_mut().iter_mut().enumerate() {
+                // The server may have put other items between ours.
+                match counterpart(source, item, index).filter(|_| item.get("name").is_some()) {
+                    Some(own) => copy_masks(own, item),
+                    None if source.items().iter().any(|own| own == item && !own.has_secrets()) => {}
+                    None => source.items().iter().for_each(|own| copy_masks(own, item)),
+                }
+            }
+        }
+        _ => target.set_mask(MASK),
+    }
+}
+
+/// Masks each value of `object` that `public` doesn't show in the same place, but for what names it.
+fn mask_unless_in(object: &mut Node, public: &Node) {
+    fn mask(node: &mut Node, public: &Node) {
+        match &mut node.value {
+            _ if public.mask().is_some() => node.set_mask(MASK),
+            Yaml::Map(map) => map.iter_mut().for_each(|(key, child)| mask(child, &public[key.as_str()])),
+            Yaml::List(items) => {
+                for (index, item) in items.make_mut().iter_mut().enumerate() {
+                    mask(item, counterpart(public, item, index).unwrap_or(&Node::null()));
+                }
+            }
+            _ if node == public => {}
+            _ => node.set_mask(MASK),
+        }
+    }
+    let before = object.clone();
+    mask(object, public);
+    for field in ["apiVersion", "kind"] {
+        *object.entry(field) = before[field].clone();
+    }
+    for (field, name) in before["metadata"].entries().filter(|(key, _)| matches!(key.as_str(), "name" | "namespace")) {
+        *object.entry("metadata").entry(field) = name.clone();
+    }
+}
+
+/// Masks the data of a Secret, and leaves any other object alone.
+pub(crate) fn mask_secret_data(object: &mut Node) {
+    if object["kind"].as_str() == Some("Secret") {
+        for field in ["data", "stringData"] {
+            let data = object.get_mut(field).and_then(Node::as_map_mut);
+            data.into_iter().flat_map(|data| data.iter_mut()).for_each(|(_, datum)| datum.set_mask(MASK));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use foresail_yaml::helm;
+    use serde_json::json;
+
+    use super::*;
+    use crate::api::Reference;
+
+    #[test]
+    fn defaults_and_others_fields_are_no_difference() {
+        let live = json!({"a": [{"b": 1, "c": 2}], "d": 3});
+        assert!(holds(&live, &json!({"a": [{"b": 1}], "e": {}, "f": null, "g": []})));
+        assert!(!holds(&live, &json!({"a": [{"b": 2}]})));
+        assert!(!holds(&live, &json!({"a": []})));
+    }
+
+    #[test]
+    fn live_secrets_are_masked_where_they_are_and_where_they_were() {
+        let mut source =
+            helm::parse("{kind: Pod, env: [{name: A, value: new}, {name: B, value: open}]}", None).unwrap();
+        source.entry("env").as_list_mut().unwrap().make_mut()[0].entry("value").set_mask(MASK);
+        let body = json::from_node(&source);
+        let object = Object { reference: Reference::of(&body), body, source, is_opaque: false };
+        let live = json!({"kind": "Pod", "env": [{"name": "B", "value": "was-secret"}, {"name": "A", "value": "old"}]});
+        let shown = |had_secrets| {
+            let change = ObjectChange::update(&object, Some(&live), &object.body, had_secrets);
+            [change.live, change.wanted].map(|side| json::from_node(&side.unwrap().redacted())["env"].to_string())
+        };
+        let wanted = r#"[{"name":"A","value":"***"},{"name":"B","value":"open"}]"#;
+        assert_eq!(shown(false), [r#"[{"name":"B","value":"was-secret"},{"name":"A","value":"***"}]"#, wanted]);
+        assert_eq!(shown(true), [r#"[{"name":"B","value":"***"},{"name":"A","value":"***"}]"#, wanted]);
+    }
+}

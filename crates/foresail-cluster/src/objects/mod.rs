@@ -1,0 +1,158 @@
+//! Applying, comparing and awaiting single objects, be they a release's or a Kustomization's.
+
+pub(crate) mod difference;
+mod managers;
+pub(crate) mod readiness;
+mod secrets;
+pub(crate) mod wait;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use foresail_yaml::Node;
+use secrets::Secrets;
+use serde_json::{Value, json};
+
+use crate::api::{Api, Reference};
+use crate::error::{Error, Result};
+use crate::json::{self, map_at, text};
+
+/// Who applies: the name in `managedFields`, and the Flux controller whose fields it inherits.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Manager {
+    pub name: &'static str,
+    predecessor: &'static str,
+}
+
+impl Manager {
+    /// Under any other name, `helm rollback` would meet conflicts.
+    pub(crate) const HELM: Self = Self { name: "helm", predecessor: "helm-controller" };
+    pub(crate) const FORESAIL: Self = Self { name: "foresail", predecessor: "kustomize-controller" };
+}
+
+/// An object as it is to be applied.
+#[derive(Debug, Clone)]
+pub(crate) struct Object {
+    pub reference: Reference,
+    pub body: Value,
+    /// As it was rendered, with its masks.
+    pub source: Node,
+    /// Whether it comes from a stored manifest that may hold secrets, which has no masks.
+    is_opaque: bool,
+}
+
+impl Object {
+    /// The objects of a document: none if it is empty, and the items of a `List`. `namespace` is the default.
+    pub(crate) fn all_in(api: &Api, document: &Node, namespace: &str, is_opaque: bool) -> Result<Vec<Self>> {
+        let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+        match document.get("items") {
+            _ if document.is_null() => Ok(Vec::new()),
+            Some(list) if is_list => {
+                let lists = list.items().iter().map(|item| Self::all_in(api, item, namespace, is_opaque));
+                Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+            }
+            _ => Ok(vec![Self::new(api, document, namespace, is_opaque)?]),
+        }
+    }
+
+    fn new(api: &Api, source: &Node, namespace: &str, is_opaque: bool) -> Result<Self> {
+        let body = json::from_node(source);
+        let mut object = Self { reference: Reference::of(&body), body, source: source.clone(), is_opaque };
+        let Reference { api_version, kind, name, .. } = &object.reference;
+        for (field, value) in [("apiVersion", api_version), ("kind", kind), ("metadata.name", name)] {
+            if value.is_empty() {
+                let place = source.origin.as_ref().map(|origin| format!(", at {origin}")).unwrap_or_default();
+                return Err(Error::Invalid(format!("an object has no `{field}`{place}")));
+            }
+        }
+        // A kind that isn't served yet is taken to be namespaced; the server drops a namespace that it has no use for.
+        let discovery = api.discovery()?;
+        let served = discovery.in_any_version(object.reference.group(), kind);
+        if served.is_some_and(|served| !served.is_namespaced) {
+            object.reference.namespace.clear();
+            object.body["metadata"].as_object_mut().map(|metadata| metadata.remove("namespace"));
+        } else if object.reference.namespace.is_empty() {
+            object.reference.namespace = namespace.to_owned();
+            object.body["metadata"]["namespace"] = json!(namespace);
+        }
+        if object.reference.is("", "Secret") {
+            encode_string_data(&mut object.body);
+        }
+        Ok(object)
+    }
+
+    /// Sets a label or an annotation.
+    pub(crate) fn mark(&mut self, field: &str, key: &str, value: &str) {
+        map_at(&mut self.body["metadata"], field)[key] = json!(value);
+    }
+
+    /// The object in the cluster. None can exist of a kind that isn't served.
+    pub(crate) fn live(&self, api: &Api) -> Result<Option<Value>> {
+        let served = api.still_served(&self.reference)?;
+        Ok(served.map(|served| api.get(&served)).transpose().map_err(|error| self.scrub(error))?.flatten())
+    }
+
+    /// Applies it over `live`, and returns what the server made of it.
+    pub(crate) fn apply(&self, api: &Api, manager: Manager, live: Option<&Value>) -> Result<Value> {
+        api.guard().check()?;
+        let applied =
+            wait::until_kind_is_served(api, &self.reference.api_version, &self.reference.kind).and_then(|()| {
+                live.map_or(Ok(()), |live| self.inherit_fields(api, manager, live))?;
+                api.apply(&self.body, manager.name)
+            });
+        let applied = applied.map_err(|error| self.scrub(error))?;
+        if self.reference.is_definition() || self.reference.kind == "APIService" {
+            api.forget_discovery();
+        }
+        Ok(applied)
+    }
+
+    /// What the server would make of it.
+    pub(crate) fn try_apply(&self, api: &Api, manager: Manager) -> Result<Value> {
+        api.try_apply(&self.body, manager.name).map_err(|error| self.scrub(error))
+    }
+
+    fn inherit_fields(&self, api: &Api, manager: Manager, seen: &Value) -> Result<()> {
+        let fold = |live: &Value| managers::folded(live, manager.name, manager.predecessor);
+        // What was seen may be minutes old by now.
+        let Some(live) = fold(seen).map(|_| self.live(api)).transpose()?.flatten() else { return Ok(()) };
+        // With no `resourceVersion`: a controller that keeps writing the status would always be first.
+        let patch = |entries| json!({"metadata": {"uid": live["metadata"]["uid"], "managedFields": entries}});
+        fold(&live).map(|entries| api.merge(&self.reference, &patch(entries), manager.name)).transpose().map(drop)
+    }
+
+    fn secrets(&self) -> Secrets {
+        if self.is_opaque { Secrets::assumed(&self.source) } else { Secrets::of(&self.source) }
+    }
+
+    /// Takes the object's secrets out of an error about it.
+    pub(crate) fn scrub(&self, error: Error) -> Error {
+        let Error::Refused { attempt, code, reason, message } = error else { return error };
+        let (secrets, Reference { kind, namespace, name, .. }) = (self.secrets(), &self.reference);
+        let message = secrets.scrub(&message, &[kind, namespace, name]);
+        Error::Refused { attempt: Secrets::of(&self.source).without_texts_in(&attempt), code, reason, message }
+    }
+
+    /// Its kind and name, as a message may show them.
+    pub(crate) fn describe(&self) -> String {
+        match self.source["metadata"]["name"].mask() {
+            Some(mask) => Reference { name: mask.to_owned(), ..self.reference.clone() }.to_string(),
+            None => self.reference.to_string(),
+        }
+    }
+}
+
+/// A key that is applied as `stringData` would stay in `data` once it is no longer applied.
+fn encode_string_data(secret: &mut Value) {
+    let Some(plain) = secret["stringData"].as_object().cloned() else { return };
+    // Anything but text is left for the server to refuse.
+    if plain.values().all(|value| value.is_string() || value.is_null()) {
+        plain.iter().for_each(|(key, value)| map_at(secret, "data")[key] = json!(STANDARD.encode(text(value))));
+        secret.as_object_mut().map(|fields| fields.remove("stringData"));
+    }
+}
+
+/// Deletes the object that was seen as `live`, and not one that has taken its name since.
+pub(crate) fn delete(api: &Api, live: &Value, propagation: &str) -> Result<()> {
+    api.guard().check()?;
+    api.delete(&Reference::of(live), live["metadata"]["uid"].as_str(), propagation)
+}

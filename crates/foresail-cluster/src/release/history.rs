@@ -1,0 +1,246 @@
+//! What the labels and annotations of a release's Secrets say. A run that has nothing to do reads no more.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::policy::{Action, Removal};
+use crate::json::{annotation, label, text};
+
+/// An annotation, since `helm upgrade` and `helm rollback` would copy a label to revisions that we didn't make.
+pub(super) const STAMP: &str = "foresail/stamp";
+pub(super) const FAILURES: &str = "foresail/failures";
+
+/// Where Helm keeps a release.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Address {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.namespace, self.name)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    Pending(Action),
+    Deployed,
+    Superseded,
+    Failed,
+    Uninstalling,
+    Uninstalled,
+}
+
+impl Status {
+    const NAMES: [(Self, &str); 8] = [
+        (Self::Pending(Action::Install), "pending-install"),
+        (Self::Pending(Action::Upgrade), "pending-upgrade"),
+        (Self::Pending(Action::Rollback), "pending-rollback"),
+        (Self::Deployed, "deployed"),
+        (Self::Superseded, "superseded"),
+        (Self::Failed, "failed"),
+        (Self::Uninstalling, "uninstalling"),
+        (Self::Uninstalled, "uninstalled"),
+    ];
+
+    /// Helm's `unknown` counts as failed.
+    fn parse(name: &str) -> Self {
+        Self::NAMES.iter().find(|(_, known)| *known == name).map_or(Self::Failed, |(status, _)| *status)
+    }
+
+    pub(crate) fn as_str(self) -> &'static str {
+        Self::NAMES.iter().find(|(known, _)| *known == self).map_or("unknown", |(_, name)| name)
+    }
+}
+
+/// What foresail notes on a revision that it makes.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Stamp {
+    /// The digest of what was rendered.
+    pub inputs: String,
+    pub action: Action,
+    /// Whether it is marked as failed through no fault of its own, and is to be taken up again.
+    pub is_interrupted: bool,
+    /// Whether objects other than Secrets may hold secrets.
+    pub has_secrets: bool,
+    pub provenance: Provenance,
+}
+
+/// What pruning needs to know once the HelmRelease is gone.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Provenance {
+    pub installation: String,
+    /// The HelmRelease.
+    pub namespace: String,
+    pub name: String,
+    pub target_namespace: String,
+    /// What applied the HelmRelease, and what applied that.
+    pub owners: Vec<String>,
+    /// Whether it was suspended, or exempt from pruning.
+    pub is_kept: bool,
+    pub service_account: Option<String>,
+    pub removal: Removal,
+}
+
+/// The attempts that have failed. They have a Secret of their own, since a remedy may purge every revision.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Failures {
+    /// The digest of the inputs and the spec: a change to either starts the count anew.
+    pub attempt: String,
+    pub count: u32,
+    /// The rest is about the last of them.
+    pub action: Action,
+    pub revision: u32,
+    pub message: String,
+    /// Whether its objects were applied, and only did not become ready.
+    pub is_unready: bool,
+    pub owes_remedy: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Revision {
+    pub number: u32,
+    pub status: Status,
+    pub stamp: Option<Stamp>,
+}
+
+impl Revision {
+    pub(super) fn of(secret: &Value) -> Option<Self> {
+        Some(Self {
+            number: label(secret, "version").parse().ok()?,
+            status: Status::parse(label(secret, "status")),
+            stamp: serde_json::from_str(annotation(secret, STAMP)).ok(),
+        })
+    }
+
+    pub(crate) fn is_made_from(&self, inputs: &str) -> bool {
+        self.stamp.as_ref().is_some_and(|stamp| stamp.inputs == inputs)
+    }
+
+    /// The action that was begun, and neither succeeded nor failed by itself.
+    pub(crate) fn unfinished(&self) -> Option<Action> {
+        match (self.status, &self.stamp) {
+            (Status::Pending(action), _) => Some(action),
+            (Status::Failed, Some(stamp)) if stamp.is_interrupted => Some(stamp.action),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct History {
+    /// Oldest first.
+    pub revisions: Vec<Revision>,
+    pub failures: Option<Failures>,
+}
+
+impl History {
+    pub(crate) fn of_all(secrets: &[Value]) -> BTreeMap<Address, Self> {
+        let mut all: BTreeMap<Address, Self> = BTreeMap::new();
+        for secret in secrets {
+            let namespace = text(&secret["metadata"]["namespace"]).to_owned();
+            let history = all.entry(Address { namespace, name: label(secret, "name").to_owned() }).or_default();
+            match label(secret, "owner") {
+                "helm" => history.revisions.extend(Revision::of(secret)),
+                _ => history.failures = serde_json::from_str(annotation(secret, FAILURES)).ok(),
+            }
+        }
+        all.values_mut().for_each(|history| history.revisions.sort_by_key(|revision| revision.number));
+        all
+    }
+
+    pub(crate) fn latest(&self) -> Option<&Revision> {
+        self.revisions.last()
+    }
+
+    /// The latest revision, unless the release is uninstalled.
+    pub(crate) fn current(&self) -> Option<&Revision> {
+        self.latest().filter(|latest| latest.status != Status::Uninstalled)
+    }
+
+    pub(crate) fn is_deployed(&self) -> bool {
+        self.latest().is_some_and(|latest| latest.status == Status::Deployed)
+    }
+
+    pub(crate) fn provenance(&self) -> Option<&Provenance> {
+        Some(&self.current()?.stamp.as_ref()?.provenance)
+    }
+
+    fn since_uninstall(&self) -> &[Revision] {
+        self.revisions.rsplit(|revision| revision.status == Status::Uninstalled).next().unwrap_or_default()
+    }
+
+    /// The last revision that worked. None is `deployed` for a moment before the next one is.
+    pub(crate) fn last_good(&self) -> Option<&Revision> {
+        let last = |status| self.since_uninstall().iter().rfind(|revision| revision.status == status);
+        last(Status::Deployed).or_else(|| last(Status::Superseded))
+    }
+
+    /// The revisions whose objects may be in the cluster: the last that worked, and every attempt since.
+    pub(crate) fn in_effect(&self) -> impl Iterator<Item = &Revision> {
+        let first = self.last_good().map_or(0, |revision| revision.number);
+        self.since_uninstall().iter().filter(move |revision| revision.number >= first)
+    }
+
+    /// The oldest revisions, which must go for `limit` to remain with one more. The last that worked stays.
+    pub(crate) fn excess(&self, newest: u32, limit: usize) -> Vec<u32> {
+        let older = || self.revisions.iter().map(|revision| revision.number).filter(|number| *number < newest);
+        let spared = self.last_good().map(|revision| revision.number);
+        older().filter(|number| Some(*number) != spared).take((older().count() + 1).saturating_sub(limit)).collect()
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+    use crate::release::policy::Policy;
+
+    /// Words such as `deployed:a`: a status and, for one of ours, its inputs. `!` marks an interrupted upgrade.
+    pub(crate) fn history(words: &str) -> History {
+        let revision = |(word, number): (&str, u32)| {
+            let (status, inputs) = word.split_once(':').map_or((word, None), |(status, inputs)| (status, Some(inputs)));
+            let provenance = Provenance {
+                installation: String::new(),
+                namespace: String::new(),
+                name: String::new(),
+                target_namespace: String::new(),
+                owners: Vec::new(),
+                is_kept: false,
+                service_account: None,
+                removal: Policy(&foresail_yaml::Node::null()).removal(),
+            };
+            let stamp = inputs.map(|inputs| Stamp {
+                inputs: inputs.trim_end_matches('!').into(),
+                action: Action::Upgrade,
+                is_interrupted: inputs.ends_with('!'),
+                has_secrets: false,
+                provenance,
+            });
+            Revision { number, status: Status::parse(status), stamp }
+        };
+        History { revisions: words.split_whitespace().zip(1..).map(revision).collect(), failures: None }
+    }
+
+    #[test]
+    fn every_attempt_since_the_last_success_is_in_effect() {
+        let in_effect = |words| history(words).in_effect().map(|revision| revision.number).collect::<Vec<_>>();
+        assert_eq!(in_effect("superseded deployed failed failed"), [2, 3, 4]);
+        assert_eq!(in_effect("superseded superseded pending-upgrade"), [2, 3]);
+        assert_eq!(in_effect("superseded uninstalled failed"), [3]);
+    }
+
+    #[test]
+    fn trimming_spares_what_a_rollback_needs() {
+        assert_eq!(history("superseded superseded deployed").excess(4, 3), [1]);
+        assert_eq!(history("deployed failed failed failed").excess(4, 2), [2, 3]);
+        assert_eq!(history("deployed").excess(2, 1), [0; 0]);
+    }
+}

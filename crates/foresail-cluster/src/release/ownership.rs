@@ -1,0 +1,84 @@
+//! Which release an object belongs to.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use serde_json::Value;
+
+use crate::api::Identity;
+use crate::error::{Error, Result};
+use crate::guard::lock;
+use crate::json::{annotation, label};
+use crate::objects::Object;
+
+const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+const NAME: &str = "meta.helm.sh/release-name";
+const NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+/// A release as its objects name it: by its target namespace.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Owner {
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Owner {
+    pub(super) fn of(live: &Value) -> Option<Self> {
+        let (namespace, name) = (annotation(live, NAMESPACE).to_owned(), annotation(live, NAME).to_owned());
+        (!name.is_empty()).then_some(Self { namespace, name })
+    }
+
+    pub(super) fn mark(&self, object: &mut Object) {
+        object.mark("labels", MANAGED_BY, "Helm");
+        object.mark("annotations", NAME, &self.name);
+        object.mark("annotations", NAMESPACE, &self.namespace);
+    }
+
+    /// Whether the release may delete `live`.
+    pub(super) fn may_delete(&self, live: &Value) -> bool {
+        Self::of(live).as_ref() == Some(self) && !is_kept(live)
+    }
+
+    /// Fails if `live` is another release's, or nobody's and not to be adopted.
+    pub(super) fn check(&self, object: &Object, live: &Value, adopts: bool) -> Result<()> {
+        match Self::of(live) {
+            Some(other) if other != *self => Err(other.has(object)),
+            Some(_) if label(live, MANAGED_BY) == "Helm" => Ok(()),
+            _ if adopts => Ok(()),
+            _ => Err(Error::Invalid(format!("{} exists, and `disableTakeOwnership` is set", object.describe()))),
+        }
+    }
+
+    fn has(&self, object: &Object) -> Error {
+        let (object, Self { namespace, name }) = (object.describe(), self);
+        Error::Invalid(format!("{object} belongs to the release {namespace}/{name}; `--take-ownership` would adopt it"))
+    }
+}
+
+/// Fails if `live` is a release's, unless `object` says so itself.
+pub(crate) fn check_unowned(object: &Object, live: &Value) -> Result<()> {
+    Owner::of(live)
+        .filter(|owner| Owner::of(&object.body).as_ref() != Some(owner))
+        .map_or(Ok(()), |owner| Err(owner.has(object)))
+}
+
+pub(super) fn is_kept(object: &Value) -> bool {
+    annotation(object, "helm.sh/resource-policy").trim().eq_ignore_ascii_case("keep")
+}
+
+/// The objects that this run's releases are about to apply. Two that run at once can't tell from the cluster.
+#[derive(Default)]
+pub(crate) struct Claims(Mutex<HashMap<Identity, Owner>>);
+
+impl Claims {
+    pub(super) fn claim(&self, owner: &Owner, objects: &[Object]) -> Result<()> {
+        let mut claims = lock(&self.0);
+        for object in objects {
+            if let Some(other) = claims.get(&object.reference.identity()).filter(|other| *other != owner) {
+                return Err(other.has(object));
+            }
+        }
+        claims.extend(objects.iter().map(|object| (object.reference.identity(), owner.clone())));
+        Ok(())
+    }
+}

@@ -1,0 +1,112 @@
+//! A release's Secrets. Every write can be repeated without harm.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::history::{Address, FAILURES, Failures, History, Provenance, Revision, STAMP, Stamp};
+use super::record::Record;
+use crate::api::{Api, Reference};
+use crate::error::{Error, Result};
+use crate::json::map_at;
+use crate::objects::Manager;
+
+const SELECTOR: &str = "owner in (helm,foresail)";
+const MANAGER: &str = Manager::HELM.name;
+
+pub(crate) struct Storage<'a> {
+    pub api: &'a Api,
+    pub address: &'a Address,
+}
+
+/// The releases in a namespace, or with none in the whole cluster.
+pub(crate) fn histories(api: &Api, namespace: &str) -> Result<BTreeMap<Address, History>> {
+    Ok(History::of_all(&api.list_metadata(&Reference::new("v1", "Secret", namespace, ""), SELECTOR)?))
+}
+
+impl Storage<'_> {
+    pub(crate) fn history(&self) -> Result<History> {
+        let secrets = self.api.list_metadata(&self.secret(""), &format!("{SELECTOR},name={}", self.address.name))?;
+        Ok(History::of_all(&secrets).remove(self.address).unwrap_or_default())
+    }
+
+    pub(super) fn read(&self, number: u32) -> Result<Record> {
+        let missing = || Error::Invalid(format!("revision {number} was deleted while the run was using it"));
+        Record::decode(&self.api.get(&self.revision(number))?.ok_or_else(missing)?)
+    }
+
+    /// Only one of two programs that make the same revision gets past this.
+    pub(super) fn create(&self, record: &Record) -> Result<()> {
+        let secret = self.secret_of(record, "createdAt");
+        match self.api.create(&secret, MANAGER) {
+            // It may be our own first try, whose answer was lost.
+            Err(error) if error.code() == Some(409) => match self.api.get(&Reference::of(&secret))? {
+                Some(found) if found["data"] == secret["data"] => Ok(()),
+                _ => Err(error),
+            },
+            Err(Error::Refused { code: 404, .. }) => Err(Error::Invalid(format!(
+                "the namespace `{}` doesn't exist; create it, or let `--all` apply it from git",
+                self.address.namespace
+            ))),
+            other => other.map(drop),
+        }
+    }
+
+    pub(super) fn update(&self, record: &Record) -> Result<()> {
+        self.api.replace(&self.secret_of(record, "modifiedAt"), MANAGER).map(drop)
+    }
+
+    pub(super) fn delete(&self, number: u32) -> Result<()> {
+        self.api.delete(&self.revision(number), None, "Background")
+    }
+
+    /// Changes what the latest revision says of where it comes from, if it is ours and says otherwise.
+    pub(crate) fn restamp(&self, history: &History, provenance: Provenance) -> Result<()> {
+        let Some(Revision { number, stamp: Some(stamp), .. }) = history.latest().cloned() else { return Ok(()) };
+        if stamp.provenance == provenance {
+            return Ok(());
+        }
+        let stamp = Stamp { provenance, ..stamp };
+        let patch = json!({"metadata": {"annotations": {STAMP: json!(stamp).to_string()}}});
+        self.api.merge(&self.revision(number), &patch, MANAGER).map(drop)
+    }
+
+    pub(super) fn set_failures(&self, failures: Option<&Failures>) -> Result<()> {
+        let Address { namespace, name } = self.address;
+        let secret = self.secret(&format!("foresail.failures.{name}"));
+        let Some(failures) = failures else { return self.api.delete(&secret, None, "Background") };
+        let metadata = json!({
+            "namespace": namespace,
+            "name": secret.name,
+            "labels": {"owner": "foresail", "name": name},
+            "annotations": {FAILURES: json!(failures).to_string()},
+        });
+        self.api.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}), MANAGER).map(drop)
+    }
+
+    fn secret_of(&self, record: &Record, time_label: &str) -> Value {
+        let (revision, mut metadata) = (&record.revision, record.metadata.clone());
+        metadata["namespace"] = json!(self.address.namespace);
+        metadata["name"] = json!(self.revision(revision.number).name);
+        let labels = map_at(&mut metadata, "labels");
+        if let Some(labels) = labels.as_object_mut() {
+            labels.retain(|key, _| key != "createdAt" && key != "modifiedAt");
+        }
+        (labels["owner"], labels["name"]) = (json!("helm"), json!(self.address.name));
+        (labels["status"], labels["version"]) = (json!(revision.status.as_str()), json!(revision.number.to_string()));
+        labels[time_label] = json!(jiff::Timestamp::now().as_second().to_string());
+        if let Some(stamp) = &revision.stamp {
+            map_at(&mut metadata, "annotations")[STAMP] = json!(json!(stamp).to_string());
+        }
+        let data = json!({"release": record.encode()});
+        json!({"apiVersion": "v1", "kind": "Secret", "type": "helm.sh/release.v1", "metadata": metadata, "data": data})
+    }
+
+    fn revision(&self, number: u32) -> Reference {
+        self.secret(&format!("sh.helm.release.v1.{}.v{number}", self.address.name))
+    }
+
+    fn secret(&self, name: &str) -> Reference {
+        Reference::new("v1", "Secret", &self.address.namespace, name)
+    }
+}

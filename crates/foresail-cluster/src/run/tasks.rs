@@ -1,0 +1,224 @@
+//! One turn of a release or a Kustomization: is it ours, may it be applied, and is the way clear?
+
+use std::time::Duration;
+
+use foresail_engine::{Kind, ObjectKey, Status};
+
+use super::flux::Restraint;
+use super::order::{Phase, dependencies};
+use super::schedule::Turn;
+use super::{Run, Share};
+use crate::error::{Error, Result};
+use crate::json::from_node;
+use crate::kustomization::{self, Inventory, Kustomization};
+use crate::release::{Action, History, Policy, Provenance, Release, Storage};
+use crate::{Effect, Outcome};
+
+/// How much longer than its own timeout another shard's work is waited for: that pod may start later.
+const SHARD_GRACE: Duration = Duration::from_secs(120);
+
+pub(super) enum End {
+    /// With whether what waits for it may go on.
+    Done(Outcome, bool),
+    /// There is nothing to report, and what waits for it may go on.
+    Passed,
+    /// Another shard is still at it.
+    Later,
+}
+
+impl End {
+    fn of(outcome: Outcome) -> Self {
+        let is_ready = !outcome.effect.is_failure();
+        Self::Done(outcome, is_ready)
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn take_turn(&self, key: &ObjectKey, phase: Phase, turn: &Turn) -> End {
+        let end = self.api.guard().check().and_then(|()| match (key.kind, phase) {
+            (Kind::HelmRelease, _) => self.release(key, turn),
+            (_, Phase::Apply) => self.kustomization(key, turn),
+            (_, Phase::Check) => self.health(key, turn),
+        });
+        end.unwrap_or_else(|error| {
+            let effect = if matches!(error, Error::Halted(_)) { Effect::Blocked } else { Effect::Failed };
+            End::of(Outcome::new(key, effect, error))
+        })
+    }
+
+    fn release(&self, key: &ObjectKey, turn: &Turn) -> Result<End> {
+        let (address, account) = (self.walk.address(&key.id), self.service_account(key));
+        let api = self.api_as(&key.id.namespace, account.as_deref());
+        let storage = Storage { api: &api, address: &address };
+        let mut history = match &self.histories {
+            Some(histories) => histories.get(&address).cloned().unwrap_or_default(),
+            None => storage.history()?,
+        };
+        let restraint = self.restraint(key)?;
+        if restraint.is_some() || self.share(key) == Share::Nobody {
+            let reason = match restraint {
+                Some(Restraint::Suspended(reason)) => self.note_suspension(key, &storage, &history).map(|()| reason)?,
+                Some(Restraint::Managed(reason)) => reason,
+                None => "`--only` leaves it out".to_owned(),
+            };
+            let outcome = Outcome {
+                revision: history.latest().map(|latest| latest.number),
+                ..Outcome::new(key, Effect::Skipped, reason)
+            };
+            return Ok(End::Done(outcome, self.flux.is_ready(key).unwrap_or(history.is_deployed())));
+        }
+        self.admit(key)?;
+        if let [first, second, ..] = self.walk.addresses.get(&address).map_or(&[][..], Vec::as_slice) {
+            return Err(Error::Invalid(format!("{first} and {second} are both the release {address}; rename one")));
+        }
+        if let Some(blocked) = self.obstacle(key, turn) {
+            return Ok(blocked);
+        }
+
+        let resolved = self.walk.cluster.resolve_live(&key.id)?;
+        let provenance = self.provenance(key, account);
+        let release = Release { context: &self.context, key, resolved: &resolved, storage, provenance };
+        if self.share(key) == Share::OtherShard {
+            let timeout =
+                release.policy().manner(Action::Install).timeout.max(release.policy().manner(Action::Upgrade).timeout);
+            return self.await_shard(key, turn, timeout, || Ok(release.verdict(&release.storage.history()?)));
+        }
+        let outcome = self.make_way(key, &release, &mut history).and_then(|changes| match changes.is_empty() {
+            true => release.reconcile(&mut history),
+            false => {
+                Ok(Outcome { changes, ..Outcome::new(key, Effect::Installed, "its name or a namespace has changed") })
+            }
+        });
+        let mut outcome = outcome.unwrap_or_else(|error| Outcome::new(key, Effect::Failed, error));
+        outcome.revision = outcome.revision.or(history.latest().map(|latest| latest.number));
+        outcome.chart = Some((resolved.summary().name.clone(), resolved.summary().version.clone()));
+        Ok(End::of(outcome))
+    }
+
+    fn kustomization(&self, key: &ObjectKey, turn: &Turn) -> Result<End> {
+        let Some(kustomization) = self.applier(key) else { return Ok(End::Passed) };
+        if let Status::Failed(reason) | Status::Skipped(reason) = &kustomization.built.status {
+            let origin = kustomization.built.diagnostics.last().and_then(|last| last.origin.as_ref());
+            let place = origin.map(|origin| format!(" ({origin})")).unwrap_or_default();
+            return Ok(End::of(Outcome::new(key, Effect::Failed, format!("{reason}{place}"))));
+        }
+        if !self.settings.all || self.share(key) == Share::Nobody {
+            return Ok(self.obstacle(key, turn).unwrap_or(End::Passed));
+        }
+        let stored = self.stored_inventories.get(key);
+        if let Some(restraint) = self.restraint(key)? {
+            let (Restraint::Suspended(reason) | Restraint::Managed(reason)) = &restraint;
+            let is_news = |stored: &&Inventory| !stored.is_kept && matches!(restraint, Restraint::Suspended(_));
+            if let Some(stored) = stored.filter(is_news).filter(|_| self.writes_for(key)) {
+                self.inventories.set(key, &Inventory { is_kept: true, ..stored.clone() })?;
+            }
+            return Ok(End::of(Outcome::new(key, Effect::Skipped, reason)));
+        }
+        self.admit(key)?;
+        if let Some(blocked) = self.obstacle(key, turn) {
+            return Ok(blocked);
+        }
+        if self.share(key) == Share::OtherShard {
+            return self
+                .await_shard(key, turn, kustomization.timeout(), || Ok(kustomization.is_applied()?.then_some(true)));
+        }
+        let heading = Inventory {
+            installation: self.inventories.installation.to_owned(),
+            kind: key.kind.to_string(),
+            namespace: key.id.namespace.to_string(),
+            name: key.id.name.to_string(),
+            owners: self.owners(key),
+            is_kept: !self.prunes(key),
+            service_account: self.service_account(key),
+            objects: Vec::new(),
+        };
+        kustomization.apply(stored, heading).map(End::of)
+    }
+
+    fn health(&self, key: &ObjectKey, turn: &Turn) -> Result<End> {
+        if let Some(obstacle) = &turn.obstacle {
+            return Ok(End::of(Outcome::new(key, Effect::Blocked, obstacle)));
+        }
+        let is_applied = self.settings.all && !self.settings.dry_run && self.restraint(key)?.is_none();
+        self.applier(key).filter(|_| is_applied).map_or(Ok(()), |applier| applier.await_health()).map(|()| End::Passed)
+    }
+
+    fn applier(&self, key: &ObjectKey) -> Option<Kustomization<'_>> {
+        let api = self.api_as(&key.id.namespace, self.service_account(key).as_deref());
+        Some(Kustomization { built: self.walk.built.get(key)?, api, inventories: &self.inventories })
+    }
+
+    fn restraint(&self, key: &ObjectKey) -> Result<Option<Restraint>> {
+        match self.flux.restraint(self.walk, key) {
+            None => {
+                Ok(self.suspended_source(key)?.map(|source| Restraint::Suspended(format!("{source} is suspended"))))
+            }
+            restraint => Ok(restraint),
+        }
+    }
+
+    fn obstacle(&self, key: &ObjectKey, turn: &Turn) -> Option<End> {
+        let is_missing = |other: &ObjectKey| !self.walk.has(other) && self.flux.is_ready(other) != Some(true);
+        let missing = dependencies(key, self.walk.object(key)).into_iter().find(is_missing);
+        let missing =
+            missing.map(|other| format!("it waits for {other}, which is neither in git nor ready in the cluster"));
+        turn.obstacle.clone().or(missing).map(|reason| End::of(Outcome::new(key, Effect::Blocked, reason)))
+    }
+
+    /// `verdict` is whether the other shard has succeeded, once that is known.
+    fn await_shard(
+        &self,
+        key: &ObjectKey,
+        turn: &Turn,
+        timeout: Duration,
+        verdict: impl Fn() -> Result<Option<bool>>,
+    ) -> Result<End> {
+        let blocked = |reason| Ok(End::of(Outcome::new(key, Effect::Blocked, reason)));
+        match if self.settings.dry_run { Some(true) } else { verdict()? } {
+            Some(true) => {
+                self.api.forget_discovery();
+                Ok(End::Passed)
+            }
+            Some(false) => blocked("it has failed in another shard"),
+            None if turn.since.elapsed() > timeout + SHARD_GRACE => blocked("its shard has not applied it in time"),
+            None => Ok(End::Later),
+        }
+    }
+
+    /// Flux doesn't uninstall what is deleted while suspended, and by then only the stamp can tell.
+    fn note_suspension(&self, key: &ObjectKey, storage: &Storage, history: &History) -> Result<()> {
+        let ours = history.provenance().filter(|known| known.installation == self.inventories.installation);
+        match ours.filter(|_| self.writes_for(key)) {
+            Some(ours) => storage.restamp(history, Provenance { is_kept: true, ..ours.clone() }),
+            None => Ok(()),
+        }
+    }
+
+    fn writes_for(&self, key: &ObjectKey) -> bool {
+        self.share(key) == Share::Own && !self.settings.dry_run
+    }
+
+    fn provenance(&self, key: &ObjectKey, service_account: Option<String>) -> Provenance {
+        let object = self.walk.object(key);
+        let metadata = serde_json::json!({"metadata": from_node(&object["metadata"])});
+        let owner_prunes = self.walk.cluster.owners(key).next().is_none_or(|owner| self.prunes(owner));
+        Provenance {
+            installation: self.inventories.installation.to_owned(),
+            namespace: key.id.namespace.to_string(),
+            name: key.id.name.to_string(),
+            target_namespace: self.walk.target_namespace(&key.id).to_owned(),
+            owners: self.owners(key),
+            is_kept: !owner_prunes || kustomization::is_marked(&metadata, "prune", "disabled"),
+            service_account,
+            removal: Policy(&object["spec"]).removal(),
+        }
+    }
+
+    pub(super) fn prunes(&self, key: &ObjectKey) -> bool {
+        self.walk.object(key)["spec"]["prune"].as_bool() != Some(false)
+    }
+
+    fn owners(&self, key: &ObjectKey) -> Vec<String> {
+        self.walk.cluster.owners(key).map(ObjectKey::to_string).collect()
+    }
+}

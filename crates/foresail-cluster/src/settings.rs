@@ -1,0 +1,81 @@
+//! What a caller chooses.
+
+use std::time::Duration;
+
+use crate::Api;
+
+/// The label or annotation that says which installation made something.
+pub(crate) const INSTALLATION: &str = "foresail/installation";
+
+/// The choices of one run.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The installation's name. Runs of one installation take turns, and prune only what it made.
+    pub name: String,
+    /// Where the Lease and the inventories are kept; by default, [`Api::namespace`].
+    pub namespace: Option<String>,
+    /// Works out what would change, and writes nothing.
+    pub dry_run: bool,
+    /// Also applies the Kustomizations' own resources.
+    pub all: bool,
+    /// Deletes what this installation made and git no longer has.
+    pub prune: bool,
+    /// The greatest share of what it made, in percent, that one run may prune. One thing may always go.
+    pub prune_limit: u8,
+    /// Adopts objects that belong to another release.
+    pub take_ownership: bool,
+    /// Tries again those releases whose retries are used up.
+    pub retry: bool,
+    /// Fails what refers to a source or a dependency in another namespace.
+    pub no_cross_namespace_refs: bool,
+    /// The account to impersonate for what names none, in that object's namespace.
+    pub default_service_account: Option<String>,
+    /// How many releases are applied at once.
+    pub concurrency: usize,
+    /// This process's share of the releases.
+    pub shard: Option<Shard>,
+    /// How long a Lease outlives a run that has crashed.
+    pub lease_duration: Duration,
+    /// How long to wait for another run to end.
+    pub lease_wait: Duration,
+    /// Private age keys for SOPS files, as in a key file, beside those that a Kustomization names.
+    pub age_keys: crate::sops::AgeKeys,
+}
+
+/// One of several processes that share a cluster's releases.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    /// Which it is, from 0. The first also applies Kustomizations and prunes.
+    pub index: u32,
+    /// How many there are.
+    pub count: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            name: "foresail".into(),
+            namespace: None,
+            dry_run: false,
+            all: false,
+            prune: false,
+            prune_limit: 50,
+            take_ownership: false,
+            retry: false,
+            no_cross_namespace_refs: false,
+            default_service_account: None,
+            concurrency: 16,
+            shard: None,
+            lease_duration: Duration::from_secs(15),
+            lease_wait: Duration::from_secs(300),
+            age_keys: Default::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn namespace<'a>(&'a self, api: &'a Api) -> &'a str {
+        self.namespace.as_deref().unwrap_or(api.namespace())
+    }
+}

@@ -1,0 +1,126 @@
+//! Decrypting SOPS files with age keys. The MAC is always checked.
+
+mod formats;
+
+use std::fmt;
+use std::io::Read;
+
+use aes_gcm::aead::consts::U32;
+use aes_gcm::aead::{Aead, KeyInit, Payload};
+use aes_gcm::aes::Aes256;
+use aes_gcm::{AesGcm, Nonce};
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use foresail_engine::live::Decrypted;
+use foresail_yaml::{Node, Value};
+use formats::{File, Leaf};
+use sha2::{Digest, Sha256, Sha512};
+
+const PREFIX: &str = "ENC[AES256_GCM,";
+
+/// Private age keys. They are never printed.
+#[derive(Clone, Default)]
+pub struct AgeKeys(Vec<age::x25519::Identity>);
+
+impl AgeKeys {
+    /// Adds the keys in the text of a key file, and returns how many there were.
+    pub fn add(&mut self, text: &str) -> usize {
+        let before = self.0.len();
+        self.0.extend(text.split_whitespace().filter_map(|word| word.parse().ok()));
+        self.0.len() - before
+    }
+
+    fn open(&self, envelope: &str) -> Option<Vec<u8>> {
+        let decryptor = age::Decryptor::new(age::armor::ArmoredReader::new(envelope.trim().as_bytes())).ok()?;
+        let mut key = Vec::new();
+        decryptor.decrypt(self.0.iter().map(|key| key as _)).ok()?.read_to_end(&mut key).ok()?;
+        Some(key)
+    }
+}
+
+impl fmt::Debug for AgeKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} age keys", self.0.len())
+    }
+}
+
+/// A value and SOPS' name for its type.
+struct Plain {
+    bytes: Vec<u8>,
+    kind: String,
+}
+
+/// None if `content` is no SOPS file. `name` says whether JSON stands for a binary file.
+pub(crate) fn decrypt(name: &str, content: &[u8], keys: &AgeKeys) -> Result<Option<Decrypted>, String> {
+    let Some(file) = File::read(name, content) else { return Ok(None) };
+    let key =
+        file.envelopes.iter().find_map(|envelope| keys.open(envelope)).ok_or(match file.envelopes.is_empty() {
+            true => "it is not encrypted for age alone, and no other kind of key can be used",
+            false => "no age key fits; name one in `decryption.secretRef`, or pass `--age-key-file`",
+        })?;
+    let altered = || "its MAC doesn't match, so it was changed without `sops`".to_owned();
+    let cipher = AesGcm::<Aes256, U32>::new_from_slice(&key).map_err(|_| altered())?;
+
+    let mut mac = Sha512::new();
+    if file.mac_only_encrypted {
+        mac.update(Sha256::digest("sops"));
+    }
+    let mut values = Vec::new();
+    for Leaf { path, node } in &file.leaves {
+        match node.as_str().filter(|text| text.starts_with(PREFIX)) {
+            Some(ciphertext) => {
+                let plain = open(&cipher, ciphertext, path).ok_or_else(altered)?;
+                if plain.kind != "comment" {
+                    mac.update(&plain.bytes);
+                }
+                values.push((ciphertext.to_owned(), plain));
+            }
+            None if file.mac_only_encrypted => {}
+            None => mac.update(hashed(node)),
+        }
+    }
+    let computed: String = mac.finalize().iter().map(|byte| format!("{byte:02X}")).collect();
+    if open(&cipher, &file.mac, &file.last_modified).is_none_or(|stored| stored.bytes != computed.as_bytes()) {
+        return Err(altered());
+    }
+    let binary = values.first().filter(|_| file.is_binary()).map(|(_, plain)| plain.bytes.clone());
+    let values = values.into_iter().map(|(ciphertext, plain)| (ciphertext, plain.into_node())).collect();
+    let mut decrypted = Decrypted::new(values);
+    decrypted.content = binary.unwrap_or_else(|| file.write(&decrypted).into_bytes());
+    Ok(Some(decrypted))
+}
+
+fn open(cipher: &AesGcm<Aes256, U32>, ciphertext: &str, context: &str) -> Option<Plain> {
+    let fields = ciphertext.strip_prefix(PREFIX)?.strip_suffix(']')?;
+    let field = |name| fields.split(',').find_map(|field| field.strip_prefix(name));
+    let bytes = |name| STANDARD.decode(field(name)?).ok();
+    let (sealed, nonce) =
+        ([bytes("data:")?, bytes("tag:")?].concat(), Nonce::<U32>::try_from(&bytes("iv:")?[..]).ok()?);
+    let bytes = cipher.decrypt(&nonce, Payload { msg: &sealed, aad: context.as_bytes() }).ok()?;
+    Some(Plain { bytes, kind: field("type:")?.to_owned() })
+}
+
+/// What the MAC takes of a value that isn't encrypted.
+fn hashed(node: &Node) -> String {
+    match &node.value {
+        Value::Null => String::new(),
+        Value::Bool(switch) => if *switch { "True" } else { "False" }.into(),
+        Value::Float(number) => number.to_string(),
+        _ => node.scalar_text().unwrap_or_default().into_owned(),
+    }
+}
+
+impl Plain {
+    /// None for a comment, which in a list is stored as an item.
+    fn into_node(self) -> Option<Node> {
+        let text = String::from_utf8_lossy(&self.bytes);
+        let typed = match self.kind.as_str() {
+            "comment" => return None,
+            "int" => text.parse::<i64>().ok().map(Node::from),
+            "float" => text.parse::<f64>().ok().map(Node::from),
+            "bool" => Some(text.eq_ignore_ascii_case("true").into()),
+            _ => None,
+        };
+        Some(typed.unwrap_or_else(|| text.as_ref().into()))
+    }
+}
