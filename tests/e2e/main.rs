@@ -8,5 +8,6 @@
 
 mod preview;
 mod review;
+mod reconcile;
 mod rig;
 mod sources;

@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    build, cache, check, diff, export, generate, init, kustomize, list, report, review, template, values,
+    build, cache, check, diff, export, generate, init, kustomize, list, reconcile, report, review, template, values,
 };
 use crate::exit::Outcome;
 
@@ -37,6 +37,7 @@ pub(crate) enum Command {
     Review(review::Arguments),
     Init(init::Arguments),
     Export(export::Arguments),
+    Reconcile(reconcile::Arguments),
     Cache(cache::Arguments),
     Completions(generate::Completions),
     /// Print the man page
@@ -59,6 +60,7 @@ impl Command {
             Self::Review(arguments) => review::run(arguments),
             Self::Init(arguments) => init::run(arguments),
             Self::Export(arguments) => export::run(arguments),
+            Self::Reconcile(arguments) => reconcile::run(arguments),
             Self::Cache(arguments) => cache::run(arguments),
             Self::Completions(arguments) => generate::completions(arguments),
             Self::Man => generate::man(),

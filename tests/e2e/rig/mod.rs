@@ -3,6 +3,7 @@
 pub(crate) mod browser;
 pub(crate) mod git;
 pub(crate) mod github;
+pub(crate) mod kube;
 pub(crate) mod registry;
 mod sandbox;
 #[path = "../../../crates/foresail-source/tests/it/server.rs"]

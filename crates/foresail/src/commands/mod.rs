@@ -9,6 +9,7 @@ pub(crate) mod generate;
 pub(crate) mod init;
 pub(crate) mod kustomize;
 pub(crate) mod list;
+pub(crate) mod reconcile;
 pub(crate) mod report;
 pub(crate) mod review;
 pub(crate) mod template;

@@ -28,7 +28,7 @@ pub(crate) struct State {
 }
 
 /// A state whose `foresail.yaml` has not been read yet.
-pub(crate) struct Snapshot(Repository);
+pub(crate) struct Snapshot(pub Repository);
 
 impl Snapshot {
     pub(crate) fn configured(self) -> Result<State> {

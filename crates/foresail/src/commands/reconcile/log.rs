@@ -1,0 +1,63 @@
+//! A line for each thing that happens, as logfmt or JSON.
+
+use foresail_cluster::{Effect, Progress, Report};
+use foresail_tree::TreePath;
+use serde_json::{Value, json};
+
+use super::Format;
+use crate::output::note;
+
+#[derive(Clone, Copy)]
+pub(super) struct Log(pub Format);
+
+impl Log {
+    pub(super) fn start(self, entry: &TreePath, commit: &str) {
+        self.line("info", "started", &[("cluster", json!(entry.to_string())), ("commit", json!(commit))]);
+    }
+
+    pub(super) fn progress(self, progress: Progress) {
+        match progress {
+            Progress::Waiting(holder) => self.line("info", "waiting for another run", &[("detail", json!(holder))]),
+            Progress::Step(key, step) => self.line("info", step, &[("object", json!(key.to_string()))]),
+            Progress::Finished(outcome) if outcome.effect != Effect::Unchanged => {
+                let level = match outcome.effect {
+                    Effect::Failed => "error",
+                    Effect::Blocked | Effect::Drifted => "warning",
+                    _ => "info",
+                };
+                let fields = [
+                    ("object", json!(outcome.key.to_string())),
+                    ("revision", json!(outcome.revision)),
+                    ("detail", json!(Some(&outcome.message).filter(|message| !message.is_empty()))),
+                    ("milliseconds", json!(outcome.elapsed.as_millis())),
+                ];
+                self.line(level, outcome.effect.as_str(), &fields);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn end(self, report: &Report, requests: u64) {
+        let faults = [report.prune_refusal.clone(), report.halt.map(|halt| halt.to_string())];
+        faults.iter().flatten().for_each(|fault| self.line("error", fault, &[]));
+        self.line("info", "finished", &[("success", json!(report.is_success())), ("requests", json!(requests))]);
+    }
+
+    fn line(self, level: &str, message: &str, fields: &[(&str, Value)]) {
+        let time = format!("{:.3}", jiff::Timestamp::now());
+        let common = [("time", json!(time)), ("level", json!(level)), ("message", json!(message))];
+        let fields = common.iter().chain(fields).filter(|(_, value)| !value.is_null());
+        let is_word = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-.:/".contains(c));
+        let pair = |(key, value): &(&str, Value)| match self.0 {
+            Format::Json => format!("\"{key}\":{value}"),
+            Format::Text => {
+                format!("{key}={}", value.as_str().filter(is_word).map_or_else(|| value.to_string(), str::to_owned))
+            }
+        };
+        let pairs: Vec<String> = fields.map(pair).collect();
+        note(match self.0 {
+            Format::Json => format!("{{{}}}", pairs.join(",")),
+            Format::Text => pairs.join(" "),
+        });
+    }
+}

@@ -1,0 +1,86 @@
+//! `--url`: a commit that is read from its server, with no work tree.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use foresail_engine::Repository;
+use foresail_engine::fetch::{Access, GitReference, Location, Request, SecretData};
+use foresail_source::{Client, Options, Policy};
+use foresail_tree::TreePath;
+
+use super::{Arguments, Source};
+use crate::exit::UsageError;
+use crate::run::checkout::{Checkout, Snapshot};
+use crate::run::{Needs, Run};
+
+pub(super) fn clone(arguments: &Arguments, url: &str) -> Result<Source> {
+    let entry = arguments.entry.as_ref().map(|entry| TreePath::new(&entry.to_string_lossy())).transpose();
+    let entry =
+        entry.map_err(|error| UsageError(format!("with `--url`, ENTRY is a path in the repository: {error}")))?;
+    let (flags, from_env) = (&arguments.repository, Options::from_env());
+    // The policy is for what manifests name, and this address is the user's own.
+    let policy = Policy { allow_local_paths: true, allow_link_local: flags.allow_link_local, ..Policy::default() };
+    let cache_dir = flags.cache_dir.clone().or(from_env.cache_dir.clone());
+    let client = Client::new(Options { cache_dir, offline: flags.offline, policy, ..from_env });
+
+    let reference = arguments.reference.as_deref().map_or(GitReference::Head, reference);
+    let location = Location::Git { url: url.to_owned(), reference, recurse_submodules: false };
+    let secret = arguments.git_secret.as_deref().map(mounted_secret).transpose()?.flatten();
+    let origin = without_credentials(url);
+    let artifact = client.get(Request { location, access: Access { secret, ..Access::default() } });
+    let artifact = artifact.with_context(|| format!("can't clone {origin}"))?;
+
+    let branch = artifact.revision.name.as_deref().map(|name| name.trim_start_matches("refs/heads/").to_owned());
+    let repository =
+        Repository::new(artifact.tree).with_revision(artifact.revision).with_origin(Some(origin.clone()), branch);
+    let state = Snapshot(repository).configured()?;
+    // No path leads into a folder that can't exist, so manifests can name none on this machine.
+    let checkout = Checkout { root: PathBuf::from("/dev/null/none"), git: None };
+    let run = Run::start(flags.clone(), &[], &checkout, &state.config, Needs::default())?;
+    Ok(Source { run, state, entry, origin: Some(origin), _cloner: Some(client) })
+}
+
+fn reference(name: &str) -> GitReference {
+    match name {
+        _ if name.len() == 40 && name.chars().all(|c| c.is_ascii_hexdigit()) => {
+            GitReference::Commit { hash: name.to_owned(), branch: None }
+        }
+        _ if name.starts_with("refs/") => GitReference::Name(name.to_owned()),
+        _ => GitReference::Any(name.to_owned()),
+    }
+}
+
+/// None if the folder is empty, as that of an optional Secret is.
+fn mounted_secret(folder: &Path) -> Result<Option<SecretData>> {
+    let unreadable = || format!("can't read `--git-secret {}`", folder.display());
+    let mut data = Vec::new();
+    for entry in fs::read_dir(folder).with_context(unreadable)? {
+        let entry = entry.with_context(unreadable)?;
+        if entry.path().is_file() {
+            data.push((
+                entry.file_name().to_string_lossy().into_owned(),
+                fs::read(entry.path()).with_context(unreadable)?,
+            ));
+        }
+    }
+    Ok((!data.is_empty()).then(|| data.into_iter().collect()))
+}
+
+fn without_credentials(url: &str) -> String {
+    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| scheme.starts_with("http")) else {
+        return url.to_owned();
+    };
+    format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_origin_holds_no_password() {
+        assert_eq!(without_credentials("https://me:p@ss/word@git.example/a"), "https://git.example/a");
+        assert_eq!(without_credentials("ssh://git@git.example/a"), "ssh://git@git.example/a");
+    }
+}

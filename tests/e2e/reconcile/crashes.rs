@@ -1,0 +1,146 @@
+//! Every write of an install and of an upgrade, in turn, is the last of a run or is refused.
+
+use std::process::Child;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use super::fleet::{Ended, Fleet, is_lease, is_write};
+use crate::rig::kube::eventually;
+use crate::rig::server::Response;
+
+#[derive(Debug, Clone, Copy)]
+enum Fault {
+    /// The write is made, and the run dies before it learns so.
+    Kill,
+    /// This write and all that follow get this status.
+    Refuse(u16),
+    /// The write is made, but the answer is an error.
+    LoseAnswer,
+}
+
+/// A fleet that is about to install or to upgrade.
+fn prepared(upgrades: bool) -> Fleet {
+    let fleet = Fleet::new();
+    let annotations = "{helm.sh/hook: 'post-install,post-upgrade', helm.sh/hook-delete-policy: hook-succeeded}";
+    fleet.write(
+        "charts/app/templates/after.yaml",
+        &format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: after, annotations: {annotations}}}}}"),
+    );
+    let release = |values| {
+        fleet.release("a", &format!("upgrade: {{remediation: {{retries: 1}}}}, values: {{hook: success, {values}}}"))
+    };
+    release("data: {old: x}, extra: [gone]");
+    if upgrades {
+        fleet.expect("", "a=installed");
+        release("data: {new: z}, extra: [added], web: success");
+    }
+    fleet
+}
+
+/// All that a user could tell two namespaces apart by.
+fn state(fleet: &Fleet) -> String {
+    let mut objects = Vec::new();
+    for plural in ["configmaps", "deployments", "jobs", "secrets"] {
+        for object in fleet.get(plural)["items"].as_array().unwrap() {
+            let (metadata, is_record) = (&object["metadata"], plural == "secrets");
+            let content = if is_record { &Value::Null } else { &object["data"] };
+            let labels =
+                if plural == "jobs" || is_record { &metadata["labels"]["status"] } else { &metadata["labels"] };
+            objects.push(json!([plural, metadata["name"], labels, content, object["spec"]["template"]["spec"]]));
+        }
+    }
+    format!("{:#}", json!(objects)).replace(&fleet.namespace, "NS")
+}
+
+/// Runs with `fault` at write number `at`. Returns whether there were that many.
+fn disturb(fleet: &Fleet, fault: Fault, at: usize) -> bool {
+    let (count, child) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(None::<Child>)));
+    let (counter, victim) = (count.clone(), child.clone());
+    let proxy = fleet.proxy(move |request, api| {
+        if !is_write(request) {
+            return api.forward(request);
+        }
+        let number = counter.fetch_add(1, Ordering::SeqCst) + 1;
+        let refusal = |status| Response::status(status).header("retry-after", 0);
+        match fault {
+            Fault::Refuse(status) if number == at || (number > at && !is_lease(request)) => return refusal(status),
+            Fault::LoseAnswer if number == at => return (api.forward(request), refusal(500)).1,
+            _ => {}
+        }
+        let answer = api.forward(request);
+        if matches!(fault, Fault::Kill) && number == at {
+            victim.lock().unwrap().as_mut().unwrap().kill().unwrap();
+        }
+        answer
+    });
+    let mut slot = child.lock().unwrap();
+    *slot = Some(fleet.spawn_through(&proxy, "--lease-duration 10m"));
+    drop(slot);
+    eventually("the run to end", || child.lock().unwrap().as_mut().unwrap().try_wait().unwrap().is_some());
+    let ended = Ended::of(child.lock().unwrap().take().unwrap());
+    if matches!(fault, Fault::LoseAnswer) {
+        assert_eq!(ended.code, Some(0), "at {at}: {}", ended.text);
+    }
+    count.load(Ordering::SeqCst) >= at
+}
+
+fn converges(upgrades: bool, fault: Fault) {
+    let undisturbed = prepared(upgrades);
+    assert_eq!(undisturbed.run("").code, Some(0));
+    let expected = state(&undisturbed);
+    for at in 1.. {
+        let fleet = prepared(upgrades);
+        if !disturb(&fleet, fault, at) {
+            return assert!(at > 10, "only {at} writes");
+        }
+        // As if the time had passed.
+        fleet.api.patch(&fleet.path("leases/foresail"), json!({"spec": {"renewTime": "2001-01-01T00:00:00.000000Z"}}));
+        let next = fleet.run("");
+        assert_eq!(next.code, Some(0), "{fault:?} at write {at}: {}", next.text);
+        assert_eq!(state(&fleet), expected, "{fault:?} at write {at}");
+    }
+}
+
+#[test]
+fn a_killed_install_converges() {
+    converges(false, Fault::Kill);
+}
+
+#[test]
+fn a_killed_upgrade_converges() {
+    converges(true, Fault::Kill);
+}
+
+#[test]
+fn a_refused_install_converges() {
+    [409, 429, 500].into_iter().for_each(|status| converges(false, Fault::Refuse(status)));
+}
+
+#[test]
+fn a_refused_upgrade_converges() {
+    [409, 429, 500].into_iter().for_each(|status| converges(true, Fault::Refuse(status)));
+}
+
+#[test]
+fn a_lost_answer_is_no_failure() {
+    converges(true, Fault::LoseAnswer);
+}
+
+#[test]
+fn a_killed_rollback_ends_at_the_revision_that_worked() {
+    for at in 1.. {
+        let fleet = Fleet::new();
+        fleet.release("a", "values: {data: {k: good}}");
+        fleet.expect("", "a=installed");
+        fleet.release("a", "values: {data: {k: bad}, web: failure}, timeout: 50ms, upgrade: {remediation: {remediateLastFailure: true}}");
+        if !disturb(&fleet, Fault::Kill, at) {
+            return assert!(at > 10, "only {at} writes");
+        }
+        fleet.api.delete(&fleet.path("leases/foresail"));
+        fleet.expect("", "a=failed");
+        assert_eq!(fleet.history("a"), "1:superseded 2:failed 3:deployed", "at write {at}");
+        assert_eq!((&fleet.get("configmaps/a")["data"]["k"], fleet.has("deployments/a")), (&json!("good"), false));
+    }
+}

@@ -1,0 +1,14 @@
+//! `foresail reconcile` against a real API server, with the real `helm` as a witness.
+
+mod beside_flux;
+mod corpus;
+mod crashes;
+mod cronjob;
+mod fleet;
+mod helm;
+mod kustomizations;
+mod lifecycle;
+mod prune;
+mod remediation;
+mod runs;
+mod secrets;

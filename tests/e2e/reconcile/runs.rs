@@ -1,0 +1,110 @@
+//! Runs that meet each other, or are stopped.
+
+use std::process::Child;
+
+use serde_json::json;
+
+use super::fleet::{Ended, Fleet, is_lease, is_write};
+use crate::rig::kube::eventually;
+
+/// A run that waits for a hook, until [`finish_hook`].
+fn stuck(fleet: &Fleet, flags: &str) -> Child {
+    fleet.release("a", "values: {hook: success}");
+    let template = fleet.sandbox.read("repo/charts/app/templates/app.yaml");
+    let stalling = template.replace(
+        "  labels: {test-outcome: {{ . }}}\n  annotations: {",
+        "  annotations: {helm.sh/hook-delete-policy: hook-failed, ",
+    );
+    fleet.write("charts/app/templates/app.yaml", &stalling);
+    let child = fleet.command(flags).spawn().unwrap();
+    eventually("the hook", || fleet.has("jobs/a-migrate"));
+    child
+}
+
+fn finish_hook(fleet: &Fleet) {
+    fleet.api.patch(&fleet.path("jobs/a-migrate"), json!({"metadata": {"labels": {"test-outcome": "success"}}}));
+}
+
+#[test]
+fn of_runs_that_start_together_only_one_writes() {
+    let fleet = Fleet::new();
+    fleet.release("a", "values: {hook: success, web: success}");
+    let proxies = [(); 3].map(|()| fleet.proxy(|request, api| api.forward(request)));
+    let children = proxies.each_ref().map(|proxy| fleet.spawn_through(proxy, ""));
+    let mut results = children.map(|child| Ended::of(child).statuses("releases"));
+    results.sort();
+    assert_eq!(results, ["a=installed", "a=unchanged", "a=unchanged"]);
+    let has_written = |proxy: &&crate::rig::server::Server| {
+        proxy.take_requests().iter().any(|request| is_write(request) && !is_lease(request))
+    };
+    assert_eq!(proxies.iter().filter(has_written).count(), 1);
+}
+
+#[test]
+fn the_lease_is_renewed_and_keeps_out_any_shard_count() {
+    let fleet = Fleet::new();
+    let first = stuck(&fleet, "");
+    let renewed = || fleet.get("leases/foresail")["spec"]["renewTime"].clone();
+    let before = renewed();
+    for flags in ["", "--shard 0/2"] {
+        let second = fleet.run(&format!("--lease-wait 0s {flags}"));
+        assert_eq!(second.says("another run is at work").code, Some(1));
+    }
+    eventually("a renewal", || renewed() != before);
+    finish_hook(&fleet);
+    Ended::of(first).is("a=installed");
+}
+
+#[test]
+fn a_crashed_runs_lease_expires() {
+    let fleet = Fleet::new();
+    let mut first = stuck(&fleet, "--lease-duration 6s");
+    first.kill().unwrap();
+    first.wait().unwrap();
+    assert_eq!(fleet.history("a"), "1:pending-install");
+    finish_hook(&fleet);
+    fleet.expect("", "a=installed").says("waiting for another run");
+    assert_eq!(fleet.history("a"), "1:deployed");
+}
+
+#[test]
+fn a_run_that_loses_its_lease_writes_no_more() {
+    let fleet = Fleet::new();
+    let first = stuck(&fleet, "");
+    fleet.api.patch(&fleet.path("leases/foresail"), json!({"spec": {"holderIdentity": "another"}}));
+    Ended::of(first).is("a=failed").says("lost its Lease");
+    assert_eq!(fleet.history("a"), "1:pending-install");
+    assert_eq!(fleet.get("leases/foresail")["spec"]["holderIdentity"], "another");
+}
+
+#[test]
+fn sigterm_ends_cleanly_and_the_next_run_finishes() {
+    let fleet = Fleet::new();
+    let first = stuck(&fleet, "");
+    fleet.sandbox.run(&format!("kill -TERM {}", first.id()));
+    Ended::of(first).is("a=failed").says("told to stop");
+    assert_eq!(fleet.history("a"), "1:failed");
+    assert!(fleet.get("leases/foresail")["spec"]["holderIdentity"].is_null());
+    finish_hook(&fleet);
+    fleet.expect("", "a=installed");
+    assert_eq!(fleet.history("a"), "1:deployed");
+}
+
+#[test]
+fn shards_share_the_releases_and_wait_for_each_other() {
+    let fleet = Fleet::new();
+    fleet.release("r0", "values: {data: {k: passed}, web: success}");
+    for number in 1..10 {
+        let earlier = format!("r{}", number - 1);
+        let from = format!("valuesFrom: [{{kind: ConfigMap, name: {earlier}, valuesKey: k, targetPath: data.k}}]");
+        fleet.release(&format!("r{number}"), &format!("dependsOn: [{{name: {earlier}}}], {from}"));
+    }
+    let children =
+        [0, 1, 2].map(|index| fleet.command(&format!("--shard {index}/3 --concurrency 1 --prune")).spawn().unwrap());
+    let counts = children.map(Ended::of).map(|ended| {
+        assert_eq!(ended.code, Some(0), "{}", ended.text);
+        ended.statuses("releases").matches("=installed").count()
+    });
+    assert!(counts.iter().sum::<usize>() == 10 && !counts.contains(&10), "{counts:?}");
+    assert_eq!(fleet.get("configmaps/r9")["data"]["k"], "passed");
+}
