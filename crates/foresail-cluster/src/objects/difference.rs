@@ -158,7 +158,7 @@ fn mask_unless_in(object: &mut Node, public: &Node) {
                     mask(item, counterpart(public, item, index).unwrap_or(&Node::null()));
                 }
             }
-            _ if node == public => {}
+            value if *value == public.value => {}
             _ => node.set_mask(MASK),
         }
     }

@@ -94,7 +94,7 @@ fn without_numbers(message: &str) -> String {
         let first = pieces.next().unwrap_or_default().to_owned();
         pieces.fold(first, |done, piece| {
             let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == '-' || c == '.');
-            [&done, *lead, if rest.len() < piece.len() { MASK } else { "" }, rest].concat()
+            [done.as_str(), *lead, if rest.len() < piece.len() { MASK } else { "" }, rest].concat()
         })
     })
 }

@@ -27,7 +27,7 @@ pub(super) fn entry(hook: &Template) -> Value {
     json!({
         "name": metadata["name"].scalar_text(),
         "kind": hook.object["kind"],
-        "path": hook.name,
+        "path": hook.name.as_str(),
         "manifest": helm::to_yaml(&hook.object),
         "events": words("helm.sh/hook").iter().filter_map(event).map(HookEvent::as_str).collect::<Vec<_>>(),
         "weight": annotation("helm.sh/hook-weight").parse::<i64>().unwrap_or_default(),
