@@ -81,7 +81,10 @@ impl<'a> Lease<'a> {
                 Ok(Some(obstacle)) if started.elapsed() >= self.settings.lease_wait => {
                     return Err(Error::Busy(obstacle));
                 }
-                Ok(Some(obstacle)) => on_wait.take().into_iter().for_each(|tell| tell(&obstacle)),
+                Ok(Some(obstacle)) => {
+                    faults = 0;
+                    on_wait.take().into_iter().for_each(|tell| tell(&obstacle));
+                }
                 Err(error) if error.is_passing() && faults < 5 => faults += 1,
                 Err(error) => return Err(error),
             }

@@ -33,12 +33,14 @@ pub(crate) struct Inventory {
     pub objects: Vec<Entry>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Entry {
     #[serde(flatten)]
     pub reference: Reference,
     /// Of the object as it was last applied; empty while that is under way.
     pub digest: String,
+    pub has_secrets: bool,
 }
 
 impl Inventory {

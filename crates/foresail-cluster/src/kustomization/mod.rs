@@ -44,7 +44,7 @@ impl Kustomization<'_> {
         // An object is on record before it exists, so that a crash can't orphan it.
         for object in &objects {
             let entry = entries.entry(object.reference.identity());
-            let entry = entry.or_insert_with(|| Entry { reference: object.reference.clone(), digest: String::new() });
+            let entry = entry.or_insert_with(|| Entry { digest: String::new(), ..entry_of(object) });
             if *entry != entry_of(object) {
                 entry.digest.clear();
             }
@@ -53,18 +53,15 @@ impl Kustomization<'_> {
 
         let (mut changes, mut applied) = (Vec::new(), Vec::new());
         for object in &objects {
-            let is_as_before = entries.insert(object.reference.identity(), entry_of(object)) == Some(entry_of(object));
+            let earlier = entries.insert(object.reference.identity(), entry_of(object));
+            let is_as_before = earlier == Some(entry_of(object));
             let live = object.live(&self.api)?;
             if !self.is_due(object, live.as_ref(), is_as_before)? {
                 continue;
             }
             if dry_run {
-                changes.extend(object.change(
-                    &self.api,
-                    Manager::FORESAIL,
-                    live.as_ref(),
-                    object.source.has_secrets(),
-                )?);
+                let had_secrets = object.source.has_secrets() || earlier.is_some_and(|entry| entry.has_secrets);
+                changes.extend(object.change(&self.api, Manager::FORESAIL, live.as_ref(), had_secrets)?);
             } else if self.apply_one(object, live.as_ref())? {
                 applied.push(object.describe());
             }
@@ -182,7 +179,11 @@ pub(crate) fn deletion(live: &Value) -> ObjectChange {
 }
 
 fn entry_of(object: &Object) -> Entry {
-    Entry { reference: object.reference.clone(), digest: digest(&object.body.to_string()) }
+    Entry {
+        reference: object.reference.clone(),
+        digest: digest(&object.body.to_string()),
+        has_secrets: object.source.has_secrets(),
+    }
 }
 
 fn is_flux_group(group: &str) -> bool {

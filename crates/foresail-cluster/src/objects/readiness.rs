@@ -67,7 +67,8 @@ fn deployment(object: &Value) -> Readiness {
         return Failed("ProgressDeadlineExceeded".into());
     }
     // With the greatest deadline there is, the controller sets no such condition.
-    let has_deadline = object["spec"]["progressDeadlineSeconds"].as_i64().is_some_and(|limit| limit != i64::from(i32::MAX));
+    let has_deadline =
+        object["spec"]["progressDeadlineSeconds"].as_i64().is_some_and(|limit| limit != i64::from(i32::MAX));
     let is_rolled_out =
         !has_deadline || progress.is_some_and(|condition| condition["reason"] == "NewReplicaSetAvailable");
     match all_of(status, wanted, &["updatedReplicas", "availableReplicas", "readyReplicas"]) {

@@ -16,8 +16,8 @@ mod uninstall;
 
 use foresail_engine::ObjectKey;
 use foresail_engine::live::Resolved;
-use history::Failures;
 pub(crate) use history::{Address, History, Provenance};
+use history::{Failures, Status};
 use manifest::{Manifest, leftovers};
 pub(crate) use ownership::{Claims, check_unowned};
 pub(crate) use policy::{Action, Policy, duration};
@@ -58,6 +58,9 @@ impl Release<'_> {
         }
         if self.context.settings.retry {
             history.failures.iter_mut().for_each(|failures| failures.attempt.clear());
+            // What was refused is rendered anew, in case the cluster has changed what the chart gives.
+            let failed = history.revisions.last_mut().filter(|latest| latest.status == Status::Failed);
+            failed.into_iter().flat_map(|failed| &mut failed.stamp).for_each(|stamp| stamp.inputs.clear());
         }
         let mut has_tried = false;
         loop {
@@ -71,9 +74,10 @@ impl Release<'_> {
                     *history = self.storage.history()?;
                     continue;
                 }
-                Step::Stall => match self.recovered(history)?.filter(|_| !has_tried) {
+                Step::Stall if has_tried => return Ok(self.failed(history, false)),
+                Step::Stall => match self.recovered(history)? {
                     Some(rollout) => rollout,
-                    None => return Ok(self.failed(history, !has_tried)),
+                    None => return Ok(self.failed(history, true)),
                 },
                 Step::Deploy(_) if has_tried && self.waits_for_next_run(history) => {
                     return Ok(self.failed(history, false));
