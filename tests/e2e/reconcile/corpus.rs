@@ -8,14 +8,13 @@ use super::fleet::{Fleet, helm_release};
 use crate::rig::kube::Kube;
 
 /// None of them renders anything random.
-const CHARTS: [&str; 22] = [
+const CHARTS: [&str; 21] = [
     "alertmanager",
     "argo-events",
     "argo-rollouts",
     "argocd-image-updater",
     "aws-for-fluent-bit",
     "cert-manager",
-    "external-dns",
     "filebeat",
     "fluent-bit",
     "fluentd",

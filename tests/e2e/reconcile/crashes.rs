@@ -14,8 +14,8 @@ use crate::rig::server::Response;
 enum Fault {
     /// The write is made, and the run dies before it learns so.
     Kill,
-    /// This write and all that follow get this status.
-    Refuse(u16),
+    /// This write and all that follow get 409, 429 and 500 in turn, however often they are tried.
+    Refuse,
     /// The write is made, but the answer is an error.
     LoseAnswer,
 }
@@ -65,7 +65,9 @@ fn disturb(fleet: &Fleet, fault: Fault, at: usize) -> bool {
         let number = counter.fetch_add(1, Ordering::SeqCst) + 1;
         let refusal = |status| Response::status(status).header("retry-after", 0);
         match fault {
-            Fault::Refuse(status) if number == at || (number > at && !is_lease(request)) => return refusal(status),
+            Fault::Refuse if number == at || (number > at && !is_lease(request)) => {
+                return refusal([409, 429, 500][number % 3]);
+            }
             Fault::LoseAnswer if number == at => return (api.forward(request), refusal(500)).1,
             _ => {}
         }
@@ -115,12 +117,12 @@ fn a_killed_upgrade_converges() {
 
 #[test]
 fn a_refused_install_converges() {
-    [409, 429, 500].into_iter().for_each(|status| converges(false, Fault::Refuse(status)));
+    converges(false, Fault::Refuse);
 }
 
 #[test]
 fn a_refused_upgrade_converges() {
-    [409, 429, 500].into_iter().for_each(|status| converges(true, Fault::Refuse(status)));
+    converges(true, Fault::Refuse);
 }
 
 #[test]

@@ -133,7 +133,10 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
 
 impl Arguments {
     fn apply(&self, api: &Api, settings: &Settings, log: Log) -> Result<(Source, TreePath, Report)> {
-        let source = self.source()?;
+        let mut source = self.source()?;
+        // They are ignored, so one that can't be read is no obstacle.
+        source.state.config.stand_ins.clear();
+        source.state.config.clusters.values_mut().for_each(|cluster| cluster.stand_ins.clear());
         let (Source { run, state, origin, .. }, entry) = (&source, source.entry()?);
         log.start(&entry, state.repository.revision().hash());
         let (flags, seen) = (&self.repository, Mutex::new(BTreeSet::new()));
