@@ -7,7 +7,7 @@
 #![cfg(test)]
 
 mod preview;
-mod review;
 mod reconcile;
+mod review;
 mod rig;
 mod sources;
