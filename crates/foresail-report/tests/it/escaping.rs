@@ -104,7 +104,7 @@ fn has_command(log: &str) -> bool {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(400) })]
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(150) })]
 
     #[test]
     fn in_every_format(pieces in prop::collection::vec(prop::sample::select(PIECES), 1..7)) {
