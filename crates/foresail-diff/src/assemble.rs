@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use foresail_engine::{Comparison, Kind, ObjectKey, Role};
-use foresail_yaml::Node;
+use foresail_yaml::{Node, Segment};
 
+use crate::fields::Delta;
 use crate::ignore::Ignored;
-use crate::objects::text;
+use crate::objects::{Identity, text};
 use crate::risks::{self, Surroundings};
 use crate::routine::{Bumps, is_routine_spec};
 use crate::subject::{Side, Subject};
 use crate::{Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, Severity, Shard, Sides, Status, Verdict};
-use crate::{fields, images, resources};
+use crate::{images, resources};
 
 /// The version of the JSON format.
 pub const SCHEMA: u32 = 1;
@@ -172,7 +173,7 @@ impl Change {
         let mut change = Self::blank(cluster, key, ChangeKind::between(&old, &new));
         change.status = Sides { old: old.map(|_| Status::Rendered), new: new.map(|_| Status::Rendered) };
         for resource in resources::compare(&before, &after) {
-            let field = |delta: &fields::Delta| delta.to_field(Bumps::default().fold(resource.latest(), delta));
+            let field = |delta: &Delta| delta.to_field(Bumps::default().fold(resource.latest(), delta));
             change.resources.push(resource.to_resource(resource.listed().iter().map(field).collect()));
         }
         (change.change != ChangeKind::Changed || !change.resources.is_empty()).then_some(change)
@@ -213,12 +214,20 @@ fn describe(
     change.risks.retain(|risk| !ignored.risk(risk.code));
 
     let bumps = Bumps::new(&change.chart, &change.images);
+    let own = Identity::of(&subject.latest().object);
+    let is_shown = |delta: &Delta, under: &[&str]| {
+        let path = under.iter().copied().map(Segment::from).chain(delta.path.segments().iter().cloned()).collect();
+        !ignored.field(own, &path)
+    };
+    let spec: Vec<&Delta> = subject.spec.iter().filter(|delta| is_shown(delta, &[])).collect();
+    let values: Vec<&Delta> = subject.values.iter().filter(|delta| is_shown(delta, &["spec", "values"])).collect();
+    *hidden += subject.spec.len() + subject.values.len() - spec.len() - values.len();
     change.routine = subject.both().is_some()
         && subject.is_rendered()
-        && subject.spec.iter().all(is_routine_spec)
-        && subject.values.iter().all(|delta| bumps.is_routine_value(delta));
-    change.spec = subject.spec.iter().map(|delta| delta.to_field(None)).collect();
-    change.values = subject.values.iter().map(|delta| delta.to_field(None)).collect();
+        && spec.iter().all(|delta| is_routine_spec(delta))
+        && values.iter().all(|delta| bumps.is_routine_value(delta));
+    change.spec = spec.iter().map(|delta| delta.to_field(None)).collect();
+    change.values = values.iter().map(|delta| delta.to_field(None)).collect();
     for resource in &subject.resources {
         if ignored.resource(resource.id()) {
             *hidden += 1;
@@ -235,8 +244,8 @@ fn describe(
         let fields = deltas.iter().map(|delta| delta.to_field(bumps.fold(resource.latest(), delta)));
         change.resources.push(resource.to_resource(fields.collect()));
     }
-    let has_content = !(change.resources.is_empty() && change.risks.is_empty());
-    (has_content || subject.differs_beyond_resources()).then_some(change)
+    let has_content = !(change.resources.is_empty() && change.risks.is_empty() && spec.is_empty() && values.is_empty());
+    (has_content || subject.differs_beyond_fields()).then_some(change)
 }
 
 fn heading(subject: &Subject<'_>) -> Change {

@@ -142,19 +142,17 @@ impl<'a> Subject<'a> {
     }
 
     pub(crate) fn differs(&self) -> bool {
-        !self.resources.is_empty() || self.differs_beyond_resources()
+        !(self.resources.is_empty() && self.spec.is_empty() && self.values.is_empty()) || self.differs_beyond_fields()
     }
 
-    pub(crate) fn differs_beyond_resources(&self) -> bool {
+    /// Whether it comes or goes, or its status or chart differs.
+    pub(crate) fn differs_beyond_fields(&self) -> bool {
         let Some((base, head)) = self.both() else { return true };
         let chart = self.chart();
         // What can't be rendered may differ in ways that can't be seen.
         let may_differ = !self.is_rendered()
             && self.both_releases().is_some_and(|(base, head)| base.chart != head.chart || base.status != head.status);
-        !(self.spec.is_empty() && self.values.is_empty())
-            || base.status.as_str() != head.status.as_str()
-            || chart.old != chart.new
-            || may_differ
+        base.status.as_str() != head.status.as_str() || chart.old != chart.new || may_differ
     }
 
     /// Whether the head lacks it only because what applies it could not be built there.

@@ -117,6 +117,17 @@ fn rules_hide_fields_resources_and_risks() {
 }
 
 #[test]
+fn a_rule_can_name_a_value_as_a_field_of_its_helm_release() {
+    let fleet = Fleet::release("values: {build: «1→2»}", &object("Service", "spec: {build: {{ .Values.build }}}"));
+    let rules =
+        json!([{"kind": "HelmRelease", "path": "spec.values.build"}, {"kind": "Service", "path": "spec.build"}]);
+    let rules: Vec<IgnoreRule> = serde_json::from_value(rules).unwrap();
+    assert_eq!(fleet.diff_of(|_| true, &rules[1..]).changes[0].values.len(), 1);
+    let diff = fleet.diff_of(|_| true, &rules);
+    assert_eq!((diff.verdict, diff.clusters[0].ignored), (Verdict::None, 2));
+}
+
+#[test]
 fn shards_merge_into_the_whole() {
     let objects = format!("«{}→»{}", release(""), object("Service", "spec: {a: «1→2»}"));
     let fleet = Fleet::under("prune: false", &objects).with_chart("1.0.0", &object("PersistentVolumeClaim", ""));
