@@ -67,6 +67,12 @@ codes! {
     FetchFailed = "fetch-failed",
     /// The cluster's Flux version does not have this field or API version.
     FluxVersion = "flux-version",
+    /// An image's annotation, marker or policy names what isn't there, or is malformed.
+    ImageInvalid = "image-invalid",
+    /// An image's newest tag could not be found out.
+    ImageLookupFailed = "image-lookup-failed",
+    /// An automated image is left as it is, since an edit would not be safe or would have no effect.
+    ImageNotUpdated = "image-not-updated",
     /// The API server would refuse a name, label or annotation.
     InvalidMetadata = "invalid-metadata",
     /// A Flux object does not fit its CRD.

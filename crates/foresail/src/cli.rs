@@ -2,9 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{
-    build, cache, check, diff, export, generate, init, kustomize, list, reconcile, report, review, template, values,
-};
+use crate::commands::{build, cache, check, diff, export, generate, images, init, kustomize, list, reconcile, report, review, template, values};
 use crate::exit::Outcome;
 
 const EXAMPLES: &str = "\
@@ -38,6 +36,7 @@ pub(crate) enum Command {
     Init(init::Arguments),
     Export(export::Arguments),
     Reconcile(reconcile::Arguments),
+    Images(images::Arguments),
     Cache(cache::Arguments),
     Completions(generate::Completions),
     /// Print the man page
@@ -61,6 +60,7 @@ impl Command {
             Self::Init(arguments) => init::run(arguments),
             Self::Export(arguments) => export::run(arguments),
             Self::Reconcile(arguments) => reconcile::run(arguments),
+            Self::Images(arguments) => images::run(arguments),
             Self::Cache(arguments) => cache::run(arguments),
             Self::Completions(arguments) => generate::completions(arguments),
             Self::Man => generate::man(),

@@ -7,6 +7,7 @@ pub(crate) mod diff;
 pub(crate) mod export;
 pub(crate) mod generate;
 pub(crate) mod init;
+pub(crate) mod images;
 pub(crate) mod kustomize;
 pub(crate) mod list;
 pub(crate) mod reconcile;

@@ -90,6 +90,11 @@ impl Checkout {
         Ok(Snapshot(self.with_origin(other)))
     }
 
+    /// `state` with other files in it.
+    pub(crate) fn edited(&self, state: &State, tree: Arc<dyn Tree>) -> Snapshot {
+        Snapshot(self.with_origin(Repository::new(tree).with_revision(state.repository.revision().clone())))
+    }
+
     fn snapshot(&self, tree: Arc<dyn Tree>, commit: Option<&Commit>) -> Snapshot {
         let repository = self.with_origin(Repository::new(tree));
         Snapshot(match commit {

@@ -1,0 +1,24 @@
+//! Finds the images in releases' values, picks newer tags, and edits the lines that set them.
+//!
+//! A [`Finder`] is shown a repository's releases and gives an [`Inventory`] of [`Image`]s. [`Inventory::look_up`] asks
+//! a [`Registry`] for the newest tag that each one's policy allows, [`Inventory::updates`] picks those that may move,
+//! and [`apply`] gives the files with those edits made. Nothing here knows the network, or writes to a disk.
+
+mod annotations;
+mod edit;
+mod finder;
+mod image;
+mod lookup;
+mod markers;
+mod policy;
+mod reference;
+mod rendered;
+mod shapes;
+mod trace;
+mod update;
+
+pub use finder::{Finder, Inventory};
+pub use image::Image;
+pub use lookup::Registry;
+pub use rendered::Rendered;
+pub use update::{Update, apply};

@@ -1,0 +1,84 @@
+//! Flux v2's `# {"$imagepolicy": "namespace:name"}` comments.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foresail_engine::{Cluster, Code, Diagnostic, Kind, ObjectId};
+use foresail_tree::{Tree, TreePath};
+use foresail_yaml::{Node, Origin, json, kustomize};
+
+use crate::image::{Part, text_of};
+use crate::policy::Policy;
+
+const KEY: &str = "$imagepolicy";
+
+/// A marked scalar.
+pub(crate) struct Marker {
+    pub policy: ObjectId,
+    pub part: Part,
+    pub node: Node,
+    pub origin: Origin,
+}
+
+/// An `ImagePolicy` with the image of its `ImageRepository`.
+pub(crate) type Rule = Result<(String, Arc<Policy>), Diagnostic>;
+
+/// The markers of every YAML file. Those on an image's name are passed over: a policy never changes it.
+pub(crate) fn all(tree: &dyn Tree, problems: &mut Vec<Diagnostic>) -> Vec<Marker> {
+    let mut markers = Vec::new();
+    let files = tree.files(&TreePath::root()).unwrap_or_default();
+    for path in files.iter().filter(|path| path.name().ends_with(".yaml") || path.name().ends_with(".yml")) {
+        let bytes = tree.read(path).unwrap_or_default();
+        let Some(text) = foresail_yaml::decode(&bytes, None).ok().filter(|text| text.contains(KEY)) else { continue };
+        let lines: Vec<&str> = text.lines().collect();
+        // A file that doesn't parse is reported by whatever builds it.
+        for document in kustomize::parse_all(&text, Some(&Origin::start_of(tree.label(path)))).unwrap_or_default() {
+            collect(&document, &lines, &mut markers, problems);
+        }
+    }
+    markers.sort_by(|a, b| a.origin.cmp(&b.origin));
+    markers.dedup_by(|a, b| a.origin == b.origin);
+    markers
+}
+
+fn collect(document: &Node, lines: &[&str], markers: &mut Vec<Marker>, problems: &mut Vec<Diagnostic>) {
+    document.for_each_leaf(|_, node| {
+        // An inline patch, or a values file in a ConfigMap.
+        if let Some(embedded) = node.as_str().filter(|text| text.contains(KEY)) {
+            let documents = kustomize::parse_all(embedded, node.embedded_origin().as_ref()).unwrap_or_default();
+            return documents.iter().filter(|inner| inner.as_str().is_none()).for_each(|inner| collect(inner, lines, markers, problems));
+        }
+        let Some(origin) = node.origin.clone().filter(|_| !text_of(node).is_empty()) else { return };
+        let comment = lines.get(origin.line as usize - 1).and_then(|line| line.rsplit_once(" #")).map(|(_, comment)| comment);
+        let Some(comment) = comment.filter(|comment| comment.contains(KEY)) else { return };
+        let setter = json::parse(comment.trim(), None).map(|object| text_of(&object[KEY])).unwrap_or_default();
+        let (policy, part) = match setter.split(':').collect::<Vec<_>>()[..] {
+            [_, _, "name"] => return,
+            [namespace, name] => (ObjectId::new(namespace, name), Part::Suffix),
+            [namespace, name, "tag"] => (ObjectId::new(namespace, name), Part::Tag),
+            [namespace, name, "digest"] => (ObjectId::new(namespace, name), Part::Digest),
+            _ => {
+                let hint = r#"write it as `# {"$imagepolicy": "namespace:name"}`, with `:name`, `:tag` or `:digest` for a part"#;
+                return problems.push(Diagnostic::error(Code::ImageInvalid, "this image marker is malformed").at(node).with_hint(hint));
+            }
+        };
+        markers.push(Marker { policy, part, node: node.clone(), origin });
+    });
+}
+
+pub(crate) fn rules(cluster: &Cluster) -> BTreeMap<ObjectId, Rule> {
+    let rule = |object: &Node| {
+        let id = ObjectId::of(object);
+        let invalid = |cause: String| {
+            Diagnostic::error(Code::ImageInvalid, format!("ImagePolicy {id} can't be used: {cause}")).at(object)
+        };
+        let wanted = ObjectId::referenced(&object["spec"]["imageRepositoryRef"], &id.namespace);
+        let repository = cluster.objects(Kind::ImageRepository).find(|repository| ObjectId::of(repository) == wanted);
+        let repository = &repository.ok_or_else(|| invalid(format!("ImageRepository {wanted} is not in git")))?["spec"];
+        if repository["image"].has_secrets() || object["spec"].has_secrets() {
+            return Err(invalid("it depends on a secret".to_owned()));
+        }
+        Ok((text_of(&repository["image"]), Arc::new(Policy::of_objects(&object["spec"], repository).map_err(invalid)?)))
+    };
+    cluster.objects(Kind::ImagePolicy).map(|object| (ObjectId::of(object), rule(object))).collect()
+}

@@ -1,0 +1,217 @@
+//! Which tags an image may have, and which of them is the newest.
+
+use std::cmp::Ordering;
+
+use foresail_compat::{Constraint, Regex, Version, quote_meta};
+use foresail_yaml::Node;
+
+use crate::image::text_of;
+use crate::reference::is_tag;
+
+#[derive(Debug)]
+pub(crate) struct Policy {
+    /// As it is shown.
+    pub text: String,
+    pattern: Option<Regex>,
+    /// What of a matching tag is compared, as in `$ts`.
+    extract: String,
+    excluded: Vec<Regex>,
+    allows_latest: bool,
+    order: Order,
+}
+
+#[derive(Debug)]
+enum Order {
+    Created,
+    /// Flux v2 takes only versions with all three numbers.
+    Semver {
+        range: Constraint,
+        needs_all_numbers: bool,
+    },
+    Alphabetical {
+        is_descending: bool,
+    },
+    Numerical {
+        is_descending: bool,
+    },
+}
+
+impl Policy {
+    fn new(text: String, order: Order) -> Self {
+        Self { text, pattern: None, extract: String::new(), excluded: Vec::new(), allows_latest: false, order }
+    }
+
+    pub(crate) fn any() -> Self {
+        Self::new("glob:*".to_owned(), Order::Created)
+    }
+
+    /// A filter of Flux v1.
+    pub(crate) fn parse(filter: &str) -> Result<Self, String> {
+        let (kind, rest) = filter.split_once(':').unwrap_or(("glob", filter));
+        let pattern = match kind {
+            _ if rest.is_empty() => return Err("it is empty".to_owned()),
+            "semver" => {
+                return Ok(Self::new(
+                    filter.to_owned(),
+                    Order::Semver { range: range(rest)?, needs_all_numbers: false },
+                ));
+            }
+            "regexp" | "regex" => rest.to_owned(),
+            "glob" => format!("^{}$", rest.split('*').map(quote_meta).collect::<Vec<_>>().join(".*")),
+            _ => return Err(format!("`{kind}:` is no kind of filter")),
+        };
+        let allows_latest = (kind, rest) == ("glob", "latest");
+        Ok(Self {
+            pattern: Some(regex(&pattern)?),
+            allows_latest,
+            ..Self::new(format!("{kind}:{rest}"), Order::Created)
+        })
+    }
+
+    /// The `spec`s of an `ImagePolicy` and of its `ImageRepository`.
+    pub(crate) fn of_objects(policy: &Node, repository: &Node) -> Result<Self, String> {
+        let (kind, choice) = policy["policy"].entries().next().ok_or("it has no `policy`")?;
+        let is_descending = choice["order"].as_str() == Some("desc");
+        let direction = if is_descending { "desc" } else { "asc" }.to_owned();
+        let (order, detail) = match kind.as_str() {
+            "semver" => (
+                Order::Semver { range: range(&text_of(&choice["range"]))?, needs_all_numbers: true },
+                text_of(&choice["range"]),
+            ),
+            "alphabetical" => (Order::Alphabetical { is_descending }, direction),
+            "numerical" => (Order::Numerical { is_descending }, direction),
+            _ => return Err(format!("`{kind}` is no kind of policy")),
+        };
+        let pattern = Some(text_of(&policy["filterTags"]["pattern"])).filter(|pattern| !pattern.is_empty());
+        Ok(Self {
+            pattern: pattern.as_deref().map(regex).transpose()?,
+            extract: text_of(&policy["filterTags"]["extract"]),
+            excluded: repository["exclusionList"]
+                .items()
+                .iter()
+                .map(|pattern| regex(&text_of(pattern)))
+                .collect::<Result<_, _>>()?,
+            allows_latest: true,
+            ..Self::new(
+                format!(
+                    "{kind}:{detail}{}",
+                    pattern.map(|pattern| format!(" of regexp:{pattern}")).unwrap_or_default()
+                ),
+                order,
+            )
+        })
+    }
+
+    pub(crate) fn orders_by_creation(&self) -> bool {
+        matches!(self.order, Order::Created)
+    }
+
+    pub(crate) fn allows(&self, tag: &str) -> bool {
+        // cosign keeps signatures and attestations under such tags.
+        let is_attachment = tag.starts_with("sha256-") || tag.ends_with(".sig");
+        let is_candidate = is_tag(tag) && !is_attachment && (tag != "latest" || self.allows_latest);
+        let is_listed = self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(tag))
+            && !self.excluded.iter().any(|pattern| pattern.is_match(tag));
+        is_candidate
+            && is_listed
+            && match &self.order {
+                Order::Semver { range, needs_all_numbers } => {
+                    let parse = if *needs_all_numbers { Version::parse_complete } else { Version::parse };
+                    parse(&self.compared(tag)).is_ok_and(|version| range.matches(&version))
+                }
+                Order::Numerical { .. } => self.compared(tag).parse::<f64>().is_ok_and(f64::is_finite),
+                Order::Created | Order::Alphabetical { .. } => true,
+            }
+    }
+
+    fn compared(&self, tag: &str) -> String {
+        let pattern = self.pattern.as_ref().filter(|_| !self.extract.is_empty());
+        pattern.and_then(|pattern| pattern.extract(tag, &self.extract)).unwrap_or_else(|| tag.to_owned())
+    }
+
+    /// Whether tag `a` is newer than `b`; none if that can't be told.
+    pub(crate) fn compare(&self, a: &str, b: &str, created: &impl Fn(&str) -> Option<i64>) -> Option<Ordering> {
+        let (ours, theirs) = (self.compared(a), self.compared(b));
+        let as_versions = || Some(Version::parse(&ours).ok()?.cmp(&Version::parse(&theirs).ok()?));
+        let directed =
+            |ordering: Ordering, is_descending: bool| if is_descending { ordering.reverse() } else { ordering };
+        match self.order {
+            // Reproducible builds all claim the same instant.
+            Order::Created => match created(a).zip(created(b)).map(|(a, b)| a.cmp(&b)) {
+                Some(Ordering::Equal) => as_versions().or(Some(Ordering::Equal)),
+                known => known.or_else(as_versions),
+            },
+            Order::Semver { .. } => as_versions(),
+            Order::Alphabetical { is_descending } => Some(directed(ours.cmp(&theirs), is_descending)),
+            Order::Numerical { is_descending } => {
+                Some(directed(ours.parse::<f64>().ok()?.total_cmp(&theirs.parse().ok()?), is_descending))
+            }
+        }
+    }
+
+    /// Of equals, the longest: `4.0.0` says more than `4.0`.
+    pub(crate) fn newest<'t>(&self, allowed: &[&'t str], created: &impl Fn(&str) -> Option<i64>) -> Option<&'t str> {
+        let dated = allowed.iter().copied().filter(|tag| !self.orders_by_creation() || created(tag).is_some());
+        dated.max_by(|a, b| {
+            self.compare(a, b, created).unwrap_or(Ordering::Equal).then_with(|| (a.len(), a).cmp(&(b.len(), b)))
+        })
+    }
+}
+
+fn range(text: &str) -> Result<Constraint, String> {
+    Constraint::parse(text).map_err(|error| error.to_string())
+}
+
+fn regex(text: &str) -> Result<Regex, String> {
+    Regex::new(text).map_err(|error| error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `tags` are in the order of their creation.
+    fn newest(policy: &Policy, tags: &str) -> Option<String> {
+        let all: Vec<&str> = tags.split(' ').collect();
+        let allowed: Vec<&str> = all.iter().copied().filter(|tag| policy.allows(tag)).collect();
+        policy
+            .newest(&allowed, &|tag| all.iter().position(|known| *known == tag).map(|at| at as i64))
+            .map(str::to_owned)
+    }
+
+    #[test]
+    fn filters_of_flux_v1() {
+        let tags = "2.60.10 2.61.0 2.60.3 2.60.11-rc1 3.27-9 3.27-2 3x27-3 latest sha256-ab.sig";
+        let pick = |filter| newest(&Policy::parse(filter).unwrap(), tags);
+        assert_eq!(pick("semver:~2.60").unwrap(), "2.60.10");
+        assert_eq!(pick("glob:3.27-*").unwrap(), "3.27-2");
+        assert_eq!(pick("2.60.*").unwrap(), "2.60.11-rc1");
+        assert_eq!(pick(r"regex:^2\.\d+\.\d+$").unwrap(), "2.60.3");
+        assert_eq!((pick("glob:*").unwrap(), pick("glob:latest").unwrap()), ("3x27-3".to_owned(), "latest".to_owned()));
+        assert_eq!(pick("semver:9.x"), None);
+        assert!(["semver:new", "regexp:(", "sevmer:1", "glob:"].iter().all(|filter| Policy::parse(filter).is_err()));
+    }
+
+    #[test]
+    fn policies_of_flux_v2() {
+        let pick = |spec: &str, tags| {
+            let repository = foresail_yaml::helm::parse("exclusionList: [bad]", None).unwrap();
+            newest(&Policy::of_objects(&foresail_yaml::helm::parse(spec, None).unwrap(), &repository).unwrap(), tags)
+                .unwrap()
+        };
+        assert_eq!(pick("policy: {semver: {range: 1.x}}", "v1.2.0 1.3 1.1.0"), "v1.2.0");
+        assert_eq!(pick("policy: {alphabetical: {order: desc}}", "c bad bb"), "bb");
+        assert_eq!(
+            pick(
+                r"{policy: {numerical: {}}, filterTags: {pattern: 'main-\w+-(?P<ts>\d+)', extract: $ts}}",
+                "main-f-9 main-a-10 dev-a-11"
+            ),
+            "main-a-10"
+        );
+    }
+
+    #[test]
+    fn a_registry_cannot_smuggle_text_into_a_file() {
+        assert_eq!(newest(&Policy::any(), "1 2\nkind:x \"3\" -4"), Some("1".to_owned()));
+    }
+}
