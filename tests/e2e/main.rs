@@ -6,6 +6,7 @@
 //! ```
 #![cfg(test)]
 
+mod images;
 mod preview;
 mod reconcile;
 mod review;

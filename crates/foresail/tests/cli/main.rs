@@ -11,6 +11,8 @@ mod extensions;
 mod faults;
 mod field_reports;
 
+mod images;
+mod proof;
 mod rig;
 mod secrets;
 mod values_from;

@@ -81,7 +81,9 @@ pub(super) fn propose(
         .context("check out the branch that the pull request is for")?;
     let mut diff = Diff::of(&run.compare(before, after, Thoroughness::SkipProven)?, &before.config.ignore);
     diff.settle();
-    let body = Markdown { limit: Some(MAX_BODY), ..Markdown::default() }.render(&diff);
+    let mut markdown = Markdown::default();
+    markdown.limit = Some(MAX_BODY);
+    let body = markdown.render(&diff);
     let stored =
         |name: &String| anyhow::Ok((name.clone(), after.repository.tree().read(&TreePath::new(name)?)?.to_vec()));
     let files = change.files.keys().map(stored).collect::<Result<Vec<_>>>()?;
