@@ -107,3 +107,58 @@ fn users_text_is_no_workflow_command() {
     let checked = repo.run("check").exits(1).never_shows("##[error]").never_shows("\x1b");
     assert!(checked.stderr.lines().all(|line| !line.trim_start().starts_with("::")), "{}", checked.stderr);
 }
+
+#[test]
+fn sources_include_each_other_up_to_their_limit() {
+    let nested = |depth: usize| {
+        let level = |at: usize| {
+            let include = if at + 1 < depth {
+                format!("include: [{{repository: {{name: s{}}}}}]", at + 1)
+            } else {
+                String::new()
+            };
+            (
+                source("GitRepository", &format!("s{at}"), &format!("url: https://git.invalid/{at}\n{include}")),
+                format!("  GitRepository/shop/s{at}: {{path: .}}\n"),
+            )
+        };
+        let (objects, mappings): (String, String) = (0..depth).map(level).unzip();
+        let release =
+            bare_release("a", "chart: {spec: {chart: charts/echo, sourceRef: {kind: GitRepository, name: s0}}}");
+        Repo::new().with("a.yaml", release + &objects).with("foresail.yaml", format!("sources:\n{mappings}")).build("")
+    };
+    nested(8).exits(0);
+    nested(9).exits(1).says("limit of 8");
+}
+
+#[test]
+fn a_chart_has_local_dependencies_up_to_their_limit() {
+    let with = |count: usize| {
+        let dependency =
+            |at| format!("- {{name: lib, alias: a{at}, version: '>=0.0.{at}', repository: 'file://../lib'}}\n");
+        let chart = format!(
+            "apiVersion: v2\nname: top\nversion: 1.0.0\ndependencies:\n{}",
+            (0..count).map(dependency).collect::<String>()
+        );
+        Repo::new()
+            .with_chart("lib", "")
+            .with("charts/top/Chart.yaml", chart)
+            .with("a.yaml", release("a", "top", ""))
+            .build("")
+    };
+    with(1000).exits(0);
+    with(1001).exits(1).says("limit of 1000");
+}
+
+#[test]
+fn a_resource_set_has_inputs_up_to_their_limit() {
+    let with = |count: usize| {
+        let spec = format!("{{inputStrategy: {{name: Permute}}, inputs: [{}]}}", vec!["{a: 1}"; count].join(", "));
+        let set = format!(
+            "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {{name: set, namespace: a}}\nspec: {spec}"
+        );
+        Repo::new().with("a.yaml", set).build("")
+    };
+    with(10_000).exits(0);
+    with(10_001).exits(1).says("more than 10000");
+}
