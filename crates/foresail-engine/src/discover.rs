@@ -20,6 +20,7 @@ struct Clues {
 impl Engine {
     /// The entry folders of the clusters in `repository`, sorted. There is always at least one.
     pub fn discover(&self, repository: &Repository, settings: &ClusterSettings) -> Vec<TreePath> {
+        repository.list_ahead(&self.pool);
         let tree = &**repository.tree();
         let files = manifests(tree);
         let clues: Vec<Clues> =

@@ -1,8 +1,9 @@
 //! The tree under review.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
-use foresail_tree::{Tree, TreePath};
+use foresail_tree::{EntryKind, Tree, TreePath};
+use rayon::prelude::*;
 
 use crate::digest;
 use crate::fetch::Revision;
@@ -16,6 +17,7 @@ pub struct Repository {
     revision: OnceLock<Revision>,
     origin_url: Option<String>,
     default_branch: Option<String>,
+    listed: Once,
     /// The sources that have been opened for this state.
     pub(crate) sources: Memo<Source, Step<Arc<dyn Tree>>>,
 }
@@ -23,7 +25,14 @@ pub struct Repository {
 impl Repository {
     /// A tree with no git history, whose revision is a digest of its files.
     pub fn new(tree: Arc<dyn Tree>) -> Self {
-        Self { tree, revision: OnceLock::new(), origin_url: None, default_branch: None, sources: Memo::default() }
+        Self {
+            tree,
+            revision: OnceLock::new(),
+            origin_url: None,
+            default_branch: None,
+            listed: Once::new(),
+            sources: Memo::default(),
+        }
     }
 
     /// Says which commit the tree is.
@@ -49,6 +58,20 @@ impl Repository {
             let digest = format!("sha1:{}", &digest::of_folder(&*self.tree, &TreePath::root())[..40]);
             Revision { name: None, digest, time: None }
         })
+    }
+
+    /// Lists every folder side by side, so that the search for `.sourceignore` files finds the tree's caches warm.
+    pub(crate) fn list_ahead(&self, pool: &rayon::ThreadPool) {
+        fn list(tree: &dyn Tree, folder: &TreePath) {
+            let entries = tree.list(folder).unwrap_or_default();
+            let below: Vec<TreePath> = entries
+                .iter()
+                .filter(|entry| entry.kind == EntryKind::Folder)
+                .filter_map(|entry| folder.join(&entry.name).ok())
+                .collect();
+            below.par_iter().for_each(|folder| list(tree, folder));
+        }
+        self.listed.call_once(|| pool.install(|| list(&*self.tree, &TreePath::root())));
     }
 
     pub(crate) fn origin_url(&self) -> Option<&str> {

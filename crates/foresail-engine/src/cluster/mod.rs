@@ -49,6 +49,8 @@ pub struct Cluster<'a> {
     releases: BTreeMap<ObjectId, ReleaseEntry>,
     /// For each release, those that it waits for.
     waits: BTreeMap<ObjectId, BTreeSet<ObjectId>>,
+    /// How many Kustomizations and releases there were when `waits` was worked out.
+    waits_cover: usize,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -159,12 +161,14 @@ impl<'a> Cluster<'a> {
             appliers: BTreeMap::new(),
             releases: BTreeMap::new(),
             waits: BTreeMap::new(),
+            waits_cover: 0,
             diagnostics: Vec::new(),
         };
         cluster.index.live = live;
         cluster.apis = Apis::built_in(cluster.kube_minor());
         settings.api_versions.iter().for_each(|name| cluster.apis.add_name(name));
         settings.stand_ins.iter().for_each(|object| cluster.apis.add_object(object));
+        repository.list_ahead(&engine.pool);
         cluster.find_root(known.root.as_ref());
         cluster.settle();
         cluster

@@ -39,7 +39,10 @@ impl Cluster<'_> {
             }
             if self.looks_into_charts {
                 self.plan_ready(&mut missing);
-                self.waits = self.work_out_waits();
+                let count = self.appliers.len() + self.releases.len();
+                if std::mem::replace(&mut self.waits_cover, count) != count {
+                    self.waits = self.work_out_waits();
+                }
                 // A real cluster has what charts have made, with the random values that it really got.
                 if self.probe(self.index.live.is_none() && (!missing.is_empty() || self.index.has_given_up())) {
                     continue;

@@ -8,6 +8,7 @@ use gix::objs::tree::EntryKind as Mode;
 
 use super::error::explain;
 use super::store::Store;
+use crate::memo::lock;
 
 /// The files of a commit, read from the object database as they are asked for.
 pub(crate) struct CommitTree {
@@ -30,11 +31,16 @@ struct Folder {
     store: Arc<Store>,
     listing: Listing,
     /// In the order of `listing`.
-    objects: Vec<(Mode, ObjectId)>,
+    objects: Arc<[(Mode, ObjectId)]>,
 }
+
+pub(super) type Entries = (Listing, Arc<[(Mode, ObjectId)]>);
 
 impl Folder {
     fn read(store: Arc<Store>, id: Option<ObjectId>) -> gix::Result<Self> {
+        if let Some((listing, objects)) = id.and_then(|id| lock(&store.trees).get(&id).cloned()) {
+            return Ok(Self { store, listing, objects });
+        }
         let mut entries = Vec::new();
         if let Some(id) = id {
             store.with(|repository| {
@@ -51,7 +57,9 @@ impl Folder {
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let objects = entries.iter().map(|&(_, mode, id)| (mode, id)).collect();
         let listing = entries.into_iter().map(|(name, mode, _)| Entry { name, kind: kind(mode) }).collect();
-        Ok(Self { store, listing, objects })
+        let folder = Self { store, listing, objects };
+        lock(&folder.store.trees).extend(id.map(|id| (id, (folder.listing.clone(), folder.objects.clone()))));
+        Ok(folder)
     }
 
     fn get(&self, name: &str) -> Option<(Mode, ObjectId)> {

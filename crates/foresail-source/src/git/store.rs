@@ -1,14 +1,18 @@
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
 
+use super::commit_tree::Entries;
 use crate::memo::lock;
 
 /// An opened repository that threads share. Each call borrows a handle, whose caches stay warm for the next.
 pub(crate) struct Store {
     shared: gix::ThreadSafeRepository,
     idle: Mutex<Vec<gix::Repository>>,
+    /// The trees that have been read. Two commits have most of theirs in common.
+    pub(super) trees: Mutex<HashMap<gix::ObjectId, Entries>>,
     /// A fetched repository that the cache could not take lives as long as it is read.
     _temporary: Option<TempDir>,
 }
@@ -22,6 +26,7 @@ impl Store {
         Arc::new(Self {
             shared: repository.clone().into_sync(),
             idle: Mutex::new(vec![repository]),
+            trees: Mutex::default(),
             _temporary: folder,
         })
     }
