@@ -98,7 +98,7 @@ pub fn compare<'a>(
     diagnostics.sort();
 
     let latest = head.as_ref().or(base.as_ref());
-    Comparison {
+    let mut comparison = Comparison {
         cluster: latest.map(|cluster| cluster.entry().to_string()).unwrap_or_default(),
         kube_minor: latest.map_or(0, Cluster::kube_minor),
         base_kube_minor: base.as_ref().or(latest).map_or(0, Cluster::kube_minor),
@@ -109,7 +109,9 @@ pub fn compare<'a>(
         commit_only: commit_only.into_iter().collect(),
         dependents: base.iter().chain(&head).flat_map(dependents).collect(),
         diagnostics,
-    }
+    };
+    crate::secrets::settle_masks(&mut comparison, latest.is_some_and(|cluster| !cluster.scope().masks_secrets()));
+    comparison
 }
 
 impl<T> Pair<T> {

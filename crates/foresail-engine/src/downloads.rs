@@ -26,6 +26,10 @@ impl Downloads {
         Self { fetcher, table: Arc::default() }
     }
 
+    pub(crate) fn withhold_addresses(&self) {
+        self.fetcher.withhold_addresses();
+    }
+
     /// The artifact if it has arrived. `name` is how a failure names it.
     pub(crate) fn get(&self, request: &Request, name: &str) -> Step<Artifact> {
         match lock(&self.table).get(request) {

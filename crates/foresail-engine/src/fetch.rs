@@ -10,6 +10,9 @@ use foresail_tree::Tree;
 pub trait Fetcher: Send + Sync {
     /// Starts getting `request` and returns at once. `done` is called exactly once, on any thread.
     fn fetch(&self, request: Request, done: Box<dyn FnOnce(Result<Artifact, FetchError>) + Send>);
+
+    /// Says that a request with a secret in its address may follow, so that none is logged from now on.
+    fn withhold_addresses(&self) {}
 }
 
 /// One thing to get.

@@ -101,6 +101,10 @@ impl Client {
 }
 
 impl Fetcher for Client {
+    fn withhold_addresses(&self) {
+        self.0.context.network.is_discreet.store(true, std::sync::atomic::Ordering::SeqCst);
+    }
+
     fn fetch(&self, request: Request, done: Done) {
         let mut requests = lock(&self.0.requests);
         match requests.get_mut(&request) {

@@ -118,7 +118,9 @@ pub enum ErrorKind {
     #[error("a list or a map can't be a key; if this is a template such as `{{{{ x }}}}`, put it in quotes")]
     CollectionAsKey,
     /// An alias names no finished anchor.
-    #[error("no anchor `&{0}` ends before this alias in its document; if the `*` is text, put the value in quotes")]
+    #[error(
+        "no anchor of that name ends before this alias in its document; if the `*` is text, put the value in quotes"
+    )]
     UnknownAnchor(Text),
     /// `<<` holds something else than maps.
     #[error("`<<` takes a map, an alias of a map, or a list of those")]

@@ -240,6 +240,19 @@ impl Node {
         self.rare_mut().mask = Some(mask.into());
     }
 
+    /// Takes the masks off the node and all that it holds.
+    pub fn unmask(&mut self) {
+        if !self.has_secrets() {
+            return;
+        }
+        self.rare_mut().mask = None;
+        match &mut self.value {
+            Value::List(items) => items.make_mut().iter_mut().for_each(Self::unmask),
+            Value::Map(map) => map.iter_mut().for_each(|(_, child)| child.unmask()),
+            _ => {}
+        }
+    }
+
     /// The node that a patch or a merge replaced with this one.
     pub fn replaced(&self) -> Option<&Node> {
         self.rare.as_ref()?.replaced.as_ref()

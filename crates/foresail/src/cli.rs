@@ -2,7 +2,10 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{build, cache, check, diff, export, generate, images, init, kustomize, list, reconcile, report, review, template, values};
+use crate::commands::{
+    build, cache, check, diff, export, generate, images, init, kustomize, list, reconcile, report, review, template,
+    values,
+};
 use crate::exit::Outcome;
 
 const EXAMPLES: &str = "\

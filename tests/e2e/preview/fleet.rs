@@ -77,3 +77,24 @@ fn an_oci_chart_gets_its_digest_and_a_failed_download_fails_alone() {
     sandbox.write("oci/foresail.yaml", "allowedHosts: [charts.example.com]");
     assert_eq!(of_releases(&build(), "status"), ["failed"; 2]);
 }
+
+#[test]
+fn an_address_with_a_secret_in_it_is_not_logged() {
+    let sandbox = Sandbox::new();
+    let server = sandbox.serve("nothing");
+    let root = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps, namespace: a}, spec: {interval: 1m, \
+        prune: true, path: apps, sourceRef: {kind: GitRepository, name: here}, postBuild: {substituteFrom: [{kind: Secret, name: s}]}}}\n---\n\
+        {apiVersion: v1, kind: Secret, metadata: {name: s, namespace: a}, stringData: {KEY: hunter2}}";
+    let apps = format!(
+        "{{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {{name: r, namespace: a}}, spec: {{url: '{}/${{KEY}}'}}}}\n---\n\
+         {{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {{name: db, namespace: a}}, \
+         spec: {{interval: 1m, chart: {{spec: {{chart: database, sourceRef: {{kind: HelmRepository, name: r}}}}}}}}}}\n",
+        server.url()
+    );
+    sandbox.write("repo/cluster/root.yaml", root);
+    sandbox.write("repo/apps/all.yaml", &apps);
+    let output = sandbox.command("foresail build --repo repo --format json").output().unwrap();
+    let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_eq!(server.take_paths(), ["/hunter2/index.yaml"]);
+    assert!(shown.contains("fetching") && !shown.contains("hunter2"), "{shown}");
+}

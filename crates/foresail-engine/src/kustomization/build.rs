@@ -100,11 +100,14 @@ fn folder(tree: &dyn Tree, source: &Source, spec: &Node) -> Step<TreePath> {
 fn run_masked(scope: Scope, tree: &dyn Tree, inputs: &Inputs, decryption: Option<&Decryption>) -> Step<Vec<Node>> {
     let Exact(edits) = &inputs.edits;
     let real = run(scope, tree, inputs, edits, decryption);
-    if !scope.masks_secrets() || !edits.has_secrets() {
+    if !edits.has_secrets() {
         return real;
     }
     let mut resources = real.map_err(|stop| {
         stop.map(|failure| {
+            if !scope.masks_secrets() {
+                return failure;
+            }
             let decoy = run(scope, tree, inputs, &Decoy::Texts.of(edits), decryption).err().map(Stop::into_diagnostic);
             let message = mask_message(&failure.message, decoy.as_ref().map(|decoy| decoy.message.as_str()));
             Diagnostic { message, ..failure }

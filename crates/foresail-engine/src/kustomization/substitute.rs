@@ -58,7 +58,7 @@ pub(super) fn resource(
             changed.add_note(variables.explain(&name));
         }
     });
-    if scope.masks_secrets() && uses.keys().any(|name| variables.is_secret(name)) {
+    if uses.keys().any(|name| variables.is_secret(name)) {
         for kind in Decoy::BOTH {
             match substitution.run(&text, Some(kind), &mut BTreeMap::new()) {
                 Ok(decoy) => mask_resources([&mut fresh], &[&decoy], kind),

@@ -20,10 +20,9 @@ const MAX_PERMUTATIONS: usize = 10_000;
 
 pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Built> {
     let providers = providers(scope, set, notes)?;
-    let has_secrets =
-        scope.masks_secrets() && (set.has_secrets() || providers.iter().any(|provider| provider.has_secrets()));
+    let has_secrets = set.has_secrets() || providers.iter().any(|provider| provider.has_secrets());
     let mut resources = generate(set, &providers).map_err(|stop| {
-        stop.map(|failure| match has_secrets {
+        stop.map(|failure| match has_secrets && scope.masks_secrets() {
             true => Diagnostic { message: crate::secrets::mask_message("", None), ..failure },
             false => failure,
         })

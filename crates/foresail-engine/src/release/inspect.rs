@@ -67,7 +67,13 @@ impl Plan {
                 .into());
         }
 
-        let mut values = rendering.masked_values(foresail_helm::stock_values)?;
+        let mut values = rendering.masked_values(foresail_helm::stock_values).map_err(|stop| {
+            stop.map(|failure| {
+                impossible(failure.message)
+                    .at_origin(failure.origin)
+                    .with_hint("set that value in the release, or apply it with `reconcile`")
+            })
+        })?;
         let is_hidden = |node: &Node| {
             node.has_secrets()
                 || (!self.values.remedies.is_empty()

@@ -169,8 +169,16 @@ impl Job<'_> {
                 (Code::ChartInvalid, false)
             }
             ErrorKind::Limit => (Code::Limit, false),
-            ErrorKind::Schema(_) => (Code::Schema, true),
-            _ => (Code::RenderFailed, true),
+            ErrorKind::Schema(violations) => {
+                // `spec.values` has the last word, so nothing unknown could mend what it sets.
+                let is_inline = |path| {
+                    self.object["spec"]["values"]
+                        .at(path)
+                        .is_some_and(|node| node.as_map().is_none() && !node.has_secrets())
+                };
+                (Code::Schema, !violations.iter().any(|violation| is_inline(&violation.path)))
+            }
+            _ => (Code::RenderFailed, !error.is_in_the_text()),
         };
         // A line of a downloaded chart is none that the user can open, and the message names it anyway.
         let is_downloaded = self.plan.download().is_some();

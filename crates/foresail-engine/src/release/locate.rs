@@ -145,5 +145,8 @@ fn or_stand_in(scope: Scope, found: Step<(Source, TreePath)>, name: &str) -> Ste
 
 /// A scalar's text, or its mask.
 pub(super) fn shown(node: &Node) -> String {
-    node.mask().map(str::to_owned).or_else(|| node.scalar_text().map(Into::into)).unwrap_or_default()
+    node.mask()
+        .map(str::to_owned)
+        .or_else(|| node.scalar_text().filter(|_| !node.is_null()).map(Into::into))
+        .unwrap_or_default()
 }

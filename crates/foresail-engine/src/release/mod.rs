@@ -8,7 +8,9 @@ mod job;
 mod legacy;
 mod live;
 mod locate;
+mod masking;
 mod names;
+mod opt_ins;
 mod post_render;
 mod render;
 mod stored;
@@ -27,6 +29,7 @@ pub(crate) use job::Served;
 pub use live::Resolved;
 use locate::ChartSpec;
 pub(crate) use names::Names;
+use opt_ins::OptIns;
 use survey::Survey;
 use values::Values;
 
@@ -37,7 +40,7 @@ use crate::object::{is_flux_v1_release, text};
 use crate::scope::Scope;
 use crate::source::Source;
 use crate::stop::{Step, Stop};
-use crate::{ChartSummary, Diagnostic, Extension, ObjectId, ObjectKey, Release, Status, unknown, validate};
+use crate::{ChartSummary, Diagnostic, ObjectId, ObjectKey, Release, Status, unknown, validate};
 
 /// What releases share, in one cluster or in several.
 #[derive(Default)]
@@ -75,38 +78,6 @@ pub(crate) struct Plan {
     notes: Vec<Diagnostic>,
 }
 
-/// The extensions that the HelmRelease itself turns on.
-#[derive(Default, PartialEq)]
-struct OptIns {
-    /// The owning Kustomization's variables, if they apply to the chart's files.
-    substitute: Option<Arc<Variables>>,
-    content_version: bool,
-    expand_values: bool,
-    /// Whether `spec.values` holds source variables.
-    inline_variables: bool,
-}
-
-impl OptIns {
-    fn of(object: &Node, variables: Option<&Arc<Variables>>) -> Self {
-        let has = |key, value| object["metadata"]["annotations"][key].scalar_text().is_some_and(|found| found == value);
-        Self {
-            substitute: has("foresail/substitute", "enabled").then(|| variables.cloned().unwrap_or_default()),
-            content_version: has("foresail/versioning", "content"),
-            expand_values: has("foresail/expand-values", "true"),
-            inline_variables: any_text(&object["spec"]["values"], &crate::envsubst::has_source_variable),
-        }
-    }
-
-    fn extensions(&self) -> impl Iterator<Item = Extension> {
-        let all = [
-            (self.inline_variables, Extension::ChartVariables),
-            (self.content_version, Extension::ContentVersion),
-            (self.expand_values, Extension::ExpandValues),
-        ];
-        all.into_iter().filter_map(|(is_on, extension)| is_on.then_some(extension))
-    }
-}
-
 /// For each local chart, whether it is the same on both sides of a diff.
 #[derive(Default)]
 pub(crate) struct SameCharts(HashMap<(Source, TreePath), bool>);
@@ -121,6 +92,7 @@ impl Plan {
     ) -> Step<Self> {
         let mut notes = Vec::new();
         let checked = over(validate::flux_object(scope, object, &mut notes))?;
+        notes.extend(opt_ins::slips(object));
         let references = match is_flux_v1_release(object) {
             true => legacy::values_from(object),
             false => Ok(object["spec"]["valuesFrom"].items().to_vec()),
@@ -135,7 +107,10 @@ impl Plan {
             Err(failure) => (Values::inline(object), checked.and(Err(failure))),
         };
         let survey = match &chart {
-            Ok(chart) => scope.survey(chart)?,
+            Ok(chart) => {
+                scope.guard_address(&chart.source);
+                scope.survey(chart)?
+            }
             Err(_) => Arc::default(),
         };
         if !survey.name.is_empty() {

@@ -14,7 +14,7 @@ use crate::apis::{Apis, seems_cluster_scoped};
 use crate::object::text;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::secrets::{mask_content, mask_message, mask_resources, mask_secret_data};
+use crate::secrets::{mask_message, mask_secret_data};
 use crate::stop::Step;
 use crate::{Code, Diagnostic, Release, Resource, Role, Severity, Status, unknown, validate};
 
@@ -149,32 +149,7 @@ impl Rendering<'_> {
     pub(super) fn output(&self, notes: &mut Vec<Diagnostic>) -> Result<Output, Diagnostic> {
         let keep = self.occasion.is_probe || self.scope.engine.keeps_renders();
         let mut output = self.job().run(keep).map_err(|failure| self.explain(failure, |job| job.run(false)))?;
-        for kind in Decoy::BOTH {
-            let real = output
-                .resources
-                .iter_mut()
-                .filter(|resource| resource.role != Role::Crd)
-                .map(|resource| &mut resource.object);
-            match self.with_decoy(kind, |job| Job { checks_schema: false, ..job }.run(keep)) {
-                None => {}
-                Some(Ok(decoy)) => {
-                    mask_resources(
-                        real,
-                        &decoy.resources.iter().map(|resource| &resource.object).collect::<Vec<_>>(),
-                        kind,
-                    );
-                }
-                Some(Err(_)) => {
-                    real.for_each(mask_content);
-                    let message =
-                        "the chart does not render with other text in the secrets' place, so all fields are masked";
-                    notes.push(
-                        Diagnostic::warning(Code::SecretsUntraced, message).with_hint("`--show-secrets` shows them"),
-                    );
-                    break;
-                }
-            }
-        }
+        notes.extend(self.mask(&mut output.resources, keep));
         Ok(output)
     }
 

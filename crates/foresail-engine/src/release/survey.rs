@@ -11,6 +11,7 @@ use super::locate::{ChartSpec, shown};
 use super::stored::{TreeId, chart_folder, local_dependency};
 use crate::memo::Memo;
 use crate::scope::Scope;
+use crate::source::Place;
 use crate::stop::Step;
 
 /// How deeply archives in `charts/` are looked into.
@@ -31,7 +32,7 @@ pub(super) struct Survey {
 
 #[derive(Default)]
 pub(super) struct Cache {
-    charts: Memo<(TreeId, TreePath, bool), Arc<Survey>>,
+    charts: Memo<(TreeId, TreePath, Vec<Node>, bool), Arc<Survey>>,
     /// Both sides of a diff share these.
     folders: Memo<ContentId, Findings>,
 }
@@ -44,34 +45,41 @@ struct Findings {
 
 impl Scope<'_> {
     pub(super) fn survey(&self, chart: &ChartSpec) -> Step<Arc<Survey>> {
-        if !chart.source.reads_repository() {
+        if !chart.source.reads_repository() && !matches!(chart.source.place, Place::ChartDir(_)) {
             return Ok(Arc::default());
         }
         // A source that can't be opened fails the release when it is rendered.
         let Ok(tree) = super::over(self.open(&chart.source))? else { return Ok(Arc::default()) };
         let cache = &self.engine.releases.surveys;
-        Ok(cache.charts.get_or(&(TreeId::of(&tree), chart.path.clone(), self.has_extensions()), || {
-            let root = chart_folder(&*tree, chart);
-            let metadata = descriptor(&*tree, &root, "Chart.yaml");
-            let (name, version) = (shown(&metadata["name"]), shown(&metadata["version"]));
-            let versions_itself = self.has_extensions() && crate::envsubst::has_source_variable(&version);
-            let mut survey = Survey {
-                folders: with_local_dependencies(&*tree, root),
-                name,
-                version,
-                versions_itself,
-                ..Survey::default()
-            };
-            for folder in &survey.folders {
-                let scan = || scan(&*tree, folder);
-                let found = tree.content_id(folder).map_or_else(scan, |id| cache.folders.get_or(&id, scan));
-                survey.names_flux_api |= found.flux_api;
-                survey.names_commit |= found.commit && self.has_extensions();
-            }
-            survey.folders.push(chart.path.clone());
-            survey.folders.dedup();
-            Arc::new(survey)
-        }))
+        Ok(cache.charts.get_or(
+            &(TreeId::of(&tree), chart.path.clone(), chart.values_files.clone(), self.has_extensions()),
+            || {
+                let root = chart_folder(&*tree, chart);
+                let metadata = descriptor(&*tree, &root, "Chart.yaml");
+                let (name, version) = (shown(&metadata["name"]), shown(&metadata["version"]));
+                let versions_itself = self.has_extensions() && crate::envsubst::has_source_variable(&version);
+                let mut survey = Survey {
+                    folders: with_local_dependencies(&*tree, root),
+                    name,
+                    version,
+                    versions_itself,
+                    ..Survey::default()
+                };
+                for folder in &survey.folders {
+                    let scan = || scan(&*tree, folder);
+                    let found = tree.content_id(folder).map_or_else(scan, |id| cache.folders.get_or(&id, scan));
+                    survey.names_flux_api |= found.flux_api;
+                    survey.names_commit |= found.commit && self.has_extensions();
+                }
+                let mut values_files =
+                    chart.values_files.iter().filter_map(|file| tree.read(&TreePath::new(file.as_str()?).ok()?).ok());
+                survey.names_commit |=
+                    self.has_extensions() && values_files.any(|file| names_commit(&String::from_utf8_lossy(&file)));
+                survey.folders.push(chart.path.clone());
+                survey.folders.dedup();
+                Arc::new(survey)
+            },
+        ))
     }
 }
 

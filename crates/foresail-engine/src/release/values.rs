@@ -66,6 +66,11 @@ impl Values {
             notes.extend(layer.as_ref().and_then(Layer::mangling));
             values.layers.extend(layer);
         }
+        if is_encrypted(&object["spec"]["values"]) {
+            let message = "`spec.values` is encrypted: placeholders stand in for its texts, and the rest is left out";
+            notes.push(Diagnostic::warning(Code::UnknownObject, message).at(&object["spec"]["values"]));
+            values.remedies.insert("a Secret in `valuesFrom`, and `--stand-in FILE` for that".to_owned());
+        }
         values.merged = values.merge(&object["spec"]["values"])?;
         values.names_flux_api = any_text(&values.merged, &|text| names_flux_api(text.as_bytes()));
         Ok(values)
@@ -233,10 +238,18 @@ fn write_through(inline: &mut Node, before: &Node, written: &Node) {
     }
 }
 
+/// Whether SOPS encrypted any of it, and it has not been decrypted.
+fn is_encrypted(inline: &Node) -> bool {
+    inline.has_secrets() && any_text(inline, &sops::is_encrypted)
+}
+
 fn for_helm(inline: &Node) -> Node {
     let mut values = inline.clone();
     values.make_map();
     floats_for_helm(&mut values);
+    if is_encrypted(&values) {
+        sops::replace_ciphertext(&mut values, "");
+    }
     values
 }
 

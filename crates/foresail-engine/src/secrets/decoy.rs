@@ -32,6 +32,17 @@ impl Decoy {
         decoy
     }
 
+    /// As [`Decoy::Texts`] of a secret string, but no longer than it.
+    pub(crate) fn of_same_length(leaf: &Node) -> Node {
+        let (mut decoy, real) = (leaf.clone(), leaf.as_str().unwrap_or_default());
+        let mut text: Vec<char> = scramble(real).chars().collect();
+        if let Some(added) = real.chars().zip(&text).position(|(real, other)| real != *other) {
+            text.remove(added);
+        }
+        decoy.value = Value::String(text.into_iter().collect::<String>().into());
+        decoy
+    }
+
     /// The decoy of a text that is shown as `mask`.
     pub(crate) fn of_text(self, text: &str, mask: &str) -> String {
         match (self, text) {
@@ -77,6 +88,16 @@ impl Decoy {
 
 /// Changes every letter and digit, and the length, but keeps the punctuation that parsers go by.
 fn scramble(text: &str) -> String {
+    // A line with no letter in it must change too.
+    let line = |line: &str| {
+        if line.trim().is_empty() || line.contains(char::is_alphanumeric) || line.starts_with("---") {
+            line.to_owned()
+        } else {
+            format!("{line}x")
+        }
+    };
+    let text =
+        &if text.contains('\n') { text.split('\n').map(line).collect::<Vec<_>>().join("\n") } else { text.to_owned() };
     let mut scrambled = String::with_capacity(text.len() + 1);
     let (mut lengthened, mut escaped) = (false, false);
     for character in text.chars() {

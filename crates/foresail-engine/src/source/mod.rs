@@ -137,7 +137,15 @@ impl Scope<'_> {
         Some((Source::new("`--chart-dir`".to_owned(), Place::ChartDir(index)), path))
     }
 
+    /// Must come before anything of `source` is downloaded.
+    pub(crate) fn guard_address(&self, source: &Source) {
+        if source.sensitive && self.masks_secrets() {
+            self.engine.downloads.withhold_addresses();
+        }
+    }
+
     fn download(&self, source: &Source, request: &Request) -> Step<Artifact> {
+        self.guard_address(source);
         self.engine.downloads.get(request, &source.name).map_err(|stop| {
             stop.map(|failure| match failure.code {
                 Code::FetchFailed if source.sensitive && self.masks_secrets() => {

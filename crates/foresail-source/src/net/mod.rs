@@ -8,6 +8,7 @@ mod message;
 mod send;
 mod tls;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use tokio::runtime::{Builder, Runtime};
@@ -27,16 +28,24 @@ pub(crate) struct Network {
     options: Arc<Options>,
     clients: Memo<Tls, Result<reqwest::Client>>,
     turns: Memo<String, Arc<Semaphore>>,
+    /// Whether events must name no address.
+    pub(crate) is_discreet: AtomicBool,
 }
 
 impl Network {
     pub(crate) fn new(options: Arc<Options>) -> Self {
-        Self { options, clients: Memo::default(), turns: Memo::default() }
+        Self { options, clients: Memo::default(), turns: Memo::default(), is_discreet: AtomicBool::new(false) }
     }
 
     pub(crate) fn report(&self, event: Event<'_>) {
         if let Some(listener) = &self.options.progress {
-            listener(event);
+            const WITHHELD: &str = "an address that may be secret";
+            listener(match event {
+                _ if !self.is_discreet.load(Ordering::SeqCst) => event,
+                Event::Started { .. } => Event::Started { what: WITHHELD },
+                Event::Finished { ok, .. } => Event::Finished { what: WITHHELD, ok },
+                Event::Retrying { wait, .. } => Event::Retrying { cause: WITHHELD, wait },
+            });
         }
     }
 

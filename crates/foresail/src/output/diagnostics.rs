@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Renderer, Snippet};
-use foresail_engine::{Diagnostic, Severity};
+use foresail_engine::{Code, Diagnostic, Severity};
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Map, Node, Origin};
 
@@ -44,7 +44,9 @@ fn render(diagnostic: &Diagnostic, others: &[&Diagnostic], tree: &dyn Tree) -> S
     };
     let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.as_str()));
     if let Some(origin) = &diagnostic.origin {
-        let line = if diagnostic.sensitive { None } else { quotable_line(origin, tree) };
+        // A patch for a Secret holds its data.
+        let is_about_secret = diagnostic.code == Code::KustomizeFailed && diagnostic.message.contains("Secret");
+        let line = if diagnostic.sensitive || is_about_secret { None } else { quotable_line(origin, tree) };
         group = group.element(place(origin, line));
     }
     let chains: BTreeSet<String> = std::iter::once(diagnostic)

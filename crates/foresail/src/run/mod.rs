@@ -89,6 +89,14 @@ impl Run {
 
     /// The entry folders of the clusters to work on, sorted.
     pub(crate) fn entries(&self, state: &State) -> Result<Vec<TreePath>> {
+        if let Some(absent) =
+            state.config.clusters.keys().find(|entry| state.repository.tree().kind(&entry.0) == Ok(None))
+        {
+            let name = crate::output::one_line(absent.0.as_str());
+            crate::output::note(format!(
+                "warning: foresail.yaml has settings for `{name}`, but there is no such folder"
+            ));
+        }
         if !self.named.is_empty() {
             return Ok(self.named.clone());
         }

@@ -162,3 +162,33 @@ fn a_resource_set_has_inputs_up_to_their_limit() {
     with(10_000).exits(0);
     with(10_001).exits(1).says("more than 10000");
 }
+
+#[test]
+fn an_unknown_value_excuses_no_fault_that_it_could_not_mend() {
+    let with = |file: &str, content: &str| {
+        let spec = "valuesFrom: [{kind: Secret, name: absent}]\nvalues: {port: x}";
+        cluster()
+            .with_chart("c", "")
+            .with(&format!("charts/c/{file}"), content)
+            .with("apps/a.yaml", release("a", "c", spec))
+    };
+    fails_alone(&with("templates/a.yaml", "{{ if .Values.a }}"), "error render-failed charts/c/templates/a.yaml:1");
+    fails_alone(&with("map.yaml", "[1]"), "error render-failed charts/c/map.yaml:1");
+    fails_alone(
+        &with("values.schema.json", r#"{"properties": {"port": {"type": "integer"}}}"#),
+        "error schema apps/a.yaml:8",
+    );
+    with("values.schema.json", r#"{"required": ["password"]}"#).build("").exits(0).says("--stand-in");
+}
+
+#[test]
+fn slips_in_settings_are_pointed_out() {
+    let object = release("a", "echo", "")
+        .replace("{name: a,", "{annotations: {foresail/versioning: contents, foresail/substitue: enabled}, name: a,");
+    let repo = cluster().with("apps/a.yaml", object).with("foresail.yaml", "clusters: {clustr: {}}");
+    repo.run("check")
+        .exits(0)
+        .says("turns it on is `content`")
+        .says("did you mean `foresail/substitute`?")
+        .says("`clustr`, but there is no such folder");
+}

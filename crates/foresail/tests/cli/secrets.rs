@@ -167,3 +167,80 @@ fn a_diff_shows_that_a_secret_changed_and_no_more() {
         }
     }
 }
+
+fn from_secret(template: &str, values: &str) -> Repo {
+    let objects = release("a", "c", "valuesFrom: [{kind: Secret, name: s}]")
+        + &secret("shop/s", &json!({"values.yaml": values}).to_string());
+    Repo::new().with_chart("c", template).with("a.yaml", objects)
+}
+
+#[test]
+fn a_secret_that_the_chart_checks_does_not_hide_the_rest() {
+    let checks = [
+        ("{{ if ne .Values.v \"standalone\" }}{{ fail \"no\" }}{{ end }}", "standalone"),
+        ("{{ if ne (len .Values.v) 12 }}{{ fail \"no\" }}{{ end }}", PLANTED),
+    ];
+    for (check, value) in checks {
+        let template = check.to_owned()
+            + &config_map("shop/out", "{v: {{ .Values.v }}, sum: {{ sha256sum .Values.key }}, public: seen}");
+        let built = from_secret(&template, &format!("{{v: {value}, key: other}}")).build("").exits(0);
+        assert_eq!(built.resource("ConfigMap", "out")["data"], json!({"v": "***", "sum": "***", "public": "seen"}));
+    }
+    let branch =
+        format!("{{{{ if eq .Values.type \"pvc\" }}}}{}{{{{ end }}}}", config_map("shop/out", "{public: seen}"));
+    assert_eq!(from_secret(&branch, "type: pvc").build("").resource("ConfigMap", "out")["data"]["public"], "seen");
+}
+
+#[test]
+fn a_name_made_of_a_secret_is_masked_when_no_decoy_renders() {
+    let template = "{{ if not (hasPrefix \"Z\" .Values.v) }}{{ fail \"no\" }}{{ end }}".to_owned()
+        + &config_map("shop/u-{{ lower .Values.v }}", "{a: b}");
+    from_secret(&template, &format!("v: {PLANTED}")).build("").exits(0).says("secrets-untraced").never_shows("hunter");
+}
+
+#[test]
+fn a_line_of_punctuation_and_a_mistaken_alias_are_hidden() {
+    let template = config_map("shop/out", "{v: {{ toJson .Values.v }}}");
+    from_secret(&template, "v: \"a\\n!@#$%\\n\"").build("").exits(0).never_shows("!@#$%");
+    assert_hidden(&Repo::cluster("").with("apps/s.yaml", secret("shop/s", &format!("{{k: *{PLANTED} }}"))));
+}
+
+#[test]
+fn showing_secrets_changes_no_result() {
+    let repo = Repo::cluster("postBuild: {substituteFrom: [{kind: Secret, name: vars}]}")
+        .edit("charts/echo/Chart.yaml", "name:", "expandValues: true, name:")
+        .with("cluster/vars.yaml", secret("flux-system/vars", "{KEY: 'a{{ 1 }}'}"))
+        .with("apps/a.yaml", release("a", "echo", "values:\n  key: ${KEY}"));
+    assert_eq!(repo.build("--show-secrets").exits(0).seen("a"), json!({"key": "a{{ 1 }}"}));
+}
+
+#[test]
+fn encrypted_inline_values_are_unknown() {
+    let values = "values:\n  port: ENC[AES256_GCM,data:AA==,type:int]\n  key: ENC[AES256_GCM,data:AA==,type:str]";
+    let repo = Repo::cluster("decryption: {provider: sops}")
+        .with("charts/echo/values.schema.json", r#"{"properties": {"port": {"type": "integer"}}}"#)
+        .with("apps/a.yaml", release("a", "echo", values).replace("---\n", "sops: {mac: x}\n"));
+    let built = repo.build("").exits(0);
+    assert_eq!(built.seen("a"), json!({"key": "unknown-key"}));
+    built.diagnostic("warning unknown-object apps/a.yaml:7");
+}
+
+#[test]
+fn a_diff_has_no_digest_of_a_generated_secret_unless_secrets_are_shown() {
+    let with = |pin: u32| {
+        let pod =
+            "{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {volumes: [{name: v, secret: {secretName: s}}]}}";
+        Repo::new()
+            .with(
+                "kustomization.yaml",
+                format!("resources: [pod.yaml]\nsecretGenerator: [{{name: s, literals: [pin={pin}]}}]"),
+            )
+            .with("pod.yaml", pod)
+    };
+    let (base, head) = (with(1234), with(1235));
+    let diff =
+        |flags: &str| Output::of(head.command(&format!("diff --format json {flags} --base-dir")).arg(base.path("")));
+    // The names are those that kustomize gives.
+    diff("").prints("s-***").never_shows("ffkd45k92t").never_shows("ch4ftf26m6");
+    diff("--show-secrets").prints("s-ch4ftf26m6").prints("MTIzNQ==");
+}

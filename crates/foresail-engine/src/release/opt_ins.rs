@@ -1,0 +1,74 @@
+//! The `foresail/…` annotations of a HelmRelease.
+
+use std::sync::Arc;
+
+use foresail_yaml::Node;
+
+use crate::diagnostic::did_you_mean;
+use crate::kustomization::Variables;
+use crate::nodes::any_text;
+use crate::{Code, Diagnostic, Extension};
+
+/// An annotation, and the value that turns it on.
+type Switch = (&'static str, &'static str);
+
+const SUBSTITUTE: Switch = ("foresail/substitute", "enabled");
+const VERSIONING: Switch = ("foresail/versioning", "content");
+const EXPAND: Switch = ("foresail/expand-values", "true");
+const ALL: [Switch; 4] = [SUBSTITUTE, VERSIONING, EXPAND, ("foresail/reconcile", "enabled")];
+
+/// The extensions that the HelmRelease itself turns on.
+#[derive(Default, PartialEq)]
+pub(super) struct OptIns {
+    /// The owning Kustomization's variables, if they apply to the chart's files.
+    pub substitute: Option<Arc<Variables>>,
+    pub content_version: bool,
+    pub expand_values: bool,
+    /// Whether `spec.values` holds source variables.
+    pub inline_variables: bool,
+}
+
+impl OptIns {
+    pub(super) fn of(object: &Node, variables: Option<&Arc<Variables>>) -> Self {
+        let has = |(key, value): Switch| {
+            object["metadata"]["annotations"][key].scalar_text().is_some_and(|found| found == value)
+        };
+        Self {
+            substitute: has(SUBSTITUTE).then(|| variables.cloned().unwrap_or_default()),
+            content_version: has(VERSIONING),
+            expand_values: has(EXPAND),
+            inline_variables: any_text(&object["spec"]["values"], &crate::envsubst::has_source_variable),
+        }
+    }
+
+    pub(super) fn extensions(&self) -> impl Iterator<Item = Extension> {
+        let all = [
+            (self.inline_variables, Extension::ChartVariables),
+            (self.content_version, Extension::ContentVersion),
+            (self.expand_values, Extension::ExpandValues),
+        ];
+        all.into_iter().filter_map(|(is_on, extension)| is_on.then_some(extension))
+    }
+}
+
+/// Annotations that look like ours and do nothing.
+pub(super) fn slips(object: &Node) -> impl Iterator<Item = Diagnostic> {
+    object["metadata"]["annotations"].entries().filter(|(key, _)| key.starts_with("foresail/")).filter_map(
+        |(key, node)| {
+            let value = node.scalar_text().unwrap_or_default();
+            let hint = match ALL.into_iter().find(|(known, _)| *known == key.as_str()) {
+                Some((_, on)) if [on, "disabled", "false"].contains(&&*value) => return None,
+                Some((_, on)) => format!("the value that turns it on is `{on}`"),
+                None => did_you_mean(key, ALL.map(|(known, _)| known))?,
+            };
+            Some(
+                Diagnostic::warning(
+                    Code::Unsupported,
+                    format!("the annotation `{key}` has no effect as it is written"),
+                )
+                .at(node)
+                .with_hint(hint),
+            )
+        },
+    )
+}
