@@ -32,7 +32,7 @@ pub(super) struct Survey {
 
 #[derive(Default)]
 pub(super) struct Cache {
-    charts: Memo<(TreeId, TreePath, Vec<Node>, bool), Arc<Survey>>,
+    charts: Memo<(TreeId, TreePath, Vec<TreePath>, bool), Arc<Survey>>,
     /// Both sides of a diff share these.
     folders: Memo<ContentId, Findings>,
 }
@@ -50,9 +50,11 @@ impl Scope<'_> {
         }
         // A source that can't be opened fails the release when it is rendered.
         let Ok(tree) = super::over(self.open(&chart.source))? else { return Ok(Arc::default()) };
+        let values_files: Vec<TreePath> =
+            chart.values_files.iter().filter_map(|file| TreePath::new(file.as_str()?).ok()).collect();
         let cache = &self.engine.releases.surveys;
         Ok(cache.charts.get_or(
-            &(TreeId::of(&tree), chart.path.clone(), chart.values_files.clone(), self.has_extensions()),
+            &(TreeId::of(&tree), chart.path.clone(), values_files.clone(), self.has_extensions()),
             || {
                 let root = chart_folder(&*tree, chart);
                 let metadata = descriptor(&*tree, &root, "Chart.yaml");
@@ -71,10 +73,9 @@ impl Scope<'_> {
                     survey.names_flux_api |= found.flux_api;
                     survey.names_commit |= found.commit && self.has_extensions();
                 }
-                let mut values_files =
-                    chart.values_files.iter().filter_map(|file| tree.read(&TreePath::new(file.as_str()?).ok()?).ok());
+                let mut texts = values_files.iter().filter_map(|file| tree.read(file).ok());
                 survey.names_commit |=
-                    self.has_extensions() && values_files.any(|file| names_commit(&String::from_utf8_lossy(&file)));
+                    self.has_extensions() && texts.any(|file| names_commit(&String::from_utf8_lossy(&file)));
                 survey.folders.push(chart.path.clone());
                 survey.folders.dedup();
                 Arc::new(survey)
