@@ -8,7 +8,10 @@ use super::Format;
 use crate::output::note;
 
 #[derive(Clone, Copy)]
-pub(super) struct Log(pub Format);
+pub(super) struct Log {
+    pub format: Format,
+    pub is_dry_run: bool,
+}
 
 impl Log {
     pub(super) fn start(self, entry: &TreePath, commit: &str) {
@@ -46,16 +49,17 @@ impl Log {
     fn line(self, level: &str, message: &str, fields: &[(&str, Value)]) {
         let time = format!("{:.3}", jiff::Timestamp::now());
         let common = [("time", json!(time)), ("level", json!(level)), ("message", json!(message))];
-        let fields = common.iter().chain(fields).filter(|(_, value)| !value.is_null());
+        let dry_run = ("dryRun", json!(self.is_dry_run.then_some(true)));
+        let fields = common.iter().chain(fields).chain([&dry_run]).filter(|(_, value)| !value.is_null());
         let is_word = |text: &&str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-.:/".contains(c));
-        let pair = |(key, value): &(&str, Value)| match self.0 {
+        let pair = |(key, value): &(&str, Value)| match self.format {
             Format::Json => format!("\"{key}\":{value}"),
             Format::Text => {
                 format!("{key}={}", value.as_str().filter(is_word).map_or_else(|| value.to_string(), str::to_owned))
             }
         };
         let pairs: Vec<String> = fields.map(pair).collect();
-        note(match self.0 {
+        note(match self.format {
             Format::Json => format!("{{{}}}", pairs.join(",")),
             Format::Text => pairs.join(" "),
         });

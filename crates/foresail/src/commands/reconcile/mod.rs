@@ -118,7 +118,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         let guesses = "`--var`, `--stand-in`, `--kube-version` and `--api-versions` are for previews";
         return Err(UsageError(format!("{guesses}; `reconcile` asks the cluster")).into());
     }
-    let (settings, log, api) = (arguments.settings()?, Log(arguments.log_format), Api::connect()?);
+    let log = Log { format: arguments.log_format, is_dry_run: arguments.dry_run };
+    let (settings, api) = (arguments.settings()?, Api::connect()?);
     api.halt_on_signals().context("can't listen for signals")?;
     let (source, entry, report) =
         foresail_cluster::with_lease(&api, &settings, &|progress| log.progress(progress), || {
