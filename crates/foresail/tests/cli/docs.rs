@@ -43,6 +43,16 @@ fn every_session_on_the_fixtures_gives_the_output_that_it_shows() {
 }
 
 #[test]
+fn every_link_between_pages_leads_somewhere() {
+    for (path, page) in pages() {
+        let targets = page.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
+        for target in targets.filter(|target| !target.contains("://") && !target.contains('…')) {
+            assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
+        }
+    }
+}
+
+#[test]
 fn every_diagnostic_code_is_explained() {
     let page = fs::read_to_string(project().join("docs/diagnostics.md")).unwrap();
     for code in Code::ALL {
