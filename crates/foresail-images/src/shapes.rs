@@ -131,6 +131,13 @@ impl<'a> Shape<'a> {
         Self { name: name_of(&repository.path), repository, registry: None, tag: None, digest: None, is_evident: false }
     }
 
+    /// A tag, with no value that names its repository.
+    pub(crate) fn of_tag(tag: Field<'a>) -> Self {
+        let mut holder = tag.path.clone();
+        holder.pop();
+        Self { name: name_of(&holder), tag: Some(tag.clone()), ..Self::alone(tag) }
+    }
+
     /// The image that the values spell, before a template has had its say.
     pub(crate) fn reference(&self) -> Reference {
         let mut reference = Reference::parse(&text_of(self.repository.node)).unwrap_or_default();

@@ -44,7 +44,7 @@ pub(crate) fn trace(
         }
     }
     for found in unexplained {
-        if let Some(shape) = loosely(found, shapes, values) {
+        if let Some(shape) = loosely(found, shapes, values).or_else(|| by_tag(found, values)) {
             let image = shape.image(Some(found), given);
             images.push(Image { is_secret: image.is_secret || rendered.containers[found].is_secret, ..image });
         }
@@ -87,4 +87,19 @@ fn loosely<'a>(found: &Reference, shapes: &[Shape<'a>], values: &'a Node) -> Opt
     let mut holders = leaves.iter().filter(|(_, node)| !found.tag.is_empty() && text_of(node) == found.tag);
     let only = holders.next().filter(|_| holders.next().is_none() && shape.reference().tag.is_empty());
     Some(Shape { tag: only.map(|(path, node)| Field { path: path.clone(), node }).or(shape.tag), ..shape })
+}
+
+/// The `image.tag` behind an image whose name the template makes up. Of several, the one whose keys are in that name.
+fn by_tag<'a>(found: &Reference, values: &'a Node) -> Option<Shape<'a>> {
+    let mut best: Option<(isize, Field)> = None;
+    values.for_each_leaf(|path, node| {
+        let written = path.to_string().to_lowercase();
+        let Some(keys) = written.strip_suffix("image.tag").or(written.strip_suffix("imagetag")) else { return };
+        let keys = keys.split('.').filter(|key| !key.is_empty());
+        let fit = keys.map(|key| if found.repository.contains(key) { 1 } else { -1 }).sum();
+        if !found.tag.is_empty() && text_of(node) == found.tag && best.as_ref().is_none_or(|(known, _)| fit > *known) {
+            best = Some((fit, Field { path: path.clone(), node }));
+        }
+    });
+    best.map(|(_, tag)| Shape::of_tag(tag))
 }

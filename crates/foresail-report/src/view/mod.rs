@@ -108,7 +108,8 @@ fn headline(diff: &Diff, errors: usize, risks: usize) -> String {
         Verdict::Risky if refused > 0 => format!(" {refused} will fail to apply."),
         Verdict::Risky => format!(" {} {} a look.", count(risks, "risk"), agree(risks, "need")),
         Verdict::Changes if unseen > 0 => format!(" {unseen} could not be rendered."),
-        Verdict::Changes if all > 0 => " No risks found.".to_owned(),
+        // A dry run's diff covers no cluster of git, and nothing has looked for risks in it.
+        Verdict::Changes if all > 0 && !diff.clusters.is_empty() => " No risks found.".to_owned(),
         Verdict::Routine => " Only versions change.".to_owned(),
         Verdict::Changes | Verdict::None => String::new(),
     };

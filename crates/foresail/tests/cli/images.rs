@@ -100,3 +100,12 @@ fn a_secret_tag_is_masked() {
     assert_eq!(listed(&repo, ""), ["chart-image *** ***"]);
     repo.run("images list --offline --rendered").never_shows("hunter");
 }
+
+#[test]
+fn a_tag_is_traced_where_the_template_makes_up_the_name() {
+    let images = ["r.example/app:{{ .Values.image.tag }}", "r.example/app-init:{{ .Values.init.image.tag }}"];
+    let repo = Repo::new()
+        .with_chart("c", &pod(&images))
+        .with("a.yaml", release("a", "c", "values: {image: {tag: v1}, init: {image: {tag: v1}}}"));
+    assert_eq!(listed(&repo, ""), ["chart-image r.example/app v1", "init r.example/app-init v1"]);
+}
