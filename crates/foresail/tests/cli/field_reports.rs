@@ -272,3 +272,18 @@ fn two_releases_with_one_record() {
         .says("a.yaml")
         .says("b.yaml");
 }
+
+#[test]
+fn a_values_file_changes_and_nothing_rolls_out() {
+    let with = |values: &str| {
+        let spec = format!("chart: {{spec: {{chart: charts/echo, valuesFiles: [prod.txt], sourceRef: {HERE}}}}}");
+        Repo::new().with("a.yaml", bare_release("a", &spec)).with("prod.txt", values)
+    };
+    let (base, head) = (with("a: 1"), with("a: 2"));
+    let change =
+        Output::of(head.command("diff --format json --base-dir").arg(base.path(""))).json()["changes"][0].clone();
+    assert_eq!(
+        (&change["resources"][0]["change"], &change["risks"][0]["code"]),
+        (&json!("changed"), &json!("not-rolled-out"))
+    );
+}
