@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, Origin};
 
 /// How much a diagnostic matters.
@@ -247,4 +248,10 @@ pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -
 
 pub(crate) fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
     nearest(typed, candidates).map(|name| format!("did you mean `{name}`?"))
+}
+
+/// A suggestion for `path`, which is not what was wanted, among the other entries of its folder.
+pub(crate) fn nearest_sibling(tree: &dyn Tree, path: &TreePath) -> Option<String> {
+    let siblings = tree.list(&path.parent()?).ok()?;
+    did_you_mean(path.name(), siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != path.name()))
 }

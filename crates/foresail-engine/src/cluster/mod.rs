@@ -14,7 +14,7 @@ use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
 use crate::apis::Apis;
-use crate::fetch::{Access, Revision};
+use crate::fetch::Revision;
 use crate::index::Index;
 use crate::kustomization::{Unlisted, Variables};
 use crate::live::Live;
@@ -239,11 +239,6 @@ impl<'a> Cluster<'a> {
     /// Its objects of `kind`, sorted.
     pub fn objects(&self, kind: Kind) -> impl Iterator<Item = &Node> {
         self.index.all(kind).map(|(_, object)| object)
-    }
-
-    /// The credentials that a source or an `ImageRepository` names, where they are known.
-    pub fn access(&self, object: &Node) -> Access {
-        self.index.access(object)
     }
 
     /// The releases that `id` waits for, through its own `dependsOn` and that of the Kustomizations above it.

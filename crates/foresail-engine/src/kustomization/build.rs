@@ -10,7 +10,7 @@ use foresail_yaml::{Map, Node};
 use super::decrypt::Decryption;
 use super::generate::{self, EDITS, Unlisted};
 use super::remote::RemoteResources;
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::nearest_sibling;
 use crate::memo::Memo;
 use crate::nodes::Exact;
 use crate::object::text;
@@ -85,12 +85,9 @@ fn folder(tree: &dyn Tree, source: &Source, spec: &Node) -> Step<TreePath> {
     if tree.kind(&folder)? == Some(EntryKind::Folder) {
         return Ok(folder);
     }
-    let siblings = folder.parent().and_then(|parent| tree.list(&parent).ok()).unwrap_or_default();
-    let hint = did_you_mean(
-        folder.name(),
-        siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != folder.name()),
-    )
-    .unwrap_or_else(|| "`path` starts at the source's root; ignored files and links are not in a source".to_owned());
+    let hint = nearest_sibling(tree, &folder).unwrap_or_else(|| {
+        "`path` starts at the source's root; ignored files and links are not in a source".to_owned()
+    });
     Err(Diagnostic::error(Code::MissingPath, format!("{} has no folder `{written}`", source.name))
         .with_hint(hint)
         .into())

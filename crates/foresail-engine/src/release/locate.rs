@@ -42,6 +42,11 @@ impl ChartSpec {
         }
     }
 
+    /// Its `valuesFiles`. One that is no path is reported when the chart is read.
+    pub(super) fn values_paths(&self) -> impl Iterator<Item = TreePath> {
+        self.values_files.iter().filter_map(|file| TreePath::new(text(file)?).ok())
+    }
+
     /// Whether its version gets the digest of an OCI manifest.
     pub(super) fn is_oci_reference(&self) -> bool {
         self.may_be_wrapped

@@ -36,7 +36,7 @@ use values::Values;
 use crate::fetch::{Request, Revision};
 use crate::kustomization::Variables;
 use crate::nodes::any_text;
-use crate::object::{is_flux_v1_release, text};
+use crate::object::is_flux_v1_release;
 use crate::scope::Scope;
 use crate::source::Source;
 use crate::stop::{Step, Stop};
@@ -227,12 +227,11 @@ impl Plan {
                 let (Ok(ours), Ok(theirs)) = (scope.open(&chart.source), other_scope.open(&chart.source)) else {
                     return false;
                 };
-                let values_files = chart.values_files.iter().filter_map(|file| TreePath::new(text(file)?).ok());
                 let mut is_same = |path: TreePath| {
                     let entry = known.0.entry((chart.source.clone(), path));
                     *entry.or_insert_with_key(|(_, path)| foresail_tree::same_content(&*ours, &*theirs, path))
                 };
-                self.survey.folders.iter().cloned().chain(values_files).all(&mut is_same)
+                self.survey.folders.iter().cloned().chain(chart.values_paths()).all(&mut is_same)
             }
             (Ok(_), Ok(_)) => true,
             (Err(ours), Err(theirs)) => (ours.severity, &ours.message) == (theirs.severity, &theirs.message),

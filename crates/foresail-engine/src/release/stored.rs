@@ -9,7 +9,7 @@ use foresail_tree::{EntryKind, Tree, TreePath};
 use memchr::memmem;
 
 use super::locate::ChartSpec;
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::nearest_sibling;
 use crate::fetch::{Location, Request};
 use crate::memo::Memo;
 use crate::nodes::any_text;
@@ -259,12 +259,7 @@ impl Gatherer<'_> {
     }
 
     fn absent(&self, folder: &TreePath) -> Diagnostic {
-        let siblings = folder.parent().and_then(|parent| self.tree.list(&parent).ok()).unwrap_or_default();
-        let hint = did_you_mean(
-            folder.name(),
-            siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != folder.name()),
-        )
-        .unwrap_or_else(|| {
+        let hint = nearest_sibling(self.tree, folder).unwrap_or_else(|| {
             "a chart's path starts at the source's root; ignored files and links are not in a source".to_owned()
         });
         Diagnostic::error(Code::MissingPath, format!("{} has no chart at `{folder}`", self.spec.source.name))

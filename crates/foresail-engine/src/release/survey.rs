@@ -50,8 +50,7 @@ impl Scope<'_> {
         }
         // A source that can't be opened fails the release when it is rendered.
         let Ok(tree) = super::over(self.open(&chart.source))? else { return Ok(Arc::default()) };
-        let values_files: Vec<TreePath> =
-            chart.values_files.iter().filter_map(|file| TreePath::new(file.as_str()?).ok()).collect();
+        let values_files: Vec<TreePath> = chart.values_paths().collect();
         let cache = &self.engine.releases.surveys;
         Ok(cache.charts.get_or(
             &(TreeId::of(&tree), chart.path.clone(), values_files.clone(), self.has_extensions()),
