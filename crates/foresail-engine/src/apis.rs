@@ -30,6 +30,11 @@ pub fn removed_in(api_version: &str, kind: &str) -> Option<u64> {
     (row.served.end != u64::MAX).then_some(row.served.end)
 }
 
+/// The kinds that any version of Kubernetes serves under this API version.
+pub(crate) fn built_in_kinds(api_version: &str) -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().filter(move |row| row.api_version == api_version).flat_map(|row| row.kinds.iter().copied())
+}
+
 /// A set of `group/version` and `group/version/Kind`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Apis {

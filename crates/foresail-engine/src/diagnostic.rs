@@ -120,6 +120,8 @@ codes! {
     SubstitutionFailed = "substitution-failed",
     /// Two Kustomizations or releases apply the same resource.
     TwoOwners = "two-owners",
+    /// A resource's `kind` or `apiVersion` is a near miss of one that Flux or Kubernetes has.
+    UnknownKind = "unknown-kind",
     /// A ConfigMap, Secret or input provider lives only in the cluster, or is encrypted.
     UnknownObject = "unknown-object",
     /// A variable's value lives only in the cluster, so a placeholder stands in for it.
@@ -154,6 +156,7 @@ impl Code {
                 | SopsUndecrypted
                 | SourceUndefined
                 | TwoOwners
+                | UnknownKind
         )
     }
 }

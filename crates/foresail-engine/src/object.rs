@@ -107,6 +107,18 @@ impl Kind {
         KINDS[self as usize].2
     }
 
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        KINDS.iter().map(|&(kind, ..)| kind)
+    }
+
+    pub(crate) fn current_version(self) -> &'static str {
+        match self {
+            Self::HelmRelease => "v2",
+            Self::ArtifactGenerator => "v1beta1",
+            _ => "v1",
+        }
+    }
+
     pub(crate) fn is_flux(self) -> bool {
         !self.group().is_empty()
     }

@@ -91,7 +91,7 @@ impl Cluster<'_> {
             return Ok((Err(Diagnostic { severity: crate::Severity::Error, hint: None, ..notes.remove(at) }), notes));
         }
         for resource in &built.resources {
-            notes.extend(validate::metadata(resource));
+            notes.extend(validate::resource(resource));
             // These two are checked when their own turn comes, so that each fails alone.
             if !matches!(Kind::of(resource), Some(Kind::Kustomization | Kind::HelmRelease)) {
                 let refusal = validate::flux_object(scope, resource, &mut notes).err();

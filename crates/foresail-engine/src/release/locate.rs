@@ -9,7 +9,7 @@ use crate::object::{is_flux_v1_release, is_true, text};
 use crate::scope::Scope;
 use crate::source::Source;
 use crate::stop::{Step, Stop};
-use crate::{ChartSummary, Code, Diagnostic, Kind, ObjectId, ObjectKey};
+use crate::{ChartSummary, Code, Diagnostic, Kind, ObjectId, ObjectKey, unknown};
 
 /// What a `HelmChart` says, with its source followed.
 #[derive(Debug, Clone, PartialEq)]
@@ -101,6 +101,11 @@ pub(super) fn chart(
         namespace,
         ..ChartSpec::new(source, path)
     })
+}
+
+/// A chart that can't be found is no fault if a placeholder stands in its name or version.
+pub(super) fn excuse(scope: Scope, object: &Node, failure: Diagnostic) -> Diagnostic {
+    unknown::excuse(failure, &scope.unknown_variables.remedies(&object["spec"]["chart"]))
 }
 
 fn helm_chart(

@@ -40,7 +40,7 @@ use crate::object::is_flux_v1_release;
 use crate::scope::Scope;
 use crate::source::Source;
 use crate::stop::{Step, Stop};
-use crate::{ChartSummary, Diagnostic, ObjectId, ObjectKey, Release, Status, unknown, validate};
+use crate::{ChartSummary, Diagnostic, ObjectId, ObjectKey, Release, Status, validate};
 
 /// What releases share, in one cluster or in several.
 #[derive(Default)]
@@ -100,8 +100,7 @@ impl Plan {
         let values = over(references.and_then(|references| Values::resolve(scope, object, &references, &mut notes)))?;
         let mut requested = ChartSummary::default();
         let located = over(locate::chart(scope, object, &mut requested, &mut notes))?;
-        let remedies = || scope.unknown_variables.remedies(&object["spec"]["chart"]);
-        let located = located.map_err(|failure| unknown::excuse(failure, &remedies()));
+        let located = located.map_err(|failure| locate::excuse(scope, object, failure));
         let (values, chart) = match values {
             Ok(values) => (values, checked.and(located)),
             Err(failure) => (Values::inline(object), checked.and(Err(failure))),

@@ -9,7 +9,7 @@ use foresail_yaml::{MASK, Node};
 use super::chart::Prepared;
 use super::job::{Failure, Job, Output, Served};
 use super::live::Target;
-use super::{Occasion, Plan, over};
+use super::{Occasion, Plan, locate, over};
 use crate::apis::{Apis, seems_cluster_scoped};
 use crate::object::text;
 use crate::scope::Scope;
@@ -41,9 +41,8 @@ impl Plan {
         served: &'a Served,
         occasion: Occasion<'a>,
     ) -> Step<Rendering<'a>> {
-        let locating = || scope.unknown_variables.remedies(&self.object["spec"]["chart"]);
         let prepared = self.prepare(scope, occasion, None).map_err(|stop| match self.chart.is_ok() {
-            true => stop.map(|failure| unknown::excuse(failure, &locating())),
+            true => stop.map(|failure| locate::excuse(scope, &self.object, failure)),
             false => stop,
         })?;
         let mut remedies = scope.unknown_variables.remedies(&self.object["spec"]);
@@ -171,7 +170,7 @@ impl Rendering<'_> {
             }
             if *role != Role::Crd {
                 mask_secret_data(object);
-                release.diagnostics.extend(validate::metadata(object));
+                release.diagnostics.extend(validate::resource(object));
             }
         }
         if used_lookup {

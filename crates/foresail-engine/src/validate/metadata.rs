@@ -13,7 +13,7 @@ const VALUE_HINT: &str = "use at most 63 letters, digits, `-`, `_` and `.`, with
 const PLUS_HINT: &str = r#"a chart's version can gain a `+`: pipe it through `replace "+" "_"`"#;
 
 /// The faults of one resource, and of the pod template in it.
-pub(crate) fn metadata(resource: &Node) -> Vec<Diagnostic> {
+pub(super) fn faults(resource: &Node) -> Vec<Diagnostic> {
     let mut faults = Vec::new();
     let mut report = |fault: String, place: &Node, hint: Option<&str>| {
         // A placeholder may be what makes a value too long.

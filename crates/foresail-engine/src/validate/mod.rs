@@ -1,10 +1,10 @@
 //! What the API server or Flux would refuse.
 
+mod kind;
 mod metadata;
 mod schema;
 
 use foresail_yaml::Node;
-pub(crate) use metadata::metadata;
 
 use crate::object::{describe, is_flux_v1_release, text};
 use crate::scope::Scope;
@@ -21,6 +21,11 @@ const REMOVED: [(&str, u32); 7] = [
     ("kustomize.toolkit.fluxcd.io/v1beta2", 8),
     ("helm.toolkit.fluxcd.io/v2beta2", 8),
 ];
+
+/// What the API server would refuse in a resource of any kind.
+pub(crate) fn resource(resource: &Node) -> impl Iterator<Item = Diagnostic> {
+    kind::misspelt(resource).into_iter().chain(metadata::faults(resource))
+}
 
 /// Checks a Flux object against its CRD. The first error is returned, and everything else goes to `notes`.
 pub(crate) fn flux_object(scope: Scope, object: &Node, notes: &mut Vec<Diagnostic>) -> Step<()> {

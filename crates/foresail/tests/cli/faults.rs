@@ -100,6 +100,28 @@ fn what_leaves_things_buildable_fails_only_check() {
 }
 
 #[test]
+fn a_slip_in_a_kind_or_its_group_drops_nothing_silently() {
+    let (release, flux) = (release("a", "echo", ""), kustomization("b", "apps", ""));
+    for (objects, line, meant) in [
+        (release.replace("HelmRelease", "HELMRELEASE"), 2, "HelmRelease"),
+        (release.replace("HelmRelease", "HelmRelase"), 2, "HelmRelease"),
+        (release.replace("fluxcd.io", "flux.io"), 1, "helm.toolkit.fluxcd.io/v2"),
+        (release.replace("helm.toolkit", "source.toolkit"), 1, "helm.toolkit.fluxcd.io/v2"),
+        (release.replace("io/v2", "io"), 1, "helm.toolkit.fluxcd.io/v2"),
+        (flux.replace("toolkit.fluxcd.io", "config.k8s.io"), 1, "kustomize.toolkit.fluxcd.io/v1"),
+        (config_map("shop/a", "{}").replace("ConfigMap", "Configmap"), 2, "ConfigMap"),
+    ] {
+        let repo = cluster().with("apps/a.yaml", objects);
+        let message = repo.build("cluster").exits(0).diagnostic(&format!("warning unknown-kind apps/a.yaml:{line}"));
+        assert!(message.ends_with(&format!("did you mean `{meant}`?")), "{message}");
+        repo.run("check cluster").exits(1).says("error[unknown-kind]");
+    }
+    let others = [("helm.cattle.io/v1", "HelmChart"), ("image.toolkit.fluxcd.io/v1", "ImageUpdateAutomation")];
+    let others: String = others.iter().map(|(api, kind)| flux_object(api, kind, "shop", "a", "")).collect();
+    cluster().with("apps/a.yaml", others).run("check cluster").exits(0).never_shows("unknown-kind");
+}
+
+#[test]
 fn users_text_is_no_workflow_command() {
     let repo = cluster()
         .with_chart("loud", "{{ fail \"a\\n::error::b ##[error]c \\x1b[31m\" }}")
