@@ -73,6 +73,18 @@ fn a_seeded_file_draws_the_same_whatever_other_files_draw() {
 }
 
 #[test]
+fn a_draw_that_is_added_moves_none_under_another_key_or_of_another_function() {
+    let drawn = |added: &str| {
+        let kept = "{{- $id := uuidv4 }}\nid: {{ $id }}\na: {{ randAlpha 9 }}\nb: {{ randAlpha 9 }}{{ randAlpha 9 }}";
+        let node = render(&app(&format!("data:\n{added}{kept}")), "").unwrap().manifests.remove(0).node;
+        ["id", "a", "b"].map(|key| node[key].as_str().unwrap().to_owned())
+    };
+    let [_, a, b] = drawn("");
+    assert!(!b.contains(&a) && b[..9] != b[9..], "{a} {b}");
+    assert_eq!(drawn("new: {{ randAlpha 9 }}\n{{- $n := randInt 0 9 }}\n"), drawn(""));
+}
+
+#[test]
 fn what_a_template_changes_is_gone_in_the_next_render() {
     let template = r#"a: {{ .Values.m.count }}{{ $_ := set .Values.m "count" 2 }} {{ .Chart.Name }}{{ $_ := set .Chart "Name" "b" }}"#;
     let chart = chart(&(app(template) + "-- values.yaml --\nm: {count: 1}"));

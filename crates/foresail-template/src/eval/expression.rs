@@ -174,7 +174,9 @@ impl Machine<'_> {
         let text_bytes = arguments.iter().map(|value| if let Value::String(text) = value { text.len() } else { 0 });
         self.session.budget.spend(text_bytes.sum::<usize>() / 64)?;
         let result = match function.implementation {
-            Implementation::Native(run) => run(&Call { arguments, receiver, session: self.session, host: self.host }),
+            Implementation::Native(run) => {
+                run(&Call { function, arguments, receiver, output: &self.out, session: self.session, host: self.host })
+            }
             Implementation::Hosted => self.host.call(function.name(), arguments),
             implementation => {
                 let (Some(data), Some(Value::String(text))) = (self.stack.pop(), self.stack.pop()) else {

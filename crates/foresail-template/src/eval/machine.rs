@@ -13,7 +13,7 @@ const MAX_INCLUDES_OF_A_NAME: usize = 1001;
 pub(super) struct Machine<'s> {
     pub(super) session: &'s Session<'s>,
     pub(super) host: &'s dyn Host,
-    out: Vec<u8>,
+    pub(super) out: Vec<u8>,
     /// Variables, and the arguments of calls that are under way.
     pub(super) stack: Vec<Value>,
     /// The texts that `tpl` is running, whose definitions hide the library's.

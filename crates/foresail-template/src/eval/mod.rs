@@ -1,12 +1,14 @@
 //! Running templates.
 
+mod entropy;
 mod expression;
 mod library;
 mod machine;
 mod session;
 
+pub use entropy::Entropy;
 pub use library::Library;
-pub use session::{Entropy, Host, MissingKey, Options, Session};
+pub use session::{Host, MissingKey, Options, Session};
 
 const NO_VALUE: &[u8] = b"<no value>";
 

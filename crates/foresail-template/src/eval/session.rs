@@ -1,29 +1,15 @@
-use std::cell::{OnceCell, RefCell, RefMut};
+use std::cell::RefCell;
 
 use foresail_yaml::Text;
-use rand::SeedableRng;
 use rand::rngs::StdRng;
-use sha2::{Digest, Sha256};
 
+use super::entropy::{Draws, Entropy};
 use super::machine::Machine;
 use crate::budget::Budget;
 use crate::error::Result;
 use crate::time::{Time, Zone};
 use crate::value::CycleBreaker;
 use crate::{Error, Library, Limits, Map, Str, Syntax, Template, Value};
-
-/// What `now` is with [`Entropy::Seeded`]: the start of 2026, in UTC.
-const FIXED_NOW: i64 = 1_767_225_600;
-
-/// Where random values and the time come from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Entropy {
-    /// The system's randomness, clock and time zone.
-    System,
-    /// Repeatable, for a preview, and so **never for real use**: the clock stands still in UTC, RSA keys are fixed
-    /// and public, their signatures don't verify, and bcrypt has its lowest cost.
-    Seeded(u64),
-}
 
 /// What reading a key that a map doesn't have gives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,9 +60,7 @@ pub struct Session<'t> {
     pub(super) library: &'t Library<'t>,
     pub(crate) options: Options,
     pub(crate) budget: Budget,
-    system_seed: OnceCell<[u8; 32]>,
-    stream: RefCell<Text>,
-    random: RefCell<Option<Box<StdRng>>>,
+    draws: Draws,
     parsed: RefCell<foldhash::HashMap<Text, Template>>,
     patterns: RefCell<foldhash::HashSet<Text>>,
     cycle_breakers: RefCell<Vec<CycleBreaker>>,
@@ -89,9 +73,7 @@ impl<'t> Session<'t> {
             library,
             options,
             budget: Budget::new(options.limits),
-            system_seed: OnceCell::new(),
-            stream: RefCell::default(),
-            random: RefCell::default(),
+            draws: Draws::default(),
             parsed: RefCell::default(),
             patterns: RefCell::default(),
             cycle_breakers: RefCell::default(),
@@ -114,35 +96,25 @@ impl<'t> Session<'t> {
 
     /// Runs `inner` so that its random values depend only on the session and `name`, not on what else is drawn.
     pub fn with_random_stream<T>(&self, name: impl Into<Text>, inner: impl FnOnce() -> T) -> T {
-        let (stream, random) = (self.stream.replace(name.into()), self.random.take());
-        let result = inner();
-        self.stream.replace(stream);
-        self.random.replace(random);
-        result
+        self.draws.in_stream(name.into(), inner)
     }
 
     pub(crate) fn is_seeded(&self) -> bool {
         self.options.entropy != Entropy::System
     }
 
-    pub(crate) fn random(&self) -> RefMut<'_, StdRng> {
-        RefMut::map(self.random.borrow_mut(), |random| {
-            &mut **random.get_or_insert_with(|| {
-                let seeded = match self.options.entropy {
-                    Entropy::System => Sha256::new_with_prefix(self.system_seed.get_or_init(rand::random)),
-                    Entropy::Seeded(seed) => Sha256::new_with_prefix(seed.to_le_bytes()),
-                };
-                StdRng::from_seed(seeded.chain_update(self.stream.borrow().as_bytes()).finalize().into()).into()
-            })
-        })
+    pub(crate) fn random(&self, function: &str, output: &[u8]) -> Result<StdRng> {
+        const STEPS_OF_A_DRAW: usize = 64;
+        self.budget.spend(STEPS_OF_A_DRAW)?;
+        Ok(self.draws.next(self.options.entropy, function, output))
     }
 
     pub(crate) fn local_zone(&self) -> Zone {
-        if self.is_seeded() { Zone::UTC } else { Zone::local() }
+        self.options.entropy.local_zone()
     }
 
     pub(crate) fn now(&self) -> Time {
-        if self.is_seeded() { Time::from_unix(FIXED_NOW, 0, Zone::UTC) } else { Time::now() }
+        self.options.entropy.now()
     }
 
     pub(crate) fn is_new_pattern(&self, pattern: &str) -> bool {

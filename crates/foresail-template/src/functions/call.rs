@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use rand::rngs::StdRng;
+
 use crate::budget::{Budget, Walk};
 use crate::error::{Result, bail};
 use crate::value::Struct;
@@ -86,8 +88,11 @@ impl Param {
 
 /// One call of a function. Its arguments have the types of the function's parameters.
 pub(crate) struct Call<'c> {
+    pub(crate) function: &'c Function,
     pub(crate) arguments: &'c [Value],
     pub(crate) receiver: Option<&'c Value>,
+    /// What the template has written so far.
+    pub(crate) output: &'c [u8],
     pub(crate) session: &'c Session<'c>,
     pub(crate) host: &'c dyn Host,
 }
@@ -142,6 +147,10 @@ impl<'c> Call<'c> {
 
     pub(super) fn budget(&self) -> &'c Budget {
         &self.session.budget
+    }
+
+    pub(super) fn random(&self) -> Result<StdRng> {
+        self.session.random(self.function.name(), self.output)
     }
 
     pub(super) fn walk(&self) -> Walk<'c> {

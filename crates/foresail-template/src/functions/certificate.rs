@@ -17,9 +17,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         c.budget().spend(STEPS_OF_SLOW_WORK)?;
         ok(match &*c.text(0) {
             "" | "rsa" => rsa_key(c, 4096)?.to_pem()?,
-            "dsa" => x509::new_dsa_key(&mut c.session.random()),
-            "ecdsa" => PrivateKey::new_ecdsa(&mut c.session.random()).to_pem()?,
-            "ed25519" => PrivateKey::new_ed25519(&mut c.session.random()).to_pem()?,
+            "dsa" => x509::new_dsa_key(&mut c.random()?),
+            "ecdsa" => PrivateKey::new_ecdsa(&mut c.random()?).to_pem()?,
+            "ed25519" => PrivateKey::new_ed25519(&mut c.random()?).to_pem()?,
             other => format!("Unknown type {other}"),
         })
     }),
@@ -46,7 +46,7 @@ fn rsa_key(call: &Call<'_>, bits: usize) -> Result<PrivateKey> {
     if call.session.is_seeded() {
         PrivateKey::preview_rsa(bits)
     } else {
-        PrivateKey::new_rsa(bits, &mut call.session.random())
+        PrivateKey::new_rsa(bits, &mut call.random()?)
     }
 }
 
@@ -64,7 +64,7 @@ fn issuer(call: &Call<'_>) -> Result<Issuer> {
 }
 
 fn authority(call: &Call<'_>, key: &PrivateKey) -> Result<Value> {
-    issue(call, Request { is_authority: true, ..request(call, call.int(1)) }, key, None)
+    issue(call, Request { is_authority: true, ..request(call, call.int(1))? }, key, None)
 }
 
 fn leaf(call: &Call<'_>, key: &PrivateKey, issuer: Option<&Issuer>) -> Result<Value> {
@@ -79,20 +79,20 @@ fn leaf(call: &Call<'_>, key: &PrivateKey, issuer: Option<&Issuer>) -> Result<Va
         text.parse::<IpAddr>().map_err(|_| Error::new(format_args!("error parsing ip: {text}")))
     };
     let addresses = strings(1)?.iter().map(address).collect::<Result<_>>()?;
-    issue(call, Request { addresses, names: strings(2)?, ..request(call, call.int(3)) }, key, issuer)
+    issue(call, Request { addresses, names: strings(2)?, ..request(call, call.int(3))? }, key, issuer)
 }
 
-fn request(call: &Call<'_>, days: i64) -> Request {
+fn request(call: &Call<'_>, days: i64) -> Result<Request> {
     let now = call.session.now();
-    Request {
+    Ok(Request {
         common_name: call.string(0).to_text(),
         addresses: Vec::new(),
         names: Vec::new(),
-        serial: rand::RngExt::random(&mut *call.session.random()),
+        serial: rand::RngExt::random(&mut call.random()?),
         not_after: now.add(days.wrapping_mul(24 * crate::time::HOUR)),
         not_before: now,
         is_authority: false,
-    }
+    })
 }
 
 fn issue(call: &Call<'_>, request: Request, key: &PrivateKey, issuer: Option<&Issuer>) -> Result<Value> {

@@ -55,7 +55,7 @@ fn bcrypt(call: &Call<'_>, password: &[u8]) -> Result<String> {
     }
     call.budget().spend(STEPS_OF_SLOW_WORK)?;
     let cost = if call.session.is_seeded() { 4 } else { 10 };
-    let hash = bcrypt::hash_with_salt(password, cost, call.session.random().random()).map_err(Error::new)?;
+    let hash = bcrypt::hash_with_salt(password, cost, call.random()?.random()).map_err(Error::new)?;
     Ok(hash.format_for_version(bcrypt::Version::TwoA))
 }
 
@@ -123,7 +123,7 @@ fn encrypt(call: &Call<'_>) -> Result<Value> {
     if call.string(1).is_empty() {
         return ok("");
     }
-    let iv: [u8; 16] = call.session.random().random();
+    let iv: [u8; 16] = call.random()?.random();
     let cipher = cbc::Encryptor::<Aes256>::new(&aes_key(call.string(0)).into(), &iv.into());
     ok(BASE64_STANDARD.encode([&iv[..], &cipher.encrypt_padded_vec::<Pkcs7>(call.string(1))].concat()))
 }

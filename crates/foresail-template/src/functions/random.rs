@@ -19,22 +19,22 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("randBytes", &[Int], |c| {
         c.budget().check_size(c.count(0)?)?;
         let mut bytes = vec![0; c.count(0)?];
-        c.session.random().fill_bytes(&mut bytes);
+        c.random()?.fill_bytes(&mut bytes);
         ok(BASE64_STANDARD.encode(bytes))
     }),
     function("randInt", &[Int, Int], |c| {
         if c.int(0) >= c.int(1) {
             bail!("the range is empty");
         }
-        Ok(Value::int(c.session.random().random_range(c.int(0)..c.int(1))))
+        Ok(Value::int(c.random()?.random_range(c.int(0)..c.int(1))))
     }),
     function("shuffle", &[String], |c| {
         let mut runes: Vec<char> = c.text(0).chars().collect();
-        runes.shuffle(&mut *c.session.random());
+        runes.shuffle(&mut c.random()?);
         ok(std::string::String::from_iter(runes))
     }),
     function("uuidv4", &[], |c| {
-        let mut bytes: [u8; 16] = c.session.random().random();
+        let mut bytes: [u8; 16] = c.random()?.random();
         (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80);
         ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(&bytes[part])).join("-"))
     }),
@@ -44,6 +44,6 @@ fn text(call: &Call<'_>, is_allowed: fn(&u8) -> bool) -> Result<Value> {
     let count = call.count(0).unwrap_or(0);
     call.budget().check_size(count)?;
     call.budget().spend(count / 4)?;
-    let (alphabet, mut random) = ((b' '..=b'~').filter(is_allowed).collect::<Vec<_>>(), call.session.random());
+    let (alphabet, mut random) = ((b' '..=b'~').filter(is_allowed).collect::<Vec<_>>(), call.random()?);
     ok((0..count).map(|_| alphabet[random.random_range(..alphabet.len())]).collect::<Vec<_>>())
 }
