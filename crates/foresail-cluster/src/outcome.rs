@@ -50,7 +50,7 @@ impl Effect {
     }
 
     /// Whether it makes the run fail.
-    pub fn is_failure(self) -> bool {
+    pub(crate) fn is_failure(self) -> bool {
         matches!(self, Self::Blocked | Self::Failed)
     }
 

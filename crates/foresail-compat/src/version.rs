@@ -24,11 +24,6 @@ impl Version {
         Self::read(text).map(|(version, _)| version).ok_or_else(|| VersionError(text.to_owned()))
     }
 
-    /// Reads a version as SemVer 2 defines it: three numbers, no `v`, no leading zeros.
-    pub fn parse_strict(text: &str) -> Result<Self, VersionError> {
-        Self::parse_complete(text).ok().filter(|_| !text.starts_with('v')).ok_or_else(|| VersionError(text.to_owned()))
-    }
-
     /// Reads a tag or a chart version as Flux does when it looks for a range: strictly, but for a leading `v`.
     pub fn parse_complete(text: &str) -> Result<Self, VersionError> {
         match Self::read(text) {
@@ -197,10 +192,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_three_readings_differ_in_what_they_take() {
-        for (text, taken) in [("1.2.3-a+b", 3), ("v1.2.3", 2), ("1.2", 1), ("1.02.3", 1), ("1.2.3.4", 0), ("+1", 0)] {
-            let results = [Version::parse, Version::parse_complete, Version::parse_strict].map(|f| f(text).is_ok());
-            assert_eq!(results, [taken > 0, taken > 1, taken > 2], "{text}");
+    fn the_two_readings_differ_in_what_they_take() {
+        for (text, taken) in [("1.2.3-a+b", 2), ("v1.2.3", 2), ("1.2", 1), ("1.02.3", 1), ("1.2.3.4", 0), ("+1", 0)] {
+            let results = [Version::parse, Version::parse_complete].map(|f| f(text).is_ok());
+            assert_eq!(results, [taken > 0, taken > 1], "{text}");
         }
     }
 

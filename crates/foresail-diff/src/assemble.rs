@@ -15,7 +15,7 @@ use crate::{Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, Sever
 use crate::{images, resources};
 
 /// The version of the JSON format.
-pub const SCHEMA: u32 = 1;
+const SCHEMA: u32 = 1;
 
 /// Why saved diffs can't be used.
 #[derive(Debug, thiserror::Error)]

@@ -18,7 +18,7 @@ mod risks;
 mod routine;
 mod subject;
 
-pub use assemble::{ReadError, SCHEMA};
+pub use assemble::ReadError;
 pub use ignore::IgnoreRule;
 pub use model::{
     Change, ChangeKind, Chart, Cluster, Diff, Field, Fold, Image, Location, Problem, Resource, Risk, RiskCode,

@@ -10,7 +10,7 @@ use serde_json::Value;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Diff {
-    /// The version of this format: [`crate::SCHEMA`].
+    /// The version of this format: 1.
     pub schema: u32,
     /// The whole of it, in a word.
     pub verdict: Verdict,

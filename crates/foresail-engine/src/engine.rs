@@ -7,9 +7,6 @@ use crate::fetch::Fetcher;
 use crate::kustomization::BuildCache;
 use crate::release::ReleaseCaches;
 
-/// Templates recurse on the stack, up to their own limits. Only the pages that are touched cost memory.
-const STACK_SIZE: usize = 256 << 20;
-
 /// The threads and caches of one run.
 pub struct Engine {
     pub(crate) options: Options,
@@ -22,13 +19,14 @@ pub struct Engine {
 
 /// The system would not give the threads.
 #[derive(Debug, thiserror::Error)]
-#[error("can't start the threads: {0}")]
+#[error("can't start the threads: {0}; give fewer with `--jobs`, or raise the limit on memory or processes")]
 pub struct StartError(String);
 
 impl Engine {
     /// Starts the threads.
     pub fn new(options: Options, fetcher: Arc<dyn Fetcher>) -> Result<Self, StartError> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).stack_size(STACK_SIZE).build();
+        let stack_size = foresail_helm::Limits::default().stack_size();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).stack_size(stack_size).build();
         let pool = pool.map_err(|error| StartError(error.to_string()))?;
         let (builds, releases) = Default::default();
         Ok(Self {

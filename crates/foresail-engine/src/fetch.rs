@@ -26,6 +26,7 @@ pub struct Request {
 
 /// Where something is, with the fields of the Flux source that says so.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Location {
     /// A chart of a Helm repository. The artifact's root is the chart's folder.
     Chart {
@@ -103,6 +104,7 @@ pub enum GitReference {
 
 /// What a source object says about getting in.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Access {
     /// The Secret that `secretRef` names, where it is known.
     pub secret: Option<SecretData>,

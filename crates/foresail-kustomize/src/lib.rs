@@ -20,7 +20,7 @@ mod error;
 mod generate;
 mod id;
 mod label_selector;
-pub mod limits;
+mod limits;
 mod options;
 mod patch;
 mod pattern;
@@ -34,7 +34,7 @@ mod selector;
 mod setting;
 mod transform;
 
-pub use build::{FIELDS, FILE_NAMES, build, build_with, find_kustomization, normalize, to_yaml, transform};
+pub use build::{FILE_NAMES, build, build_with, find_kustomization, normalize, to_yaml, transform};
 pub use error::{Error, ErrorKind};
 pub use options::{Decrypt, Options, Order};
 pub use remote::{Remote, RemoteRef};

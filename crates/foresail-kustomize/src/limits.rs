@@ -5,22 +5,22 @@ use foresail_yaml::{MAX_DEPTH, Node};
 use crate::error::{ErrorKind, Result};
 
 /// How deeply kustomizations may include each other.
-pub const MAX_NESTING: usize = 64;
+pub(crate) const MAX_NESTING: usize = 64;
 
 /// How many kustomizations one build may read, counting each time that one is included.
-pub const MAX_KUSTOMIZATIONS: usize = 20_000;
+pub(crate) const MAX_KUSTOMIZATIONS: usize = 20_000;
 
 /// How many bytes of files one build may read, counting each time that one is included.
-pub const MAX_BYTES_READ: usize = 512 << 20;
+pub(crate) const MAX_BYTES_READ: usize = 512 << 20;
 
 /// How large copies may make one resource, in bytes of text plus [`NODE_SIZE`] for each value.
-pub const MAX_RESOURCE_SIZE: usize = 32 << 20;
+pub(crate) const MAX_RESOURCE_SIZE: usize = 32 << 20;
 
 /// What a value counts for in [`MAX_RESOURCE_SIZE`].
-pub const NODE_SIZE: usize = 32;
+const NODE_SIZE: usize = 32;
 
 /// How many items a list may have where a patch merges it by key.
-pub const MAX_MERGED_ITEMS: usize = 4096;
+pub(crate) const MAX_MERGED_ITEMS: usize = 4096;
 
 pub(crate) fn check(what: &'static str, amount: usize, limit: usize) -> Result<()> {
     if amount > limit { Err(ErrorKind::Limit { what, limit }.into()) } else { Ok(()) }

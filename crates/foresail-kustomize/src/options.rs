@@ -7,6 +7,7 @@ pub type Decrypt<'a> = dyn Fn(&TreePath, Bytes) -> Result<Bytes, String> + 'a;
 
 /// How to build. The default is what `kustomize build` does without a network.
 #[derive(Clone, Copy, Default)]
+#[non_exhaustive]
 pub struct Options<'a> {
     /// The order of the result, unless the kustomization has `sortOptions`.
     pub order: Order,

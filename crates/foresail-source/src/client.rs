@@ -154,6 +154,7 @@ impl Shared {
                 self.remotes.artifact(context, url, reference, *recurse_submodules, access)
             }
             Location::File { url } => file::get(context, url, access),
+            _ => Err(crate::failed("this kind of source can't be fetched")),
         }
     }
 }

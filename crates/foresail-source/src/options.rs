@@ -7,6 +7,7 @@ use crate::Policy;
 
 /// How a [`Client`](crate::Client) behaves.
 #[derive(Clone)]
+#[non_exhaustive]
 pub struct Options {
     /// Where downloads are kept between runs, if anywhere.
     pub cache_dir: Option<PathBuf>,

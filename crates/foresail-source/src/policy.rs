@@ -6,6 +6,7 @@ use crate::{Result, failed};
 
 /// What a manifest may name. A pull request can name anything, so this is checked at every step of a download.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Policy {
     /// The only hosts that may be asked, as `host`, `host:port` or `*.domain`. `None` allows all.
     pub allowed_hosts: Option<Vec<String>>,

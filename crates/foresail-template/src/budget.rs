@@ -16,13 +16,23 @@ pub struct Limits {
     pub size: usize,
     /// The bytes of all strings, lists, maps and outputs that are made, whether or not they are kept.
     pub memory: usize,
-    /// How deep blocks, parentheses and calls of templates may nest. A level takes up to 8 KiB of stack.
+    /// How deep blocks, parentheses and calls of templates may nest.
     pub depth: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
         Self { steps: 50_000_000, size: 64 << 20, memory: 1 << 30, depth: 10_000 }
+    }
+}
+
+impl Limits {
+    /// The stack that a thread needs to stay within these limits. Only the pages that are touched cost memory.
+    pub fn stack_size(&self) -> usize {
+        const PER_LEVEL: usize = 8 << 10;
+        // For the parser or a walk over a value, at the deepest level.
+        const RESERVE: usize = 16 << 20;
+        self.depth * PER_LEVEL + RESERVE
     }
 }
 

@@ -83,3 +83,15 @@ pub(crate) fn kube_version(text: &str) -> Result<String, &'static str> {
 pub(crate) fn flux_version(text: &str) -> Result<FluxVersion, &'static str> {
     FluxVersion::parse(text).ok_or("write it as in 2.8 or 2.9")
 }
+
+impl RepositoryFlags {
+    /// How to download, as far as the flags and the environment say.
+    pub(crate) fn download_options(&self) -> foresail_source::Options {
+        let mut options = foresail_source::Options::from_env();
+        options.cache_dir = self.cache_dir.clone().or(options.cache_dir);
+        options.offline = self.offline;
+        options.policy.allow_link_local = self.allow_link_local;
+        options.policy.allow_local_paths = self.allow_local_paths;
+        options
+    }
+}

@@ -5,6 +5,7 @@ use std::fs;
 use foresail_engine::fetch::{Access, FetchError, GitReference, Location};
 use foresail_source::Options;
 
+use super::edited;
 use super::{get, options, with_secret};
 use crate::rig::server::{Response, Server};
 use crate::rig::{Sandbox, assert_has, git, ssh, stdout};
@@ -41,7 +42,7 @@ fn every_kind_of_reference_is_found_in_both_protocols_and_on_disk() {
             let mut online = options(&machine);
             online.policy.allow_local_paths = true;
             let expected = Ok((format!("{name}sha1:{}", commits[number]), format!("v={number}")));
-            for options in [online.clone(), Options { offline: true, ..online }] {
+            for options in [online.clone(), edited(online, |options| options.offline = true)] {
                 let location = at(&format!("{base}/fleet"), reference.clone());
                 assert_eq!(get(options, location, &Access::default()), expected, "{base} {reference:?}");
             }
@@ -57,7 +58,7 @@ fn the_cache_spares_requests_and_heals() {
     let run = |options, reference| get(options, at(&format!("{}/fleet", server.url()), reference), &Access::default());
     let files = |reference| run(options(&sandbox), reference).unwrap().1;
     let (tag, main) = (|| GitReference::Tag("v1.0.0".into()), || GitReference::Branch("main".into()));
-    assert_eq!(run(Options { offline: true, ..options(&sandbox) }, tag()), Err(FetchError::Offline));
+    assert_eq!(run(edited(options(&sandbox), |options| options.offline = true), tag()), Err(FetchError::Offline));
     assert_eq!((files(tag()), files(main())), ("v=1".into(), "v=3".into()));
     server.take_paths();
     assert_eq!((files(tag()), server.take_paths().len()), ("v=1".into(), 0));
@@ -71,7 +72,7 @@ fn the_cache_spares_requests_and_heals() {
     assert_eq!(files(tag()), "v=1");
     assert!(!server.take_paths().is_empty());
     assert_eq!((files(tag()), server.take_paths().len()), ("v=1".into(), 0));
-    let unwritable = Options { cache_dir: Some(sandbox.path("fleet/v/cache")), ..options(&sandbox) };
+    let unwritable = edited(options(&sandbox), |options| options.cache_dir = Some(sandbox.path("fleet/v/cache")));
     assert_eq!(run(unwritable, main()).unwrap().1, "v=4");
 }
 
@@ -133,7 +134,7 @@ fn ssh_needs_a_key_and_a_known_host() {
     let base = format!("ssh://{}@127.0.0.1:{port}{}", sandbox.run("id -un"), sandbox.path("").display());
     let known = |key: &str| format!("[127.0.0.1]:{port} {}", sandbox.read(key));
     let fetch = |name: &str, access: &Access| {
-        let options = Options { cache_dir: None, ..options(&sandbox) };
+        let options = edited(options(&sandbox), |options| options.cache_dir = None);
         let result = get(options, at(&format!("{base}{name}"), GitReference::Semver("1.0.x".into())), access);
         result.map_or_else(|error| error.to_string(), |(_, files)| files)
     };
@@ -162,5 +163,10 @@ fn ssh_needs_a_key_and_a_known_host() {
     let variables = [("HOME", sandbox.path("")), ("SSH_AUTH_SOCK", agent.socket.clone())];
     let environment = variables.iter().map(|(name, path)| (*name, path.to_str().unwrap())).collect();
     let location = at(&format!("{base}fleet"), GitReference::Head);
-    assert_eq!(get(Options { environment, ..Options::default() }, location, &Access::default()).unwrap().1, "v=3");
+    assert_eq!(
+        get(edited(Options::default(), |options| options.environment = environment), location, &Access::default())
+            .unwrap()
+            .1,
+        "v=3"
+    );
 }

@@ -12,7 +12,10 @@ use crate::rig::Sandbox;
 
 fn options(sandbox: &Sandbox) -> Options {
     let environment = [("HOME", sandbox.path("").to_str().unwrap())].into_iter().collect();
-    Options { cache_dir: Some(sandbox.path("cache")), environment, ..Options::default() }
+    edited(Options::default(), |options| {
+        options.cache_dir = Some(sandbox.path("cache"));
+        options.environment = environment;
+    })
 }
 
 /// One run, which gives the revision and the files.
@@ -28,8 +31,13 @@ fn contents(tree: &dyn Tree) -> String {
 }
 
 fn with_secret(keys: &[(&str, &str)]) -> Access {
-    Access {
-        secret: Some(keys.iter().map(|&(key, value)| (key.to_owned(), value.into())).collect()),
-        ..Access::default()
-    }
+    edited(Access::default(), |access| {
+        access.secret = Some(keys.iter().map(|&(key, value)| (key.to_owned(), value.into())).collect())
+    })
+}
+
+/// Stands in for `..base`, which types that may gain fields don't allow.
+fn edited<T>(mut base: T, edit: impl FnOnce(&mut T)) -> T {
+    edit(&mut base);
+    base
 }

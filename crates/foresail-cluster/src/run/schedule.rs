@@ -7,8 +7,6 @@ use std::time::{Duration, Instant};
 
 use crate::guard::lock;
 
-/// Templates recurse on the stack, up to their own limits. Only the pages that are touched cost memory.
-const STACK_SIZE: usize = 256 << 20;
 const LATER: Duration = Duration::from_millis(500);
 
 /// Whether what waits for a task may go on, and if not, why.
@@ -66,7 +64,12 @@ pub(super) fn run(
     };
     std::thread::scope(|scope| {
         // With fewer threads than were asked for, it only takes longer.
-        let spawn = |_: &usize| std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, serve).is_ok();
+        let spawn = |_: &usize| {
+            std::thread::Builder::new()
+                .stack_size(foresail_helm::Limits::default().stack_size())
+                .spawn_scoped(scope, serve)
+                .is_ok()
+        };
         if (0..threads.min(waits_for.len())).take_while(spawn).count() == 0 {
             serve();
         }

@@ -121,6 +121,10 @@ mod tests {
     fn growth_is_limited() {
         let text = "${A//${U}/".repeat(20) + "xxxx" + &"}".repeat(20);
         assert_eq!(with_hello(&text, Syntax::Flux).unwrap_err().cause, operation::TOO_LONG);
+        let half = "x".repeat(MAX_OUTPUT / 2);
+        let size = |text| substitute(text, Syntax::Flux, &mut |_: &str, _| Some(half.clone())).map(|text| text.len());
+        assert_eq!(size("${A}${A}"), Ok(MAX_OUTPUT));
+        assert_eq!(size("${A}-${A}").unwrap_err().cause, operation::TOO_LONG);
     }
 
     proptest! {

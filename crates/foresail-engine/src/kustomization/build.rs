@@ -130,8 +130,10 @@ fn run(
     generate::edit(&mut kustomization, edits, tree, &inputs.folder, inputs.is_flux_2_9);
     let remote = RemoteResources::new(scope);
     let decrypt = decryption.map(|decryption| |path: &TreePath, content| decryption.file(path, content));
-    let options =
-        Options { order: Order::Input, remote: Some(&remote), decrypt: decrypt.as_ref().map(|decrypt| decrypt as _) };
+    let mut options = Options::default();
+    options.order = Order::Input;
+    options.remote = Some(&remote);
+    options.decrypt = decrypt.as_ref().map(|decrypt| decrypt as _);
     foresail_kustomize::build_with(tree, &inputs.folder, kustomization, &options).map_err(|error| match remote.stop() {
         Some(stop) => stop.map(|failure| failure.at_origin(error.origin())),
         None => failure(error),

@@ -154,7 +154,7 @@ impl ChartFiles {
     }
 
     /// The dependencies that the chart lists, with the versions from its lock file.
-    pub fn declared_dependencies(&self) -> Result<Vec<Dependency>> {
+    pub(crate) fn declared_dependencies(&self) -> Result<Vec<Dependency>> {
         let mut declared = self.metadata()?.dependencies.unwrap_or_default();
         let locked = self.lock()?.as_ref().map(Dependency::read_all).transpose()?.flatten().unwrap_or_default();
         for dependency in &mut declared {

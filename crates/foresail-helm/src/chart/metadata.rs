@@ -162,7 +162,7 @@ impl Metadata {
     }
 
     /// Whether the chart only lends named templates to others.
-    pub fn is_library(&self) -> bool {
+    pub(crate) fn is_library(&self) -> bool {
         self.chart_type == "library"
     }
 

@@ -47,7 +47,7 @@ pub struct Rendered {
 
 /// Renders `chart` with the `values` that a release sets, as `helm template` does.
 ///
-/// Templates may nest deeply, so call it on a thread with the stack that [`Limits::depth`](crate::Limits::depth) needs.
+/// Templates may nest deeply, so call it on a thread with [`Limits::stack_size`](crate::Limits::stack_size).
 pub fn render(chart: &Chart, values: &foresail_yaml::Node, context: &Context<'_>) -> Result<Rendered> {
     check_installable(chart, context)?;
     let world = World::new(context);

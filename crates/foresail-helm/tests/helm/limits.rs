@@ -8,7 +8,7 @@ use crate::{context, header, load, render, tree, values};
 
 /// Runs `work` with the stack that the default limit on nesting needs.
 pub(crate) fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let thread = std::thread::Builder::new().stack_size(foresail_helm::Limits::default().depth * (8 << 10));
+    let thread = std::thread::Builder::new().stack_size(foresail_helm::Limits::default().stack_size());
     std::thread::scope(|scope| thread.spawn_scoped(scope, work).expect("a thread starts").join().expect("it ends well"))
 }
 

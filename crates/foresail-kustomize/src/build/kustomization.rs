@@ -11,7 +11,7 @@ use crate::setting::Setting;
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 /// The top-level fields of a kustomization. kustomize matches them in any case.
-pub const FIELDS: [&str; 34] = [
+const FIELDS: [&str; 34] = [
     "apiVersion",
     "kind",
     "metadata",

@@ -12,7 +12,7 @@ use foresail_yaml::{Map, Node, helm, kustomize};
 
 use self::folder::Build;
 pub(crate) use self::folder::{File, Folder};
-pub use self::kustomization::{FIELDS, FILE_NAMES, find_kustomization};
+pub use self::kustomization::{FILE_NAMES, find_kustomization};
 use self::level::Level;
 pub(crate) use self::provenance::ORIGIN_ANNOTATION;
 use self::provenance::TRANSFORMATIONS_ANNOTATION;

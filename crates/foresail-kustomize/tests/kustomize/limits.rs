@@ -1,13 +1,18 @@
 //! Each limit, just below and just above.
 
-use foresail_kustomize::limits::{
-    MAX_BYTES_READ, MAX_KUSTOMIZATIONS, MAX_MERGED_ITEMS, MAX_NESTING, MAX_RESOURCE_SIZE,
-};
 use foresail_kustomize::{Error, ErrorKind, Options, transform};
 use foresail_tree::{Bytes, TreePath};
 use foresail_yaml::{Map, Node};
 
+use crate::edited;
 use crate::{build, documents, tree};
+
+// As docs/limits.md states them.
+const MAX_NESTING: usize = 64;
+const MAX_KUSTOMIZATIONS: usize = 20_000;
+const MAX_BYTES_READ: usize = 512 << 20;
+const MAX_RESOURCE_SIZE: usize = 32 << 20;
+const MAX_MERGED_ITEMS: usize = 4096;
 
 fn assert_limit(limit: usize, run: impl Fn(usize) -> Result<Vec<Node>, Error>) {
     assert_eq!(run(limit).err(), None);
@@ -50,7 +55,11 @@ fn bytes_read() {
         ));
         files.insert(TreePath::new("big")?, vec![0; CHUNK]);
         files.insert(TreePath::new("rest")?, vec![0; bytes % CHUNK]);
-        foresail_kustomize::build(&files, &TreePath::root(), &Options { decrypt: Some(&discard), ..Options::default() })
+        foresail_kustomize::build(
+            &files,
+            &TreePath::root(),
+            &edited(Options::default(), |options| options.decrypt = Some(&discard)),
+        )
     });
 }
 

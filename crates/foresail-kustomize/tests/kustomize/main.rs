@@ -30,3 +30,9 @@ fn at<'a>(node: &'a Node, path: &str) -> &'a Node {
 fn place(origin: Option<&Origin>) -> String {
     origin.map_or("nowhere".into(), Origin::to_string)
 }
+
+/// Stands in for `..base`, which types that may gain fields don't allow.
+fn edited<T>(mut base: T, edit: impl FnOnce(&mut T)) -> T {
+    edit(&mut base);
+    base
+}

@@ -7,6 +7,7 @@ use foresail_kustomize::{Error, ErrorKind, Options, Remote, RemoteRef};
 use foresail_tree::{Bytes, Tree, TreePath};
 use foresail_yaml::Node;
 
+use crate::edited;
 use crate::{build, tree};
 
 /// Answers every request with one tree.
@@ -25,8 +26,11 @@ impl Remote for Fixed {
 fn include(url: &str, remote: &'static str) -> (Result<Vec<Node>, Error>, Vec<RemoteRef>) {
     let remote = Fixed(remote, RefCell::default());
     let files = tree(&format!("-- kustomization.yaml --\nresources: ['{url}']\n-- local.yaml --\n"));
-    let built =
-        foresail_kustomize::build(&files, &TreePath::root(), &Options { remote: Some(&remote), ..Options::default() });
+    let built = foresail_kustomize::build(
+        &files,
+        &TreePath::root(),
+        &edited(Options::default(), |options| options.remote = Some(&remote)),
+    );
     (built, remote.1.into_inner())
 }
 
@@ -92,7 +96,7 @@ fn only_secrets_and_patches_are_decrypted() {
     let built = foresail_kustomize::build(
         &files,
         &TreePath::root(),
-        &Options { decrypt: Some(&decrypt), ..Options::default() },
+        &edited(Options::default(), |options| options.decrypt = Some(&decrypt)),
     )
     .unwrap();
     assert_eq!((built[0]["data"]["key"].as_str(), built[1]["data"]["key"].as_str()), (Some("ENC"), Some("YQ==")));

@@ -3,6 +3,7 @@
 use foresail_engine::fetch::{Access, FetchError, Location, Request};
 use foresail_tree::Limits;
 
+use crate::edited;
 use crate::rig::*;
 use crate::server::{Response, Server};
 
@@ -92,7 +93,7 @@ fn credentials_reach_the_hosts_of_the_index_only_if_passed() {
     let listing = index(&format!("{}/", files.url()));
     let server = Server::start(move |_| Response::ok(listing.clone()));
     let passing = |pass_credentials| Request {
-        access: Access { pass_credentials, ..Access::default() },
+        access: edited(Access::default(), |access| access.pass_credentials = pass_credentials),
         ..web(&server.url(), "*")
     };
     for pass in [false, true] {

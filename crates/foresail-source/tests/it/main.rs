@@ -8,3 +8,9 @@ mod network;
 mod oci;
 mod rig;
 mod server;
+
+/// Stands in for `..base`, which types that may gain fields don't allow.
+fn edited<T>(mut base: T, edit: impl FnOnce(&mut T)) -> T {
+    edit(&mut base);
+    base
+}

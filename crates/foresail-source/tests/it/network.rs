@@ -8,6 +8,7 @@ use foresail_engine::fetch::{Access, GitReference, Location, Request};
 use foresail_source::Event;
 use rustls::pki_types::PrivateKeyDer;
 
+use crate::edited;
 use crate::local::Checkout;
 use crate::rig::*;
 use crate::server::{Response, Server};
@@ -187,7 +188,7 @@ fn self_signed(name: &str, adjust: fn(&mut rcgen::CertificateParams), mutual: bo
 }
 
 fn over_tls(server: &Server, keys: &[(&str, &str)]) -> Request {
-    let access = Access { cert_secret: secret(keys), ..Access::default() };
+    let access = edited(Access::default(), |access| access.cert_secret = secret(keys));
     Request { access, ..web(&format!("https://{}", server.address), "*") }
 }
 

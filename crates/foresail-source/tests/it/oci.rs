@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foresail_engine::fetch::{Access, FetchError, Location, OciReference, Request};
 use serde_json::json;
 
+use crate::edited;
 use crate::rig::*;
 use crate::server::{self, Response, Server};
 
@@ -61,7 +62,7 @@ fn url(server: &Server) -> String {
 fn source(server: &Server, reference: OciReference, layer: Option<&str>) -> Request {
     let location =
         Location::Oci { url: format!("{}/web", url(server)), reference, layer_media_type: layer.map(Into::into) };
-    Request { location, access: Access { insecure: true, ..Access::default() } }
+    Request { location, access: edited(Access::default(), |access| access.insecure = true) }
 }
 
 #[test]
@@ -133,7 +134,9 @@ fn a_token_is_got_once_with_the_credential_for_that_registry() {
         assert_eq!(tokens.take_paths(), ["/token"]);
     }
     let secret = secret(&[(".dockerconfigjson", &config(json!({"auth": &ALICE[6..]})))]);
-    Machine::new().get(Request { access: Access { secret, ..Access::default() }, ..web(&url(&server), "*") }).unwrap();
+    Machine::new()
+        .get(Request { access: edited(Access::default(), |access| access.secret = secret), ..web(&url(&server), "*") })
+        .unwrap();
 }
 
 #[test]

@@ -8,6 +8,7 @@ use foresail_engine::fetch::{Access, Artifact, FetchError, Fetcher, Location, Re
 use foresail_source::{Client, Options};
 use tempfile::TempDir;
 
+use crate::edited;
 use crate::server::{self, Response};
 
 /// `alice:secret`.
@@ -66,7 +67,7 @@ pub(crate) fn secret(keys: &[(&str, &str)]) -> Option<SecretData> {
 
 pub(crate) fn as_alice(request: Request) -> Request {
     let secret = secret(&[("username", "alice"), ("password", "secret")]);
-    Request { access: Access { secret, ..request.access }, ..request }
+    Request { access: edited(request.access, |access| access.secret = secret), ..request }
 }
 
 /// A home and a cache that last for several runs.
@@ -78,12 +79,11 @@ pub(crate) struct Machine {
 impl Machine {
     pub(crate) fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
-        let options = Options {
-            cache_dir: Some(home.path().join("cache")),
-            backoff: Duration::from_millis(1),
-            environment: [("HOME", home.path().to_str().unwrap())].into_iter().collect(),
-            ..Options::default()
-        };
+        let options = edited(Options::default(), |options| {
+            options.cache_dir = Some(home.path().join("cache"));
+            options.backoff = Duration::from_millis(1);
+            options.environment = [("HOME", home.path().to_str().unwrap())].into_iter().collect();
+        });
         Self { home, options }
     }
 
@@ -104,7 +104,7 @@ impl Machine {
     }
 
     pub(crate) fn get_offline(&self, request: Request) -> Result<String, FetchError> {
-        Client::new(Options { offline: true, ..self.options.clone() }).get(request).map(text)
+        Client::new(edited(self.options.clone(), |options| options.offline = true)).get(request).map(text)
     }
 
     pub(crate) fn error(&self, request: Request) -> String {

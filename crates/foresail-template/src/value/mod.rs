@@ -91,7 +91,7 @@ impl Value {
     }
 
     /// Whether it is either kind of nothing.
-    pub fn is_nil(&self) -> bool {
+    pub(crate) fn is_nil(&self) -> bool {
         matches!(self, Self::Missing | Self::Nil)
     }
 

@@ -21,7 +21,7 @@ impl Str {
     }
 
     /// The text as Go decodes it, with U+FFFD for each stray byte.
-    pub fn lossy(&self) -> Cow<'_, str> {
+    pub(crate) fn lossy(&self) -> Cow<'_, str> {
         self.as_str().map_or_else(|| runes(self).map(|(rune, _)| rune).collect(), Cow::Borrowed)
     }
 

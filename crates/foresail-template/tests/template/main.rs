@@ -22,7 +22,7 @@ fn run_with(options: Options, text: &str) -> Result<String, Error> {
         let output = Session::new(&library, options).run_named("a.tpl", &Map::new().into(), &())?;
         Ok(String::from_utf8_lossy(&output).into_owned())
     };
-    let thread = std::thread::Builder::new().stack_size(Options::default().limits.depth * (8 << 10));
+    let thread = std::thread::Builder::new().stack_size(Options::default().limits.stack_size());
     std::thread::scope(|scope| thread.spawn_scoped(scope, work).expect("a thread starts").join().expect("it ends well"))
 }
 

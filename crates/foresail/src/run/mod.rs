@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use foresail_engine::{Cluster, Comparison, Engine, ObjectId, Options, Thoroughness};
-use foresail_source::{Client, Policy};
+use foresail_source::Client;
 use foresail_tree::{EntryKind, HostTree, Tree, TreePath};
 
 use self::checkout::{Checkout, State};
@@ -63,19 +63,12 @@ impl Run {
     ) -> Result<Self> {
         let timings = Timings::start(flags.timings);
         let named = entries.iter().map(|entry| checkout.locate(entry)).collect::<Result<BTreeSet<_>>>()?;
-        let from_env = foresail_source::Options::from_env();
-        let client = Client::new(foresail_source::Options {
-            cache_dir: flags.cache_dir.clone().or(from_env.cache_dir.clone()),
-            offline: flags.offline || trusted.offline,
-            policy: Policy {
-                allowed_hosts: trusted.allowed_hosts.clone(),
-                allow_link_local: flags.allow_link_local,
-                allow_local_paths: flags.allow_local_paths,
-                repository_root: Some(checkout.root.clone()),
-            },
-            progress: Some(progress::listener()),
-            ..from_env
-        });
+        let mut fetching = flags.download_options();
+        fetching.offline |= trusted.offline;
+        fetching.policy.allowed_hosts = trusted.allowed_hosts.clone();
+        fetching.policy.repository_root = Some(checkout.root.clone());
+        fetching.progress = Some(progress::listener());
+        let client = Client::new(fetching);
         let mut options = Options::default();
         options.jobs = flags.jobs.or(trusted.jobs.map(u16::from)).unwrap_or(0).into();
         options.show_secrets = flags.show_secrets;

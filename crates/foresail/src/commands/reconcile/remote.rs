@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use foresail_engine::Repository;
 use foresail_engine::fetch::{Access, GitReference, Location, Request, SecretData};
-use foresail_source::{Client, Options, Policy};
+use foresail_source::Client;
 use foresail_tree::TreePath;
 
 use super::{Arguments, Source};
@@ -18,17 +18,18 @@ pub(super) fn clone(arguments: &Arguments, url: &str) -> Result<Source> {
     let entry = arguments.entry.as_ref().map(|entry| TreePath::new(&entry.to_string_lossy())).transpose();
     let entry =
         entry.map_err(|error| UsageError(format!("with `--url`, ENTRY is a path in the repository: {error}")))?;
-    let (flags, from_env) = (&arguments.repository, Options::from_env());
+    let flags = &arguments.repository;
+    let mut options = flags.download_options();
     // The policy is for what manifests name, and this address is the user's own.
-    let policy = Policy { allow_local_paths: true, allow_link_local: flags.allow_link_local, ..Policy::default() };
-    let cache_dir = flags.cache_dir.clone().or(from_env.cache_dir.clone());
-    let client = Client::new(Options { cache_dir, offline: flags.offline, policy, ..from_env });
+    options.policy.allow_local_paths = true;
+    let client = Client::new(options);
 
     let reference = arguments.reference.as_deref().map_or(GitReference::Head, reference);
     let location = Location::Git { url: url.to_owned(), reference, recurse_submodules: false };
-    let secret = arguments.git_secret.as_deref().map(mounted_secret).transpose()?.flatten();
+    let mut access = Access::default();
+    access.secret = arguments.git_secret.as_deref().map(mounted_secret).transpose()?.flatten();
     let origin = without_credentials(url);
-    let artifact = client.get(Request { location, access: Access { secret, ..Access::default() } });
+    let artifact = client.get(Request { location, access });
     let artifact = artifact.with_context(|| format!("can't clone {origin}"))?;
 
     let branch = artifact.revision.name.as_deref().map(|name| name.trim_start_matches("refs/heads/").to_owned());
