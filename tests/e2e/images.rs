@@ -75,6 +75,28 @@ fn release(name: &str, annotations: &str, rest: &str) -> String {
     )
 }
 
+fn automation(kind: &str, name: &str, spec: &str) -> String {
+    format!(
+        "{{apiVersion: image.toolkit.fluxcd.io/v1, kind: {kind}, metadata: {{name: {name}, namespace: ci}}, spec: {{{spec}}}}}\n---\n"
+    )
+}
+
+/// The ImagePolicy `ci/app`.
+fn policy(range: &str) -> String {
+    automation("ImageRepository", "app", "interval: 1m, image: 'HOST/app'")
+        + &automation(
+            "ImagePolicy",
+            "app",
+            &format!("imageRepositoryRef: {{name: app}}, policy: {{semver: {{range: '{range}'}}}}"),
+        )
+}
+
+fn pod(name: &str, image: &str) -> String {
+    format!("apiVersion: v1\nkind: Pod\nmetadata: {{name: {name}}}\nspec:\n  containers:\n  - image: {image}\n")
+}
+
+const MARKER: &str = r#"# {"$imagepolicy": "ci:app"}"#;
+
 const AUTOMATED: &str = "fluxcd.io/automated: 'true', fluxcd.io/tag.chart-image: 'semver:1.x'";
 
 const JENKINS: &str = r#"apiVersion: flux.weave.works/v1beta1
@@ -196,14 +218,9 @@ fn a_marked_tag_is_the_only_text_that_changes() {
                 tag: 1.4.0 # {\"$imagepolicy\": \"ci:app:tag\"}\n";
     let marked = release("a", "", rest);
     let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec:\n  containers:\n  - image: HOST/app:main-f-9 # {\"$imagepolicy\": \"ci:dev\"}\n";
-    let object = |kind: &str, name: &str, spec: &str| {
-        format!(
-            "{{apiVersion: image.toolkit.fluxcd.io/v1, kind: {kind}, metadata: {{name: {name}, namespace: ci}}, spec: {{{spec}}}}}\n---\n"
-        )
-    };
-    let policies = object("ImageRepository", "app", "interval: 1m, image: 'HOST/app'")
-        + &object("ImagePolicy", "app", "imageRepositoryRef: {name: app}, policy: {semver: {range: 1.x}}")
-        + &object(
+    let policies = automation("ImageRepository", "app", "interval: 1m, image: 'HOST/app'")
+        + &automation("ImagePolicy", "app", "imageRepositoryRef: {name: app}, policy: {semver: {range: 1.x}}")
+        + &automation(
             "ImagePolicy",
             "dev",
             r"imageRepositoryRef: {name: app}, policy: {numerical: {order: asc}}, filterTags: {pattern: '^main-\w+-(?P<n>\d+)', extract: $n}",
@@ -266,4 +283,86 @@ fn later_runs_update_the_one_pull_request() {
         assert_has(&state.pulls[0].body, &format!("app:{tag}"));
     }
     assert_eq!(scene.sandbox.run("git -C work status --short"), "");
+}
+
+#[test]
+fn a_marker_follows_the_policy_of_the_cluster_that_applies_it() {
+    let marked = pod("p", &format!("HOST/app:1.0.0 {MARKER}"));
+    let scene = Scene::new(&[
+        ("foresail.yaml", "entries: [dev, prod]"),
+        ("dev/a.yaml", &(policy(">=1.0.0") + &marked)),
+        ("prod/a.yaml", &(policy("1.0.x") + &marked)),
+        ("unused/a.yaml", &marked),
+    ]);
+    scene.push("app", "1.0.0 1.0.1 2.0.0");
+    let has = |folder: &str, tag: &str| assert_has(&scene.read(&format!("{folder}/a.yaml")), &format!("app:{tag}"));
+    assert_has(&scene.update("dev").1, "updated 1 image");
+    has("dev", "2.0.0");
+    has("prod", "1.0.0");
+    assert_has(&scene.update("").1, "differs between the clusters");
+    has("prod", "1.0.1");
+    has("unused", "1.0.0");
+}
+
+#[test]
+fn a_selection_still_sees_what_else_a_line_feeds() {
+    let lock = "resources: [../base]\ncommonAnnotations: {fluxcd.io/locked: 'true'}";
+    let scene = Scene::new(&[
+        ("foresail.yaml", "entries: [dev, prod]"),
+        ("base/a.yaml", &release("a", AUTOMATED, "  values:\n    image: HOST/app:1.0.0\n")),
+        ("base/kustomization.yaml", "resources: [a.yaml]"),
+        ("dev/kustomization.yaml", "resources: [../base]"),
+        ("prod/kustomization.yaml", lock),
+    ]);
+    scene.push("app", "1.0.0 1.1.0");
+    assert_has(&scene.update("dev").1, "also feeds ci/a in prod");
+    assert_eq!(scene.changed_lines(), [""; 0]);
+    scene.write("prod/kustomization.yaml", "resources: [../base]");
+    assert_has(&scene.update("dev").1, "updated 1 image");
+}
+
+#[test]
+fn an_update_is_judged_by_what_the_pods_get() {
+    let plain = "{{ .Values.image.repository }}:{{ .Values.image.tag }}";
+    let values = "  values:\n    image: {repository: 'HOST/app', tag: 1.0.0}\n";
+    let scene = Scene::new(&[]);
+    scene.push("app", "1.0.0 1.1.0 1.1.0-slim");
+    let pinned =
+        |tag| format!("  postRenderers: [{{kustomize: {{images: [{{name: 'HOST/app', newTag: '{tag}'}}]}}}}]\n");
+    for (image, more, expected) in [
+        (format!("{plain}-alpine"), String::new(), "would make `1.1.0-alpine` of it, which the registry lacks"),
+        (plain.to_owned(), pinned("1.0.0"), "would not give the release that tag"),
+        (plain.to_owned(), pinned("0.9"), "would not give the release that tag"),
+        (
+            format!(r#"{plain}{{{{ if ne .Values.image.tag "1.0.0" }}}}{{{{ fail "no" }}}}{{{{ end }}}}"#),
+            String::new(),
+            "ci/a in . would no longer render",
+        ),
+        (format!("{plain}-slim"), String::new(), "updated 1 image"),
+    ] {
+        scene.write("charts/any/templates/a.yaml", &pod("p", &image));
+        scene.write("a.yaml", &release("a", AUTOMATED, &format!("{values}{more}")));
+        assert_has(&scene.update("").1, expected);
+        assert_eq!(scene.read("a.yaml").contains("tag: 1.1.0"), expected.starts_with("updated"), "{image}");
+    }
+}
+
+#[test]
+fn a_marker_in_the_wrong_place_edits_and_shows_nothing() {
+    let tag_marker = MARKER.replace("app", "app:tag");
+    let objects = [
+        policy("1.x") + &pod("other", &format!("HOST/other:1.0.0 {MARKER}")),
+        release("flow", "", &format!("  values:\n    image: {{tag: 1.0.0, also: 1.0.0}} {tag_marker}\n")),
+        release("hidden", "", "  valuesFrom: [{kind: Secret, name: s}]\n"),
+        format!(
+            "apiVersion: v1\nkind: Secret\nmetadata: {{name: s, namespace: ci}}\nstringData:\n  own: 1.0.0-hunter {tag_marker}\n  values.yaml: |\n    a: 1.0.0-hunter {tag_marker}\n"
+        ),
+    ];
+    let scene = Scene::new(&[("a.yaml", &objects.join("---\n"))]);
+    scene.push("app", "1.0.0 1.1.0");
+    let log = scene.update("").1 + &scene.sandbox.run(&format!("foresail images list --repo {REPOSITORY}"));
+    for part in ["this is another image", "follows a list or a map", "comes from a Secret", "no image is updated"] {
+        assert_has(&log, part);
+    }
+    assert!(!log.contains("hunter"), "{log}");
 }

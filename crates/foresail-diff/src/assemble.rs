@@ -1,6 +1,4 @@
-//! Puts a [`Diff`] together: from the engine's comparisons, from lists of objects, or from saved parts.
-
-use std::collections::BTreeMap;
+//! Puts a [`Diff`] together: from the engine's comparisons, or from lists of objects.
 
 use foresail_engine::{Comparison, Kind, ObjectKey, Role};
 use foresail_yaml::{Node, Segment};
@@ -15,25 +13,7 @@ use crate::{Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, Sever
 use crate::{images, resources};
 
 /// The version of the JSON format.
-const SCHEMA: u32 = 1;
-
-/// Why saved diffs can't be used.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ReadError {
-    /// The text is not a diff.
-    #[error("this is not the output of `foresail diff --format json`: {0}")]
-    Malformed(String),
-    /// Another version of foresail wrote it.
-    #[error("this diff has schema {0}, and this version of foresail reads schema {SCHEMA}")]
-    Schema(u64),
-    /// The parts compare different commits.
-    #[error("this diff compares other commits than the ones before it")]
-    OtherCommits,
-    /// A shard is there twice, or the parts were cut differently.
-    #[error("shard {}/{} overlaps a diff before it", .0.index, .0.count)]
-    Overlap(Shard),
-}
+pub(crate) const SCHEMA: u32 = 1;
 
 impl Diff {
     /// What differs in these clusters, less what `ignore` hides.
@@ -80,56 +60,19 @@ impl Diff {
         diff
     }
 
-    /// Reads what `foresail diff --format json` wrote. The verdict is worked out again, and not taken on trust.
-    pub fn from_json(json: &str) -> Result<Self, ReadError> {
-        #[derive(serde::Deserialize)]
-        struct Versioned {
-            schema: u64,
-        }
-        let json = json.trim_start_matches('\u{feff}');
-        let malformed = |error: serde_json::Error| ReadError::Malformed(error.to_string());
-        let Versioned { schema } = serde_json::from_str(json).map_err(malformed)?;
-        if schema != u64::from(SCHEMA) {
-            return Err(ReadError::Schema(schema));
-        }
-        let mut diff: Self = serde_json::from_str(json).map_err(malformed)?;
-        diff.settle();
-        Ok(diff)
-    }
-
-    /// Adds another shard, or other clusters, of the same two commits.
-    pub fn merge(&mut self, other: Self) -> Result<(), ReadError> {
-        let differ =
-            |ours: &Option<String>, theirs: &Option<String>| ours.is_some() && theirs.is_some() && ours != theirs;
-        if differ(&self.commits.old, &other.commits.old) || differ(&self.commits.new, &other.commits.new) {
-            return Err(ReadError::OtherCommits);
-        }
-        let overlaps =
-            |shard: &&Shard| self.shards.iter().any(|ours| ours.index == shard.index || ours.count != shard.count);
-        if let Some(shard) = other.shards.iter().find(overlaps) {
-            return Err(ReadError::Overlap(*shard));
-        }
-        let mut clusters: BTreeMap<String, Cluster> =
-            self.clusters.drain(..).map(|ours| (ours.name.clone(), ours)).collect();
-        for theirs in other.clusters {
-            let add = |ours: &mut Cluster| {
-                ours.unchanged = ours.unchanged.saturating_add(theirs.unchanged);
-                ours.ignored = ours.ignored.saturating_add(theirs.ignored);
-                ours.commit_only.extend(theirs.commit_only.clone());
-            };
-            clusters.entry(theirs.name.clone()).and_modify(add).or_insert_with(|| theirs.clone());
-        }
-        self.clusters = clusters.into_values().collect();
-        self.settings_changed |= other.settings_changed;
-        self.shards.extend(other.shards);
-        self.changes.extend(other.changes);
-        self.diagnostics.extend(other.diagnostics);
+    /// Says that `foresail.yaml` differs.
+    pub fn note_changed_settings(&mut self) {
+        self.settings_changed = true;
         self.settle();
-        Ok(())
     }
 
-    /// Sorts the lists and works out the verdict. Call it after changing a field.
-    pub fn settle(&mut self) {
+    /// Says that it covers only this shard.
+    pub fn note_shard(&mut self, shard: Shard) {
+        self.shards = if shard.count == 1 { Vec::new() } else { vec![shard] };
+    }
+
+    /// Sorts the lists and works out the verdict.
+    pub(crate) fn settle(&mut self) {
         fn key(change: &Change) -> [&String; 4] {
             [&change.cluster, &change.kind, &change.namespace, &change.name]
         }
@@ -140,10 +83,6 @@ impl Diff {
         self.clusters.iter_mut().for_each(|cluster| cluster.commit_only.sort());
         self.diagnostics.sort();
         self.diagnostics.dedup();
-        self.shards.sort();
-        if self.shards.first().is_some_and(|shard| shard.count == self.shards.len()) {
-            self.shards.clear();
-        }
         self.verdict = self.judge();
     }
 
@@ -217,7 +156,7 @@ fn describe(
     let own = Identity::of(&subject.latest().object);
     let is_shown = |delta: &Delta, under: &[&str]| {
         let path = under.iter().copied().map(Segment::from).chain(delta.path.segments().iter().cloned()).collect();
-        !ignored.field(own, &path)
+        !ignored.release(own) && !ignored.field(own, &path)
     };
     let spec: Vec<&Delta> = subject.spec.iter().filter(|delta| is_shown(delta, &[])).collect();
     let values: Vec<&Delta> = subject.values.iter().filter(|delta| is_shown(delta, &["spec", "values"])).collect();

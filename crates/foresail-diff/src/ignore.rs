@@ -1,15 +1,17 @@
 //! What a team has chosen not to be shown.
 
+use foresail_compat::fits_wildcard;
 use foresail_yaml::Path;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use crate::objects::Identity;
 use crate::{Change, RiskCode};
 
 /// Hides resources, fields or a kind of risk. Every part that is given must match; `*` stands for any text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, remote = "Self")]
 #[non_exhaustive]
 pub struct IgnoreRule {
     /// The cluster's entry folder.
@@ -24,8 +26,21 @@ pub struct IgnoreRule {
     pub name: Option<String>,
     /// A field of the resource, with all below it, as a diff writes it. Without one, the whole resource is hidden.
     pub path: Option<String>,
-    /// A kind of risk. The rule then hides that and nothing else, wherever `cluster` and `owner` match.
+    /// A kind of risk. The rule then hides that and nothing else, and takes only `cluster` and `owner` beside it.
     pub risk: Option<RiskCode>,
+}
+
+impl<'de> Deserialize<'de> for IgnoreRule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let rule = Self::deserialize(deserializer)?;
+        // It would seem to be about one resource, and hide the risk of all.
+        if rule.risk.is_some()
+            && [&rule.kind, &rule.namespace, &rule.name, &rule.path].iter().any(|part| part.is_some())
+        {
+            return Err(D::Error::custom("a rule with `risk` takes only `cluster` and `owner` beside it"));
+        }
+        Ok(rule)
+    }
 }
 
 /// The rules that apply to one release or Kustomization.
@@ -49,10 +64,15 @@ impl<'a> Ignored<'a> {
         self.about(id).any(|rule| rule.path.is_none())
     }
 
+    /// Whether a rule names the HelmRelease itself, by its kind.
+    pub(crate) fn release(&self, id: Identity<'_>) -> bool {
+        self.about(id).any(|rule| rule.path.is_none() && rule.kind.is_some())
+    }
+
     pub(crate) fn field(&self, id: Identity<'_>, path: &Path) -> bool {
         self.about(id).filter_map(|rule| rule.path.as_deref()).any(|pattern| {
             let prefix = |length| path.segments()[..length].iter().cloned().collect::<Path>().to_string();
-            (1..=path.segments().len()).any(|length| matches(pattern, &prefix(length)))
+            (1..=path.segments().len()).any(|length| fits_wildcard(pattern, &prefix(length)))
         })
     }
 
@@ -67,13 +87,5 @@ impl<'a> Ignored<'a> {
 }
 
 fn allows(pattern: &Option<String>, text: &str) -> bool {
-    pattern.as_deref().is_none_or(|pattern| matches(pattern, text))
-}
-
-/// Only `*` is special, since paths are full of brackets.
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
+    pattern.as_deref().is_none_or(|pattern| fits_wildcard(pattern, text))
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use foresail_yaml::{MASK, Node};
+use foresail_compat::ImageReference;
+use foresail_engine::Kind;
+use foresail_yaml::Node;
 
 use crate::Image;
 use crate::fields::Delta;
@@ -13,32 +15,13 @@ use crate::subject::Subject;
 /// The keys under which pods and the common operators keep a whole reference.
 const KEYS: [&str; 2] = ["image", "imageName"];
 
-/// An image reference, taken apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Reference<'a> {
-    pub(crate) repository: &'a str,
-    pub(crate) tag: Option<&'a str>,
-    pub(crate) digest: Option<&'a str>,
-}
-
-impl<'a> Reference<'a> {
-    pub(crate) fn parse(image: &'a str) -> Self {
-        let (named, digest) = image.split_once('@').map_or((image, None), |(named, digest)| (named, Some(digest)));
-        // A colon before the last slash belongs to the registry's port.
-        match named.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) {
-            Some((repository, tag)) => Self { repository, tag: Some(tag), digest },
-            None => Self { repository: named, tag: None, digest },
-        }
-    }
-}
-
 impl Image {
     /// The repository, if both sides have the same one, and what follows it on each.
     pub fn retagged(&self) -> Option<(&str, &str, &str)> {
         let (old, new) = self.old.as_deref().zip(self.new.as_deref())?;
-        let repository = Reference::parse(new).repository;
+        let repository = ImageReference::split(new).repository;
         let suffixes = [old, new].map(|image| image.strip_prefix(repository)?.strip_prefix([':', '@']));
-        let is_same = Reference::parse(old).repository == repository;
+        let is_same = ImageReference::split(old).repository == repository;
         Some((repository, suffixes[0]?, suffixes[1]?)).filter(|_| is_same)
     }
 }
@@ -61,7 +44,7 @@ pub(crate) fn compare(subject: &Subject<'_>) -> Vec<Image> {
     let (before, after) = (all_of(&subject.old_objects), all_of(&subject.new_objects));
     let mut gone: BTreeSet<&String> = before.difference(&after).collect();
     let mut came: BTreeSet<&String> = after.difference(&before).collect();
-    for resource in subject.resources.iter().filter(|resource| !is_definition(resource.latest())) {
+    for resource in subject.resources.iter().filter(|resource| can_hold_images(resource.latest())) {
         for delta in resource.deltas.iter().filter(|delta| is_image(delta)) {
             let Some((old, new)) = delta.texts() else { continue };
             gone.remove(&old);
@@ -70,8 +53,8 @@ pub(crate) fn compare(subject: &Subject<'_>) -> Vec<Image> {
         }
     }
     for new in came {
-        let repository = Reference::parse(new).repository;
-        let old = gone.iter().copied().find(|old| Reference::parse(old).repository == repository);
+        let repository = ImageReference::split(new).repository;
+        let old = gone.iter().copied().find(|old| ImageReference::split(old).repository == repository);
         gone.retain(|other| Some(*other) != old);
         let written = |resource: &Changed| {
             let node = nodes_in(resource.new.as_ref()?).into_iter().find(|node| node.as_str() == Some(new))?;
@@ -83,6 +66,11 @@ pub(crate) fn compare(subject: &Subject<'_>) -> Vec<Image> {
     gone.into_iter().for_each(|old| add(Image { old: Some(old.clone()), new: None, location: Default::default() }));
     found.sort();
     found
+}
+
+/// An `ImageRepository` names what to scan, and no pod pulls that.
+fn can_hold_images(object: &Node) -> bool {
+    !is_definition(object) && Kind::of(object) != Some(Kind::ImageRepository)
 }
 
 fn all_of(objects: &[Object<'_>]) -> BTreeSet<String> {
@@ -103,7 +91,7 @@ fn nodes_in(object: &Node) -> Vec<&Node> {
         node.items().iter().for_each(|item| collect(item, found));
     }
     let mut found = Vec::new();
-    if !is_definition(object) {
+    if can_hold_images(object) {
         collect(&object["spec"], &mut found);
     }
     found
@@ -111,7 +99,5 @@ fn nodes_in(object: &Node) -> Vec<&Node> {
 
 /// Policies keep patterns under `image`, and dashboards keep addresses.
 fn reference(node: &Node) -> Option<&str> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-/:@+".contains(c);
-    node.as_str()
-        .filter(|text| *text != MASK && !text.is_empty() && text.chars().all(is_plain) && !text.contains("://"))
+    node.as_str().filter(|text| ImageReference::parse(text).is_some())
 }

@@ -16,11 +16,12 @@ mod objects;
 mod resources;
 mod risks;
 mod routine;
+mod saved;
 mod subject;
 
-pub use assemble::ReadError;
 pub use ignore::IgnoreRule;
 pub use model::{
     Change, ChangeKind, Chart, Cluster, Diff, Field, Fold, Image, Location, Problem, Resource, Risk, RiskCode,
     Severity, Shard, Sides, Status, Verdict,
 };
+pub use saved::ReadError;

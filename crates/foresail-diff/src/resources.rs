@@ -25,19 +25,19 @@ pub(crate) struct Changed {
 /// The objects that differ, sorted.
 pub(crate) fn compare(old: &[Object<'_>], new: &[Object<'_>]) -> Vec<Changed> {
     type Slot<'a> = [Option<Object<'a>>; 2];
-    // Hooks may share a name, so each identity counts its objects.
-    let mut slots: BTreeMap<(Identity<'_>, usize), Slot<'_>> = BTreeMap::new();
+    // Hooks may share a name, so each identity counts its objects. What becomes a hook leaves Helm's manifest.
+    let mut slots: BTreeMap<(Identity<'_>, bool, usize), Slot<'_>> = BTreeMap::new();
     for (side, objects) in [old, new].into_iter().enumerate() {
         let mut counts = BTreeMap::new();
         for &object in objects {
-            let id = Identity::of(object.0);
-            let count = counts.entry(id).and_modify(|count| *count += 1).or_insert(0);
-            slots.entry((id, *count)).or_default()[side] = Some(object);
+            let (id, is_hook) = (Identity::of(object.0), object.1 == Role::Hook);
+            let count = counts.entry((id, is_hook)).and_modify(|count| *count += 1).or_insert(0);
+            slots.entry((id, is_hook, *count)).or_default()[side] = Some(object);
         }
     }
     let mut generated: BTreeMap<Identity<'_>, Vec<Slot<'_>>> = BTreeMap::new();
     let mut pairs = Vec::new();
-    for ((id, _), slot) in slots {
+    for ((id, ..), slot) in slots {
         match unhashed(id).filter(|_| slot.iter().any(Option::is_none)) {
             Some(stem) => generated.entry(stem).or_default().push(slot),
             None => pairs.push(slot),

@@ -1,17 +1,18 @@
 //! Tells a version bump, and what merely follows from it, from everything else.
 
-use foresail_engine::{Kind, ObjectId, ObjectKey};
-use foresail_yaml::{Node, Segment};
+use foresail_compat::ImageReference;
+use foresail_engine::{Kind, ObjectId, ObjectKey, Status};
+use foresail_yaml::{MASK, Node, Segment};
 
 use crate::fields::Delta;
-use crate::images::{self, Reference};
+use crate::images;
 use crate::objects::{is_definition, text};
 use crate::resources::{Changed, without_hash};
-use crate::subject::{Subject, applied_in_head};
+use crate::subject::{Subject, all_kustomizations, applied_in_head};
 use crate::{Chart, Fold, Image};
 
 /// Labels that hold a chart's or an application's version by convention.
-const VERSION_LABELS: [&str; 3] = ["helm.sh/chart", "app.kubernetes.io/version", "chart"];
+const VERSION_LABELS: [&str; 2] = ["helm.sh/chart", "app.kubernetes.io/version"];
 
 /// The versions, tags and digests that move in one change, each as before and after.
 #[derive(Default)]
@@ -22,7 +23,8 @@ impl Bumps {
         let mut pairs: Vec<(&str, &str)> = chart.old.as_deref().zip(chart.new.as_deref()).into_iter().collect();
         for image in images {
             let Some((_, old_suffix, new_suffix)) = image.retagged() else { continue };
-            let [old, new] = [&image.old, &image.new].map(|side| Reference::parse(side.as_deref().unwrap_or_default()));
+            let [old, new] =
+                [&image.old, &image.new].map(|side| ImageReference::split(side.as_deref().unwrap_or_default()));
             pairs.push((old_suffix, new_suffix));
             pairs.extend(old.tag.zip(new.tag).into_iter().chain(old.digest.zip(new.digest)));
         }
@@ -51,9 +53,12 @@ impl Bumps {
         };
         let (old, new) = delta.texts().filter(|_| metadata == "metadata")?;
         let follows = !self.0.is_empty()
-            && (VERSION_LABELS.contains(&key.as_str()) || (key.contains("version") && self.explain(&old, &new)));
+            && (VERSION_LABELS.contains(&key.as_str())
+                || ((key == "chart" || key.contains("version")) && self.explain(&old, &new)));
         match map.as_str() {
-            "annotations" if key.to_lowercase().contains("checksum") => Some(Fold::Checksum),
+            "annotations" if key.to_lowercase().contains("checksum") && is_digest(&old) && is_digest(&new) => {
+                Some(Fold::Checksum)
+            }
             "labels" | "annotations" if follows => Some(Fold::VersionLabel),
             _ => None,
         }
@@ -67,7 +72,7 @@ impl Bumps {
         match self.fold(resource.latest(), delta) {
             Some(Fold::CrdSchema) => false,
             Some(Fold::VersionLabel | Fold::Checksum) => !self.0.is_empty(),
-            None if images::is_image(delta) => Reference::parse(&old).repository == Reference::parse(&new).repository,
+            None if images::is_image(delta) => is_bump(ImageReference::split(&old), ImageReference::split(&new)),
             // An operator is told its operand's image in an argument or a variable.
             None if old.contains('/')
                 && old.contains(':')
@@ -89,6 +94,20 @@ impl Bumps {
             None => self.0.iter().any(|(_, to)| to == new.trim_start_matches('v')),
         }
     }
+}
+
+fn is_digest(text: &str) -> bool {
+    const SHORTEST: usize = 7;
+    let is_hex = text.len() >= SHORTEST && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    text == MASK || is_hex || (text.len() >= 4 * SHORTEST && !text.contains(char::is_whitespace))
+}
+
+/// Whether only the version moves, and is pinned no less than before.
+fn is_bump(old: ImageReference<'_>, new: ImageReference<'_>) -> bool {
+    let is_numbered =
+        |image: ImageReference<'_>| image.tag.is_some_and(|tag| tag.contains(|c: char| c.is_ascii_digit()));
+    old.repository == new.repository
+        && (new.digest.is_some() || (old.digest.is_none() && (is_numbered(new) || !is_numbered(old))))
 }
 
 /// Whether a field of a HelmRelease only asks for another version, or follows a generated name.
@@ -113,7 +132,14 @@ fn is_version_input(subject: &Subject<'_>, object: &Node, delta: &Delta, old: &s
     };
     let lists_it = |user: &Node, list: &Node| list.items().iter().any(|reference| names_it(user, reference));
     let are_versions = is_version(old) && is_version(new);
+    // A release that isn't rendered is a change of its own, but a Kustomization's unseen effect would be none.
+    let is_seen = |user: &Node| {
+        let pair = all_kustomizations(subject.cluster)
+            .find(|pair| pair.latest().map(|built| &built.key) == ObjectKey::of(user).as_ref());
+        pair.is_some_and(|pair| pair.base.iter().chain(&pair.head).all(|built| built.status == Status::Rendered))
+    };
     match key.kind {
+        Kind::Kustomization if !is_seen(object) => false,
         Kind::OCIRepository | Kind::HelmChart => {
             (delta.is_under(&["spec", "ref"]) || delta.is_under(&["spec", "version"]))
                 && users(Kind::HelmRelease).any(|user| names_it(user, &user["spec"]["chartRef"]))
@@ -127,8 +153,9 @@ fn is_version_input(subject: &Subject<'_>, object: &Node, delta: &Delta, old: &s
             }
         }
         Kind::ConfigMap => {
-            are_versions
-                && users(Kind::Kustomization).any(|user| lists_it(user, &user["spec"]["postBuild"]["substituteFrom"]))
+            let takes_it = |user: &&Node| lists_it(user, &user["spec"]["postBuild"]["substituteFrom"]);
+            let mut takers = users(Kind::Kustomization).filter(takes_it).peekable();
+            are_versions && takers.peek().is_some() && takers.all(is_seen)
         }
         _ => false,
     }

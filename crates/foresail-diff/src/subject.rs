@@ -141,6 +141,10 @@ impl<'a> Subject<'a> {
         Chart { name: self.latest().chart_text(|release| &release.chart.name), old, new }
     }
 
+    pub(crate) fn moves(&self) -> bool {
+        self.both().is_some_and(|(base, head)| base.owner != head.owner)
+    }
+
     pub(crate) fn differs(&self) -> bool {
         !(self.resources.is_empty() && self.spec.is_empty() && self.values.is_empty()) || self.differs_beyond_fields()
     }
@@ -167,8 +171,12 @@ impl<'a> Subject<'a> {
 
     /// What applies it, and what applies that, as far as they are known.
     pub(crate) fn owners(&self) -> impl Iterator<Item = Owner<'a>> {
+        self.owners_of(self.latest())
+    }
+
+    pub(crate) fn owners_of(&self, side: &Side<'a>) -> impl Iterator<Item = Owner<'a>> + use<'a> {
         let cluster = self.cluster;
-        let first = self.latest().owner.and_then(|key| Owner::find(cluster, key));
+        let first = side.owner.and_then(|key| Owner::find(cluster, key));
         let next = move |owner: &Owner<'a>| Owner::find(cluster, owner.head.as_ref().or(owner.base.as_ref())?.owner?);
         // The two sides may disagree on who owns whom, which could make a ring.
         std::iter::successors(first, next).take(MAX_OWNERS)

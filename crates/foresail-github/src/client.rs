@@ -20,32 +20,25 @@ const ACTIONS_LOGIN: &str = "github-actions[bot]";
 
 /// Which repository, where, and as whom.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Connection {
-    /// The root of the REST API.
-    pub api_url: String,
-    /// `owner/name`.
-    pub repository: String,
+    api_url: String,
+    repository: String,
     token: String,
 }
 
 impl Connection {
-    /// `repository` is `owner/name`.
+    /// `api_url` is the root of the REST API, and `repository` is `owner/name`.
     pub fn new(api_url: &str, repository: &str, token: &str) -> Self {
         Self { api_url: api_url.to_owned(), repository: repository.to_owned(), token: token.to_owned() }
     }
 
-    /// `repository` on github.com, or wherever `GITHUB_API_URL` says, as `GITHUB_TOKEN` or else `GH_TOKEN`.
-    /// Without one given, the repository is `GITHUB_REPOSITORY`.
-    pub fn from_env(repository: Option<&str>) -> Result<Self> {
+    /// `GITHUB_REPOSITORY` on github.com, or wherever `GITHUB_API_URL` says, as `GITHUB_TOKEN` or else `GH_TOKEN`.
+    pub fn from_env() -> Result<Self> {
         let variable = crate::actions::variable;
         let missing = |name: &str| Error::Setup(format!("`{name}` is not set"));
         Ok(Self {
             api_url: variable("GITHUB_API_URL").unwrap_or_else(|| "https://api.github.com".to_owned()),
-            repository: repository
-                .map(str::to_owned)
-                .or_else(|| variable("GITHUB_REPOSITORY"))
-                .ok_or_else(|| missing("GITHUB_REPOSITORY"))?,
+            repository: variable("GITHUB_REPOSITORY").ok_or_else(|| missing("GITHUB_REPOSITORY"))?,
             token: variable("GITHUB_TOKEN").or_else(|| variable("GH_TOKEN")).ok_or_else(|| missing("GITHUB_TOKEN"))?,
         })
     }

@@ -1,15 +1,14 @@
 //! From releases to the images that they name.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use foresail_engine::{Cluster, Code, Diagnostic, ObjectId, Release, Severity};
+use foresail_engine::{Cluster, Code, Diagnostic, ObjectId, Release, Status};
 use foresail_tree::Tree;
-use foresail_yaml::{MASK, Node, Origin};
+use foresail_yaml::{MASK, Node};
 
 use crate::annotations::Annotations;
-use crate::image::{Image, Part, Slot, text_of};
-use crate::markers::{self, Marker, Rule};
-use crate::reference::Reference;
+use crate::image::Image;
+use crate::marked::Marked;
 use crate::rendered::Rendered;
 use crate::shapes::{self, Shape};
 use crate::trace::trace;
@@ -22,29 +21,30 @@ pub struct Inventory {
     pub images: Vec<Image>,
     /// The problems.
     pub diagnostics: Vec<Diagnostic>,
+    /// Images that were not asked for, but that an edit of one that was would move too.
+    pub(crate) bystanders: Vec<Image>,
+    /// The releases that rendered, with their clusters.
+    pub(crate) rendered: BTreeSet<(String, ObjectId)>,
 }
 
 /// Collects an [`Inventory`].
 pub struct Finder {
     found: Inventory,
-    markers: Vec<Marker>,
-    /// Each cluster's `ImagePolicy`s.
-    rules: BTreeMap<String, BTreeMap<ObjectId, Rule>>,
-    /// The values that have a marker, by its place in `markers`.
-    marked: Vec<(usize, Image)>,
+    marked: Marked,
+    /// With the cluster and the owner that each is about.
+    problems: Vec<(String, Option<ObjectId>, Diagnostic)>,
 }
 
 impl Finder {
     /// Starts with the markers in `tree`.
     pub fn new(tree: &dyn Tree) -> Self {
         let mut found = Inventory::default();
-        let markers = markers::all(tree, &mut found.diagnostics);
-        Self { found, markers, rules: BTreeMap::new(), marked: Vec::new() }
+        Self { marked: Marked::new(tree, &mut found.diagnostics), found, problems: Vec::new() }
     }
 
-    /// Takes in a cluster's `ImagePolicy`s.
-    pub fn add_policies(&mut self, cluster: &Cluster) {
-        self.rules.insert(cluster.entry().to_string(), markers::rules(cluster));
+    /// Takes in a cluster's `ImagePolicy`s and the markers that its Kustomizations apply, after its releases.
+    pub fn add_cluster(&mut self, cluster: &Cluster) {
+        self.marked.add_cluster(cluster);
     }
 
     /// Adds the images of a release. `effective` is its values with the chart's defaults, if the chart could be read.
@@ -82,27 +82,21 @@ impl Finder {
         }
         let chain = vec![cluster.to_owned(), format!("HelmRelease {}", release.id)];
         problems.iter_mut().for_each(|problem| problem.chain.clone_from(&chain));
-        self.found.diagnostics.extend(problems);
+        self.problems
+            .extend(problems.into_iter().map(|problem| (cluster.to_owned(), Some(release.id.clone()), problem)));
+        if release.status == Status::Rendered {
+            self.found.rendered.insert((cluster.to_owned(), release.id.clone()));
+        }
 
         let owned = |image| Image {
             cluster: cluster.to_owned(),
             namespace: release.id.namespace.to_string(),
             release: release.id.name.to_string(),
+            owner: Some(release.id.clone()),
             ..image
         };
         self.found.images.extend(images.into_iter().map(owned));
-        release.values.for_each_leaf(|path, node| {
-            if let Some(at) = self
-                .markers
-                .iter()
-                .position(|marker| node.origin.as_ref().is_some_and(|origin| same_line(origin, &marker.origin)))
-            {
-                self.marked.push((
-                    at,
-                    owned(Image { path: Some(path.clone()), ..Image::new(path.to_string(), Reference::default()) }),
-                ));
-            }
-        });
+        self.marked.add_values(&release.values, owned);
     }
 
     /// Adds the containers' images that no value of `owner` explains. `is_release` tells it from a Kustomization.
@@ -118,6 +112,7 @@ impl Finder {
                 cluster: cluster.to_owned(),
                 namespace: namespace.to_owned(),
                 release: release.to_owned(),
+                owner: Some(owner.clone()),
                 origin: container.origin.clone(),
                 is_secret: container.is_secret,
                 ..Image::new(container.name.clone(), reference.clone())
@@ -125,83 +120,25 @@ impl Finder {
         }
     }
 
-    /// Applies the markers. Those that are in no release count only if `has_everything` was added.
-    pub fn finish(mut self, has_everything: bool) -> Inventory {
-        for at in (0..self.markers.len()).filter(|&at| self.markers[at].part != Part::Digest).collect::<Vec<_>>() {
-            let marker = &self.markers[at];
-            let mut holders: Vec<Image> =
-                self.marked.iter().filter(|(marked, _)| *marked == at).map(|(_, image)| image.clone()).collect();
-            if holders.is_empty() && has_everything {
-                let cluster = self
-                    .rules
-                    .iter()
-                    .find(|(_, rules)| rules.contains_key(&marker.policy))
-                    .map(|(cluster, _)| cluster.clone());
-                let image = Image::new(marker.policy.name.to_string(), Reference::default());
-                holders.push(Image {
-                    cluster: cluster.unwrap_or_default(),
-                    namespace: marker.policy.namespace.to_string(),
-                    ..image
-                });
-            }
-            holders.into_iter().for_each(|holder| self.apply(at, holder));
-        }
-        for image in self.found.images.iter_mut().filter(|image| image.is_secret) {
+    /// Applies the markers, and keeps what `is_wanted`: it is given a cluster and the release or Kustomization, which
+    /// is none for a marker that nothing applies.
+    pub fn finish(self, is_wanted: impl Fn(&str, Option<&ObjectId>) -> bool) -> Inventory {
+        let Self { mut found, marked, mut problems } = self;
+        marked.apply(&mut found.images, |holder, problem| {
+            problems.push((holder.cluster.clone(), holder.owner.clone(), problem));
+        });
+        problems.retain(|(cluster, owner, _)| is_wanted(cluster, owner.as_ref()));
+        found.diagnostics.extend(problems.into_iter().map(|(.., problem)| problem));
+        for image in found.images.iter_mut().filter(|image| image.is_secret) {
             (image.repository, image.tag, image.digest) = (MASK.to_owned(), MASK.to_owned(), String::new());
             image.slots.clear();
         }
-        self.found
+        found
             .images
             .sort_by(|a, b| (a.identity(), &a.origin, &a.repository).cmp(&(b.identity(), &b.origin, &b.repository)));
-        self.found
+        found.bystanders =
+            found.images.extract_if(.., |image| !is_wanted(&image.cluster, image.owner.as_ref())).collect();
+        found.bystanders.retain(|other| found.images.iter().any(|image| image.shares_a_line_with(other)));
+        found
     }
-
-    /// Puts `holder`, with what marker `at` says, in the place of whatever was recognised on that line.
-    fn apply(&mut self, at: usize, holder: Image) {
-        let marker = &self.markers[at];
-        // One cluster's automation often updates the files of all.
-        let mut rules = self.rules.get(&holder.cluster).into_iter().chain(self.rules.values());
-        let holder = Image { origin: Some(marker.origin.clone()), ..holder };
-        let (repository, policy) = match rules.find_map(|rules| rules.get(&marker.policy)) {
-            Some(Ok(rule)) => rule.clone(),
-            Some(Err(problem)) => return self.found.diagnostics.push(problem.clone()),
-            None => {
-                let message = format!("this marker names ImagePolicy {}, which is in no cluster here", marker.policy);
-                return self.found.diagnostics.push(holder.problem(Severity::Warning, Code::ImageInvalid, message));
-            }
-        };
-        let is_pin = |other: &&Marker| {
-            other.part == Part::Digest && other.policy == marker.policy && other.origin.file == marker.origin.file
-        };
-        let pin = self.markers.iter().filter(is_pin).min_by_key(|other| other.origin.line.abs_diff(marker.origin.line));
-        let written = text_of(&marker.node);
-        let written = Reference::parse(&if marker.part == Part::Tag { format!("image:{written}") } else { written })
-            .unwrap_or_default();
-        let mut image = Image {
-            repository,
-            tag: written.tag,
-            digest: pin.map_or(written.digest, |pin| text_of(&pin.node)),
-            automated: true,
-            policy: Some(policy),
-            slots: [Some(marker), pin]
-                .into_iter()
-                .flatten()
-                .filter_map(|marker| Slot::of(&marker.node, marker.part))
-                .collect(),
-            ..holder
-        };
-        self.found.images.retain(|other| {
-            let is_same = other.origin.as_ref().is_some_and(|origin| same_line(origin, &marker.origin));
-            let is_replaced = is_same && (other.release.is_empty() || other.identity()[..3] == image.identity()[..3]);
-            if is_replaced && !other.release.is_empty() {
-                (image.name, image.is_secret) = (other.name.clone(), other.is_secret);
-            }
-            !is_replaced
-        });
-        self.found.images.push(image);
-    }
-}
-
-fn same_line(a: &Origin, b: &Origin) -> bool {
-    (a.line, a.file.name()) == (b.line, b.file.name())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foresail_engine::{Code, Diagnostic, Severity};
+use foresail_engine::{Code, Diagnostic, ObjectId, Severity};
 use foresail_yaml::{Node, Origin, Path};
 
 use crate::policy::Policy;
@@ -38,6 +38,10 @@ pub struct Image {
     pub(crate) policy: Option<Arc<Policy>>,
     /// The scalars that an update must edit. None if its tag is not written in the repository.
     pub(crate) slots: Vec<Slot>,
+    /// The release or Kustomization that applies it; none for a marker that nothing does.
+    pub(crate) owner: Option<ObjectId>,
+    /// The tag that pods get, which a template or a post-renderer may have changed.
+    pub(crate) rendered_tag: Option<String>,
     pub(crate) is_secret: bool,
     /// Whether `latest` is proved to be newer than `tag`.
     pub(crate) is_behind: bool,
@@ -98,6 +102,8 @@ impl Image {
             latest: None,
             policy: Some(Arc::new(Policy::any())),
             slots: Vec::new(),
+            owner: None,
+            rendered_tag: None,
             is_secret: false,
             is_behind: false,
         }
@@ -110,6 +116,10 @@ impl Image {
 
     pub(crate) fn identity(&self) -> [&str; 4] {
         [&self.cluster, &self.namespace, &self.release, &self.name]
+    }
+
+    pub(crate) fn shares_a_line_with(&self, other: &Self) -> bool {
+        self.slots.iter().any(|own| other.slots.iter().any(|slot| slot.origin == own.origin))
     }
 
     pub(crate) fn problem(&self, severity: Severity, code: Code, message: String) -> Diagnostic {

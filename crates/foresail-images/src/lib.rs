@@ -9,6 +9,7 @@ mod edit;
 mod finder;
 mod image;
 mod lookup;
+mod marked;
 mod markers;
 mod policy;
 mod reference;

@@ -29,6 +29,13 @@ pub trait Registry: Sync {
 impl Inventory {
     /// Fills in [`Image::latest`] of the `wanted` images. Each repository is listed once.
     pub fn look_up(&mut self, registry: &dyn Registry, wanted: impl Fn(&Image) -> bool) {
+        let own = self.images.len();
+        self.images.append(&mut self.bystanders);
+        self.fill_in(registry, wanted);
+        self.bystanders = self.images.split_off(own);
+    }
+
+    fn fill_in(&mut self, registry: &dyn Registry, wanted: impl Fn(&Image) -> bool) {
         let is_asked = |image: &Image| wanted(image) && image.policy.is_some() && !image.is_secret;
         let repositories = self.images.iter().filter(|image| is_asked(image)).map(|image| image.repository.clone());
         let listings = ask_all(repositories.collect(), |repository| registry.tags(repository));

@@ -18,10 +18,12 @@ pub(crate) struct Marker {
     pub part: Part,
     pub node: Node,
     pub origin: Origin,
+    /// Whether it stands in a Secret.
+    pub is_secret: bool,
 }
 
 /// An `ImagePolicy` with the image of its `ImageRepository`.
-pub(crate) type Rule = Result<(String, Arc<Policy>), Diagnostic>;
+pub(crate) type Rule = Result<(String, Arc<Policy>), Box<Diagnostic>>;
 
 /// The markers of every YAML file. Those on an image's name are passed over: a policy never changes it.
 pub(crate) fn all(tree: &dyn Tree, problems: &mut Vec<Diagnostic>) -> Vec<Marker> {
@@ -33,44 +35,73 @@ pub(crate) fn all(tree: &dyn Tree, problems: &mut Vec<Diagnostic>) -> Vec<Marker
         let lines: Vec<&str> = text.lines().collect();
         // A file that doesn't parse is reported by whatever builds it.
         for document in kustomize::parse_all(&text, Some(&Origin::start_of(tree.label(path)))).unwrap_or_default() {
-            collect(&document, &lines, &mut markers, problems);
+            let is_secret = Kind::of(&document) == Some(Kind::Secret) || document.get("sops").is_some();
+            collect(&document, &lines, is_secret, &mut markers, problems);
         }
     }
-    markers.sort_by(|a, b| a.origin.cmp(&b.origin));
-    markers.dedup_by(|a, b| a.origin == b.origin);
+    // A comment belongs to the last scalar of its line.
+    markers.sort_by(|a, b| b.origin.cmp(&a.origin));
+    markers.dedup_by(|a, b| line_of(&a.origin) == line_of(&b.origin));
+    markers.reverse();
+    problems.dedup_by(|a, b| a.origin.as_ref().map(line_of) == b.origin.as_ref().map(line_of));
     markers
 }
 
-fn collect(document: &Node, lines: &[&str], markers: &mut Vec<Marker>, problems: &mut Vec<Diagnostic>) {
+pub(crate) fn line_of(origin: &Origin) -> (&str, u32) {
+    (origin.file.name(), origin.line)
+}
+
+fn collect(document: &Node, lines: &[&str], is_secret: bool, found: &mut Vec<Marker>, problems: &mut Vec<Diagnostic>) {
     document.for_each_leaf(|_, node| {
         // An inline patch, or a values file in a ConfigMap.
         if let Some(embedded) = node.as_str().filter(|text| text.contains(KEY)) {
             let documents = kustomize::parse_all(embedded, node.embedded_origin().as_ref()).unwrap_or_default();
-            return documents.iter().filter(|inner| inner.as_str().is_none()).for_each(|inner| collect(inner, lines, markers, problems));
+            let documents = documents.iter().filter(|inner| inner.as_str().is_none());
+            return documents.for_each(|inner| collect(inner, lines, is_secret, found, problems));
         }
         let Some(origin) = node.origin.clone().filter(|_| !text_of(node).is_empty()) else { return };
-        let comment = lines.get(origin.line as usize - 1).and_then(|line| line.rsplit_once(" #")).map(|(_, comment)| comment);
-        let Some(comment) = comment.filter(|comment| comment.contains(KEY)) else { return };
-        let setter = json::parse(comment.trim(), None).map(|object| text_of(&object[KEY])).unwrap_or_default();
-        let (policy, part) = match setter.split(':').collect::<Vec<_>>()[..] {
-            [_, _, "name"] => return,
-            [namespace, name] => (ObjectId::new(namespace, name), Part::Suffix),
-            [namespace, name, "tag"] => (ObjectId::new(namespace, name), Part::Tag),
-            [namespace, name, "digest"] => (ObjectId::new(namespace, name), Part::Digest),
-            _ => {
-                let hint = r#"write it as `# {"$imagepolicy": "namespace:name"}`, with `:name`, `:tag` or `:digest` for a part"#;
-                return problems.push(Diagnostic::error(Code::ImageInvalid, "this image marker is malformed").at(node).with_hint(hint));
+        let line = lines.get(origin.line as usize - 1).and_then(|line| line.rsplit_once(" #"));
+        let Some((before, comment)) = line.filter(|(_, comment)| comment.contains(KEY)) else { return };
+        match read(node, before, comment) {
+            Ok(None) => {}
+            Ok(Some((policy, part))) => found.push(Marker { policy, part, node: node.clone(), origin, is_secret }),
+            Err(mut problem) => {
+                problem.sensitive = is_secret;
+                problems.push(problem.at(node));
             }
-        };
-        markers.push(Marker { policy, part, node: node.clone(), origin });
+        }
     });
+}
+
+/// What the `comment` says of `node`, which stands in the text `before` it.
+fn read(node: &Node, before: &str, comment: &str) -> Result<Option<(ObjectId, Part)>, Box<Diagnostic>> {
+    let before = before.trim_end().trim_end_matches(',');
+    if before.ends_with([']', '}']) && !before.ends_with(&text_of(node)) {
+        let problem =
+            Diagnostic::warning(Code::ImageInvalid, "this image marker follows a list or a map, and marks nothing");
+        return Err(problem.with_hint("put the value and its marker on a line of their own").into());
+    }
+    let setter = json::parse(comment.trim(), None).map(|object| text_of(&object[KEY])).unwrap_or_default();
+    Ok(Some(match setter.split(':').collect::<Vec<_>>()[..] {
+        [_, _, "name"] => return Ok(None),
+        [namespace, name] => (ObjectId::new(namespace, name), Part::Suffix),
+        [namespace, name, "tag"] => (ObjectId::new(namespace, name), Part::Tag),
+        [namespace, name, "digest"] => (ObjectId::new(namespace, name), Part::Digest),
+        _ => {
+            let hint =
+                r#"write it as `# {"$imagepolicy": "namespace:name"}`, with `:name`, `:tag` or `:digest` for a part"#;
+            return Err(Diagnostic::error(Code::ImageInvalid, "this image marker is malformed").with_hint(hint).into());
+        }
+    }))
 }
 
 pub(crate) fn rules(cluster: &Cluster) -> BTreeMap<ObjectId, Rule> {
     let rule = |object: &Node| {
         let id = ObjectId::of(object);
         let invalid = |cause: String| {
-            Diagnostic::error(Code::ImageInvalid, format!("ImagePolicy {id} can't be used: {cause}")).at(object)
+            Box::new(
+                Diagnostic::error(Code::ImageInvalid, format!("ImagePolicy {id} can't be used: {cause}")).at(object),
+            )
         };
         let wanted = ObjectId::referenced(&object["spec"]["imageRepositoryRef"], &id.namespace);
         let repository = cluster.objects(Kind::ImageRepository).find(|repository| ObjectId::of(repository) == wanted);

@@ -204,6 +204,7 @@ impl<'a> Shape<'a> {
             path: Some(holder.path.clone()),
             origin: holder.node.origin.clone(),
             slots: if slots.iter().any(|slot| slot.part == part) { slots } else { Vec::new() },
+            rendered_tag: rendered.map(|found| found.tag.clone()).filter(|tag| !tag.is_empty()),
             is_secret: nodes.into_iter().flatten().any(Node::has_secrets),
             ..Image::new(self.name.clone(), reference)
         }

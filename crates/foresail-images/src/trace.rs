@@ -37,7 +37,12 @@ pub(crate) fn trace(
             && shape.is_given(given)
             && (!spelt.suffix().is_empty() || spelt.repository.contains('/'));
         if best.is_some() || stands_alone || is_vouched(shape) {
-            let image = shape.image(best.map(|(found, _)| *found), given);
+            let mut image = shape.image(best.map(|(found, _)| *found), given);
+            if best.is_none() {
+                // Something else, such as a post-renderer, chooses its tag.
+                let namesake = rendered.containers.keys().find(|found| found.repository == spelt.repository);
+                image.rendered_tag = namesake.map(|found| found.tag.clone());
+            }
             images
                 .push(Image { is_secret: image.is_secret || best.is_some_and(|(_, place)| place.is_secret), ..image });
             best.inspect(|(found, _)| _ = unexplained.remove(found));

@@ -1,8 +1,9 @@
 //! Which images move, and the files with those edits made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use foresail_engine::{Code, Diagnostic, Severity};
+use foresail_engine::{Code, Diagnostic, ObjectId, Severity};
 use foresail_yaml::Origin;
 
 use crate::image::Part;
@@ -18,17 +19,34 @@ pub struct Update {
     pub tag: String,
     /// That tag's digest, if the image is pinned to one.
     digest: String,
+    /// All tags of its repository.
+    listed: Arc<[String]>,
+    /// The releases that its line feeds and that render now, with their clusters.
+    fed: BTreeSet<(String, ObjectId)>,
 }
 
 impl Update {
-    /// Whether `after`, the images of the edited repository, has this one as it should be.
-    pub fn shows_in(&self, after: &Inventory) -> bool {
+    /// Why it must not be made, judged by `after`, the images of the edited repository.
+    pub fn fault_in(&self, after: &Inventory) -> Option<String> {
+        if let Some((cluster, release)) = self.fed.difference(&after.rendered).next() {
+            return Some(format!("{release} in {cluster} would no longer render"));
+        }
         let is_it = |image: &&Image| {
             image.identity() == self.image.identity()
                 && image.repository == self.image.repository
                 && image.path == self.image.path
+                && image.tag == self.tag
+                && self.digest.ends_with(&image.digest)
         };
-        after.images.iter().filter(is_it).any(|image| image.tag == self.tag && self.digest.ends_with(&image.digest))
+        let no_effect = || Some("editing this line would not give the release that tag".to_owned());
+        let Some(edited) = after.images.iter().find(is_it) else { return no_effect() };
+        match (&self.image.rendered_tag, &edited.rendered_tag) {
+            (None, _) => None,
+            (_, Some(new)) if *new == self.tag => None,
+            (Some(old), Some(new)) if old != new => (!self.listed.contains(new))
+                .then(|| format!("the chart would make `{new}` of it, which the registry lacks")),
+            _ => no_effect(),
+        }
     }
 
     /// The warning that it is left as it is, for `reason`.
@@ -56,20 +74,22 @@ impl Inventory {
                 ));
             }
             let Some(tag) = target(image) else { continue };
-            let mut update = Update { image: image.clone(), tag, digest: String::new() };
-            let shares_line =
-                |other: &&Image| other.slots.iter().any(|slot| image.slots.iter().any(|own| own.origin == slot.origin));
+            let sharers = || self.images.iter().chain(&self.bystanders).filter(|other| other.shares_a_line_with(image));
+            let owners = sharers().filter_map(|other| Some((other.cluster.clone(), other.owner.clone()?)));
+            let mut update = Update {
+                image: image.clone(),
+                tag,
+                digest: String::new(),
+                listed: registry.tags(&image.repository).unwrap_or_default(),
+                fed: owners.filter(|owner| self.rendered.contains(owner)).collect(),
+            };
             let is_pin_editable = image.slots.iter().any(|slot| slot.part == Part::Digest || slot.text.contains('@'));
-            let obstacle = match self
-                .images
-                .iter()
-                .filter(shares_line)
-                .find(|other| target(other).as_ref() != Some(&update.tag))
-            {
+            let obstacle = match sharers().find(|other| target(other).as_ref() != Some(&update.tag)) {
                 _ if image.slots.is_empty() => Some("its tag is not among the release's own values".to_owned()),
                 Some(other) => Some(format!(
-                    "this line also feeds {}/{} in {}, whose policy disagrees",
-                    other.namespace, other.release, other.cluster
+                    "this line also feeds {} in {}, whose policy disagrees",
+                    other.owner.as_ref().map_or(other.name.clone(), ObjectId::to_string),
+                    other.cluster
                 )),
                 None if image.digest.is_empty() => None,
                 None if !is_pin_editable => Some("the chart pins it to a digest".to_owned()),

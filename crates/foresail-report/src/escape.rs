@@ -20,9 +20,17 @@ pub(crate) fn one_line(text: &str) -> String {
 
 /// Puts a backslash into whatever an Actions runner would obey in its log.
 pub fn defuse_workflow_commands(text: &str) -> String {
-    let line =
-        |line: &str| if line.trim_start().starts_with("::") { line.replacen("::", "\\::", 1) } else { line.to_owned() };
+    let line = |line: &str| if starts_with_command(line) { line.replacen("::", "\\::", 1) } else { line.to_owned() };
     text.split_inclusive('\n').map(line).collect::<String>().replace("##[", "##\\[")
+}
+
+/// Colour may be stripped before the runner sees the line.
+fn starts_with_command(line: &str) -> bool {
+    let mut rest = line.trim_start();
+    while let Some((_, after)) = rest.strip_prefix("\x1b[").and_then(|sequence| sequence.split_once('m')) {
+        rest = after.trim_start();
+    }
+    rest.starts_with("::")
 }
 
 /// Text for an HTML element or attribute.

@@ -129,6 +129,26 @@ impl Config {
     }
 }
 
+/// The settings that keep a pull request from reaching a host.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Guards {
+    pub allowed_hosts: Option<Vec<String>>,
+    pub offline: bool,
+}
+
+impl Guards {
+    /// From a file that is broken elsewhere. If it has a list of hosts that can't be read, none is allowed.
+    pub(crate) fn salvaged(text: &str) -> Self {
+        let document = foresail_yaml::kustomize::parse_all(text, None).ok().and_then(|all| all.into_iter().next());
+        let read = document.and_then(|document| serde_yaml::from_str(&foresail_yaml::helm::to_yaml(&document)).ok());
+        read.unwrap_or_else(|| Self {
+            allowed_hosts: text.contains("allowedHosts").then(Vec::new),
+            offline: text.contains("offline: true"),
+        })
+    }
+}
+
 /// serde lists all fields after an unknown one; the nearest says more.
 fn with_suggestion(cause: &str) -> String {
     let suggested =

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use foresail_compat::ImageReference;
 use foresail_yaml::MASK;
 
 use crate::ignore::Ignored;
-use crate::images::Reference;
 use crate::{Diff, IgnoreRule, Problem, Risk, RiskCode, Severity};
 
 impl Diff {
@@ -51,6 +51,6 @@ impl Diff {
 
 /// What a node asks the registry for; nothing for an image that holds a secret or a placeholder.
 fn pulled(image: &str) -> Option<(&str, &str)> {
-    let Reference { repository, tag, digest } = Reference::parse(image);
+    let ImageReference { repository, tag, digest } = ImageReference::split(image);
     (image != MASK && !image.contains("unknown-")).then(|| (repository, digest.or(tag).unwrap_or("latest")))
 }

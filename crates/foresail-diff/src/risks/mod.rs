@@ -14,6 +14,7 @@ mod workloads;
 
 use std::collections::BTreeMap;
 
+use foresail_engine::Role;
 use foresail_yaml::Node;
 
 use crate::objects::Identity;
@@ -35,7 +36,7 @@ impl<'a> Surroundings<'a> {
         Self {
             subjects,
             added: all()
-                .filter(|(_, found)| found.old.is_none())
+                .filter(|(_, found)| found.old.is_none() && found.role != Role::Hook)
                 .map(|(subject, found)| (found.id(), subject))
                 .collect(),
             removed: all().filter_map(|(_, found)| Some((found.id(), found.removed()?))).collect(),
@@ -62,7 +63,7 @@ pub(crate) fn find(subject: &Subject<'_>, change: &Change, surroundings: &Surrou
     lifecycle::suspended(subject, &mut risks);
     versions::removed_apis(subject, &mut risks);
     values::no_effect(subject, &change.chart, &mut risks);
-    if subject.differs() {
+    if subject.differs() || subject.moves() {
         lifecycle::reinstall(subject, surroundings, &mut risks);
         lifecycle::not_rolled_out(subject, &mut risks);
         lifecycle::extension_ignored(subject, &mut risks);

@@ -6,7 +6,7 @@ use foresail_yaml::{Node, Path};
 
 use super::Surroundings;
 use crate::fields::Delta;
-use crate::objects::{describe, enumerate, text};
+use crate::objects::{Identity, describe, enumerate, text};
 use crate::resources::Changed;
 use crate::subject::Subject;
 use crate::{Risk, RiskCode};
@@ -16,7 +16,9 @@ pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risk
         let Some(new) = &resource.new else { continue };
         let before = surroundings.predecessors(subject, resource);
         risks.extend(match resource.id().kind {
-            "Role" | "ClusterRole" => wider_role(subject, resource, new, &before),
+            "Role" | "ClusterRole" => {
+                wider_role(subject, resource, new, &before).or_else(|| aggregating(subject, resource, new, &before))
+            }
             _ => wider_binding(subject, surroundings, resource, new, &before),
         });
     }
@@ -51,7 +53,10 @@ impl Permission<'_> {
     /// Whether it is a known way to any other permission.
     fn is_powerful(&self) -> bool {
         let is_built_in = matches!(self.group, "" | "*" | "rbac.authorization.k8s.io");
+        let is_about_roles =
+            matches!(text(self.resource), "roles" | "clusterroles" | "users" | "groups" | "serviceaccounts");
         matches!(text(self.verb), "escalate" | "bind" | "impersonate")
+            || (is_built_in && is_about_roles && text(self.verb) == "*")
             || (is_built_in
                 && self.rule["resourceNames"].items().is_empty()
                 && matches!(
@@ -107,6 +112,16 @@ fn wider_role(subject: &Subject<'_>, resource: &Changed, role: &Node, before: &[
     Some(if is_alarming { risk } else { risk.informative() })
 }
 
+/// What such a role allows depends on the other roles in the cluster.
+fn aggregating(subject: &Subject<'_>, resource: &Changed, role: &Node, before: &[&Node]) -> Option<Risk> {
+    let rule = role
+        .get("aggregationRule")
+        .filter(|rule| !rule.is_null() && before.iter().all(|old| old["aggregationRule"] != **rule))?;
+    let cause = Delta::new(Path::from_iter(["aggregationRule"]), None, Some(rule.clone()));
+    let message = format!("{} takes on whatever the roles that its `aggregationRule` selects allow.", describe(role));
+    Some(Risk::new(RiskCode::Privilege, message, subject.blame(resource, Some(&cause))))
+}
+
 fn wider_binding(
     subject: &Subject<'_>,
     surroundings: &Surroundings<'_>,
@@ -115,12 +130,12 @@ fn wider_binding(
     before: &[&Node],
 ) -> Option<Risk> {
     let (kind, role) = (text(&binding["roleRef"]["kind"]), &binding["roleRef"]["name"]);
-    // What a new role allows is told of there.
-    if surroundings
-        .added
-        .keys()
-        .any(|id| (id.kind, id.name) == (kind, text(role)) && !surroundings.removed.contains_key(id))
-    {
+    let is_it = |id: &&Identity<'_>| {
+        (id.kind, id.name) == (kind, text(role)) && (kind == "ClusterRole" || id.namespace == resource.id().namespace)
+    };
+    let is_new_role = surroundings.added.keys().filter(is_it).any(|id| !surroundings.removed.contains_key(id));
+    // What a new role allows is told of there, and nearly every chart gives one to its own account.
+    if is_new_role && binding["subjects"].items().iter().all(|member| text(&member["kind"]) == "ServiceAccount") {
         return None;
     }
     let member = |node: &Node| ["kind", "namespace", "name"].map(|field| text(&node[field]).to_owned());

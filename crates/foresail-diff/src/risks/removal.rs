@@ -8,7 +8,7 @@ use super::{Surroundings, lifecycle};
 use crate::objects::{Identity, describe, enumerate, is_marked, is_true, pod_specs, text};
 use crate::resources::Changed;
 use crate::subject::{Owner, Side, Subject};
-use crate::{Risk, RiskCode};
+use crate::{Location, Risk, RiskCode};
 
 /// What Flux does with an object that it no longer finds.
 enum Fate {
@@ -32,8 +32,12 @@ pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risk
             return;
         }
     }
-    if lifecycle::reinstall_cause(subject).is_some() {
-        uninstalled(subject, risks);
+    if let Some((_, location)) = lifecycle::reinstall_cause(subject) {
+        made_again(subject, "when the release is reinstalled", &location, risks);
+    } else if let Some(old_owner) = pruning_old_owner(subject) {
+        let occasion =
+            format!("if {old_owner}, which this {} leaves, is reconciled before its new owner", subject.key.kind);
+        made_again(subject, &occasion, &subject.location_of(&[]), risks);
     }
     let mut orphans: Vec<(String, &Changed)> = Vec::new();
     for resource in subject.resources.iter().filter(|resource| resource.role != Role::Hook) {
@@ -113,16 +117,27 @@ fn deleted(subject: &Subject<'_>, resource: &Changed, new_owner: Option<&ObjectK
     })
 }
 
-/// A reinstall deletes even what comes back under the same name.
-fn uninstalled(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
+/// The owner that a HelmRelease or Kustomization moves away from, if that will prune it.
+fn pruning_old_owner<'a>(subject: &Subject<'a>) -> Option<&'a ObjectKey> {
+    let (base, head) = subject.both().filter(|_| subject.moves())?;
+    let owners: Vec<Owner<'_>> = subject.owners_of(base).collect();
+    let is_pruned = !owners.is_empty() && matches!(fate_of_flux_object(&base.object, &owners), Fate::Deleted);
+    base.owner.filter(|_| is_pruned && head.owner.is_some())
+}
+
+/// Deleting the subject deletes even what comes back under the same name.
+fn made_again(subject: &Subject<'_>, occasion: &str, location: &Location, risks: &mut Vec<Risk>) {
+    let Some(base) = &subject.base else { return };
     let returns = |object: &Node| subject.new_objects.iter().any(|(new, _)| Identity::of(new) == Identity::of(object));
     for (object, _) in subject.old_objects.iter().filter(|(object, role)| *role == Role::Manifest && returns(object)) {
         let object = object.redacted();
-        if let Some(loss) = loss(&object).filter(|_| !is_kept_by_helm(&object)) {
-            let message =
-                format!("{} will be deleted and made again when the release is reinstalled. {loss}", describe(&object));
-            let location = lifecycle::reinstall_cause(subject).map(|(_, location)| location).unwrap_or_default();
-            risks.push(Risk::new(RiskCode::DataLoss, message, location));
+        let is_deleted = || match subject.key.kind {
+            Kind::HelmRelease => !is_kept_by_helm(&object),
+            _ => matches!(fate(&subject.key, base, None, &object, Role::Manifest), Fate::Deleted),
+        };
+        if let Some(loss) = loss(&object).filter(|_| is_deleted()) {
+            let message = format!("{} will be deleted and made again {occasion}. {loss}", describe(&object));
+            risks.push(Risk::new(RiskCode::DataLoss, message, location.clone()));
         }
     }
 }

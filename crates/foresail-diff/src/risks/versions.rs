@@ -2,9 +2,8 @@
 
 use std::cmp::Ordering;
 
-use foresail_compat::Version;
+use foresail_compat::{ImageReference, Version};
 
-use crate::images::Reference;
 use crate::objects::{Identity, describe, text};
 use crate::subject::Subject;
 use crate::{Change, Location, Risk, RiskCode};
@@ -31,7 +30,8 @@ pub(super) fn major_upgrades(subject: &Subject<'_>, change: &Change, risks: &mut
         }
     }
     for image in &change.images {
-        let [Some(old), Some(new)] = [&image.old, &image.new].map(|side| side.as_deref().map(Reference::parse)) else {
+        let [Some(old), Some(new)] = [&image.old, &image.new].map(|side| side.as_deref().map(ImageReference::split))
+        else {
             continue;
         };
         // The same image from a mirror is still the same image.
@@ -52,6 +52,11 @@ enum Step {
 impl Step {
     /// Only the numbers that both have count: `1.25` follows `1.25.3`, and `-alpine` is no pre-release.
     fn between(old: &str, new: &str) -> Option<Self> {
+        let word = old.find(|c: char| !c.is_ascii_alphabetic() && c != '-').map_or("", |end| &old[..end]);
+        // `pg15` and `release-1.9` count; `main-4f2a` and `build-41` don't.
+        let is_versioned = !word.is_empty() && !is_commit(old) && (old.contains('.') || !word.ends_with('-'));
+        let (old, new) =
+            new.strip_prefix(word).filter(|_| is_versioned).map_or((old, new), |new| (&old[word.len()..], new));
         let (old, new) = (numbers(old)?, numbers(new)?);
         let is_counter = |numbers: &[u64]| numbers[0] > LARGEST_MAJOR;
         if is_counter(&old) != is_counter(&new) || (is_counter(&old) && old.len().min(new.len()) == 1) {
@@ -64,9 +69,15 @@ impl Step {
     }
 }
 
+fn is_commit(text: &str) -> bool {
+    text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// The numbers that a tag or a simple range starts with; none for `latest` or a commit.
 fn numbers(version: &str) -> Option<Vec<u64>> {
-    let core = version.trim_start_matches(['^', '~', '=', 'v']).split(['-', '+', '_']).next()?;
+    let mut parts = version.trim_start_matches(['^', '~', '=', 'v']).split(['-', '+', '_']);
+    // `41-ab12cd3` is a build's number and its commit.
+    let core = parts.next().filter(|core| core.contains('.') || !parts.any(is_commit))?;
     Some(core.split('.').map_while(|part| part.parse().ok()).collect::<Vec<_>>()).filter(|numbers| !numbers.is_empty())
 }
 

@@ -120,6 +120,24 @@ fn an_object_that_moves_is_lost_only_if_its_old_owner_prunes() {
 }
 
 #[test]
+fn a_release_or_kustomization_that_moves_may_be_pruned_on_its_way() {
+    let moved = |spec, object: &str| {
+        let fleet = Fleet::under(spec, &removed(object)).with("cluster/new.yaml", &kustomization("new", "prune: true"));
+        fleet.with("new/all.yaml", &added(object)).with("data/all.yaml", &claim("")).with_chart("1.0.0", &claim(""))
+    };
+    for object in [release(""), kustomization("data", "prune: true")] {
+        flags(DataLoss, moved("prune: true", &object), "if Kustomization flux-system/apps, which this");
+        assert!(moved("prune: false", &object).diff().verdict < Verdict::Risky);
+    }
+    passes(DataLoss, moved("prune: true", &kustomization("data", "prune: false")));
+}
+
+#[test]
+fn what_becomes_a_hook_leaves_the_release() {
+    flags(DataLoss, Fleet::release("", &claim("«→  annotations: {helm.sh/hook: pre-install}»")), "will be deleted.");
+}
+
+#[test]
 fn a_claim_that_shrinks() {
     let sized = |size: &str| Fleet::of(&claim(&format!("spec: {{resources: {{requests: {{storage: {size}}}}}}}")));
     flags(DataLoss, sized("«1Gi→1G»"), "shrinks from `1Gi` to `1G`");
@@ -285,6 +303,19 @@ fn wider_rbac() {
     let new_role = |rule| risks(Privilege, &Fleet::of(&added(&role(rule))))[0].severity;
     assert_eq!(new_role("resources: [secrets], verbs: [list]"), Severity::Warning);
     assert_eq!(new_role("resources: [pods], verbs: [list]"), Severity::Info);
+    assert_eq!(new_role("resources: [clusterroles], verbs: ['*']"), Severity::Warning);
+    flags(
+        Privilege,
+        Fleet::of(&added(&object("ClusterRole", "aggregationRule: {clusterRoleSelectors: [{}]}"))),
+        "`aggregationRule`",
+    );
+    let bound = |member: &str| {
+        let binding =
+            object("ClusterRoleBinding", &format!("roleRef: {{kind: ClusterRole, name: web}}\nsubjects: [{member}]"));
+        Fleet::of(&added(&(role("resources: [pods], verbs: [list]") + &binding))).diff().verdict
+    };
+    assert_eq!(bound("{kind: ServiceAccount, name: web}"), Verdict::Changes);
+    assert_eq!(bound("{kind: Group, name: 'system:unauthenticated'}"), Verdict::Risky);
 
     let binding = |subjects: &str| {
         object(
@@ -322,7 +353,9 @@ fn an_api_that_is_no_longer_served() {
 #[test]
 fn major_versions_and_downgrades() {
     let image = |tags: &str| Fleet::of(&deployment(&format!("image: 'db:«{tags}»'")));
-    for tags in ["1.9.0→2.0.0", "v1.9→v2.0", "16-alpine→17-alpine"] {
+    for tags in
+        ["1.9.0→2.0.0", "v1.9→v2.0", "16-alpine→17-alpine", "pg15-ts2.1→pg17-ts2.1", "release-1.9.0→release-2.0.0"]
+    {
         assert_eq!(flags(MajorUpgrade, image(tags), "a new major version"), "apps/all.yaml:12");
     }
     for tags in ["1.10.0→1.9.0", "2025.1.0→2024.12.0"] {
@@ -337,6 +370,10 @@ fn major_versions_and_downgrades() {
         "9f3a2c1→1b2c3d4",
         "7654321→1234567",
         "latest→2.0",
+        "41-ab12cd3→42-ffe1234",
+        "build-41→build-42",
+        "abc1234→abc2345",
+        "main-1234567→main-2345678",
     ] {
         passes(MajorUpgrade, image(tags));
     }
@@ -358,6 +395,8 @@ fn an_image_that_its_registry_lacks() {
             diff.diagnostics.iter().any(|problem| problem.message.contains("no answer")),
         )
     };
+    let scanned = "{apiVersion: image.toolkit.fluxcd.io/v1, kind: ImageRepository, metadata: {name: a, namespace: shop}, spec: {image: r.example/a}}";
+    assert_eq!(Fleet::of(&added(scanned)).diff().new_images().len(), 0);
     assert_eq!(checked(Ok(false)), (Verdict::Risky, MissingImage, false));
     assert_eq!(checked(Ok(true)), (Verdict::Routine, Restart, false));
     assert_eq!(checked(Err("no answer".into())), (Verdict::Routine, Restart, true));

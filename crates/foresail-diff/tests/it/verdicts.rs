@@ -1,7 +1,7 @@
 use foresail_diff::{ChangeKind, Diff, Fold, IgnoreRule, ReadError, Shard, Status, Verdict};
 use serde_json::json;
 
-use crate::fleet::{Fleet, deployment, object, release};
+use crate::fleet::{Fleet, deployment, kustomization, object, release};
 
 const LABELLED: &str = "  labels: {helm.sh/chart: 'app-{{ .Chart.Version }}'}";
 
@@ -38,13 +38,22 @@ fn anything_more_is_not_routine() {
         Fleet::of(&deployment("image: '«a→b»:1.2.0'")),
         Fleet::of(&release("")).with_chart("1.«0→1».0", &format!("«→{}»", object("Service", ""))),
         Fleet::of(&object("Service", "  labels: {app.kubernetes.io/version: «a→b»}")),
-        Fleet::of(&object("Service", "  annotations: {checksum/config: «a→b»}")),
+        Fleet::of(&object("Service", "  annotations: {checksum/config: «a1b2c3d4→b1b2c3d4»}")),
+        Fleet::of(&deployment("image: 'a:«16.1@sha256:ab→16.2»'")),
+        Fleet::of(&deployment("image: 'a«:7.0.1→»'")),
+        Fleet::of(&deployment("image: 'a:«7.0.1→latest»'")),
+        Fleet::of(&release(""))
+            .with_chart("1.«0→1».0", &object("Service", "  annotations: {verify-checksum: '«true→false»'}")),
+        Fleet::of(&release("")).with_chart("1.«0→1».0", &object("Service", "  labels: {chart: «bar→pie»}")),
+        Fleet::of(
+            &kustomization("far", "prune: true, images: [{name: a, newTag: '«16.1→17.0»'}]")
+                .replace("GitRepository", "OCIRepository"),
+        ),
     ] {
         assert_eq!(fleet.diff().verdict, Verdict::Changes, "{}", fleet.0);
     }
     let mut diff = Fleet::of("").diff();
-    diff.settings_changed = true;
-    diff.settle();
+    diff.note_changed_settings();
     assert_eq!(diff.verdict, Verdict::Changes);
 }
 
@@ -123,6 +132,9 @@ fn a_rule_can_name_a_value_as_a_field_of_its_helm_release() {
         json!([{"kind": "HelmRelease", "path": "spec.values.build"}, {"kind": "Service", "path": "spec.build"}]);
     let rules: Vec<IgnoreRule> = serde_json::from_value(rules).unwrap();
     assert_eq!(fleet.diff_of(|_| true, &rules[1..]).changes[0].values.len(), 1);
+    let whole: Vec<IgnoreRule> = serde_json::from_value(json!([{"kind": "HelmRelease", "name": "cart"}])).unwrap();
+    let change = fleet.diff_of(|_| true, &whole).changes.remove(0);
+    assert_eq!((change.values.len(), change.resources.len()), (0, 1));
     let diff = fleet.diff_of(|_| true, &rules);
     assert_eq!((diff.verdict, diff.clusters[0].ignored), (Verdict::None, 2));
 }
@@ -133,12 +145,13 @@ fn shards_merge_into_the_whole() {
     let fleet = Fleet::under("prune: false", &objects).with_chart("1.0.0", &object("PersistentVolumeClaim", ""));
     let shard = |index: usize| {
         let mut diff = fleet.diff_of(|id| usize::from(id.name == "cart") == index, &[]);
-        diff.shards.push(Shard { index, count: 2 });
+        diff.note_shard(Shard { index, count: 2 });
         Diff::from_json(&serde_json::to_string(&diff).unwrap()).unwrap()
     };
-    let mut merged = shard(1);
-    assert!(matches!(merged.merge(shard(1)), Err(ReadError::Overlap(_))));
-    merged.merge(shard(0)).unwrap();
+    assert!(matches!(shard(1).merged([shard(0), shard(1)]), Err((1, ReadError::Overlap(_)))));
+    let half = shard(1).merged([]).unwrap();
+    assert_eq!(half.verdict, Verdict::Broken);
+    let merged = half.merged([shard(0)]).unwrap();
     assert_eq!(merged, fleet.diff());
     assert_eq!(merged.changes[0].change, ChangeKind::Removed);
 }
@@ -152,5 +165,5 @@ fn saved_diffs_are_not_taken_on_trust() {
 
     let [mut one, mut other] = [(); 2].map(|()| Diff::from_json(&risky).unwrap());
     (one.commits.new, other.commits.new) = (Some("a".into()), Some("b".into()));
-    assert!(matches!(one.merge(other), Err(ReadError::OtherCommits)));
+    assert!(matches!(one.merged([other]), Err((0, ReadError::OtherCommits))));
 }

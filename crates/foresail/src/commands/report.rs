@@ -30,11 +30,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
 
 pub(crate) fn read_all(files: &[PathBuf]) -> Result<Diff> {
     let (first, rest) = files.split_first().context("there is no saved diff to read")?;
-    let mut diff = read(first)?;
-    for file in rest {
-        diff.merge(read(file)?).with_context(|| format!("`{}`", file.display()))?;
-    }
-    Ok(diff)
+    let (first, others) = (read(first)?, rest.iter().map(|file| read(file)).collect::<Result<Vec<_>>>()?);
+    first.merged(others).map_err(|(at, error)| anyhow::Error::new(error).context(format!("`{}`", rest[at].display())))
 }
 
 fn read(file: &Path) -> Result<Diff> {

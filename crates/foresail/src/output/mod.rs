@@ -10,7 +10,6 @@ pub(crate) mod table;
 pub(crate) mod tally;
 pub(crate) mod timings;
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
@@ -28,23 +27,8 @@ pub(crate) fn print_all<T: AsRef<[u8]>>(pieces: impl IntoIterator<Item = T>) -> 
 
 /// Prints a line for a person. There is nowhere to report that this failed.
 pub(crate) fn note(text: impl AsRef<str>) {
-    let text = inert(text.as_ref());
+    let text = foresail_report::defuse_workflow_commands(text.as_ref());
     progress::suspended(|| drop(writeln!(anstream::stderr(), "{text}")));
-}
-
-/// Keeps a CI runner from taking a line of users' text for a command.
-fn inert(text: &str) -> Cow<'_, str> {
-    if !text.contains("::") && !text.contains("##[") {
-        return text.into();
-    }
-    let line = |line: &str| {
-        if anstream::adapter::strip_str(line).to_string().trim_start().starts_with("::") {
-            line.replacen("::", ":\u{200b}:", 1)
-        } else {
-            line.to_owned()
-        }
-    };
-    text.replace("##[", "##\u{200b}[").split('\n').map(line).collect::<Vec<_>>().join("\n").into()
 }
 
 /// Users' text for one line of a terminal.

@@ -38,9 +38,10 @@ impl Snapshot {
     }
 
     /// For the base of a diff: a broken `foresail.yaml` must not block the change that mends it.
-    pub(crate) fn configured_or(self, fallback: &Config) -> State {
+    pub(crate) fn configured_or(self, fallback: impl FnOnce(&str) -> Config) -> State {
         let config_text = Config::text(&**self.0.tree()).unwrap_or_default();
-        let config = Config::parse(config_text.as_deref().unwrap_or_default()).unwrap_or_else(|_| fallback.clone());
+        let text = config_text.as_deref().unwrap_or_default();
+        let config = Config::parse(text).unwrap_or_else(|_| fallback(text));
         State { repository: self.0, config, config_text }
     }
 }

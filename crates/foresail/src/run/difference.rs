@@ -11,7 +11,7 @@ use foresail_source::Client;
 
 use super::checkout::{Checkout, Snapshot, State};
 use super::{Needs, Run};
-use crate::config::Config;
+use crate::config::{Config, Guards};
 use crate::flags::RepositoryFlags;
 use crate::output::diagnostics;
 
@@ -34,10 +34,19 @@ pub(crate) struct DiffFlags {
     pub repository: RepositoryFlags,
 }
 
-/// The base with its settings. If those are broken, the head's stand in, but for the ones that hide.
+/// The base with its settings. If those are broken, the head's stand in, but for the ones that guard or hide.
 pub(crate) fn trusted_base(base: Snapshot, head: Option<&Config>) -> State {
-    let fallback = Config { ignore: Vec::new(), review: Default::default(), ..head.cloned().unwrap_or_default() };
-    base.configured_or(&fallback)
+    let head = head.cloned().unwrap_or_default();
+    base.configured_or(|broken| {
+        let Guards { allowed_hosts, offline } = Guards::salvaged(broken);
+        Config {
+            ignore: Vec::new(),
+            review: Default::default(),
+            allowed_hosts,
+            offline: offline || head.offline,
+            ..head
+        }
+    })
 }
 
 /// Compares the two, and prints the head's diagnostics.
@@ -47,8 +56,12 @@ pub(crate) fn between(base: &State, head: &State, checkout: &Checkout, flags: Di
     let comparisons =
         run.compare(base, head, if flags.full { Thoroughness::RenderAll } else { Thoroughness::SkipProven })?;
     let mut diff = run.timings.stage("diff", || Diff::of(&comparisons, &base.config.ignore));
-    diff.settings_changed = base.config_text != head.config_text;
-    diff.shards.extend(run.flags.shard.map(|shard| Shard { index: shard.index as usize, count: shard.count as usize }));
+    if base.config_text != head.config_text {
+        diff.note_changed_settings();
+    }
+    if let Some(shard) = run.flags.shard {
+        diff.note_shard(Shard { index: shard.index as usize, count: shard.count as usize });
+    }
     diff.trace_to_edits(&**base.repository.tree(), &**head.repository.tree());
     if flags.check_images {
         let answers = run.timings.stage("check images", || ask_registries(&run.client, &diff));

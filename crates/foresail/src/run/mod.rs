@@ -37,7 +37,7 @@ pub(crate) struct Run {
     pub selection: Selection,
     pub timings: Timings,
     /// The entry folders that the command line names.
-    named: Vec<TreePath>,
+    pub named: Vec<TreePath>,
 }
 
 impl Run {
@@ -93,6 +93,11 @@ impl Run {
         if !self.named.is_empty() {
             return Ok(self.named.clone());
         }
+        self.all_entries(state)
+    }
+
+    /// The entry folders of all clusters, whatever the command line names.
+    pub(crate) fn all_entries(&self, state: &State) -> Result<Vec<TreePath>> {
         if !state.config.entries.is_empty() {
             return Ok(state
                 .config
@@ -108,8 +113,16 @@ impl Run {
     }
 
     /// Walks each cluster in turn and hands it to `visit`.
-    pub(crate) fn each_cluster(&self, state: &State, mut visit: impl FnMut(&mut Cluster) -> Result<()>) -> Result<()> {
-        let entries = self.entries(state)?;
+    pub(crate) fn each_cluster(&self, state: &State, visit: impl FnMut(&mut Cluster) -> Result<()>) -> Result<()> {
+        self.each_of(&self.entries(state)?, state, visit)
+    }
+
+    pub(crate) fn each_of(
+        &self,
+        entries: &[TreePath],
+        state: &State,
+        mut visit: impl FnMut(&mut Cluster) -> Result<()>,
+    ) -> Result<()> {
         for (index, entry) in entries.iter().enumerate() {
             self.engine.keep_renders(index + 1 < entries.len());
             let settings = self.settings(state, Some(entry))?;

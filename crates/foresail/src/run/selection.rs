@@ -6,6 +6,7 @@ use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
+use foresail_compat::fits_wildcard;
 use foresail_engine::{Cluster, ObjectId};
 
 /// `NAMESPACE/NAME`, where `*` stands for any text. A name alone is in any namespace.
@@ -35,7 +36,7 @@ impl fmt::Display for Pattern {
 
 impl Pattern {
     pub(crate) fn matches(&self, id: &ObjectId) -> bool {
-        fits(&self.namespace, &id.namespace) && fits(&self.name, &id.name)
+        fits_wildcard(&self.namespace, &id.namespace) && fits_wildcard(&self.name, &id.name)
     }
 
     /// What to say when it matches none of `known`.
@@ -47,13 +48,6 @@ impl Pattern {
         });
         nearest.map_or("`foresail list` shows what there is".to_owned(), |name| format!("did you mean `{name}`?"))
     }
-}
-
-fn fits(pattern: &str, text: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
-    middle.split('*').fold(between, |text, piece| Some(text?.split_once(piece)?.1)).is_some()
 }
 
 /// One of several processes' share.
@@ -124,22 +118,6 @@ impl Selection {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_star_stands_for_any_text() {
-        for (pattern, expected) in [
-            ("*", true),
-            ("c*", true),
-            ("*t", true),
-            ("c*r*t", true),
-            ("cart*", true),
-            ("car", false),
-            ("car*rt", false),
-            ("*r*a*", false),
-        ] {
-            assert_eq!(fits(pattern, "cart"), expected, "{pattern}");
-        }
-    }
 
     #[test]
     fn shards_share_releases_evenly() {

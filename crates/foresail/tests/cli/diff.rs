@@ -46,7 +46,7 @@ fn saved_shards_give_the_bytes_of_one_run() {
         let merged = head.run(&format!("report 2.json 0.json 1.json --format {format}")).exits(0);
         assert_eq!(merged.stdout, diff(&base, &head, &format!("--format {format}")).stdout, "{format}");
     }
-    head.run("report 0.json 1.json").prints("only 2 of 3 shards");
+    head.run("report 0.json 1.json").exits(1).prints("only 2 of 3 shards");
     head.run("report 0.json 0.json").exits(1).says("overlaps");
     head.run("report apps/base/cart.yaml").exits(1).says("`apps/base/cart.yaml`: this is not the output of");
 }
@@ -63,6 +63,18 @@ fn ignore_rules_come_from_the_base() {
     assert_eq!(diff(&base, &head, "--format json").json()["verdict"], "changes");
     let head = head.with("foresail.yaml", "ignore: [{risk: imutable-field}]");
     diff(&base, &head, "").exits(1).says("did you mean `immutable-field`?");
+    let head = head.with("foresail.yaml", "ignore:\n- {risk: data-loss, name: scratch}");
+    diff(&base, &head, "").exits(1).says("foresail.yaml:2").says("only `cluster` and `owner`");
+}
+
+#[test]
+fn a_broken_base_still_guards_its_hosts() {
+    let spec = "chart: {spec: {chart: far, sourceRef: {kind: HelmRepository, name: r}}}";
+    let head =
+        Repo::new().with("a.yaml", bare_release("a", spec) + &source("HelmRepository", "r", "url: http://127.0.0.1:1"));
+    for broken in ["allowedHosts: [only.invalid]\nreview: {failOn: nope}", "allowedHosts: [only.invalid"] {
+        diff(&Repo::new().with("foresail.yaml", broken), &head, "").exits(1).says("not among the allowed hosts");
+    }
 }
 
 #[test]

@@ -1,22 +1,22 @@
 //! `images list` and `images update`.
 
 mod publish;
+mod stock;
 mod update;
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
-use foresail_engine::{Code, Release, Severity, Status};
-use foresail_images::{Finder, Image, Inventory, Registry, Rendered};
+use foresail_images::{Image, Registry};
 use foresail_source::Client;
 use foresail_yaml::{Map, Node, json};
 
+use self::stock::Reach;
 use crate::exit::Outcome;
 use crate::flags::{Entries, RepositoryFlags};
 use crate::output::tally::Tally;
 use crate::output::{self, diagnostics, table};
-use crate::run::checkout::State;
 use crate::run::{Needs, Run};
 
 /// Find the images in releases' values, and keep them current
@@ -67,7 +67,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         Action::Update(arguments) => return update::run(arguments),
     };
     let (run, state, _) = Run::on_work_tree(common.repository, &common.entries.entries, Needs::default())?;
-    let (mut inventory, mut tally) = take_stock(&run, &state, rendered)?;
+    let (mut inventory, mut tally) = stock::take(&run, &state, Reach::Selection { with_workloads: rendered })?;
     if !run.flags.offline && !state.config.offline {
         run.timings.stage("ask registries", || inventory.look_up(&Registries(&run.client), |_| true));
     }
@@ -75,34 +75,6 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     print(&inventory.images.iter().collect::<Vec<_>>(), common.format, &tally)?;
     run.finish();
     Ok(tally.report(&state))
-}
-
-fn take_stock(run: &Run, state: &State, with_workloads: bool) -> Result<(Inventory, Tally)> {
-    let (mut finder, mut tally) = (Finder::new(&**state.repository.tree()), Tally::default());
-    run.each_cluster(state, |cluster| {
-        let name = cluster.entry().to_string();
-        let summarise = |mut release: Release| {
-            (Rendered::of(std::mem::take(&mut release.resources).iter().map(|resource| &resource.object)), release)
-        };
-        for (rendered, mut release) in run.timings.stage("render", || cluster.resolve(|id| run.wants(id), summarise)) {
-            finder.add_release(&name, &release, cluster.effective_values(&release.id).ok().as_ref(), &rendered);
-            if with_workloads {
-                finder.add_workloads(&name, &release.id, true, &rendered);
-            }
-            // Its own values still name its images.
-            if let Some(failure) = release.diagnostics.last_mut().filter(|last| last.code == Code::FetchFailed) {
-                (failure.severity, release.status) = (Severity::Warning, Status::Skipped(failure.message.clone()));
-            }
-            tally.add_release(&release.status, release.diagnostics);
-        }
-        for built in cluster.kustomizations().filter(|built| with_workloads && run.wants(&built.key.id)) {
-            finder.add_workloads(&name, &built.key.id, false, &Rendered::of(&built.resources));
-        }
-        finder.add_policies(cluster);
-        tally.add_cluster(run, cluster);
-        Ok(())
-    })?;
-    Ok((finder.finish(run.flags.only.is_empty() && run.flags.shard.is_none_or(|shard| shard.index == 0)), tally))
 }
 
 fn print(images: &[&Image], format: Format, tally: &Tally) -> Result<()> {

@@ -79,8 +79,7 @@ pub(super) fn propose(
         .current_branch()
         .or_else(|| git.default_branch())
         .context("check out the branch that the pull request is for")?;
-    let mut diff = Diff::of(&run.compare(before, after, Thoroughness::SkipProven)?, &before.config.ignore);
-    diff.settle();
+    let diff = Diff::of(&run.compare(before, after, Thoroughness::SkipProven)?, &before.config.ignore);
     let mut markdown = Markdown::default();
     markdown.limit = Some(MAX_BODY);
     let body = markdown.render(&diff);
@@ -97,7 +96,7 @@ pub(super) fn propose(
         title: &title,
         body: &body,
     };
-    let proposed = GitHub::new(run.client.http_client()?, Connection::from_env(None)?)?.propose(proposal)?;
+    let proposed = GitHub::new(run.client.http_client()?, Connection::from_env()?)?.propose(proposal)?;
     let verb = if proposed.is_new {
         "opened"
     } else if proposed.is_pushed {

@@ -10,7 +10,8 @@ use foresail_images::{Inventory, Update};
 use foresail_tree::{EntryKind, Overlay, TreePath};
 
 use super::publish::{self, Change};
-use super::{Common, Registries, take_stock};
+use super::stock::{self, Reach};
+use super::{Common, Registries};
 use crate::exit::Outcome;
 use crate::output::{counted, note};
 use crate::run::checkout::{Checkout, State};
@@ -40,7 +41,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
     // Masks are what tells a secret from the rest.
     let flags = crate::flags::RepositoryFlags { show_secrets: false, ..repository };
     let (run, state, checkout) = Run::on_work_tree(flags, &entries.entries, Needs::default())?;
-    let (mut inventory, mut tally) = take_stock(&run, &state, false)?;
+    let (mut inventory, mut tally) = stock::take(&run, &state, Reach::Everything)?;
     let registries = Registries(&run.client);
     run.timings.stage("ask registries", || inventory.look_up(&registries, |image| image.automated));
     let updates = inventory.updates(&registries);
@@ -100,14 +101,15 @@ fn prove(
             );
         }
         let after = checkout.edited(state, Arc::new(edited)).configured()?;
-        let (found, _) = take_stock(run, &after, false)?;
-        let failed: Vec<Update> = updates.extract_if(.., |update| !update.shows_in(&found)).collect();
-        if failed.is_empty() {
+        let (found, _) = stock::take(run, &after, Reach::Everything)?;
+        let count = updates.len();
+        updates.retain(|update| {
+            let refusal = update.fault_in(&found).map(|reason| update.refusal(&reason));
+            refusal.map(|refusal| inventory.diagnostics.push(refusal)).is_none()
+        });
+        if updates.len() == count {
             return Ok(Change { updates, files, after: Some(after) });
         }
-        inventory.diagnostics.extend(
-            failed.iter().map(|update| update.refusal("editing this line would not give the release that tag")),
-        );
     }
 }
 

@@ -95,6 +95,19 @@ fn finding(
 
 /// A message that names a line is the same message when the line has moved.
 fn without_line_numbers(message: &str) -> String {
-    let parts = message.split(':').flat_map(|part| part.split("line "));
-    parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit())).collect()
+    let is_position = |c: char| c.is_ascii_digit() || c == ':';
+    [".yaml:", ".yml:", ".tpl:", ".txt:", ".json:", "line "].iter().fold(message.to_owned(), |text, lead| {
+        text.split(lead).map(|part| part.trim_start_matches(is_position)).collect::<Vec<_>>().join(lead)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_may_move_but_a_tag_tells_findings_apart() {
+        assert_eq!(without_line_numbers("at a.yaml:7:3, line 12"), without_line_numbers("at a.yaml:9:1, line 2"));
+        assert_ne!(without_line_numbers("`app:41` is missing"), without_line_numbers("`app:42` is missing"));
+    }
 }

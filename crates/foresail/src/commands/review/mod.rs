@@ -136,22 +136,16 @@ impl Review {
 
     /// Saved diffs may come from a fork, so nothing is taken from them but what to show.
     fn read(job: &Job, client: &Client, checkout: &Checkout, files: &[PathBuf]) -> Result<Self> {
-        let mut diff = super::report::read_all(files)?;
-        if let Some(shard) = diff.shards.first() {
-            let message =
-                format!("only {} of {} shards are here, so changes may be missing", diff.shards.len(), shard.count);
-            diff.diagnostics.push(Problem::new(Severity::Error, "review-failed", &message, Location::default()));
-            diff.settle();
-        }
+        let diff = super::report::read_all(files)?;
         print_problems(diff.diagnostics.iter());
-        let nothing = Config::default();
+        let nothing = |_: &str| Config::default();
         let (base, head) = match &job.event {
             // This runs on the default branch, so the files on disk are no pull request's.
-            Event::WorkflowRun(_) => (Some(checkout.work_tree()?.configured_or(&nothing)), None),
+            Event::WorkflowRun(_) => (Some(checkout.work_tree()?.configured_or(nothing)), None),
             _ if checkout.git.is_none() => (None, None),
             event => match Commits::of(event, checkout, client) {
                 Ok(Commits { base, head }) => {
-                    [base, head].map(|commit| Some(checkout.commit(&commit).configured_or(&nothing))).into()
+                    [base, head].map(|commit| Some(checkout.commit(&commit).configured_or(nothing))).into()
                 }
                 Err(error) => {
                     note(format!("warning: the base's settings are not used: {error:#}"));
@@ -173,7 +167,7 @@ fn post(job: &Job, client: &Client, key: &Key, reports: &Reports<'_>, findings: 
     if !matches!(job.event, Event::PullRequest { .. } | Event::WorkflowRun(_)) {
         return Ok(());
     }
-    let connection = match Connection::from_env(None) {
+    let connection = match Connection::from_env() {
         Ok(connection) => connection,
         Err(error) => {
             note(format!("no comment is posted, since {error}"));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use foresail_diff::{Diff, Severity};
+use foresail_diff::{Diff, Severity, Verdict};
 use foresail_github::actions::{self, Job, MAX_SUMMARY};
 use foresail_github::{Key, MAX_BODY};
 use foresail_report::{Colour, Links, Markdown};
@@ -46,7 +46,8 @@ impl<'a> Reports<'a> {
         let risks = diff.changes.iter().flat_map(|change| &change.risks).filter(|risk| risk.severity != Severity::Info);
         let mut outputs = vec![
             ("verdict", diff.verdict.to_string()),
-            ("changed", (!diff.changes.is_empty()).to_string()),
+            // What could not be compared may well have changed.
+            ("changed", (!diff.changes.is_empty() || diff.verdict == Verdict::Broken).to_string()),
             ("risks", risks.count().to_string()),
         ];
         std::fs::create_dir_all(folder).with_context(|| format!("can't make the folder `{}`", folder.display()))?;

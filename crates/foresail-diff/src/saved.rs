@@ -1,0 +1,94 @@
+//! Reading saved diffs, and merging them.
+
+use std::collections::BTreeMap;
+
+use crate::assemble::SCHEMA;
+use crate::{Cluster, Diff, Location, Problem, Severity, Shard};
+
+const INCOMPLETE: &str = "shards are here, so changes may be missing";
+
+/// Why saved diffs can't be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReadError {
+    /// The text is not a diff.
+    #[error("this is not the output of `foresail diff --format json`: {0}")]
+    Malformed(String),
+    /// Another version of foresail wrote it.
+    #[error("this diff has schema {0}, and this version of foresail reads schema {SCHEMA}")]
+    Schema(u64),
+    /// The parts compare different commits.
+    #[error("this diff compares other commits than the ones before it")]
+    OtherCommits,
+    /// A shard is there twice, or the parts were cut differently.
+    #[error("shard {}/{} overlaps a diff before it", .0.index, .0.count)]
+    Overlap(Shard),
+}
+
+impl Diff {
+    /// Reads what `foresail diff --format json` wrote. The verdict is worked out again, and not taken on trust.
+    pub fn from_json(json: &str) -> Result<Self, ReadError> {
+        #[derive(serde::Deserialize)]
+        struct Versioned {
+            schema: u64,
+        }
+        let json = json.trim_start_matches('\u{feff}');
+        let malformed = |error: serde_json::Error| ReadError::Malformed(error.to_string());
+        let Versioned { schema } = serde_json::from_str(json).map_err(malformed)?;
+        if schema != u64::from(SCHEMA) {
+            return Err(ReadError::Schema(schema));
+        }
+        let mut diff: Self = serde_json::from_str(json).map_err(malformed)?;
+        diff.settle();
+        Ok(diff)
+    }
+
+    /// Adds other shards, or other clusters, of the same two commits. A shard that is still missing is an error of the
+    /// result. A failure has the place of the part that doesn't fit.
+    pub fn merged(mut self, others: impl IntoIterator<Item = Self>) -> Result<Self, (usize, ReadError)> {
+        for (at, other) in others.into_iter().enumerate() {
+            self.add(other).map_err(|error| (at, error))?;
+        }
+        // A part may itself be a merge that lacked a shard.
+        self.diagnostics.retain(|problem| !problem.message.ends_with(INCOMPLETE));
+        self.shards.sort();
+        match self.shards.first() {
+            Some(shard) if shard.count != self.shards.len() => {
+                let message = format!("only {} of {} {INCOMPLETE}", self.shards.len(), shard.count);
+                self.diagnostics.push(Problem::new(Severity::Error, "review-failed", &message, Location::default()));
+            }
+            _ => self.shards.clear(),
+        }
+        self.settle();
+        Ok(self)
+    }
+
+    fn add(&mut self, other: Self) -> Result<(), ReadError> {
+        let differ =
+            |ours: &Option<String>, theirs: &Option<String>| ours.is_some() && theirs.is_some() && ours != theirs;
+        if differ(&self.commits.old, &other.commits.old) || differ(&self.commits.new, &other.commits.new) {
+            return Err(ReadError::OtherCommits);
+        }
+        let overlaps =
+            |shard: &&Shard| self.shards.iter().any(|ours| ours.index == shard.index || ours.count != shard.count);
+        if let Some(shard) = other.shards.iter().find(overlaps) {
+            return Err(ReadError::Overlap(*shard));
+        }
+        let mut clusters: BTreeMap<String, Cluster> =
+            self.clusters.drain(..).map(|ours| (ours.name.clone(), ours)).collect();
+        for theirs in other.clusters {
+            let add = |ours: &mut Cluster| {
+                ours.unchanged = ours.unchanged.saturating_add(theirs.unchanged);
+                ours.ignored = ours.ignored.saturating_add(theirs.ignored);
+                ours.commit_only.extend(theirs.commit_only.clone());
+            };
+            clusters.entry(theirs.name.clone()).and_modify(add).or_insert_with(|| theirs.clone());
+        }
+        self.clusters = clusters.into_values().collect();
+        self.settings_changed |= other.settings_changed;
+        self.shards.extend(other.shards);
+        self.changes.extend(other.changes);
+        self.diagnostics.extend(other.diagnostics);
+        Ok(())
+    }
+}
