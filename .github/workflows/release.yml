@@ -1,4 +1,5 @@
-# A tag vX.Y.Z publishes the binaries that action.yml downloads, their checksums and the image, and moves the tag v1.
+# A tag vX.Y.Z publishes the binaries that action.yml downloads, their checksums and the image.
+# The highest such tag also moves `v1` and `latest`.
 name: Release
 
 on:
@@ -62,8 +63,15 @@ jobs:
           image=ghcr.io/${GITHUB_REPOSITORY,,}
           version=${GITHUB_REF_NAME#v}
           docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          docker buildx imagetools create --tag "$image:$version" --tag "$image:latest" "$image:$version-amd64" "$image:$version-arm64"
+          docker buildx imagetools create --tag "$image:$version" "$image:$version-amd64" "$image:$version-arm64"
       - run: |
           (cd dist && sha256sum foresail-*.tar.gz >SHA256SUMS)
+          git rev-parse HEAD >dist/COMMIT
           gh release create "$GITHUB_REF_NAME" --generate-notes dist/*
+      # A fix to an older version must not move them back. No release breaks the action's inputs, so v1 stays its tag.
+      - run: |
+          git fetch --quiet --tags --depth 1
+          test "$(git tag --list 'v*.*.*' --sort=-version:refname | head -n 1)" = "$GITHUB_REF_NAME" || exit 0
+          image=ghcr.io/${GITHUB_REPOSITORY,,}
+          docker buildx imagetools create --tag "$image:latest" "$image:${GITHUB_REF_NAME#v}"
           git push --force origin HEAD:refs/tags/v1

@@ -20,8 +20,12 @@ releases=${FORESAIL_RELEASES:-${ACTION_REPOSITORY:+${GITHUB_SERVER_URL:-https://
 archive=foresail-$target.tar.gz
 download() { curl --fail --silent --show-error --location --retry 3 --output "$scratch/$1" "$releases/v$version/$1"; }
 
-# A branch has moved on from the release whose version it still bears.
-if [[ -n $target && -n $releases && ${ACTION_REF:-v0} =~ ^(v[0-9].*|[0-9a-f]{40})$ ]] && download "$archive"; then
+# A branch or a later commit has moved on from the release whose version it still bears.
+is_released() {
+  [[ ${ACTION_REF:-v0} =~ ^v[0-9] ]] || { [[ $ACTION_REF =~ ^[0-9a-f]{40}$ ]] && download COMMIT && grep -qx "$ACTION_REF" "$scratch/COMMIT"; }
+}
+
+if [[ -n $target && -n $releases ]] && is_released && download "$archive"; then
   download SHA256SUMS
   expected=$(awk -v name="$archive" '$2 == name || $2 == "*" name { print $1 }' "$scratch/SHA256SUMS")
   actual=$({ sha256sum || shasum -a 256; } <"$scratch/$archive" 2>/dev/null | cut -c-64)

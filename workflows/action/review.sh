@@ -3,12 +3,13 @@
 set -euo pipefail
 arguments=(review "--comment-key=${INPUT_COMMENT_KEY:-default}" "--cache-dir=$RUNNER_TEMP/foresail.cache")
 
-# Adds the words of a text, with nothing expanded. A line stays whole if it is a folder or one `--flag=value`.
+# Adds the words of a text, with nothing expanded. A line stays whole if it is one `--flag=value`, or a folder: here, or
+# because it is a line of a block of `paths`, whose folders may be gone or start at `--repo`.
 add() {
   local line words
   while read -r line; do
     line=${line%$'\r'}
-    if [[ -d $line || ($line =~ ^--[a-z-]+= && $line != *" --"*) ]]; then
+    if [[ -n $line && (-d $line || -n ${2:-} || ($line =~ ^--[a-z-]+= && $line != *" --"*)) ]]; then
       arguments+=("$line")
     elif [[ -n $line ]]; then
       read -r -a words <<<"$line"
@@ -35,6 +36,6 @@ elif [[ -n ${INPUT_FROM:-} ]]; then
 fi
 add "${INPUT_ARGS:-}"
 arguments+=(--)
-add "${INPUT_PATHS:-}"
+add "${INPUT_PATHS:-}" "$([[ ${INPUT_PATHS:-} != *$'\n'* ]] || echo block)"
 
 exec "${INPUT_BINARY:-$RUNNER_TEMP/foresail.bin/foresail}" "${arguments[@]}"

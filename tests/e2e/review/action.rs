@@ -161,13 +161,14 @@ fn a_release_is_verified_and_without_one_cargo_builds() {
         "tools/cargo",
         "test \"$1 $2 $3 $4 $5\" = 'install --locked --path crates/foresail --root' && mkdir \"$6/bin\" && echo built >\"$6/bin/foresail\"",
     );
-    let install = |folder: &str, url: &str| {
+    let install_at = |reference: &str, folder: &str, url: &str| {
         let path = format!("{}:{}", sandbox.path("tools").display(), std::env::var("PATH").unwrap());
         let mut command = sandbox.command("bash");
         command
             .arg(project().join("workflows/action/install.sh"))
             .arg(sandbox.path(folder))
             .env("FORESAIL_RELEASES", url)
+            .env("ACTION_REF", reference)
             .env("PATH", path);
         let succeeded = command.output().unwrap().status.success();
         (
@@ -175,6 +176,11 @@ fn a_release_is_verified_and_without_one_cargo_builds() {
             std::fs::read_to_string(sandbox.path(folder).join("foresail")).map(|text| text[..5].to_owned()).ok(),
         )
     };
+    let install = |folder: &str, url: &str| install_at("v1", folder, url);
+    let (released, later) = ("a".repeat(40), "b".repeat(40));
+    sandbox.write(&format!("releases/v{}/COMMIT", env!("CARGO_PKG_VERSION")), &format!("{released}\n"));
+    assert_eq!(install_at(&released, "pinned", &releases.url()), (true, Some("#!/bi".into())));
+    assert_eq!(install_at(&later, "later", &releases.url()), (true, Some("built".into())));
     assert_eq!(install("released", &releases.url()), (true, Some("#!/bi".into())));
     assert_eq!(install("unreleased", &format!("{}/none", releases.url())), (true, Some("built".into())));
     let sums = format!("releases/v{}/SHA256SUMS", env!("CARGO_PKG_VERSION"));
