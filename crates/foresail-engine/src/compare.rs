@@ -91,9 +91,7 @@ pub fn compare<'a>(
     diagnostics.extend(
         kustomizations.values().filter_map(|pair| pair.head.as_ref()).flat_map(|built| built.diagnostics.clone()),
     );
-    // What is wanted may be hidden behind one that failed.
-    let failed =
-        others.values().filter_map(|pair| pair.head.as_ref()).filter(|built| matches!(built.status, Status::Failed(_)));
+    let failed = others.values().filter_map(|pair| pair.head.as_ref()).filter(|built| built.may_hide_others());
     diagnostics.extend(failed.flat_map(|built| built.diagnostics.clone()));
     diagnostics.sort();
 

@@ -5,7 +5,7 @@
 
 use foresail_yaml::Node;
 
-use crate::{Diagnostic, ObjectId, ObjectKey};
+use crate::{Code, Diagnostic, ObjectId, ObjectKey};
 
 /// How far a Kustomization or a release got.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -53,6 +53,14 @@ pub struct Kustomization {
     pub resources: Vec<Node>,
     /// Its problems.
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Kustomization {
+    /// Whether it failed, or holds a release or Kustomization that was turned away, so that the walk may have missed some.
+    pub fn may_hide_others(&self) -> bool {
+        matches!(self.status, Status::Failed(_))
+            || self.diagnostics.iter().any(|fault| matches!(fault.code, Code::Limit | Code::Cycle))
+    }
 }
 
 /// A HelmRelease, resolved as far as it could be.

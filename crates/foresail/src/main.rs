@@ -10,6 +10,7 @@ mod run;
 
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clap::Parser;
 
 #[global_allocator]
@@ -19,7 +20,7 @@ fn main() -> ExitCode {
     let command = cli::Cli::parse().command;
     let worker =
         std::thread::Builder::new().stack_size(foresail_helm::Limits::default().stack_size()).spawn(|| command.run());
-    let result = worker.map_err(anyhow::Error::from).and_then(|worker| {
+    let result = worker.context("can't start a thread; raise the limit on memory or processes").and_then(|worker| {
         worker.join().unwrap_or_else(|_| Err(anyhow::anyhow!("internal error; please report it with its input")))
     });
     exit::status(result)

@@ -2,6 +2,7 @@
 
 mod extensions;
 mod fleet;
+mod limits;
 mod work_trees;
 
 use std::path::{Path, PathBuf};

@@ -44,8 +44,7 @@ impl Tally {
     /// Counts the cluster's Kustomizations and its own problems. Call it once its releases are resolved.
     pub(crate) fn add_cluster(&mut self, run: &Run, cluster: &Cluster) {
         for built in cluster.kustomizations() {
-            // What was asked for may be hidden behind one that failed.
-            if run.wants(&built.key.id) || matches!(built.status, Status::Failed(_)) {
+            if run.wants(&built.key.id) || built.may_hide_others() {
                 self.kustomizations.add(&built.status);
                 self.diagnostics.extend(built.diagnostics.iter().cloned());
             }

@@ -1,0 +1,63 @@
+//! The limits that take an optimised binary to reach, under a cap on memory and processor time.
+
+use serde_json::Value;
+
+use super::fixture;
+use crate::rig::{Sandbox, assert_has};
+
+/// The exit status and the JSON of a command that has 2 GiB of address space and two minutes.
+fn capped(sandbox: &Sandbox, line: &str) -> (Option<i32>, Value) {
+    let script = format!("ulimit -v 2097152 -t 120 && exec \"$0\" {line} --repo repo --offline --jobs 2 --format json");
+    let output = sandbox.command("bash -c").arg(script).arg(std::env::var("FORESAIL_BIN").unwrap()).output().unwrap();
+    let json = serde_json::from_slice(&output.stdout);
+    (output.status.code(), json.unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr))))
+}
+
+fn release(name: &str) -> String {
+    format!(
+        "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: {name}, namespace: a}}\nspec: {{interval: 1m, \
+         chart: {{spec: {{chart: charts/wild, sourceRef: {{kind: GitRepository, name: flux-system, namespace: flux-system}}}}}}}}\n---\n"
+    )
+}
+
+#[test]
+fn a_runaway_release_fails_alone() {
+    let sandbox = fixture("demo/after");
+    sandbox.write("repo/clusters/prod/wild.yaml", &release("wild"));
+    sandbox.write("repo/charts/wild/Chart.yaml", "{apiVersion: v2, name: wild, version: 1.0.0}");
+    for template in [
+        "{{ range until 1000000000 }}x{{ end }}",
+        "{{ range 1000000000 }}{{ end }}",
+        r#"{{ repeat 9999999999 "x" }}"#,
+        r#"{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}"#,
+        r#"{{ define "a" }}{{ template "a" . }}{{ end }}{{ template "a" . }}"#,
+        r#"{{ $t := "{{ tpl .t . }}" }}{{ tpl $t (dict "t" $t) }}"#,
+        r#"{{ $kept := list }}{{ range 1000 }}{{ $kept = append $kept (repeat 10000000 "x") }}{{ end }}"#,
+        "{{ $deep := list }}{{ range 3000000 }}{{ $deep = list $deep }}{{ end }}{{ toYaml $deep }}",
+        r#"{{ $deep := dict }}{{ range 3000000 }}{{ $deep = dict "k" $deep }}{{ end }}{{ toJson $deep }}"#,
+    ] {
+        sandbox.write("repo/charts/wild/templates/a.yaml", template);
+        let (status, built) = capped(&sandbox, "build clusters/prod");
+        let releases = built["releases"].as_array().unwrap();
+        let failed: Vec<&Value> = releases.iter().filter(|release| release["status"] != "rendered").collect();
+        assert_eq!((status, failed.len(), releases.len()), (Some(1), 1, 5), "{template}");
+        assert_eq!(built["diagnostics"][0]["code"], "limit", "{template}");
+    }
+}
+
+#[test]
+fn a_cluster_has_releases_up_to_its_limit() {
+    // The root Kustomization counts too.
+    const ROOM: usize = 100_000 - 1;
+    let sandbox = Sandbox::new();
+    sandbox.write("repo/charts/wild/Chart.yaml", "{apiVersion: v2, name: wild, version: 1.0.0}");
+    for (file, numbers) in Vec::from_iter(0..ROOM).chunks(10_000).enumerate() {
+        let objects: String = numbers.iter().map(|number| release(&format!("r{number}"))).collect();
+        sandbox.write(&format!("repo/cluster/{file}.yaml"), &objects);
+    }
+    assert_eq!(capped(&sandbox, "build cluster --only a/r0").0, Some(0));
+    sandbox.write("repo/cluster/more.yaml", &release("more"));
+    let (status, built) = capped(&sandbox, "build cluster --only a/r0");
+    assert_eq!(status, Some(1));
+    assert_has(built["diagnostics"][0]["message"].as_str().unwrap(), "the limit of 100000");
+}
