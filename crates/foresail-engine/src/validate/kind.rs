@@ -17,6 +17,9 @@ pub(super) fn misspelt(resource: &Node) -> Option<Diagnostic> {
             ("apiVersion", format!("`{}/{}`", meant.group(), meant.current_version()))
         }
         Some(meant) => ("kind", format!("`{meant}`")),
+        None if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') => {
+            ("kind", "a name of plain letters and digits".to_owned())
+        }
         None => ("kind", format!("`{}`", nearest(kind, built_in_kinds(api_version))?)),
     };
     let message = format!("the API server would refuse {}: `{api_version}` has no such kind", describe(resource));

@@ -116,6 +116,8 @@ fn a_slip_in_a_kind_or_its_group_drops_nothing_silently() {
         assert!(message.ends_with(&format!("did you mean `{meant}`?")), "{message}");
         repo.run("check cluster").exits(1).says("error[unknown-kind]");
     }
+    let wide = cluster().with("apps/a.yaml", release.replace("HelmRelease", "ＨｅｌｍＲｅｌｅａｓｅ"));
+    wide.run("check cluster").exits(1).says("plain letters");
     let others = [("helm.cattle.io/v1", "HelmChart"), ("image.toolkit.fluxcd.io/v1", "ImageUpdateAutomation")];
     let others: String = others.iter().map(|(api, kind)| flux_object(api, kind, "shop", "a", "")).collect();
     cluster().with("apps/a.yaml", others).run("check cluster").exits(0).never_shows("unknown-kind");
