@@ -6,10 +6,14 @@ use crate::guard::Halt;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
+/// Why a run could not be made. Its message holds no secret.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error(transparent)]
+pub struct RunError(pub(crate) Error);
+
 /// Why something could not be done to a cluster. No message holds a secret.
 #[derive(Debug, Clone, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
+pub(crate) enum Error {
     /// There is no usable kubeconfig and no pod's account.
     #[error("can't find a cluster: {0}")]
     Configuration(String),
@@ -78,17 +82,31 @@ impl Error {
     /// Whether it says nothing of what was applied, so that the very same may work in a moment.
     pub(crate) fn is_passing(&self) -> bool {
         match self {
-            Self::Refused { code: 500, message, .. } => !is_malformed(message),
+            Self::Refused { code: 500, .. } => !self.is_malformed(),
             Self::Refused { code, .. } => matches!(code, 401 | 408 | 409 | 429 | 500..),
             Self::Unreachable(_) | Self::Halted(_) => true,
             _ => false,
         }
     }
-}
 
-/// The API server answers 500 to a server-side apply with an unknown field or a wrong type.
-fn is_malformed(message: &str) -> bool {
-    message.contains("failed to create typed patch object")
+    /// The API server answers 500 to a server-side apply with an unknown field, a wrong type or a key that comes twice.
+    pub(crate) fn is_malformed(&self) -> bool {
+        matches!(self, Self::Refused { message, .. } if message.contains("failed to create typed patch object"))
+    }
+
+    /// Whether an object was refused for lack of another, such as its namespace, its CRD or a Pod's account.
+    pub(crate) fn is_premature(&self) -> bool {
+        match self {
+            Self::UnknownKind { .. } | Self::Refused { code: 404, .. } => true,
+            Self::Refused { code: 403, message, .. } => message.contains("not found") || message.contains("was found"),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn is_about_immutable_field(&self) -> bool {
+        let phrases = ["immutable", "Forbidden: updates to", "cannot change roleRef", "may not change once set"];
+        matches!(self, Self::Refused { code: 422, message, .. } if phrases.iter().any(|phrase| message.contains(phrase)))
+    }
 }
 
 /// Turns "not found" into `None`.

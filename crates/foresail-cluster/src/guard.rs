@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
+
 use crate::error::{Error, Result};
 
 /// Why a run stopped early.
@@ -34,11 +36,21 @@ pub(crate) struct Guard {
 #[derive(Default)]
 struct State {
     halt: Option<Halt>,
+    /// A moment before the run read git.
+    began: Option<Timestamp>,
     /// Until when no other run can have the Lease.
     exclusive_until: Option<Instant>,
 }
 
 impl Guard {
+    pub(crate) fn begin(&self) {
+        lock(&self.state).began = Some(Timestamp::now());
+    }
+
+    pub(crate) fn began(&self) -> Option<Timestamp> {
+        lock(&self.state).began
+    }
+
     pub(crate) fn halt(&self, halt: Halt) {
         let mut state = lock(&self.state);
         if state.halt != Some(Halt::LeaseLost) {

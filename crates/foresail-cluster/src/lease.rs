@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::Progress;
 use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
 use crate::guard::Halt;
 use crate::json::{label, map_at, text};
 use crate::settings::{INSTALLATION, Settings};
+use crate::{Progress, RunError};
 
 const API_VERSION: &str = "coordination.k8s.io/v1";
 const SHARDS: &str = "foresail/shards";
@@ -36,11 +36,15 @@ pub fn with_lease<T>(
     settings: &Settings,
     progress: &dyn Fn(Progress),
     work: impl FnOnce() -> T,
-) -> std::result::Result<T, Error> {
+) -> std::result::Result<T, RunError> {
+    let work = || {
+        api.guard().begin();
+        work()
+    };
     if settings.dry_run {
         Ok(work())
     } else {
-        Lease::hold(api, settings, |holder| progress(Progress::Waiting(holder)), work)
+        Lease::hold(api, settings, |holder| progress(Progress::Waiting(holder)), work).map_err(RunError)
     }
 }
 

@@ -13,6 +13,7 @@ mod guard;
 mod json;
 mod kustomization;
 mod lease;
+mod lineage;
 mod live;
 mod objects;
 mod outcome;
@@ -20,9 +21,11 @@ mod release;
 mod run;
 mod settings;
 mod sops;
+#[cfg(test)]
+mod stored_formats;
 
 pub use api::Api;
-pub use error::Error;
+pub use error::RunError;
 pub use guard::Halt;
 pub use lease::with_lease;
 pub use objects::difference::ObjectChange;

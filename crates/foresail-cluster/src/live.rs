@@ -1,8 +1,10 @@
 //! What the engine and the templates ask of the cluster.
 
+use std::collections::BTreeSet;
+
 use foresail_engine::fetch::SecretData;
-use foresail_engine::live::{Decrypted, Live, Template};
-use foresail_engine::{Kind, ObjectKey};
+use foresail_engine::live::{Decrypted, Live, Template, mask_secret_data};
+use foresail_engine::{Kind, ObjectId, ObjectKey};
 use foresail_helm::Lookup;
 use foresail_yaml::Node;
 use serde_json::{Value, json};
@@ -10,13 +12,14 @@ use serde_json::{Value, json};
 use crate::api::{Api, Discovery, Reference};
 use crate::error::{Error, Result};
 use crate::json::to_node;
-use crate::objects::difference::mask_secret_data;
 use crate::sops::{self, AgeKeys};
 
 /// Reads with the run's own account, as Flux's controllers read values, variables and credentials with theirs.
 pub(crate) struct LiveCluster {
     pub api: Api,
     pub keys: AgeKeys,
+    /// The releases that stamps and inventories name as owners.
+    pub umbrellas: BTreeSet<ObjectId>,
 }
 
 impl Live for LiveCluster {
@@ -35,6 +38,10 @@ impl Live for LiveCluster {
             keys.add(&String::from_utf8_lossy(text));
         }
         sops::decrypt(name, content, &keys)
+    }
+
+    fn has_held_flux_objects(&self, release: &ObjectId) -> bool {
+        self.umbrellas.contains(release)
     }
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use foresail_engine::{Diagnostic, ObjectKey};
 
+use crate::error::Error;
 use crate::{Halt, ObjectChange};
 
 /// What became of a release or a Kustomization. In a dry run, what would.
@@ -26,7 +27,7 @@ pub enum Effect {
     Pruned,
     /// It is suspended, or Flux looks after it.
     Skipped,
-    /// It was not tried, because of something that it waits for or because the run stopped.
+    /// It was not tried because of something that it waits for, or the run stopped before it was done.
     Blocked,
     /// It could not be resolved, rendered or applied.
     Failed,
@@ -93,6 +94,11 @@ impl Outcome {
             elapsed: Duration::ZERO,
             is_old_news: false,
         }
+    }
+
+    /// What was cut short by the end of the run has not failed.
+    pub(crate) fn of_error(key: &ObjectKey, error: Error) -> Self {
+        Self::new(key, if matches!(error, Error::Halted(_)) { Effect::Blocked } else { Effect::Failed }, error)
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) const INSTALLATION: &str = "foresail/installation";
 pub struct Settings {
     /// The installation's name. Runs of one installation take turns, and prune only what it made.
     pub name: String,
-    /// Where the Lease and the inventories are kept; by default, [`Api::namespace`].
+    /// Where the Lease and the inventories are kept; by default, the namespace of the context or of the pod.
     pub namespace: Option<String>,
     /// Works out what would change, and writes nothing.
     pub dry_run: bool,
@@ -45,11 +45,19 @@ pub struct Settings {
 
 /// One of several processes that share a cluster's releases.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Shard {
     /// Which it is, from 0. The first also applies Kustomizations and prunes.
     pub index: u32,
     /// How many there are.
     pub count: u32,
+}
+
+impl Shard {
+    /// None unless `index` is less than `count`.
+    pub fn new(index: u32, count: u32) -> Option<Self> {
+        (index < count).then_some(Self { index, count })
+    }
 }
 
 impl Default for Settings {

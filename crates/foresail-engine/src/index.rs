@@ -9,9 +9,12 @@ use foresail_yaml::{MASK, Node, Style, Text, Value};
 
 use crate::fetch::SecretData;
 use crate::live::Live;
+use crate::object::is_marked;
 use crate::secrets::sops;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
+
+const SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
 
 /// What an object is wanted for, in the order in which the walk gives up on missing ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,13 +84,23 @@ impl Index {
         }
     }
 
-    /// What is in git beats a stand-in, unless it is encrypted.
+    /// What is in git beats a stand-in, unless it is encrypted or [only a first version](Self::is_seed).
     pub(crate) fn get(&self, key: &ObjectKey) -> Option<&Node> {
         let in_git = self.objects.get(key).or_else(|| self.expected.get(key));
-        match self.stand_ins.get(key) {
-            Some(stand_in) if in_git.is_none_or(is_encrypted) => Some(stand_in),
+        match (self.stand_ins.get(key), in_git) {
+            (stand_in, Some(seed)) if self.is_seed(key, seed) => {
+                let is_absent =
+                    !self.unanswered.contains_key(key) && self.given_up.iter().any(|asked| asked.key == *key);
+                stand_in.or((is_absent && is_marked(seed, SSA, "IfNotPresent")).then_some(seed))
+            }
+            (Some(stand_in), _) if in_git.is_none_or(is_encrypted) => Some(stand_in),
             _ => in_git,
         }
+    }
+
+    /// Whether it is data that Flux would not write over a real cluster's, which must therefore be asked first.
+    fn is_seed(&self, key: &ObjectKey, in_git: &Node) -> bool {
+        self.live.is_some() && !key.kind.is_flux() && is_left_to_cluster(in_git)
     }
 
     /// The object; none once it has been given up on; until then, a wait.
@@ -134,6 +147,12 @@ pub(crate) fn credential_keys(source: &Node) -> impl Iterator<Item = ObjectKey> 
     let namespace = ObjectId::of(source).namespace;
     let names = ["secretRef", "certSecretRef"].into_iter().filter_map(|field| source["spec"][field]["name"].as_str());
     names.map(move |name| ObjectKey::new(Kind::Secret, ObjectId::new(&namespace, name)))
+}
+
+/// Whether it is marked so that Flux never changes the cluster's copy.
+pub(crate) fn is_left_to_cluster(object: &Node) -> bool {
+    let marks = [(SSA, "IfNotPresent"), (SSA, "Ignore"), ("kustomize.toolkit.fluxcd.io/reconcile", "disabled")];
+    marks.iter().any(|(key, value)| is_marked(object, key, value))
 }
 
 fn is_encrypted(object: &Node) -> bool {

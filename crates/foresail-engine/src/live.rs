@@ -9,9 +9,10 @@ use std::collections::HashMap;
 
 use foresail_yaml::{MASK, Node, Text, Value};
 
-use crate::ObjectKey;
 use crate::fetch::SecretData;
 pub use crate::release::Resolved;
+pub use crate::secrets::mask_secret_data;
+use crate::{ObjectId, ObjectKey};
 
 /// What only a cluster knows.
 pub trait Live: Send + Sync {
@@ -21,24 +22,41 @@ pub trait Live: Send + Sync {
     /// Checks and decrypts a SOPS file as it is stored; none if it is no such file. `keys` is the Secret that
     /// `decryption.secretRef` names.
     fn decrypt(&self, name: &str, content: &[u8], keys: &SecretData) -> Result<Option<Decrypted>, String>;
+
+    /// Whether the chart of `release` has held Flux objects before. The walk then looks into it, wherever it comes from.
+    fn has_held_flux_objects(&self, release: &ObjectId) -> bool;
+}
+
+/// The real names of a release, which [`crate::Release`] may mask.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Names<'a> {
+    /// Helm's name for it.
+    pub release: &'a str,
+    /// Where its objects go.
+    pub target_namespace: &'a str,
+    /// Where its records go.
+    pub storage_namespace: &'a str,
 }
 
 /// A SOPS file whose MAC has been checked.
 #[derive(Default)]
 pub struct Decrypted {
     /// The plain file.
-    pub content: Vec<u8>,
+    pub(crate) content: Vec<u8>,
     values: HashMap<String, Option<Node>>,
 }
 
 impl Decrypted {
-    /// `values` gives what each `ENC[…]` stands for; none for a comment.
-    pub fn new(values: HashMap<String, Option<Node>>) -> Self {
-        Self { content: Vec::new(), values }
+    /// `values` gives what each `ENC[…]` stands for; none for a comment. `write` makes the plain file, for which it
+    /// is given the means to put those values into a node.
+    pub fn new(values: HashMap<String, Option<Node>>, write: impl FnOnce(&dyn Fn(&mut Node)) -> Vec<u8>) -> Self {
+        let known = Self { content: Vec::new(), values };
+        Self { content: write(&|node| known.restore(node)), ..known }
     }
 
     /// Puts the plain values, masked, in the place of those of this file's ciphertexts that `node` holds.
-    pub fn restore(&self, node: &mut Node) {
+    pub(crate) fn restore(&self, node: &mut Node) {
         let known = |node: &Node| self.values.get(node.as_str()?);
         if let Some(Some(plain)) = known(node) {
             *node = plain.clone().with_origin(node.origin.clone());

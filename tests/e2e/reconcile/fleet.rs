@@ -90,15 +90,15 @@ impl Fleet {
         self.write(&format!("cluster/{name}.yaml"), &helm_release(name, "app", spec));
     }
 
-    /// A Flux Kustomization of the folder `name`.
     pub(super) fn kustomization(&self, name: &str, spec: &str) {
-        let head = format!(
-            "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: NS}}"
-        );
-        self.write(
-            &format!("cluster/{name}.yaml"),
-            &format!("{head}\nspec: {{interval: 1m, prune: true, path: {name}, {SOURCE}, {spec}}}\n"),
-        );
+        self.write(&format!("cluster/{name}.yaml"), &kustomization(name, spec));
+    }
+
+    /// Makes the namespace `NS-other`.
+    pub(super) fn other_namespace(&self) -> String {
+        let name = format!("{}-other", self.namespace);
+        self.api.create("/api/v1/namespaces", json!({"metadata": {"name": name}}));
+        name
     }
 
     pub(super) fn command(&self, flags: &str) -> Command {
@@ -162,6 +162,11 @@ impl Fleet {
         !self.get(object).is_null()
     }
 
+    #[track_caller]
+    pub(super) fn uid(&self, object: &str) -> String {
+        self.get(object)["metadata"]["uid"].as_str().expect("the object should exist").to_owned()
+    }
+
     /// The statuses of a release's revisions, oldest first.
     pub(super) fn history(&self, release: &str) -> String {
         let list = self.api.get(&format!("{}?labelSelector=owner=helm,name={release}", self.path("secrets")));
@@ -214,12 +219,29 @@ impl From<Output> for Ended {
     }
 }
 
-const SOURCE: &str = "sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}";
+pub(super) const SOURCE: &str = "sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}";
 
 pub(super) fn helm_release(name: &str, chart: &str, spec: &str) -> String {
     let head =
         format!("apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {{name: {name}, namespace: NS}}");
     format!("{head}\nspec: {{interval: 1m, chart: {{spec: {{chart: charts/{chart}, {SOURCE}}}}}, {spec}}}\n")
+}
+
+/// A Flux Kustomization of the folder `name`.
+pub(super) fn kustomization(name: &str, spec: &str) -> String {
+    let head = format!(
+        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: {name}, namespace: NS}}"
+    );
+    format!("{head}\nspec: {{interval: 1m, prune: true, path: {name}, {SOURCE}, {spec}}}\n")
+}
+
+/// `object` with one of kustomize-controller's annotations, such as `prune: disabled`.
+pub(super) fn marked(object: &str, mark: &str) -> String {
+    object.replacen("metadata: {", &format!("metadata: {{annotations: {{kustomize.toolkit.fluxcd.io/{mark}}}, "), 1)
+}
+
+pub(super) fn config_map(name: &str, data: &str) -> String {
+    format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, namespace: NS}}, data: {{{data}}}}}\n")
 }
 
 pub(super) fn is_write(request: &Request) -> bool {

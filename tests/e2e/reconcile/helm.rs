@@ -58,3 +58,42 @@ fn we_upgrade_what_helm_installed_and_remove_the_fields_that_it_set() {
         assert_eq!(fleet.history("a"), "1:superseded 2:superseded 3:deployed");
     }
 }
+
+#[test]
+fn hooks_may_have_generated_names() {
+    let fleet = Fleet::new();
+    let hook = |name: &str, annotations: &str| {
+        format!(
+            "---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{generateName: {name}-, annotations: {{{annotations}}}}}}}\n"
+        )
+    };
+    let hooks = [
+        hook("test", "helm.sh/hook: test"),
+        hook("stays", "helm.sh/hook: pre-upgrade"),
+        hook("goes", "helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded"),
+    ];
+    fleet.write("charts/app/templates/hooks.yaml", &hooks.concat());
+    fleet.tool("helm install a repo/charts/app");
+    fleet.release("a", "");
+    fleet.expect("", "a=upgraded");
+    let names = fleet.tool("kubectl get configmaps -o name");
+    assert_eq!(["/test-", "/stays-", "/goes-"].map(|name| names.matches(name).count()), [0, 1, 0]);
+    fleet.tool("helm get hooks a");
+    fleet.remove("cluster/a.yaml");
+    fleet.expect("--prune", "a=pruned");
+}
+
+#[test]
+fn what_only_client_side_helm_accepts_fails_before_anything_is_written() {
+    let fleet = Fleet::new();
+    let template = fleet.sandbox.read("repo/charts/app/templates/app.yaml");
+    let twice = template.replace("image: web,", "image: web, env: [{name: A, value: x}, {name: A, value: z}],");
+    fleet.write("charts/app/templates/app.yaml", &twice);
+    fleet.tool("helm3 install a repo/charts/app --set web=success");
+    fleet.release("a", "values: {web: success}");
+    fleet.expect("", "a=failed").says("server-side apply is stricter");
+    assert_eq!(
+        (fleet.history("a").as_str(), &fleet.get("configmaps/a")["data"]["release"]),
+        ("1:deployed", &json!("1 false"))
+    );
+}

@@ -1,10 +1,6 @@
 use serde_json::json;
 
-use super::fleet::{Fleet, NOTHING, helm_release};
-
-fn config_map(name: &str, data: &str) -> String {
-    format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, namespace: NS}}, data: {{{data}}}}}\n")
-}
+use super::fleet::{Fleet, NOTHING, config_map, helm_release};
 
 #[test]
 fn all_applies_repairs_and_prunes_a_kustomizations_resources() {
@@ -57,4 +53,11 @@ fn a_kustomization_waits_for_the_releases_of_another_and_reads_what_they_made() 
     assert_eq!(fleet.get("configmaps/shop")["data"]["zone"], "eu");
     fleet.write("infra/base.yaml", &helm_release("base", "app", "values: {hook: failure}"));
     fleet.expect("", "base=failed shop=blocked");
+}
+
+#[test]
+fn an_object_of_an_unknown_flux_kind_is_not_dropped_silently() {
+    let fleet = Fleet::new();
+    fleet.write("cluster/a.yaml", &helm_release("a", "app", "").replace("HelmRelease", "Release"));
+    assert_eq!(fleet.run("--all").says("no kind `Release`").code, Some(1));
 }

@@ -142,6 +142,18 @@ fn drift_is_told_or_repaired() {
 }
 
 #[test]
+fn a_key_added_to_a_map_that_is_applied_whole_is_drift() {
+    let fleet = Fleet::new();
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {selector: {a: b}, ports: [{port: 80}]}}";
+    fleet.write("charts/app/templates/service.yaml", service);
+    fleet.release("a", "driftDetection: {mode: enabled}");
+    fleet.expect("", "a=installed");
+    fleet.api.patch(&fleet.path("services/a"), json!({"spec": {"selector": {"c": "d"}}}));
+    fleet.expect("", "a=repaired");
+    assert_eq!(fleet.get("services/a")["spec"]["selector"], json!({"a": "b"}));
+}
+
+#[test]
 fn a_failure_holds_back_only_its_dependents() {
     let fleet = Fleet::new();
     fleet.release("broken", "values: {hook: failure}");

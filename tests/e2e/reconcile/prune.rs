@@ -54,3 +54,30 @@ fn a_renamed_release_needs_leave_to_uninstall() {
     fleet.expect("--prune", "a=installed");
     assert_eq!([fleet.history("a"), fleet.history("b")], ["", "1:deployed"]);
 }
+
+#[test]
+fn a_slip_in_only_is_told_before_anything_is_written() {
+    let fleet = Fleet::new();
+    fleet.release("a", "");
+    fleet.expect("", "a=installed");
+    fleet.remove("cluster/a.yaml");
+    fleet.release("b", "");
+    assert_eq!(fleet.run("--prune --only b --only nope").says("matches nothing").code, Some(1));
+    assert_eq!([fleet.history("a"), fleet.history("b")], ["1:deployed", ""]);
+}
+
+#[test]
+fn a_stamp_has_no_more_rights_than_its_namespace() {
+    let fleet = Fleet::new();
+    let other = fleet.other_namespace();
+    fleet.tool(&format!("kubectl create rolebinding boss --clusterrole=cluster-admin --serviceaccount={other}:boss"));
+    fleet.release("a", "");
+    let foreign =
+        helm_release("b", "app", "releaseName: b, serviceAccountName: boss, targetNamespace: NS, storageNamespace: NS");
+    fleet.write("cluster/b.yaml", &foreign.replace("namespace: NS}", "namespace: NS-other}"));
+    fleet.expect("", "a=installed b=installed");
+    ["a", "b"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
+    let ended = fleet.expect("--prune --prune-limit 100 --default-service-account tenant", "a=failed b=failed");
+    ended.says(&format!("system:serviceaccount:{}:tenant", fleet.namespace));
+    fleet.expect("--prune --prune-limit 100", "a=pruned b=pruned");
+}

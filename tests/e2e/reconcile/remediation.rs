@@ -80,3 +80,25 @@ fn a_failing_test_fails_the_release_unless_it_is_ignored() {
     fleet.expect("", "a=failed b=installed c=installed");
     assert_eq!(["jobs/b-test", "jobs/c-test"].map(|job| fleet.has(job)), [true, false]);
 }
+
+#[test]
+fn the_mending_of_a_refused_install_is_an_upgrade() {
+    let fleet = Fleet::new();
+    let metadata = "{name: password, annotations: {helm.sh/hook: pre-install}}";
+    fleet.write("charts/app/templates/hook.yaml", &format!("{{apiVersion: v1, kind: Secret, metadata: {metadata}}}"));
+    fleet.release("a", "values: {extra: [Not_A_Name]}");
+    fleet.expect("", "a=failed");
+    let uid = fleet.uid("secrets/password");
+    fleet.release("a", "");
+    fleet.expect("", "a=upgraded");
+    assert_eq!(fleet.uid("secrets/password"), uid);
+}
+
+#[test]
+fn create_namespace_mends_an_install_that_lacked_one() {
+    let fleet = Fleet::new();
+    fleet.release("a", "targetNamespace: NS-new");
+    fleet.expect("", "a=failed");
+    fleet.release("a", "targetNamespace: NS-new, install: {createNamespace: true}");
+    fleet.expect("", "a=installed");
+}

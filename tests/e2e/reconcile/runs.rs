@@ -1,8 +1,10 @@
 //! Runs that meet each other, or are stopped.
 
+use std::net::TcpListener;
 use std::process::Child;
+use std::sync::{Arc, Barrier};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::fleet::{Ended, Fleet, is_lease, is_write};
 use crate::rig::kube::eventually;
@@ -72,7 +74,7 @@ fn a_run_that_loses_its_lease_writes_no_more() {
     let fleet = Fleet::new();
     let first = stuck(&fleet, "");
     fleet.api.patch(&fleet.path("leases/foresail"), json!({"spec": {"holderIdentity": "another"}}));
-    Ended::of(first).is("a=failed").says("lost its Lease");
+    Ended::of(first).is("a=blocked").says("lost its Lease");
     assert_eq!(fleet.history("a"), "1:pending-install");
     assert_eq!(fleet.get("leases/foresail")["spec"]["holderIdentity"], "another");
 }
@@ -82,7 +84,7 @@ fn sigterm_ends_cleanly_and_the_next_run_finishes() {
     let fleet = Fleet::new();
     let first = stuck(&fleet, "");
     fleet.sandbox.run(&format!("kill -TERM {}", first.id()));
-    Ended::of(first).is("a=failed").says("told to stop");
+    Ended::of(first).is("a=blocked").says("told to stop");
     assert_eq!(fleet.history("a"), "1:failed");
     assert!(fleet.get("leases/foresail")["spec"]["holderIdentity"].is_null());
     finish_hook(&fleet);
@@ -107,4 +109,42 @@ fn shards_share_the_releases_and_wait_for_each_other() {
     });
     assert!(counts.iter().sum::<usize>() == 10 && !counts.contains(&10), "{counts:?}");
     assert_eq!(fleet.get("configmaps/r9")["data"]["k"], "passed");
+}
+
+#[test]
+fn what_another_shard_has_just_installed_is_not_pruned() {
+    let fleet = Fleet::new();
+    let barrier = Arc::new(Barrier::new(2));
+    let held = barrier.clone();
+    let proxy = fleet.proxy(move |request, api| {
+        if request.path == "/api/v1/secrets" {
+            held.wait();
+            held.wait();
+        }
+        api.forward(request)
+    });
+    let first = fleet.spawn_through(&proxy, "--shard 0/2 --prune --prune-limit 100 --lease-duration 1m");
+    barrier.wait();
+    let names = ["a", "b", "c", "d", "e", "f", "g", "h", "ij", "klm"];
+    names.iter().for_each(|name| fleet.release(name, ""));
+    let installed = fleet.run("--shard 1/2").statuses("releases");
+    names.iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
+    barrier.wait();
+    Ended::of(first).is("");
+    assert!(installed.contains("=installed"));
+    fleet.expect("--prune --prune-limit 100", &installed.replace("installed", "pruned"));
+}
+
+#[test]
+fn a_second_signal_ends_a_run_that_hangs_and_the_log_stays_json() {
+    let (fleet, server) = (Fleet::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let line = format!("foresail reconcile --url http://{}/fleet --log-format json", server.local_addr().unwrap());
+    let child = fleet.sandbox.command(&line).stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let _unanswered = server.accept().unwrap();
+    ["TERM", "INT"].iter().for_each(|signal| drop(fleet.sandbox.run(&format!("kill -{signal} {}", child.id()))));
+    let (stopped, fatal) = (Ended::of(child), fleet.run("--log-format json --only nope"));
+    for (ended, part) in [(stopped, "ends without waiting"), (fatal, "matches nothing")] {
+        let lines: Vec<Value> = ended.says(part).text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!((ended.code, &lines.last().unwrap()["level"]), (Some(1), &json!("error")));
+    }
 }

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::fleet::{Ended, Fleet, helm_release};
+use super::fleet::{Ended, Fleet, config_map, helm_release, marked};
 
 #[track_caller]
 fn assert_hides(ended: &Ended, secrets: &[&str]) {
@@ -126,4 +126,51 @@ fn sops_files_are_verified_as_stored_and_decrypted() {
         .sandbox
         .write("repo/apps/db.yaml", &fleet.sandbox.read("repo/apps/db.yaml").replace("name: second", "name: other"));
     refused("", "MAC doesn't match");
+}
+
+#[test]
+fn a_name_that_is_made_from_a_secret_is_masked() {
+    let fleet = Fleet::new();
+    fleet.api.create(&fleet.path("secrets"), json!({"metadata": {"name": "db"}, "stringData": {"word": "hunter2"}}));
+    let spec = "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+    let claim = format!(
+        "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: 'WORD-tls', namespace: NS}}, spec: {spec}}}"
+    );
+    fleet.write("charts/app/templates/claim.yaml", &claim.replace("WORD", "{{ .Values.word }}"));
+    fleet.release("a", "timeout: 200ms, valuesFrom: [{kind: Secret, name: db, valuesKey: word, targetPath: word}]");
+    fleet.kustomization("apps", "wait: true, timeout: 200ms, postBuild: {substituteFrom: [{kind: Secret, name: db}]}");
+    fleet.write("apps/claim.yaml", &claim.replace("WORD", "${word}-own"));
+    assert_hides(fleet.expect("--all", "a=failed").says("it is not bound"), &["hunter"]);
+    assert_eq!(fleet.run("--show-secrets").says("needs `--dry-run`").code, Some(2));
+
+    ["a", "apps"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
+    assert_hides(fleet.expect("--all --prune --dry-run", "a=pruned").says("PersistentVolumeClaim"), &["hunter"]);
+    let failures = fleet.get("secrets/foresail.failures.a");
+    fleet
+        .api
+        .patch(&fleet.path("persistentvolumeclaims/hunter2-tls"), json!({"metadata": {"finalizers": ["a.example/b"]}}));
+    assert_hides(fleet.expect("--prune", "a=failed").says("still being deleted"), &["hunter"]);
+    assert!(!json!([fleet.get("events"), failures]).to_string().contains("hunter"));
+}
+
+#[test]
+fn what_git_only_seeds_is_read_from_the_cluster() {
+    let fleet = Fleet::new();
+    for (name, mark) in [("a", "ssa: IfNotPresent"), ("b", "reconcile: disabled")] {
+        fleet.write(
+            &format!("cluster/{name}-seed.yaml"),
+            &marked(&config_map(&format!("{name}-seed"), "k: seed"), mark),
+        );
+        fleet.release(
+            name,
+            &format!("valuesFrom: [{{kind: ConfigMap, name: {name}-seed, valuesKey: k, targetPath: data.k}}]"),
+        );
+    }
+    fleet.expect("", "a=installed b=failed");
+    assert_eq!(fleet.get("configmaps/a")["data"]["k"], "seed");
+    for name in ["a-seed", "b-seed"] {
+        fleet.api.create(&fleet.path("configmaps"), json!({"metadata": {"name": name}, "data": {"k": "real"}}));
+    }
+    fleet.expect("--all", "a=upgraded b=installed");
+    assert_eq!(["a", "b"].map(|name| fleet.get(&format!("configmaps/{name}"))["data"]["k"].clone()), ["real"; 2]);
 }

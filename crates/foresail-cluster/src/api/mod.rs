@@ -2,6 +2,8 @@
 
 mod discovery;
 mod reference;
+mod secret_names;
+mod signals;
 mod transport;
 
 use std::sync::{Arc, Mutex};
@@ -11,10 +13,11 @@ pub(crate) use discovery::Discovery;
 use discovery::{AGGREGATED, Served};
 use http::Method;
 pub(crate) use reference::{Identity, Reference};
+use secret_names::SecretNames;
 use serde_json::{Value, json};
 use transport::{Call, Effect, JSON, Transport};
 
-use crate::error::{Error, Result, optional};
+use crate::error::{Error, Result, RunError, optional};
 use crate::guard::{Guard, lock};
 use crate::json::text;
 
@@ -32,22 +35,25 @@ pub struct Api {
 struct Shared {
     transport: Transport,
     discovery: Mutex<Option<Arc<Discovery>>>,
+    secret_names: SecretNames,
 }
 
 impl Api {
     /// Connects by `KUBECONFIG`, else `~/.kube/config`, else the pod's account.
-    pub fn connect() -> std::result::Result<Self, Error> {
-        let shared = Shared { transport: Transport::connect()?, discovery: Mutex::default() };
+    pub fn connect() -> std::result::Result<Self, RunError> {
+        let transport = Transport::connect().map_err(RunError)?;
+        let shared = Shared { transport, discovery: Mutex::default(), secret_names: SecretNames::default() };
         Ok(Self { shared: Arc::new(shared), user: None })
     }
 
-    /// From now on, SIGTERM and SIGINT end a run cleanly instead of ending the process.
-    pub fn halt_on_signals(&self) -> std::io::Result<()> {
-        self.shared.transport.halt_on_signals()
+    /// From now on, SIGTERM and SIGINT end a run cleanly instead of ending the process. `give_up` is called at a
+    /// second signal, or if the run is slow to end. It should end the process, which is as safe as a crash.
+    pub fn halt_on_signals(&self, give_up: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
+        self.shared.transport.halt_on_signals(give_up)
     }
 
     /// The namespace of the kubeconfig's context, or of the pod.
-    pub fn namespace(&self) -> &str {
+    pub(crate) fn namespace(&self) -> &str {
         self.shared.transport.namespace()
     }
 
@@ -58,6 +64,10 @@ impl Api {
 
     pub(crate) fn guard(&self) -> &Guard {
         &self.shared.transport.guard
+    }
+
+    pub(crate) fn secret_names(&self) -> &SecretNames {
+        &self.shared.secret_names
     }
 
     pub(crate) fn as_service_account(&self, namespace: &str, name: &str) -> Self {
@@ -91,12 +101,12 @@ impl Api {
         self.discovery()?.exactly(api_version, kind).cloned().ok_or_else(unknown)
     }
 
-    /// `reference` in a version that is still served; none if its kind is gone, and the object with it.
-    pub(crate) fn still_served(&self, reference: &Reference) -> Result<Option<Reference>> {
+    /// The object in a version that is still served. If its kind is gone, so is the object.
+    pub(crate) fn get_in_any_version(&self, reference: &Reference) -> Result<Option<Value>> {
         let discovery = self.discovery()?;
         let served = discovery.exactly(&reference.api_version, &reference.kind);
         match served.or_else(|| discovery.in_any_version(reference.group(), &reference.kind)) {
-            Some(served) => Ok(Some(Reference { api_version: served.api_version.clone(), ..reference.clone() })),
+            Some(served) => self.get(&Reference { api_version: served.api_version.clone(), ..reference.clone() }),
             None if discovery.unavailable.contains(reference.group()) => {
                 Err(Error::Unreachable(format!("the server of `{}` doesn't answer", reference.group())))
             }
@@ -122,6 +132,20 @@ impl Api {
         let object = Reference::of(body);
         let path = format!("{}?fieldManager={manager}", self.collection_path(&object)?);
         self.write(self.call(Method::POST, "create", &object, path), JSON, body)
+    }
+
+    /// Fails as [`Self::create`] would.
+    pub(crate) fn try_create(&self, body: &Value) -> Result<Value> {
+        let object = Reference::of(body);
+        let path = format!("{}?dryRun=All", self.collection_path(&object)?);
+        self.send(Call { body: Some((JSON, body)), ..self.call(Method::POST, "create", &object, path) })
+    }
+
+    /// What [`Self::replace`] would make of the object.
+    pub(crate) fn try_replace(&self, body: &Value) -> Result<Value> {
+        let object = Reference::of(body);
+        let path = format!("{}?dryRun=All", self.object_path(&object)?);
+        self.send(Call { body: Some((JSON, body)), ..self.call(Method::PUT, "update", &object, path) })
     }
 
     /// Replaces an object, if it still has the `resourceVersion` that `body` may name.
@@ -166,10 +190,10 @@ impl Api {
     pub(crate) fn write_lease(&self, body: &Value, timeout: Duration) -> Result<Value> {
         let lease = Reference::of(body);
         // The path is spelled out so that a renewal never waits for discovery.
-        let leases = format!("/apis/{}/namespaces/{}/leases", lease.api_version, segment(&lease.namespace)?);
+        let leases = format!("/apis/{}/namespaces/{}/leases", lease.api_version, self.segment(&lease.namespace)?);
         let call = match body["metadata"]["resourceVersion"].is_null() {
             true => self.call(Method::POST, "create", &lease, leases),
-            false => self.call(Method::PUT, "update", &lease, format!("{leases}/{}", segment(&lease.name)?)),
+            false => self.call(Method::PUT, "update", &lease, format!("{leases}/{}", self.segment(&lease.name)?)),
         };
         self.send(Call { body: Some((JSON, body)), effect: Effect::Lease(timeout), ..call })
     }
@@ -205,7 +229,7 @@ impl Api {
     }
 
     fn call(&self, method: Method, verb: &str, object: &Reference, path: String) -> Call<'_> {
-        let attempt = format!("{verb} {object}");
+        let attempt = format!("{verb} {}", self.secret_names().describe(object));
         Call { method, path, accept: JSON, body: None, effect: Effect::None, user: self.user.as_deref(), attempt }
     }
 
@@ -214,29 +238,32 @@ impl Api {
     }
 
     fn send(&self, call: Call) -> Result<Value> {
-        self.shared.transport.send(&call)
+        self.shared.transport.send(&call).map_err(|error| self.secret_names().scrub(error))
     }
 
     fn collection_path(&self, object: &Reference) -> Result<String> {
         let Served { api_version, plural, is_namespaced, .. } = self.served(&object.api_version, &object.kind)?;
         let root = if api_version.contains('/') { "apis" } else { "api" };
         Ok(match is_namespaced && !object.namespace.is_empty() {
-            true => format!("/{root}/{api_version}/namespaces/{}/{plural}", segment(&object.namespace)?),
+            true => format!("/{root}/{api_version}/namespaces/{}/{plural}", self.segment(&object.namespace)?),
             false => format!("/{root}/{api_version}/{plural}"),
         })
     }
 
     fn object_path(&self, object: &Reference) -> Result<String> {
-        Ok(format!("{}/{}", self.collection_path(object)?, segment(&object.name)?))
+        Ok(format!("{}/{}", self.collection_path(object)?, self.segment(&object.name)?))
+    }
+
+    fn segment(&self, name: &str) -> Result<String> {
+        let shown = || self.secret_names().shown(name);
+        segment(name)
+            .ok_or_else(|| Error::Invalid(format!("`{}` can't be the name of an object or a namespace", shown())))
     }
 }
 
 /// A name must not lead to another path: an empty one would address the whole collection.
-fn segment(name: &str) -> Result<String> {
-    if matches!(name, "" | "." | "..") || name.contains(['/', '%']) {
-        return Err(Error::Invalid(format!("`{name}` can't be the name of an object or a namespace")));
-    }
-    Ok(escape(name))
+fn segment(name: &str) -> Option<String> {
+    (!matches!(name, "" | "." | "..") && !name.contains(['/', '%'])).then(|| escape(name))
 }
 
 fn escape(text: &str) -> String {
@@ -255,7 +282,7 @@ mod tests {
     fn a_name_stays_one_segment() {
         assert_eq!(segment("system:a b?x#").unwrap(), "system%3Aa%20b%3Fx%23");
         for name in ["", ".", "..", "../secrets", "a%2Fb"] {
-            assert!(segment(name).is_err(), "{name}");
+            assert!(segment(name).is_none(), "{name}");
         }
     }
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 use crate::json::text;
 
 /// Names an object. The namespace of one that is cluster-wide is empty.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Reference {
     pub api_version: String,
     pub kind: String,

@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use crate::error::{Error, Result};
-use crate::guard::{Guard, Halt};
+use crate::guard::Guard;
 use crate::json::text;
 
 const TRIES: u32 = 6;
@@ -73,21 +73,9 @@ impl Transport {
         self.requests.load(Ordering::Relaxed)
     }
 
-    #[cfg(unix)]
-    pub(super) fn halt_on_signals(&self) -> std::io::Result<()> {
-        use tokio::signal::unix::{SignalKind, signal};
+    pub(super) fn halt_on_signals(&self, give_up: impl FnOnce() + Send + 'static) -> std::io::Result<()> {
         let _entered = self.runtime.enter();
-        for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-            let (mut signals, guard) = (signal(kind)?, self.guard.clone());
-            self.runtime.spawn(async move { signals.recv().await.map(|()| guard.halt(Halt::Signal)) });
-        }
-        Ok(())
-    }
-
-    #[cfg(not(unix))]
-    pub(super) fn halt_on_signals(&self) -> std::io::Result<()> {
-        let guard = self.guard.clone();
-        self.runtime.spawn(async move { tokio::signal::ctrl_c().await.map(|()| guard.halt(Halt::Signal)) });
+        self.runtime.spawn(super::signals::watch(self.guard.clone(), give_up)?);
         Ok(())
     }
 

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use foresail_engine::{Kind, ObjectId, ObjectKey};
+use foresail_engine::ObjectKey;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::{Api, Reference};
 use crate::error::Result;
 use crate::json::text;
+use crate::lineage::Link;
 use crate::objects::Manager;
 use crate::settings::INSTALLATION;
 use crate::{Settings, digest};
@@ -18,34 +19,42 @@ use crate::{Settings, digest};
 const INVENTORY: &str = "foresail/inventory";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Inventory {
     pub installation: String,
-    /// The Kustomization or the `ResourceSet`.
-    pub kind: String,
-    pub namespace: String,
-    pub name: String,
-    pub owners: Vec<String>,
-    /// Whether it was suspended, or doesn't prune.
-    pub is_kept: bool,
+    /// The Kustomization or the `ResourceSet`, what applied that, and so on.
+    pub owners: Vec<Link>,
     pub service_account: Option<String>,
     /// What it applies and, until that is pruned, what it no longer does.
     pub objects: Vec<Entry>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Entry {
     #[serde(flatten)]
     pub reference: Reference,
     /// Of the object as it was last applied; empty while that is under way.
     pub digest: String,
     pub has_secrets: bool,
+    /// Its name or namespace, if that was made from a secret.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secret_names: Vec<String>,
+}
+
+impl Default for Entry {
+    fn default() -> Self {
+        Self { reference: Reference::default(), digest: String::new(), has_secrets: true, secret_names: Vec::new() }
+    }
 }
 
 impl Inventory {
-    pub(crate) fn key(&self) -> Option<ObjectKey> {
-        Some(ObjectKey::new(Kind::named(&self.kind)?, ObjectId::new(&self.namespace, &self.name)))
+    fn key(&self) -> Option<ObjectKey> {
+        self.owners.first()?.key()
+    }
+
+    pub(super) fn prunes(&self) -> bool {
+        self.owners.first().is_some_and(|own| own.prunes)
     }
 }
 

@@ -2,7 +2,7 @@
 
 mod inventory;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use foresail_engine::{Kind, ObjectKey, api_group};
@@ -14,11 +14,13 @@ use crate::api::{Api, Identity, Reference};
 use crate::error::{Error, Result};
 use crate::json::{annotation, given, is_true, label};
 use crate::objects::readiness::{self, Readiness};
-use crate::objects::{self, Manager, Object, wait};
+use crate::objects::{self, Manager, Object, secret_names, wait};
 use crate::release::{check_unowned, duration};
 use crate::{Effect, ObjectChange, Outcome, digest};
 
 const GROUP: &str = "kustomize.toolkit.fluxcd.io";
+/// Flux's kinds that change nothing of what is rendered, which the engine therefore doesn't know.
+const UNFOLLOWED_KINDS: [&str; 5] = ["Alert", "Provider", "Receiver", "ImageUpdateAutomation", "FluxReport"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub(crate) struct Kustomization<'a> {
@@ -32,9 +34,18 @@ impl Kustomization<'_> {
     /// `stored` is its inventory as it is, and `heading` what that should say apart from the objects.
     pub(crate) fn apply(&self, stored: Option<&Inventory>, heading: Inventory) -> Result<Outcome> {
         let (key, objects, dry_run) = (&self.built.key, self.objects()?, self.inventories.settings.dry_run);
+        if let Some(fault) = unknown_flux_object(self.built) {
+            return Err(Error::Invalid(fault));
+        }
         let earlier = stored.iter().flat_map(|stored| &stored.objects);
         let mut entries: BTreeMap<Identity, Entry> =
             earlier.map(|entry| (entry.reference.identity(), entry.clone())).collect();
+        let known: BTreeSet<Identity> = entries.keys().cloned().collect();
+        // What leaves while it doesn't prune is forgotten, as by Flux, so that `prune: true` later doesn't reach it.
+        if !heading.prunes() || stored.is_some_and(|stored| !stored.prunes()) {
+            let present: BTreeSet<Identity> = objects.iter().map(|object| object.reference.identity()).collect();
+            entries.retain(|identity, _| present.contains(identity));
+        }
         let mut stored = stored.cloned();
         let mut store = |entries: &BTreeMap<Identity, Entry>| {
             let inventory = Inventory { objects: entries.values().cloned().collect(), ..heading.clone() };
@@ -60,8 +71,9 @@ impl Kustomization<'_> {
                 continue;
             }
             if dry_run {
-                let had_secrets = object.source.has_secrets() || earlier.is_some_and(|entry| entry.has_secrets);
-                changes.extend(object.change(&self.api, Manager::FORESAIL, live.as_ref(), had_secrets)?);
+                let earlier = earlier.filter(|_| known.contains(&object.reference.identity()));
+                let had_secrets = object.source.has_secrets() || earlier.is_none_or(|entry| entry.has_secrets);
+                changes.extend(self.preview_one(object, live.as_ref(), had_secrets)?);
             } else if self.apply_one(object, live.as_ref())? {
                 applied.push(object.describe());
             }
@@ -82,6 +94,8 @@ impl Kustomization<'_> {
     pub(crate) fn await_health(&self) -> Result<()> {
         let spec = &self.built.object["spec"];
         let named = |check: &Node| {
+            let secret = ["name", "namespace"].into_iter().filter(|field| check[*field].mask().is_some());
+            secret.filter_map(|field| given(&check[field])).for_each(|name| self.api.secret_names().add(name));
             let field = |name| given(&check[name]).unwrap_or_default();
             let namespace = given(&check["namespace"]).unwrap_or(&self.built.key.id.namespace);
             // Flux takes a check without a version for a workload's.
@@ -129,6 +143,20 @@ impl Kustomization<'_> {
         Ok(!is_as_before || !matches!(object.departure(&self.api, Manager::FORESAIL, live), Ok(None)))
     }
 
+    fn preview_one(&self, object: &Object, live: Option<&Value>, had_secrets: bool) -> Result<Option<ObjectChange>> {
+        match object.change(&self.api, Manager::FORESAIL, live, had_secrets) {
+            Err(error) if self.recreates(object, &error) => {
+                Ok(Some(ObjectChange::update(object, live, &object.body, had_secrets)))
+            }
+            change => change,
+        }
+    }
+
+    fn recreates(&self, object: &Object, refusal: &Error) -> bool {
+        let is_forced = is_true(&self.built.object["spec"]["force"]) || is_marked(&object.body, "force", "enabled");
+        is_forced && refusal.is_about_immutable_field()
+    }
+
     /// Whether that changed it.
     fn apply_one(&self, object: &Object, live: Option<&Value>) -> Result<bool> {
         let Reference { api_version, kind, namespace, .. } = &object.reference;
@@ -138,9 +166,8 @@ impl Kustomization<'_> {
                 object.describe()
             )));
         }
-        let is_forced = is_true(&self.built.object["spec"]["force"]) || is_marked(&object.body, "force", "enabled");
         let applied = match (object.apply(&self.api, Manager::FORESAIL, live), live) {
-            (Err(error), Some(live)) if is_forced && is_about_immutable_field(&error) => {
+            (Err(error), Some(live)) if self.recreates(object, &error) => {
                 objects::delete(&self.api, live, "Background")?;
                 wait::until_gone(&self.api, vec![object.reference.clone()], self.timeout())?;
                 object.apply(&self.api, Manager::FORESAIL, None)?
@@ -167,15 +194,27 @@ pub(crate) fn all_objects(api: &Api, built: &foresail_engine::Kustomization) -> 
 pub(crate) fn may_delete(key: &ObjectKey, live: &Value) -> bool {
     let group = if key.kind == Kind::ResourceSet { "resourceset.fluxcd.controlplane.io" } else { GROUP };
     let has = |field: &str, value: &str| label(live, &format!("{group}/{field}")) == value;
-    let is_kept =
-        is_marked(live, "prune", "disabled") || annotation(live, "fluxcd.controlplane.io/prune") == "disabled";
     let is_a_releases = !annotation(live, "meta.helm.sh/release-name").is_empty();
-    has("name", &key.id.name) && has("namespace", &key.id.namespace) && !is_kept && !is_exempt(live) && !is_a_releases
+    has("name", &key.id.name) && has("namespace", &key.id.namespace) && !is_kept(live) && !is_a_releases
 }
 
-/// What a dry run shows of an object that would be pruned. Nothing says which of its fields came from secrets.
-pub(crate) fn deletion(live: &Value) -> ObjectChange {
-    ObjectChange::deletion(live, true)
+/// Whether it asks not to be pruned.
+pub(crate) fn is_kept(object: &Value) -> bool {
+    is_marked(object, "prune", "disabled")
+        || annotation(object, "fluxcd.controlplane.io/prune") == "disabled"
+        || is_exempt(object)
+}
+
+/// What is wrong, if it holds an object in one of Flux's groups that would be neither followed nor applied.
+pub(crate) fn unknown_flux_object(built: &foresail_engine::Kustomization) -> Option<String> {
+    let is_unknown = |resource: &&Node| {
+        let is_unfollowed = UNFOLLOWED_KINDS.contains(&resource["kind"].as_str().unwrap_or_default());
+        is_flux_group(api_group(resource)) && Kind::of(resource).is_none() && !is_unfollowed
+    };
+    let resource = built.resources.iter().find(is_unknown)?;
+    let kind = resource["kind"].mask().or(resource["kind"].as_str()).unwrap_or_default();
+    let place = resource.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
+    Some(format!("Flux has no kind `{kind}` in that API group{place}"))
 }
 
 fn entry_of(object: &Object) -> Entry {
@@ -183,23 +222,21 @@ fn entry_of(object: &Object) -> Entry {
         reference: object.reference.clone(),
         digest: digest(&object.body.to_string()),
         has_secrets: object.source.has_secrets(),
+        secret_names: secret_names(&object.source).into_iter().map(str::to_owned).collect(),
     }
 }
 
 fn is_flux_group(group: &str) -> bool {
-    [".fluxcd.io", "fluxcd.controlplane.io", "flux.weave.works"].iter().any(|end| group.ends_with(end))
+    let ends =
+        [".toolkit.fluxcd.io", ".extensions.fluxcd.io", "helm.fluxcd.io", "fluxcd.controlplane.io", "flux.weave.works"];
+    ends.iter().any(|end| group.ends_with(end))
 }
 
 pub(crate) fn is_exempt(object: &Value) -> bool {
     is_marked(object, "reconcile", "disabled") || is_marked(object, "ssa", "Ignore")
 }
 
-pub(crate) fn is_marked(object: &Value, name: &str, value: &str) -> bool {
+fn is_marked(object: &Value, name: &str, value: &str) -> bool {
     let key = format!("{GROUP}/{name}");
     [label(object, &key), annotation(object, &key)].iter().any(|found| found.eq_ignore_ascii_case(value))
-}
-
-fn is_about_immutable_field(error: &Error) -> bool {
-    let phrases = ["immutable", "Forbidden: updates to", "cannot change roleRef", "may not change once set"];
-    matches!(error, Error::Refused { code: 422, message, .. } if phrases.iter().any(|phrase| message.contains(phrase)))
 }

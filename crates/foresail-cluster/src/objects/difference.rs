@@ -1,11 +1,12 @@
 //! How an object in the cluster differs from what would be applied.
 
+use foresail_engine::live::mask_secret_data;
 use foresail_yaml::{MASK, Node, Value as Yaml};
 use serde_json::Value;
 
-use super::{Manager, Object};
+use super::{Manager, Object, managers, mask_secret_names};
 use crate::api::Api;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::json::{self, to_node};
 
 /// One object before and after a run, fit to be shown once it is [redacted](Node::redacted).
@@ -21,8 +22,12 @@ pub struct ObjectChange {
 impl Object {
     /// What applying would make of `live`, unless that is what it is already.
     pub(crate) fn departure(&self, api: &Api, manager: Manager, live: &Value) -> Result<Option<Value>> {
-        // Most objects plainly hold what was applied. Only the server knows that `0.5` is `500m`.
-        if holds(live, &essence(&self.body)) { Ok(None) } else { self.outcome(api, manager, live) }
+        // Most objects plainly hold what was applied. Only the server knows that `0.5` is `500m`, or that a key which
+        // someone has added is in a map that is applied as a whole.
+        if managers::is_alone(live, manager.name) && holds(live, &essence(&self.body)) {
+            return Ok(None);
+        }
+        Ok(Some(self.try_apply(api, manager)?).filter(|applied| essence(applied) != essence(live)))
     }
 
     /// What a dry run shows for it. It fails if the server would refuse it.
@@ -35,21 +40,18 @@ impl Object {
     ) -> Result<Option<ObjectChange>> {
         api.guard().check()?;
         let Some(live) = live else {
-            // A new object may need a namespace, a CRD or an account that a real run would make first.
+            // A real run may make what it lacks first.
             return match self.try_apply(api, manager) {
-                Ok(_) | Err(Error::UnknownKind { .. } | Error::Refused { code: 403 | 404, .. }) => {
-                    Ok(Some(ObjectChange::creation(self)))
-                }
-                Err(error) => Err(error),
+                Err(error) if !error.is_premature() => Err(error),
+                _ => Ok(Some(ObjectChange::creation(self))),
             };
         };
-        Ok(self.outcome(api, manager, live)?.map(|wanted| ObjectChange::update(self, Some(live), &wanted, had_secrets)))
-    }
-
-    /// As [`Self::departure`], but it also sees the fields that are no longer applied.
-    pub(crate) fn outcome(&self, api: &Api, manager: Manager, live: &Value) -> Result<Option<Value>> {
-        let applied = self.try_apply(api, manager)?;
-        Ok((essence(&applied) != essence(live)).then_some(applied))
+        let mut wanted = self.try_apply(api, manager)?;
+        if managers::drop_inherited(&mut wanted, live, manager.name, manager.predecessor) {
+            // Some of those fields were defaults, which the server fills in again.
+            wanted = api.try_replace(&wanted).unwrap_or(wanted);
+        }
+        Ok((essence(&wanted) != essence(live)).then(|| ObjectChange::update(self, Some(live), &wanted, had_secrets)))
     }
 }
 
@@ -58,8 +60,9 @@ impl ObjectChange {
         Self::update(object, None, &object.body, false)
     }
 
-    pub(crate) fn deletion(live: &Value, had_secrets: bool) -> Self {
+    pub(crate) fn deletion(api: &Api, live: &Value, had_secrets: bool) -> Self {
         let mut live = to_node(&essence(live));
+        mask_secret_names(api, &mut live);
         if had_secrets {
             mask_unless_in(&mut live, &Node::null());
         }
@@ -169,16 +172,6 @@ fn mask_unless_in(object: &mut Node, public: &Node) {
     }
     for (field, name) in before["metadata"].entries().filter(|(key, _)| matches!(key.as_str(), "name" | "namespace")) {
         *object.entry("metadata").entry(field) = name.clone();
-    }
-}
-
-/// Masks the data of a Secret, and leaves any other object alone.
-pub(crate) fn mask_secret_data(object: &mut Node) {
-    if object["kind"].as_str() == Some("Secret") {
-        for field in ["data", "stringData"] {
-            let data = object.get_mut(field).and_then(Node::as_map_mut);
-            data.into_iter().flat_map(|data| data.iter_mut()).for_each(|(_, datum)| datum.set_mask(MASK));
-        }
     }
 }
 

@@ -8,8 +8,9 @@ pub(crate) mod wait;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use foresail_yaml::Node;
+use foresail_yaml::{MASK, Node};
 use secrets::Secrets;
+pub(crate) use secrets::secret_names;
 use serde_json::{Value, json};
 
 use crate::api::{Api, Reference};
@@ -43,11 +44,18 @@ pub(crate) struct Object {
 impl Object {
     /// The objects of a document: none if it is empty, and the items of a `List`. `namespace` is the default.
     pub(crate) fn all_in(api: &Api, document: &Node, namespace: &str, is_opaque: bool) -> Result<Vec<Self>> {
+        let objects = Self::named_or_not(api, document, namespace, is_opaque)?;
+        objects.iter().find(|object| !object.is_named()).map_or(Ok(()), |object| Err(object.lacks("metadata.name")))?;
+        Ok(objects)
+    }
+
+    /// As [`Self::all_in`], but `generateName` does for a name.
+    pub(crate) fn named_or_not(api: &Api, document: &Node, namespace: &str, is_opaque: bool) -> Result<Vec<Self>> {
         let is_list = document["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
         match document.get("items") {
             _ if document.is_null() => Ok(Vec::new()),
             Some(list) if is_list => {
-                let lists = list.items().iter().map(|item| Self::all_in(api, item, namespace, is_opaque));
+                let lists = list.items().iter().map(|item| Self::named_or_not(api, item, namespace, is_opaque));
                 Ok(lists.collect::<Result<Vec<_>>>()?.concat())
             }
             _ => Ok(vec![Self::new(api, document, namespace, is_opaque)?]),
@@ -57,11 +65,15 @@ impl Object {
     fn new(api: &Api, source: &Node, namespace: &str, is_opaque: bool) -> Result<Self> {
         let body = json::from_node(source);
         let mut object = Self { reference: Reference::of(&body), body, source: source.clone(), is_opaque };
+        secret_names(source).into_iter().for_each(|name| api.secret_names().add(name));
+        if is_opaque {
+            mask_secret_names(api, &mut object.source);
+        }
         let Reference { api_version, kind, name, .. } = &object.reference;
-        for (field, value) in [("apiVersion", api_version), ("kind", kind), ("metadata.name", name)] {
+        let name = if name.is_empty() { text(&object.body["metadata"]["generateName"]) } else { name };
+        for (field, value) in [("apiVersion", api_version.as_str()), ("kind", kind), ("metadata.name", name)] {
             if value.is_empty() {
-                let place = source.origin.as_ref().map(|origin| format!(", at {origin}")).unwrap_or_default();
-                return Err(Error::Invalid(format!("an object has no `{field}`{place}")));
+                return Err(object.lacks(field));
             }
         }
         // A kind that isn't served yet is taken to be namespaced; the server drops a namespace that it has no use for.
@@ -80,6 +92,21 @@ impl Object {
         Ok(object)
     }
 
+    fn lacks(&self, field: &str) -> Error {
+        let place = self.source.origin.as_ref().map(|origin| format!(", at {origin}")).unwrap_or_default();
+        Error::Invalid(format!("an object has no `{field}`{place}"))
+    }
+
+    /// One that isn't gets a new name each time that it is applied, and can't be found again.
+    pub(crate) fn is_named(&self) -> bool {
+        !self.reference.name.is_empty()
+    }
+
+    /// Whether it is the CRD of `kind`.
+    pub(crate) fn defines(&self, kind: &str) -> bool {
+        self.reference.is_definition() && text(&self.body["spec"]["names"]["kind"]) == kind
+    }
+
     /// Sets a label or an annotation.
     pub(crate) fn mark(&mut self, field: &str, key: &str, value: &str) {
         map_at(&mut self.body["metadata"], field)[key] = json!(value);
@@ -87,8 +114,11 @@ impl Object {
 
     /// The object in the cluster. None can exist of a kind that isn't served.
     pub(crate) fn live(&self, api: &Api) -> Result<Option<Value>> {
-        let served = api.still_served(&self.reference)?;
-        Ok(served.map(|served| api.get(&served)).transpose().map_err(|error| self.scrub(error))?.flatten())
+        if self.is_named() {
+            api.get_in_any_version(&self.reference).map_err(|error| self.scrub(error))
+        } else {
+            Ok(None)
+        }
     }
 
     /// Applies it over `live`, and returns what the server made of it.
@@ -97,9 +127,12 @@ impl Object {
         let applied =
             wait::until_kind_is_served(api, &self.reference.api_version, &self.reference.kind).and_then(|()| {
                 live.map_or(Ok(()), |live| self.inherit_fields(api, manager, live))?;
-                api.apply(&self.body, manager.name)
+                if self.is_named() { api.apply(&self.body, manager.name) } else { api.create(&self.body, manager.name) }
             });
         let applied = applied.map_err(|error| self.scrub(error))?;
+        if self.source["metadata"]["generateName"].mask().is_some() {
+            api.secret_names().add(text(&applied["metadata"]["name"]));
+        }
         if self.reference.is_definition() || self.reference.kind == "APIService" {
             api.forget_discovery();
         }
@@ -134,9 +167,18 @@ impl Object {
 
     /// Its kind and name, as a message may show them.
     pub(crate) fn describe(&self) -> String {
-        match self.source["metadata"]["name"].mask() {
-            Some(mask) => Reference { name: mask.to_owned(), ..self.reference.clone() }.to_string(),
-            None => self.reference.to_string(),
+        let (metadata, Reference { api_version, kind, namespace, name }) = (&self.source["metadata"], &self.reference);
+        let (namespace, name) =
+            (metadata["namespace"].mask().unwrap_or(namespace), metadata["name"].mask().unwrap_or(name));
+        Reference::new(api_version, kind, namespace, name).to_string()
+    }
+}
+
+/// For an object that was stored or read without its masks.
+fn mask_secret_names(api: &Api, object: &mut Node) {
+    for field in ["name", "namespace"] {
+        if object["metadata"][field].as_str().is_some_and(|name| api.secret_names().has(name)) {
+            object.entry("metadata").entry(field).set_mask(MASK);
         }
     }
 }

@@ -65,6 +65,13 @@ impl Secrets {
     }
 }
 
+/// The names and namespaces in a document that were made from secrets.
+pub(crate) fn secret_names(document: &Node) -> Vec<&str> {
+    let own = ["name", "namespace"].map(|field| &document["metadata"][field]);
+    let own = own.into_iter().filter(|node| node.mask().is_some()).filter_map(Node::as_str);
+    own.chain(document["items"].items().iter().flat_map(secret_names)).collect()
+}
+
 fn gather(node: &Node, is_secret: bool, texts: &mut Vec<String>) {
     let is_masked = node.mask().is_some();
     match &node.value {

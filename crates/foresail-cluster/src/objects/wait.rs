@@ -63,21 +63,22 @@ pub(crate) fn until(
     judge: impl Fn(Option<&Value>) -> Readiness,
 ) -> Result<()> {
     let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+    let shown = |reference: &Reference| api.secret_names().describe(reference);
     loop {
         let mut waiting = Vec::new();
         for reference in awaited {
             // Deleting a CRD takes its kind away.
-            let live = api.still_served(&reference)?.map(|served| api.get(&served)).transpose()?.flatten();
+            let live = api.get_in_any_version(&reference)?;
             match judge(live.as_ref()) {
                 Readiness::Ready => {}
                 Readiness::Waiting(why) => waiting.push((reference, why)),
-                Readiness::Failed(why) => return Err(Error::Unhealthy(format!("{reference} failed: {why}"))),
+                Readiness::Failed(why) => return Err(Error::Unhealthy(format!("{} failed: {why}", shown(&reference)))),
             }
         }
         let Some((first, why)) = waiting.first() else { return Ok(()) };
         let Some(left) = timeout.checked_sub(started.elapsed()) else {
             let others = if waiting.len() > 1 { format!(" (and {} more)", waiting.len() - 1) } else { String::new() };
-            return Err(Error::TimedOut { waited: timeout, what: format!("{first}: {why}{others}") });
+            return Err(Error::TimedOut { waited: timeout, what: format!("{}: {why}{others}", shown(first)) });
         };
         api.guard().sleep(pause.min(left))?;
         pause = (pause * 3 / 2).min(LONGEST_PAUSE);

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use foresail_engine::{Kind, ObjectId, ObjectKey};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::policy::{Action, Removal};
 use crate::json::{annotation, label, text};
+use crate::lineage::Link;
 
 /// An annotation, since `helm upgrade` and `helm rollback` would copy a label to revisions that we didn't make.
 pub(super) const STAMP: &str = "foresail/stamp";
@@ -60,7 +63,7 @@ impl Status {
 
 /// What foresail notes on a revision that it makes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Stamp {
     /// The digest of what was rendered.
     pub inputs: String,
@@ -72,9 +75,16 @@ pub(crate) struct Stamp {
     pub provenance: Provenance,
 }
 
+impl Default for Stamp {
+    fn default() -> Self {
+        let (inputs, action, provenance) = Default::default();
+        Self { inputs, action, is_interrupted: false, has_secrets: true, provenance }
+    }
+}
+
 /// What pruning needs to know once the HelmRelease is gone.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Provenance {
     pub installation: String,
     /// The HelmRelease.
@@ -82,16 +92,22 @@ pub(crate) struct Provenance {
     pub name: String,
     pub target_namespace: String,
     /// What applied the HelmRelease, and what applied that.
-    pub owners: Vec<String>,
-    /// Whether it was suspended, or exempt from pruning.
+    pub owners: Vec<Link>,
+    /// Whether it was suspended, or marked to be kept.
     pub is_kept: bool,
     pub service_account: Option<String>,
     pub removal: Removal,
 }
 
+impl Provenance {
+    pub(crate) fn key(&self) -> ObjectKey {
+        ObjectKey::new(Kind::HelmRelease, ObjectId::new(&self.namespace, &self.name))
+    }
+}
+
 /// The attempts that have failed. They have a Secret of their own, since a remedy may purge every revision.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Failures {
     /// The digest of the inputs and the spec: a change to either starts the count anew.
     pub attempt: String,
@@ -110,6 +126,8 @@ pub(crate) struct Revision {
     pub number: u32,
     pub status: Status,
     pub stamp: Option<Stamp>,
+    /// By the API server's clock, once it is stored.
+    pub created: Option<Timestamp>,
 }
 
 impl Revision {
@@ -118,7 +136,13 @@ impl Revision {
             number: label(secret, "version").parse().ok()?,
             status: Status::parse(label(secret, "status")),
             stamp: serde_json::from_str(annotation(secret, STAMP)).ok(),
+            created: text(&secret["metadata"]["creationTimestamp"]).parse().ok(),
         })
+    }
+
+    /// Whether objects other than Secrets may hold secrets. Of a revision that another program made, nothing is known.
+    pub(super) fn may_hold_secrets(&self) -> bool {
+        self.stamp.as_ref().is_none_or(|stamp| stamp.has_secrets)
     }
 
     pub(crate) fn is_made_from(&self, inputs: &str) -> bool {
@@ -190,6 +214,10 @@ impl History {
         self.since_uninstall().iter().filter(move |revision| revision.number >= first)
     }
 
+    pub(super) fn had_secrets(&self) -> bool {
+        self.in_effect().any(Revision::may_hold_secrets)
+    }
+
     /// The oldest revisions, which must go for `limit` to remain with one more. The last that worked stays.
     pub(crate) fn excess(&self, newest: u32, limit: usize) -> Vec<u32> {
         let older = || self.revisions.iter().map(|revision| revision.number).filter(|number| *number < newest);
@@ -201,30 +229,19 @@ impl History {
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
-    use crate::release::policy::Policy;
 
     /// Words such as `deployed:a`: a status and, for one of ours, its inputs. `!` marks an interrupted upgrade.
     pub(crate) fn history(words: &str) -> History {
         let revision = |(word, number): (&str, u32)| {
             let (status, inputs) = word.split_once(':').map_or((word, None), |(status, inputs)| (status, Some(inputs)));
-            let provenance = Provenance {
-                installation: String::new(),
-                namespace: String::new(),
-                name: String::new(),
-                target_namespace: String::new(),
-                owners: Vec::new(),
-                is_kept: false,
-                service_account: None,
-                removal: Policy(&foresail_yaml::Node::null()).removal(),
-            };
             let stamp = inputs.map(|inputs| Stamp {
                 inputs: inputs.trim_end_matches('!').into(),
                 action: Action::Upgrade,
                 is_interrupted: inputs.ends_with('!'),
                 has_secrets: false,
-                provenance,
+                provenance: Provenance::default(),
             });
-            Revision { number, status: Status::parse(status), stamp }
+            Revision { number, status: Status::parse(status), stamp, created: None }
         };
         History { revisions: words.split_whitespace().zip(1..).map(revision).collect(), failures: None }
     }
@@ -235,6 +252,12 @@ pub(super) mod tests {
         assert_eq!(in_effect("superseded deployed failed failed"), [2, 3, 4]);
         assert_eq!(in_effect("superseded superseded pending-upgrade"), [2, 3]);
         assert_eq!(in_effect("superseded uninstalled failed"), [3]);
+    }
+
+    #[test]
+    fn another_programs_revision_may_have_held_secrets() {
+        assert!(history("deployed failed:a").had_secrets());
+        assert!(!history("superseded deployed:a").had_secrets());
     }
 
     #[test]

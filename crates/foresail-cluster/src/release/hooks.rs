@@ -4,17 +4,31 @@ use std::time::Duration;
 
 use foresail_engine::live::Template;
 use foresail_helm::{DeletePolicy, HookEvent};
-use foresail_yaml::helm;
+use foresail_yaml::{Node, helm};
 use serde_json::{Value, json};
 
 use super::record::{Record, now};
 use super::storage::Storage;
+use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
 use crate::json::{items, text};
 use crate::objects::{self, Manager, Object, readiness, wait};
 
-/// The objects of each entry of a record's `hooks`.
-pub(super) struct Hooks(pub Vec<Vec<Object>>);
+/// The entries of a record's `hooks`. Each is read only when it is due, so a fault in one that never runs is none.
+pub(super) struct Hooks {
+    pub documents: Vec<Result<Vec<Node>>>,
+    pub namespace: String,
+    pub is_opaque: bool,
+}
+
+impl Hooks {
+    pub(super) fn objects(&self, api: &Api, index: usize) -> Result<Vec<Object>> {
+        let documents = self.documents[index].as_ref().map_err(Error::clone)?;
+        let lists =
+            documents.iter().map(|document| Object::named_or_not(api, document, &self.namespace, self.is_opaque));
+        Ok(lists.collect::<Result<Vec<_>>>()?.concat())
+    }
+}
 
 /// A hook as Helm stores it.
 pub(super) fn entry(hook: &Template) -> Value {
@@ -25,7 +39,7 @@ pub(super) fn entry(hook: &Template) -> Value {
     let mut policies = words("helm.sh/hook-delete-policy");
     policies.retain(|word| !word.is_empty());
     json!({
-        "name": metadata["name"].scalar_text(),
+        "name": metadata["name"].scalar_text().unwrap_or_default(),
         "kind": hook.object["kind"],
         "path": hook.name.as_str(),
         "manifest": helm::to_yaml(&hook.object),
@@ -64,59 +78,69 @@ pub(super) struct Run<'a> {
 impl Run<'_> {
     /// Runs those whose names are `wanted`, one at a time. The first failure ends the event.
     pub(super) fn all(&self, record: &mut Record, wanted: impl Fn(&str) -> bool) -> Result<()> {
-        let entries = items(&record.content["hooks"]).iter().cloned().enumerate();
-        let mut due: Vec<_> =
-            entries.filter(|(_, entry)| runs_at(entry, self.event) && wanted(text(&entry["name"]))).collect();
-        due.sort_by_key(|(_, entry)| (entry["weight"].as_i64().unwrap_or_default(), text(&entry["name"]).to_owned()));
-        for (position, (index, entry)) in due.iter().enumerate() {
-            // Helm passes over the key that says for which events a hook has succeeded.
-            let mut done = items(&entry["last_run"]["events"]).to_vec();
+        let entries = items(&record.content["hooks"]);
+        let is_due = |index: &usize| runs_at(&entries[*index], self.event) && wanted(text(&entries[*index]["name"]));
+        let mut due: Vec<usize> = (0..entries.len()).filter(is_due).collect();
+        due.sort_by_key(|&index| {
+            (entries[index]["weight"].as_i64().unwrap_or_default(), text(&entries[index]["name"]))
+        });
+        for (position, &index) in due.iter().enumerate() {
+            // Helm passes over the keys that say for which events a hook has succeeded, and what names it was given.
+            let mut done = items(&record.content["hooks"][index]["last_run"]["events"]).to_vec();
             if done.iter().any(|event| event == self.event.as_str()) {
                 continue;
             }
-            let started = now();
-            let result = self.one(*index, entry);
+            let (started, mut generated) = (now(), Vec::new());
+            let result = self.one(record, index, &mut generated);
             done.extend(result.is_ok().then(|| json!(self.event.as_str())));
             let phase = if result.is_ok() { "Succeeded" } else { "Failed" };
-            record.content["hooks"][*index]["last_run"] =
-                json!({"started_at": started, "completed_at": now(), "phase": phase, "events": done});
+            record.content["hooks"][index]["last_run"] = json!({
+                "started_at": started, "completed_at": now(), "phase": phase, "events": done, "generated": generated,
+            });
             match result {
                 Ok(()) => self.storage.update(record)?,
                 Err(error @ (Error::Unhealthy(_) | Error::TimedOut { .. })) => {
                     // What earlier hooks made may be deleted now, so none counts as done any more.
-                    due.iter().for_each(|(index, _)| record.content["hooks"][*index]["last_run"]["events"] = json!([]));
+                    due.iter().for_each(|index| record.content["hooks"][*index]["last_run"]["events"] = json!([]));
                     let failure = Error::Hook(format!("{} hook: {error}", self.event.as_str()));
-                    let cleaned = self.delete(&due[position..=position], DeletePolicy::HookFailed);
-                    let cleaned = cleaned.and_then(|()| self.delete(&due[..position], DeletePolicy::HookSucceeded));
+                    let cleaned = self.delete(record, &[index], DeletePolicy::HookFailed);
+                    let cleaned =
+                        cleaned.and_then(|()| self.delete(record, &due[..position], DeletePolicy::HookSucceeded));
                     return Err(cleaned.err().filter(|error| matches!(error, Error::Halted(_))).unwrap_or(failure));
                 }
                 Err(error) => return Err(error),
             }
         }
-        self.delete(&due, DeletePolicy::HookSucceeded)
+        self.delete(record, &due, DeletePolicy::HookSucceeded)
     }
 
-    fn one(&self, index: usize, entry: &Value) -> Result<()> {
-        let api = self.storage.api;
-        self.delete(&[(index, entry.clone())], DeletePolicy::BeforeHookCreation)?;
-        let apply = |object: &Object| {
+    /// `generated` gets the objects that were named by the server.
+    fn one(&self, record: &Record, index: usize, generated: &mut Vec<Reference>) -> Result<()> {
+        let (api, mut applied) = (self.storage.api, Vec::new());
+        self.delete(record, &[index], DeletePolicy::BeforeHookCreation)?;
+        for object in self.hooks.objects(api, index)? {
             // One that a killed run was deleting would pass for this run's.
             let dying = object.live(api)?.filter(|live| !live["metadata"]["deletionTimestamp"].is_null());
-            wait::until_gone(api, dying.iter().map(crate::api::Reference::of).collect(), self.timeout)?;
-            object.apply(api, Manager::HELM, None)
-        };
-        let applied = self.hooks.0[index].iter().map(apply).collect::<Result<Vec<_>>>()?;
+            wait::until_gone(api, dying.iter().map(Reference::of).collect(), self.timeout)?;
+            let made = object.apply(api, Manager::HELM, None)?;
+            generated.extend((!object.is_named()).then(|| Reference::of(&made)));
+            applied.push(made);
+        }
         wait::until_ready(api, &applied, readiness::of_hook, self.timeout)
     }
 
     /// Deletes those of `hooks` that have `policy`, last first. A CRD would take its objects with it, and stays.
-    fn delete(&self, hooks: &[(usize, Value)], policy: DeletePolicy) -> Result<()> {
-        let api = self.storage.api;
-        let chosen = hooks.iter().rev().filter(|(_, entry)| has_policy(entry, policy));
-        for object in chosen.flat_map(|(index, _)| &self.hooks.0[*index]) {
-            if let Some(live) = object.live(api)?.filter(|_| !object.reference.is_definition()) {
-                objects::delete(api, &live, "Background")?;
-                wait::until_gone(api, vec![object.reference.clone()], self.timeout)?;
+    fn delete(&self, record: &Record, hooks: &[usize], policy: DeletePolicy) -> Result<()> {
+        let (api, entries) = (self.storage.api, &record.content["hooks"]);
+        for &index in hooks.iter().rev().filter(|index| has_policy(&entries[**index], policy)) {
+            let named = self.hooks.objects(api, index)?.into_iter().filter(Object::is_named);
+            let generated = items(&entries[index]["last_run"]["generated"]).iter();
+            let generated = generated.filter_map(|made| serde_json::from_value::<Reference>(made.clone()).ok());
+            for reference in named.map(|object| object.reference).chain(generated) {
+                if let Some(live) = api.get_in_any_version(&reference)?.filter(|_| !reference.is_definition()) {
+                    objects::delete(api, &live, "Background")?;
+                    wait::until_gone(api, vec![reference], self.timeout)?;
+                }
             }
         }
         Ok(())

@@ -1,16 +1,11 @@
 //! A revision's objects, ready to be applied.
 
-use std::collections::HashSet;
-
-use foresail_engine::live::{Package, Template};
-use foresail_yaml::Node;
+use foresail_engine::live::Package;
 use serde_json::Value;
 
-use super::history::History;
 use super::hooks::Hooks;
-use super::ownership::{Owner, is_kept};
+use super::ownership::Owner;
 use super::record::{Record, documents};
-use super::storage::Storage;
 use crate::api::Api;
 use crate::error::Result;
 use crate::json::{items, text};
@@ -25,40 +20,29 @@ pub(super) struct Manifest {
 
 impl Manifest {
     pub(super) fn rendered(api: &Api, owner: Owner, package: &Package) -> Result<Self> {
-        let nodes = |made: &[Template]| made.iter().map(|made| made.object.clone()).collect::<Vec<_>>();
-        let hooks = nodes(&package.hooks).into_iter().map(|hook| vec![hook]).collect();
-        Self::new(api, owner, nodes(&package.manifests), hooks, false)
+        let lists = package.manifests.iter().map(|made| Object::all_in(api, &made.object, &owner.namespace, false));
+        let lists = lists.collect::<Result<_>>()?;
+        let documents = package.hooks.iter().map(|hook| Ok(vec![hook.object.clone()])).collect();
+        let hooks = Hooks { documents, namespace: owner.namespace.clone(), is_opaque: false };
+        Ok(Self::new(owner, lists, hooks))
     }
 
     pub(super) fn stored(api: &Api, record: &Record) -> Result<Self> {
+        record.secret_names().for_each(|name| api.secret_names().add(name));
         let owner = Owner { namespace: record.namespace().into(), name: text(&record.content["name"]).into() };
-        let read = |holder: &Value| documents(text(&holder["manifest"]));
-        let hooks = items(&record.content["hooks"]).iter().map(read).collect::<Result<_>>()?;
-        Self::new(api, owner, read(&record.content)?, hooks, record.may_hold_secrets())
+        let (read, is_opaque) =
+            (|holder: &Value| documents(text(&holder["manifest"])), record.revision.may_hold_secrets());
+        let objects_of = |document| Object::named_or_not(api, &document, &owner.namespace, is_opaque);
+        let lists = read(&record.content)?.into_iter().map(objects_of).collect::<Result<_>>()?;
+        let documents = items(&record.content["hooks"]).iter().map(read).collect();
+        let hooks = Hooks { documents, namespace: owner.namespace.clone(), is_opaque };
+        Ok(Self::new(owner, lists, hooks))
     }
 
-    fn new(api: &Api, owner: Owner, manifest: Vec<Node>, hooks: Vec<Vec<Node>>, is_opaque: bool) -> Result<Self> {
-        let objects_of = |documents: &Vec<Node>| -> Result<Vec<Object>> {
-            let lists = documents.iter().map(|document| Object::all_in(api, document, &owner.namespace, is_opaque));
-            Ok(lists.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
-        };
-        let (mut objects, hooks) = (objects_of(&manifest)?, hooks.iter().map(objects_of).collect::<Result<_>>()?);
+    /// What Helm has created with `generateName` can't be found again.
+    fn new(owner: Owner, lists: Vec<Vec<Object>>, hooks: Hooks) -> Self {
+        let mut objects: Vec<Object> = lists.into_iter().flatten().filter(Object::is_named).collect();
         objects.iter_mut().for_each(|object| owner.mark(object));
-        Ok(Self { owner, objects, hooks: Hooks(hooks) })
+        Self { owner, objects, hooks }
     }
-}
-
-/// What earlier revisions have put in the cluster, less `wanted`, and may be deleted: as it is there, last first.
-pub(super) fn leftovers(storage: &Storage, history: &History, wanted: &[Object]) -> Result<Vec<Value>> {
-    let mut seen: HashSet<_> = wanted.iter().map(|object| object.reference.identity()).collect();
-    let mut leftovers = Vec::new();
-    for revision in history.in_effect().collect::<Vec<_>>().into_iter().rev() {
-        let Manifest { owner, objects, .. } = Manifest::stored(storage.api, &storage.read(revision.number)?)?;
-        for object in objects.iter().rev() {
-            if seen.insert(object.reference.identity()) && !is_kept(&object.body) {
-                leftovers.extend(object.live(storage.api)?.filter(|live| owner.may_delete(live)));
-            }
-        }
-    }
-    Ok(leftovers)
 }

@@ -3,11 +3,13 @@
 mod drift;
 mod history;
 mod hooks;
+mod leftovers;
 mod manifest;
 mod ownership;
 mod policy;
 mod prerequisites;
 mod record;
+mod rehearsal;
 mod revise;
 mod rollout;
 mod step;
@@ -16,10 +18,14 @@ mod uninstall;
 
 use foresail_engine::ObjectKey;
 use foresail_engine::live::Resolved;
-pub(crate) use history::{Address, History, Provenance};
-use history::{Failures, Status};
-use manifest::{Manifest, leftovers};
-pub(crate) use ownership::{Claims, check_unowned};
+#[cfg(test)]
+pub(crate) use history::Stamp;
+use history::Status;
+pub(crate) use history::{Address, Failures, History, Provenance};
+use leftovers::IsWantedElsewhere;
+pub(crate) use leftovers::Leftovers;
+use manifest::Manifest;
+pub(crate) use ownership::{Claims, Owner, check_unowned, is_kept};
 pub(crate) use policy::{Action, Policy, duration};
 use policy::{Remedy, Retries};
 use rollout::Rollout;
@@ -48,6 +54,7 @@ pub(crate) struct Release<'a> {
     pub resolved: &'a Resolved<'a>,
     pub storage: Storage<'a>,
     pub provenance: Provenance,
+    pub is_wanted_elsewhere: IsWantedElsewhere<'a>,
 }
 
 impl Release<'_> {
@@ -136,6 +143,9 @@ impl Release<'_> {
     fn attempt(&self, rollout: &mut Rollout) -> Result<Option<Outcome>> {
         let (action, history) = (rollout.action, rollout.history);
         self.tell(&format!("{} to revision {}", action.as_str(), rollout.number()));
+        if history.last_good().is_none() && self.policy().creates_namespace() {
+            prerequisites::create_namespace(self.storage.api, &self.provenance.target_namespace)?;
+        }
         rollout.begin()?;
         let description = if action == Action::Install { "Install complete" } else { "Upgrade complete" };
         let Err(error) = rollout.carry_out(description) else {
@@ -173,7 +183,8 @@ impl Release<'_> {
             Remedy::Uninstall if history.is_deployed() => (Ok(()), "mended by hand"),
             Remedy::Uninstall => {
                 self.tell("uninstall");
-                (uninstall::uninstall(&self.storage, history, &self.provenance.removal), "uninstalled")
+                let removal = &self.provenance.removal;
+                (uninstall::uninstall(&self.storage, history, removal, self.is_wanted_elsewhere), "uninstalled")
             }
         };
         failures.message = match result {
@@ -210,8 +221,10 @@ impl Release<'_> {
         Ok(Some(self.resumed(history, failures.action)?).filter(Rollout::is_ready))
     }
 
-    fn keep(&self, history: &History) -> Result<Outcome> {
-        let Some(latest) = history.latest() else { return Ok(Outcome::new(self.key, Effect::Unchanged, "")) };
+    fn keep(&self, history: &mut History) -> Result<Outcome> {
+        let Some(latest) = history.latest().map(|latest| latest.number) else {
+            return Ok(Outcome::new(self.key, Effect::Unchanged, ""));
+        };
         let (api, dry_run) = (self.storage.api, self.context.settings.dry_run);
         if !dry_run {
             self.storage.restamp(history, self.provenance.clone())?;
@@ -225,7 +238,7 @@ impl Release<'_> {
             Some("warn") => Effect::Drifted,
             _ => return Ok(Outcome::new(self.key, Effect::Unchanged, "")),
         };
-        let manifest = Manifest::stored(api, &self.storage.read(latest.number)?)?;
+        let manifest = Manifest::stored(api, &self.storage.read(latest)?)?;
         let drifts = drift::detect(api, manifest, detection["ignore"].items())?;
         if drifts.is_empty() {
             return Ok(Outcome::new(self.key, Effect::Unchanged, ""));
@@ -247,13 +260,13 @@ impl Release<'_> {
     }
 
     fn preview(&self, rollout: &Rollout, mut changes: Vec<ObjectChange>) -> Result<Outcome> {
-        let objects = &rollout.manifest.objects;
-        let had_secrets = rollout.history.had_secrets() || rollout.record.may_hold_secrets();
+        let (api, Manifest { owner, objects, .. }) = (self.storage.api, &rollout.manifest);
+        let had_secrets = rollout.history.had_secrets() || rollout.record.revision.may_hold_secrets();
         for (object, live) in objects.iter().zip(&rollout.live) {
-            changes.extend(object.change(self.storage.api, Manager::HELM, live.as_ref(), had_secrets)?);
+            let is_adopted = live.as_ref().and_then(Owner::of).as_ref() != Some(owner);
+            changes.extend(object.change(api, Manager::HELM, live.as_ref(), had_secrets || is_adopted)?);
         }
-        let doomed = leftovers(&self.storage, rollout.history, objects)?;
-        changes.extend(doomed.iter().map(|live| ObjectChange::deletion(live, had_secrets)));
+        changes.extend(rollout.leftovers()?.changes(api, had_secrets));
         Ok(Outcome { changes, ..self.deployed(rollout) })
     }
 

@@ -3,21 +3,21 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::api::Identity;
+use crate::api::{Api, Identity, Reference};
 use crate::error::{Error, Result};
 use crate::guard::lock;
 use crate::json::{annotation, label};
-use crate::objects::Object;
+use crate::objects::{Manager, Object};
 
 const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 const NAME: &str = "meta.helm.sh/release-name";
 const NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
 /// A release as its objects name it: by its target namespace.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Owner {
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Owner {
     pub namespace: String,
     pub name: String,
 }
@@ -62,7 +62,17 @@ pub(crate) fn check_unowned(object: &Object, live: &Value) -> Result<()> {
         .map_or(Ok(()), |owner| Err(owner.has(object)))
 }
 
-pub(super) fn is_kept(object: &Value) -> bool {
+/// Makes an object nobody's, if it still belongs to the release that it did when it was `seen`.
+pub(super) fn disown(api: &Api, seen: &Value) -> Result<()> {
+    api.guard().check()?;
+    let reference = Reference::of(seen);
+    let Some(live) = api.get(&reference)?.filter(|live| Owner::of(live) == Owner::of(seen)) else { return Ok(()) };
+    let (version, annotations) = (&live["metadata"]["resourceVersion"], json!({NAME: null, NAMESPACE: null}));
+    let patch = json!({"metadata": {"resourceVersion": version, "annotations": annotations}});
+    api.merge(&reference, &patch, Manager::HELM.name).map(drop)
+}
+
+pub(crate) fn is_kept(object: &Value) -> bool {
     annotation(object, "helm.sh/resource-policy").trim().eq_ignore_ascii_case("keep")
 }
 

@@ -11,10 +11,11 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const DEFAULT_HISTORY: i64 = 5;
 
 /// How a revision comes about.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Action {
     Install,
+    #[default]
     Upgrade,
     Rollback,
 }
@@ -52,8 +53,9 @@ pub(crate) enum Retries {
 
 /// The settings that `install`, `upgrade`, `rollback` and `uninstall` have in common.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Manner {
+    #[serde(rename = "timeoutMilliseconds", with = "milliseconds")]
     pub timeout: Duration,
     pub runs_hooks: bool,
     pub waits: bool,
@@ -61,11 +63,35 @@ pub(crate) struct Manner {
 
 /// It is stored with each revision, since the HelmRelease is gone by the time it is needed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Removal {
     pub manner: Manner,
     pub keeps_history: bool,
     pub propagation: String,
+}
+
+impl Default for Manner {
+    fn default() -> Self {
+        Removal::default().manner
+    }
+}
+
+impl Default for Removal {
+    fn default() -> Self {
+        Policy(&Node::null()).removal()
+    }
+}
+
+mod milliseconds {
+    use super::{Deserialize, Duration};
+
+    pub(super) fn serialize<S: serde::Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(time.as_millis().try_into().unwrap_or(u64::MAX))
+    }
+
+    pub(super) fn deserialize<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+        u64::deserialize(deserializer).map(Duration::from_millis)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -89,7 +115,9 @@ impl<'a> Policy<'a> {
     }
 
     fn timeout_of(self, section: &Node) -> Duration {
-        duration(&section["timeout"]).or(duration(&self.0["timeout"])).unwrap_or(DEFAULT_TIMEOUT)
+        let timeout = duration(&section["timeout"]).or(duration(&self.0["timeout"])).unwrap_or(DEFAULT_TIMEOUT);
+        // Whole milliseconds, so that it equals its stored form.
+        Duration::new(timeout.as_secs(), timeout.subsec_millis() * 1_000_000)
     }
 
     pub(crate) fn waits_for_jobs(self, action: Action) -> bool {

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::policy::CrdPolicy;
 use crate::ObjectChange;
 use crate::api::{Api, Reference};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::objects::{Manager, Object, readiness, wait};
 
 const ESTABLISHING: Duration = Duration::from_secs(60);
@@ -43,7 +43,7 @@ pub(super) fn crd_changes(api: &Api, crds: &[Node], policy: CrdPolicy) -> Result
     Ok(changes)
 }
 
-fn objects(api: &Api, crds: &[Node], policy: CrdPolicy) -> Result<Vec<Object>> {
+pub(super) fn objects(api: &Api, crds: &[Node], policy: CrdPolicy) -> Result<Vec<Object>> {
     let lists = crds.iter().filter(|_| policy != CrdPolicy::Skip).map(|crd| Object::all_in(api, crd, "", false));
     Ok(lists.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
@@ -55,7 +55,7 @@ pub(super) fn create_namespace(api: &Api, name: &str) -> Result<()> {
     let namespace =
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {"name": name}}});
     match api.create(&namespace, Manager::HELM.name) {
-        Err(crate::Error::Refused { reason, .. }) if reason == "AlreadyExists" => Ok(()),
+        Err(Error::Refused { reason, .. }) if reason == "AlreadyExists" => Ok(()),
         other => other.map(drop),
     }
 }

@@ -15,8 +15,11 @@ use serde_json::{Value, json};
 use super::history::{Revision, Stamp, Status};
 use super::hooks;
 use crate::error::{Error, Result};
-use crate::json::{from_node, map_at, text};
+use crate::json::{from_node, items, map_at, text};
+use crate::objects::secret_names;
 
+/// Our own key in a record, which Helm passes over.
+const SECRET_NAMES: &str = "foresail_secret_names";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// A Secret holds a mebibyte, which no real release makes a hundredth of its size.
 const MAX_UNPACKED: u64 = 256 << 20;
@@ -36,7 +39,9 @@ impl Record {
             files.iter().map(|file| json!({"name": file.name, "data": STANDARD.encode(&file.content)})).collect()
         };
         let document = |made: &Template| format!("---\n# Source: {}\n{}", made.name, helm::to_yaml(&made.object));
+        let all = package.manifests.iter().chain(&package.hooks);
         json!({
+            SECRET_NAMES: all.flat_map(|made| secret_names(&made.object)).collect::<Vec<_>>(),
             "name": name,
             "namespace": namespace,
             "info": {"notes": package.notes},
@@ -63,7 +68,7 @@ impl Record {
         (content["version"], content["apply_method"]) = (json!(number), json!("ssa"));
         let labels = previous.map_or(json!({}), |previous| previous.metadata["labels"].clone());
         let status = Status::Pending(stamp.action);
-        let revision = Revision { number, status, stamp: Some(stamp) };
+        let revision = Revision { number, status, stamp: Some(stamp), created: None };
         let mut record = Self { revision, content, metadata: json!({"labels": labels}) };
         record.set_status(status, None);
         record
@@ -91,9 +96,9 @@ impl Record {
         text(&self.content["namespace"])
     }
 
-    /// Of a revision that another program made, nothing is known.
-    pub(super) fn may_hold_secrets(&self) -> bool {
-        self.revision.stamp.as_ref().is_none_or(|stamp| stamp.has_secrets)
+    /// The names in its manifests that were made from secrets.
+    pub(super) fn secret_names(&self) -> impl Iterator<Item = &str> {
+        items(&self.content[SECRET_NAMES]).iter().map(text)
     }
 
     /// What the Secret's key `release` holds, as the API carries it.

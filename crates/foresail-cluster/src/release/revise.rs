@@ -20,15 +20,11 @@ impl Release<'_> {
             package = self.render(history, action)?;
         }
         let rollout = self.rollout_of(history, action, &package)?;
-        if action == Action::Install && self.policy().creates_namespace() {
-            prerequisites::create_namespace(api, &self.provenance.target_namespace)?;
-        }
-        Ok(rollout)
+        self.check_server_side(history, &rollout.manifest).map(|()| rollout)
     }
 
-    /// Whether it could be installed, as far as its templates go.
-    pub(crate) fn check_renders(&self) -> Result<()> {
-        self.render(&History::default(), Action::Install).map(drop)
+    pub(super) fn owner(&self) -> Owner {
+        Owner { namespace: self.provenance.target_namespace.clone(), name: self.storage.address.name.clone() }
     }
 
     pub(super) fn render(&self, history: &History, action: Action) -> Result<Package> {
@@ -48,8 +44,7 @@ impl Release<'_> {
         action: Action,
         package: &Package,
     ) -> Result<Rollout<'h>> {
-        let owner =
-            Owner { namespace: self.provenance.target_namespace.clone(), name: self.storage.address.name.clone() };
+        let owner = self.owner();
         let (chart, values) = (self.resolved.chart(), self.resolved.values());
         let content = Record::content_of(&owner.name, &owner.namespace, chart, values, package);
         let record = self.pending(history, content, self.stamp(self.resolved.digest(), action, package.has_secrets))?;
@@ -60,7 +55,7 @@ impl Release<'_> {
         let mut earlier = self.storage.read(number)?;
         hooks::forget_runs(&mut earlier.content);
         let inputs = earlier.revision.stamp.as_ref().map_or("", |stamp| &stamp.inputs);
-        let stamp = self.stamp(inputs, Action::Rollback, earlier.may_hold_secrets());
+        let stamp = self.stamp(inputs, Action::Rollback, earlier.revision.may_hold_secrets());
         let mut record = self.pending(history, earlier.content, stamp)?;
         record.set_status(record.revision.status, Some(&format!("Rollback to {number}")));
         let manifest = Manifest::stored(self.storage.api, &record)?;
@@ -100,7 +95,9 @@ impl Release<'_> {
         manifest: Manifest,
     ) -> Result<Rollout<'h>> {
         let (context, storage, policy) = (self.context, &self.storage, self.policy());
-        let mut rollout = Rollout { context, storage, policy, history, action, record, manifest, live: Vec::new() };
+        let (is_wanted_elsewhere, live) = (self.is_wanted_elsewhere, Vec::new());
+        let mut rollout =
+            Rollout { context, storage, policy, is_wanted_elsewhere, history, action, record, manifest, live };
         rollout.inspect().map(|()| rollout)
     }
 }

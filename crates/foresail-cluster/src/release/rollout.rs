@@ -6,19 +6,21 @@ use serde_json::Value;
 use super::Context;
 use super::history::{History, Status};
 use super::hooks::{Run, runs_at};
-use super::manifest::{Manifest, leftovers};
+use super::leftovers::{IsWantedElsewhere, Leftovers};
+use super::manifest::Manifest;
 use super::policy::{Action, Policy};
 use super::record::Record;
 use super::storage::Storage;
 use crate::api::Reference;
 use crate::error::{Error, Result};
-use crate::json::{items, text};
-use crate::objects::{self, Manager, Object, readiness, wait};
+use crate::json::items;
+use crate::objects::{self, Manager, readiness, wait};
 
 pub(super) struct Rollout<'a> {
     pub context: &'a Context<'a>,
     pub storage: &'a Storage<'a>,
     pub policy: Policy<'a>,
+    pub is_wanted_elsewhere: IsWantedElsewhere<'a>,
     /// As it was before this revision was begun or taken up again.
     pub history: &'a History,
     pub action: Action,
@@ -34,12 +36,12 @@ impl Rollout<'_> {
         let (api, Manifest { owner, objects, hooks }) = (self.storage.api, &self.manifest);
         let runs_hooks = self.policy.manner(self.action).runs_hooks;
         let is_due = |entry: &Value| runs_hooks && events(self.action).iter().any(|event| runs_at(entry, *event));
-        let due = items(&self.record.content["hooks"]).iter().zip(&hooks.0).filter(|(entry, _)| is_due(entry));
-        let hooks: Vec<&Object> = due.flat_map(|(_, objects)| objects).collect();
-        let all = || objects.iter().chain(hooks.iter().copied());
+        let due = items(&self.record.content["hooks"]).iter().enumerate().filter(|(_, entry)| is_due(entry));
+        let hooks = due.map(|(index, _)| hooks.objects(api, index)).collect::<Result<Vec<_>>>()?.concat();
+        let all = || objects.iter().chain(&hooks);
         // A hook may install a CRD by any means, so a hook's own kind is left to be found when its turn comes.
         for Reference { api_version, kind, .. } in objects.iter().map(|object| &object.reference) {
-            if !self.context.settings.dry_run && !all().any(|other| defines(other, kind)) {
+            if !self.context.settings.dry_run && !all().any(|other| other.defines(kind)) {
                 api.served(api_version, kind)?;
             }
         }
@@ -50,7 +52,7 @@ impl Rollout<'_> {
         for (object, live) in objects.iter().zip(&self.live) {
             live.iter().try_for_each(|live| owner.check(object, live, self.policy.adopts(self.action)))?;
         }
-        for hook in hooks {
+        for hook in &hooks {
             hook.live(api)?.iter().try_for_each(|live| owner.check(hook, live, true))?;
         }
         self.context.claims.claim(owner, objects)
@@ -130,13 +132,13 @@ impl Rollout<'_> {
         let applied =
             objects.iter().zip(&self.live).map(|(object, live)| object.apply(api, Manager::HELM, live.as_ref()));
         let applied = applied.collect::<Result<Vec<_>>>()?;
-        for leftover in leftovers(self.storage, self.history, objects)? {
-            // One object can go by two names, as when its kind has moved to another group.
-            if !applied.iter().any(|object| object["metadata"]["uid"] == leftover["metadata"]["uid"]) {
-                objects::delete(api, &leftover, "Background")?;
-            }
-        }
-        Ok(applied)
+        let mut leftovers = self.leftovers()?;
+        leftovers.spare(&applied);
+        leftovers.remove(api, "Background").map(|_| applied)
+    }
+
+    pub(super) fn leftovers(&self) -> Result<Leftovers> {
+        Leftovers::find(self.storage, self.history, &self.manifest.objects, self.is_wanted_elsewhere)
     }
 
     fn run_hooks(&mut self, event: HookEvent) -> Result<()> {
@@ -181,8 +183,4 @@ fn events(action: Action) -> [HookEvent; 2] {
         Action::Upgrade => [HookEvent::PreUpgrade, HookEvent::PostUpgrade],
         Action::Rollback => [HookEvent::PreRollback, HookEvent::PostRollback],
     }
-}
-
-fn defines(object: &Object, kind: &str) -> bool {
-    object.reference.is_definition() && text(&object.body["spec"]["names"]["kind"]) == kind
 }

@@ -36,8 +36,9 @@ pub(super) fn next(history: &History, inputs: &str, failures: Option<&Failures>,
     };
     match current {
         _ if failures.is_some_and(is_used_up) => Step::Stall,
-        Some(current) if current.unfinished() != Some(Action::Install) => Step::Deploy(Action::Upgrade),
-        _ => Step::Deploy(Action::Install),
+        // Also after an install that never ended, as under Flux: its hooks may have made a password that is in use.
+        Some(_) => Step::Deploy(Action::Upgrade),
+        None => Step::Deploy(Action::Install),
     }
 }
 
@@ -66,8 +67,8 @@ mod tests {
             ("failed:old", None, Deploy(Upgrade)),
             ("uninstalling:new", None, Deploy(Upgrade)),
             ("pending-install:new", None, Resume(Install)),
-            ("pending-install:old", None, Deploy(Install)),
-            ("pending-install", None, Deploy(Install)),
+            ("pending-install:old", None, Deploy(Upgrade)),
+            ("pending-install", None, Deploy(Upgrade)),
             ("superseded:old pending-upgrade:new", None, Resume(Upgrade)),
             ("deployed:old failed:new!", None, Resume(Upgrade)),
             ("deployed:old pending-upgrade", None, Deploy(Upgrade)),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::history::{Address, FAILURES, Failures, History, Provenance, Revision, STAMP, Stamp};
+use super::history::{Address, FAILURES, Failures, History, Provenance, Revision, STAMP};
 use super::record::Record;
 use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
@@ -44,12 +44,50 @@ impl Storage<'_> {
                 Some(found) if found["data"] == secret["data"] => Ok(()),
                 _ => Err(error),
             },
-            Err(Error::Refused { code: 404, .. }) => Err(Error::Invalid(format!(
-                "the namespace `{}` doesn't exist; create it, or let `--all` apply it from git",
-                self.address.namespace
-            ))),
-            other => other.map(drop),
+            other => other.map(drop).map_err(|error| self.explain(error)),
         }
+    }
+
+    /// Fails if no revision could be created.
+    pub(super) fn check_writable(&self) -> Result<()> {
+        let metadata = json!({"namespace": self.address.namespace, "name": self.revision(1).name});
+        match self.api.try_create(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata})) {
+            Err(error) if error.code() != Some(409) => Err(self.explain(error)),
+            _ => Ok(()),
+        }
+    }
+
+    fn explain(&self, error: Error) -> Error {
+        if error.code() != Some(404) {
+            return error;
+        }
+        let namespace = &self.address.namespace;
+        Error::Invalid(format!(
+            "the namespace `{namespace}` doesn't exist; create it, or let `--all` apply it from git"
+        ))
+    }
+
+    /// Moves the same release here from another namespace. Its objects are not touched, and it is due for an upgrade.
+    pub(crate) fn take_over(&self, old: &Storage) -> Result<()> {
+        let history = old.history()?;
+        // The last revision that worked goes first: a move that is cut short is not taken up again.
+        let first = history.in_effect().next().map_or(0, |revision| revision.number);
+        let (later, earlier): (Vec<_>, Vec<_>) =
+            history.revisions.iter().partition(|revision| revision.number >= first);
+        for revision in later.into_iter().chain(earlier) {
+            let mut record = old.read(revision.number)?;
+            record.revision.stamp.iter_mut().for_each(|stamp| stamp.inputs.clear());
+            self.create(&record)?;
+        }
+        old.forget(&history)
+    }
+
+    /// Deletes the records, and none of the release's objects.
+    pub(crate) fn forget(&self, history: &History) -> Result<()> {
+        if history.failures.is_some() {
+            self.set_failures(None)?;
+        }
+        history.revisions.iter().try_for_each(|revision| self.delete(revision.number))
     }
 
     pub(super) fn update(&self, record: &Record) -> Result<()> {
@@ -61,14 +99,14 @@ impl Storage<'_> {
     }
 
     /// Changes what the latest revision says of where it comes from, if it is ours and says otherwise.
-    pub(crate) fn restamp(&self, history: &History, provenance: Provenance) -> Result<()> {
-        let Some(Revision { number, stamp: Some(stamp), .. }) = history.latest().cloned() else { return Ok(()) };
+    pub(crate) fn restamp(&self, history: &mut History, provenance: Provenance) -> Result<()> {
+        let Some(Revision { number, stamp: Some(stamp), .. }) = history.revisions.last_mut() else { return Ok(()) };
         if stamp.provenance == provenance {
             return Ok(());
         }
-        let stamp = Stamp { provenance, ..stamp };
+        stamp.provenance = provenance;
         let patch = json!({"metadata": {"annotations": {STAMP: json!(stamp).to_string()}}});
-        self.api.merge(&self.revision(number), &patch, MANAGER).map(drop)
+        self.api.merge(&self.revision(*number), &patch, MANAGER).map(drop)
     }
 
     pub(super) fn set_failures(&self, failures: Option<&Failures>) -> Result<()> {

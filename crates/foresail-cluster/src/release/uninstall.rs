@@ -4,15 +4,20 @@ use foresail_helm::HookEvent;
 
 use super::history::{History, Status};
 use super::hooks::Run;
-use super::manifest::{Manifest, leftovers};
+use super::leftovers::{IsWantedElsewhere, Leftovers};
+use super::manifest::Manifest;
 use super::policy::Removal;
 use super::storage::Storage;
 use crate::ObjectChange;
-use crate::api::Reference;
 use crate::error::Result;
-use crate::objects::{self, wait};
+use crate::objects::wait;
 
-pub(super) fn uninstall(storage: &Storage, history: &History, removal: &Removal) -> Result<()> {
+pub(super) fn uninstall(
+    storage: &Storage,
+    history: &History,
+    removal: &Removal,
+    is_wanted_elsewhere: IsWantedElsewhere,
+) -> Result<()> {
     let (api, manner) = (storage.api, &removal.manner);
     let Some(current) = history.current() else { return Ok(()) };
     let mut record = storage.read(current.number)?;
@@ -23,10 +28,9 @@ pub(super) fn uninstall(storage: &Storage, history: &History, removal: &Removal)
     record.set_status(Status::Uninstalling, Some("Deletion in progress"));
     storage.update(&record)?;
     run(HookEvent::PreDelete).all(&mut record, |_| manner.runs_hooks)?;
-    let doomed = leftovers(storage, history, &[])?;
-    doomed.iter().try_for_each(|live| objects::delete(api, live, &removal.propagation))?;
+    let deleted = Leftovers::find(storage, history, &[], is_wanted_elsewhere)?.remove(api, &removal.propagation)?;
     if manner.waits {
-        wait::until_gone(api, doomed.iter().map(Reference::of).collect(), manner.timeout)?;
+        wait::until_gone(api, deleted, manner.timeout)?;
     }
     run(HookEvent::PostDelete).all(&mut record, |_| manner.runs_hooks)?;
 
@@ -47,21 +51,15 @@ pub(crate) fn prune(
     storage: &Storage,
     history: &History,
     removal: &Removal,
+    is_wanted_elsewhere: IsWantedElsewhere,
     dry_run: bool,
 ) -> Result<Vec<ObjectChange>> {
     if dry_run {
-        let doomed = leftovers(storage, history, &[])?;
-        return Ok(doomed.iter().map(|live| ObjectChange::deletion(live, history.had_secrets())).collect());
+        let leftovers = Leftovers::find(storage, history, &[], is_wanted_elsewhere)?;
+        return Ok(leftovers.changes(storage.api, history.had_secrets()));
     }
     if history.failures.is_some() {
         storage.set_failures(None)?;
     }
-    uninstall(storage, history, removal).map(|()| Vec::new())
-}
-
-impl History {
-    /// Whether a revision in effect is known to have put secrets in objects other than Secrets.
-    pub(super) fn had_secrets(&self) -> bool {
-        self.in_effect().filter_map(|revision| revision.stamp.as_ref()).any(|stamp| stamp.has_secrets)
-    }
+    uninstall(storage, history, removal, is_wanted_elsewhere).map(|()| Vec::new())
 }

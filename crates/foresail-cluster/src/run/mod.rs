@@ -3,53 +3,39 @@
 mod admission;
 mod events;
 mod flux;
+mod moves;
 mod order;
+mod protection;
 mod prune;
 mod schedule;
+mod stored;
+mod subject;
 mod tasks;
 mod walk;
+mod wanted;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
 use flux::Flux;
-use foresail_engine::{
-    Cluster, ClusterSettings, Code, Diagnostic, Engine, Kind, ObjectId, ObjectKey, Repository, Status,
-};
-use foresail_tree::TreePath;
+use foresail_engine::{Cluster, Code, Diagnostic, Kind, ObjectKey, Status};
 use order::{Order, Phase};
 use schedule::{Turn, Verdict};
+use stored::Stored;
+pub use subject::Subject;
 use tasks::End;
 use walk::Walk;
 
-use crate::error::Error;
+use crate::error::{Error, RunError};
 use crate::guard::lock;
-use crate::kustomization::{Inventories, Inventory};
+use crate::kustomization::Inventories;
 use crate::live::LiveCluster;
-use crate::release::{self, Address, Context, History};
+use crate::release::Context;
 use crate::{Api, Effect, Outcome, Progress, Report, Settings};
 
 /// How often a run walks, when what it has applied lets a Kustomization be built that could not be before.
 const MAX_WALKS: usize = 8;
-
-/// The cluster to apply, as git has it.
-pub struct Subject<'a> {
-    /// The engine to resolve it with.
-    pub engine: &'a Engine,
-    /// The repository.
-    pub repository: &'a Repository,
-    /// The repository's address, without credentials. With `entry`, it tells installations of one name apart.
-    pub origin: Option<&'a str>,
-    /// The folder that the cluster starts from.
-    pub entry: &'a TreePath,
-    /// Its settings. Those that stand in for the cluster are ignored: variables, stand-ins, its version and its APIs.
-    pub settings: ClusterSettings,
-    /// Whether a release or a Kustomization is to be applied at all.
-    pub is_named: &'a (dyn Fn(&ObjectId) -> bool + Sync),
-    /// Whether a release falls to this process, under [`Settings::shard`].
-    pub is_in_shard: &'a (dyn Fn(&ObjectId) -> bool + Sync),
-}
 
 /// Who applies something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,10 +52,10 @@ struct Run<'a> {
     walk: &'a Walk<'a>,
     flux: Flux,
     live_sources: admission::LiveSources,
-    /// Every release as the run found it; none if the account can't list them all.
-    histories: Option<BTreeMap<Address, History>>,
-    inventories: Inventories<'a>,
-    stored_inventories: BTreeMap<ObjectKey, Inventory>,
+    /// As the run found it.
+    stored: Stored,
+    inventories: &'a Inventories<'a>,
+    wanted: OnceLock<wanted::Wanted>,
     context: Context<'a>,
     /// The faults that lie between objects.
     diagnostics: Vec<Diagnostic>,
@@ -78,8 +64,18 @@ struct Run<'a> {
 
 /// Makes the cluster as git says. Unless it is a dry run, it must be called within [`with_lease`](crate::with_lease).
 ///
-/// An error means that the cluster could not be read. What goes wrong with one release is in the report.
+/// An error means that the cluster could not be read, or that [`Subject::check_names`] objects.
+/// What goes wrong with one release is in the report.
 pub fn reconcile(
+    api: &Api,
+    settings: &Settings,
+    subject: Subject,
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Report, RunError> {
+    walk_and_apply(api, settings, subject, progress).map_err(RunError)
+}
+
+fn walk_and_apply(
     api: &Api,
     settings: &Settings,
     mut subject: Subject,
@@ -89,44 +85,49 @@ pub fn reconcile(
     let known = &mut subject.settings;
     (known.vars, known.stand_ins, known.kube_version) = (BTreeMap::new(), Vec::new(), Some(kube_version.clone()));
     known.api_versions = api.discovery()?.names.iter().cloned().collect();
-    let origin = subject.origin.unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
+    let origin = subject.repository.identity().unwrap_or_default();
     let installation = format!("{}/{} {origin} {}", settings.namespace(api), settings.name, subject.entry);
-    let live = Arc::new(LiveCluster { api: api.clone(), keys: settings.age_keys.clone() });
+    let inventories = Inventories { api, settings, installation: &installation };
+    let mut stored = Stored::read(&inventories)?;
+    let umbrellas = stored.umbrellas(&installation);
+    let live = Arc::new(LiveCluster { api: api.clone(), keys: settings.age_keys.clone(), umbrellas });
     let walk = || subject.engine.walk_live(subject.repository, subject.entry, &subject.settings, live.clone());
 
     let (mut cluster, mut outcomes, mut walks) = (walk(), BTreeMap::new(), 1);
     loop {
-        let walked = Walk::of(&cluster);
-        let inventories = Inventories { api, settings, installation: &installation };
-        let run = Run {
+        let (walked, lacking) = (Walk::of(&cluster), starved(&cluster));
+        let check_names =
+            || (subject.check_names)(&walked.keys().map(|key| key.id.clone()).collect()).map_err(Error::Invalid);
+        // A name may be in what can't be built yet. It is then checked before pruning.
+        if lacking.is_empty() {
+            check_names()?;
+        }
+        let mut run = Run {
             api,
             settings,
             subject: &subject,
             walk: &walked,
             flux: Flux::read(api)?,
             live_sources: Mutex::default(),
-            histories: match release::histories(api, "") {
-                Err(error) if error.code() == Some(403) => None,
-                histories => Some(histories?),
-            },
-            stored_inventories: if settings.all { inventories.all()? } else { BTreeMap::new() },
-            inventories,
+            stored,
+            inventories: &inventories,
+            wanted: OnceLock::new(),
             context: Context { settings, kube_version: kube_version.clone(), claims: Default::default(), progress },
             diagnostics: cluster.diagnostics(),
             outcomes: Mutex::new(outcomes),
         };
+        run.note_protection();
         run.apply();
         // A Secret that a release or its operator has just made may be what a Kustomization lacked.
-        let lacking = starved(&cluster);
         let may_get_further = walks < MAX_WALKS && run.has_changed_anything() && !lacking.is_empty();
         let Some(next) = may_get_further.then(walk).filter(|next| starved(next) != lacking) else {
-            return Ok(run.finish());
+            return check_names().map(|()| run.finish());
         };
         outcomes = std::mem::take(&mut *lock(&run.outcomes));
         outcomes.retain(|key, outcome| {
             !matches!(outcome.effect, Effect::Blocked | Effect::Skipped) && !lacking.contains(key)
         });
-        (cluster, walks) = (next, walks + 1);
+        (cluster, stored, walks) = (next, Stored::read(&inventories)?, walks + 1);
     }
 }
 

@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use foresail_engine::{Kind, ObjectKey, Status};
+use serde_json::Value;
 
 use super::flux::Restraint;
 use super::order::{Phase, dependencies};
 use super::schedule::Turn;
 use super::{Run, Share};
 use crate::error::{Error, Result};
-use crate::json::from_node;
-use crate::kustomization::{self, Inventory, Kustomization};
-use crate::release::{Action, History, Policy, Provenance, Release, Storage};
+use crate::kustomization::{Inventory, Kustomization};
+use crate::release::{Action, Release, Storage};
 use crate::{Effect, Outcome};
 
 /// How much longer than its own timeout another shard's work is waited for: that pod may start later.
@@ -40,25 +40,23 @@ impl Run<'_> {
             (_, Phase::Apply) => self.kustomization(key, turn),
             (_, Phase::Check) => self.health(key, turn),
         });
-        end.unwrap_or_else(|error| {
-            let effect = if matches!(error, Error::Halted(_)) { Effect::Blocked } else { Effect::Failed };
-            End::of(Outcome::new(key, effect, error))
-        })
+        end.unwrap_or_else(|error| End::of(Outcome::of_error(key, error)))
     }
 
     fn release(&self, key: &ObjectKey, turn: &Turn) -> Result<End> {
-        let (address, account) = (self.walk.address(&key.id), self.service_account(key));
-        let api = self.api_as(&key.id.namespace, account.as_deref());
+        let address = self.walk.address(&key.id);
+        let api = self.api_as(&key.id.namespace, self.service_account(key).as_deref());
         let storage = Storage { api: &api, address: &address };
-        let mut history = match &self.histories {
-            Some(histories) => histories.get(&address).cloned().unwrap_or_default(),
-            None => storage.history()?,
-        };
+        let mut history = self.stored.history(&storage)?;
+        if self.stored.histories.is_none()
+            && let Err(failure) = self.note_release(&address, &mut history)
+        {
+            return Ok(End::of(Outcome { key: key.clone(), ..*failure }));
+        }
         let restraint = self.restraint(key)?;
         if restraint.is_some() || self.share(key) == Share::Nobody {
             let reason = match restraint {
-                Some(Restraint::Suspended(reason)) => self.note_suspension(key, &storage, &history).map(|()| reason)?,
-                Some(Restraint::Managed(reason)) => reason,
+                Some(Restraint::Suspended(reason) | Restraint::Managed(reason)) => reason,
                 None => "`--only` leaves it out".to_owned(),
             };
             let outcome = Outcome {
@@ -68,31 +66,40 @@ impl Run<'_> {
             return Ok(End::Done(outcome, self.flux.is_ready(key).unwrap_or(history.is_deployed())));
         }
         self.admit(key)?;
-        if let [first, second, ..] = self.walk.addresses.get(&address).map_or(&[][..], Vec::as_slice) {
-            return Err(Error::Invalid(format!("{first} and {second} are both the release {address}; rename one")));
-        }
+        self.check_unique(key)?;
         if let Some(blocked) = self.obstacle(key, turn) {
             return Ok(blocked);
         }
 
         let resolved = self.walk.cluster.resolve_live(&key.id)?;
-        let provenance = self.provenance(key, account);
-        let release = Release { context: &self.context, key, resolved: &resolved, storage, provenance };
+        let (context, provenance) = (&self.context, self.provenance(key));
+        let is_wanted_elsewhere = &|live: &Value| self.wanted_by(live, key).is_some();
+        let release = Release { context, key, resolved: &resolved, storage, provenance, is_wanted_elsewhere };
         if self.share(key) == Share::OtherShard {
             let timeout =
                 release.policy().manner(Action::Install).timeout.max(release.policy().manner(Action::Upgrade).timeout);
             return self.await_shard(key, turn, timeout, || Ok(release.verdict(&release.storage.history()?)));
         }
-        let outcome = self.make_way(key, &release, &mut history).and_then(|changes| match changes.is_empty() {
-            true => release.reconcile(&mut history),
-            false => {
-                Ok(Outcome { changes, ..Outcome::new(key, Effect::Installed, "its name or a namespace has changed") })
-            }
-        });
-        let mut outcome = outcome.unwrap_or_else(|error| Outcome::new(key, Effect::Failed, error));
+        let mut outcome = self.settle(release, &mut history).unwrap_or_else(|error| Outcome::of_error(key, error));
         outcome.revision = outcome.revision.or(history.latest().map(|latest| latest.number));
         outcome.chart = Some((resolved.summary().name.clone(), resolved.summary().version.clone()));
         Ok(End::of(outcome))
+    }
+
+    /// Two that share a record, or the mark on their objects, would delete each other's objects.
+    fn check_unique(&self, key: &ObjectKey) -> Result<()> {
+        let (address, mark) = (self.walk.address(&key.id), self.walk.mark(&key.id));
+        let alike =
+            [(self.walk.addresses.get(&address), &address.namespace), (self.walk.marks.get(&mark), &mark.namespace)];
+        for (ids, namespace) in alike {
+            if let Some([first, second, ..]) = ids.map(Vec::as_slice) {
+                let name = &mark.name;
+                return Err(Error::Invalid(format!(
+                    "{first} and {second} are both the release {namespace}/{name}; rename one"
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn kustomization(&self, key: &ObjectKey, turn: &Turn) -> Result<End> {
@@ -105,13 +112,7 @@ impl Run<'_> {
         if !self.settings.all || self.share(key) == Share::Nobody {
             return Ok(self.obstacle(key, turn).unwrap_or(End::Passed));
         }
-        let stored = self.stored_inventories.get(key);
-        if let Some(restraint) = self.restraint(key)? {
-            let (Restraint::Suspended(reason) | Restraint::Managed(reason)) = &restraint;
-            let is_news = |stored: &&Inventory| !stored.is_kept && matches!(restraint, Restraint::Suspended(_));
-            if let Some(stored) = stored.filter(is_news).filter(|_| self.writes_for(key)) {
-                self.inventories.set(key, &Inventory { is_kept: true, ..stored.clone() })?;
-            }
+        if let Some(Restraint::Suspended(reason) | Restraint::Managed(reason)) = self.restraint(key)? {
             return Ok(End::of(Outcome::new(key, Effect::Skipped, reason)));
         }
         self.admit(key)?;
@@ -124,15 +125,11 @@ impl Run<'_> {
         }
         let heading = Inventory {
             installation: self.inventories.installation.to_owned(),
-            kind: key.kind.to_string(),
-            namespace: key.id.namespace.to_string(),
-            name: key.id.name.to_string(),
-            owners: self.owners(key),
-            is_kept: !self.prunes(key),
+            owners: self.links(key),
             service_account: self.service_account(key),
             objects: Vec::new(),
         };
-        kustomization.apply(stored, heading).map(End::of)
+        kustomization.apply(self.stored.inventories.get(key), heading).map(End::of)
     }
 
     fn health(&self, key: &ObjectKey, turn: &Turn) -> Result<End> {
@@ -145,10 +142,10 @@ impl Run<'_> {
 
     fn applier(&self, key: &ObjectKey) -> Option<Kustomization<'_>> {
         let api = self.api_as(&key.id.namespace, self.service_account(key).as_deref());
-        Some(Kustomization { built: self.walk.built.get(key)?, api, inventories: &self.inventories })
+        Some(Kustomization { built: self.walk.built.get(key)?, api, inventories: self.inventories })
     }
 
-    fn restraint(&self, key: &ObjectKey) -> Result<Option<Restraint>> {
+    pub(super) fn restraint(&self, key: &ObjectKey) -> Result<Option<Restraint>> {
         match self.flux.restraint(self.walk, key) {
             None => {
                 Ok(self.suspended_source(key)?.map(|source| Restraint::Suspended(format!("{source} is suspended"))))
@@ -183,42 +180,5 @@ impl Run<'_> {
             None if turn.since.elapsed() > timeout + SHARD_GRACE => blocked("its shard has not applied it in time"),
             None => Ok(End::Later),
         }
-    }
-
-    /// Flux doesn't uninstall what is deleted while suspended, and by then only the stamp can tell.
-    fn note_suspension(&self, key: &ObjectKey, storage: &Storage, history: &History) -> Result<()> {
-        let ours = history.provenance().filter(|known| known.installation == self.inventories.installation);
-        match ours.filter(|_| self.writes_for(key)) {
-            Some(ours) => storage.restamp(history, Provenance { is_kept: true, ..ours.clone() }),
-            None => Ok(()),
-        }
-    }
-
-    fn writes_for(&self, key: &ObjectKey) -> bool {
-        self.share(key) == Share::Own && !self.settings.dry_run
-    }
-
-    fn provenance(&self, key: &ObjectKey, service_account: Option<String>) -> Provenance {
-        let object = self.walk.object(key);
-        let metadata = serde_json::json!({"metadata": from_node(&object["metadata"])});
-        let owner_prunes = self.walk.cluster.owners(key).next().is_none_or(|owner| self.prunes(owner));
-        Provenance {
-            installation: self.inventories.installation.to_owned(),
-            namespace: key.id.namespace.to_string(),
-            name: key.id.name.to_string(),
-            target_namespace: self.walk.target_namespace(&key.id).to_owned(),
-            owners: self.owners(key),
-            is_kept: !owner_prunes || kustomization::is_marked(&metadata, "prune", "disabled"),
-            service_account,
-            removal: Policy(&object["spec"]).removal(),
-        }
-    }
-
-    pub(super) fn prunes(&self, key: &ObjectKey) -> bool {
-        self.walk.object(key)["spec"]["prune"].as_bool() != Some(false)
-    }
-
-    fn owners(&self, key: &ObjectKey) -> Vec<String> {
-        self.walk.cluster.owners(key).map(ObjectKey::to_string).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use foresail_engine::{Cluster, Kind, Kustomization, ObjectId, ObjectKey};
 use foresail_yaml::Node;
 
-use crate::release::Address;
+use crate::release::{Address, Owner};
 
 const SOURCES: [Kind; 7] = [
     Kind::GitRepository,
@@ -27,6 +27,8 @@ pub(super) struct Walk<'a> {
     pub sources: BTreeMap<ObjectKey, &'a Node>,
     /// The HelmReleases that are stored at each address. More than one is a fault.
     pub addresses: BTreeMap<Address, Vec<ObjectId>>,
+    /// The HelmReleases that mark their objects alike. More than one is a fault.
+    pub marks: BTreeMap<Owner, Vec<ObjectId>>,
 }
 
 impl<'a> Walk<'a> {
@@ -36,11 +38,12 @@ impl<'a> Walk<'a> {
         let objects = built.values().map(|built| (built.key.clone(), built.object.clone())).chain(releases).collect();
         let sources = SOURCES.into_iter().flat_map(|kind| cluster.objects(kind));
         let sources = sources.filter_map(|source| Some((ObjectKey::of(source)?, source))).collect();
-        let mut walk = Self { cluster, objects, built, sources, addresses: BTreeMap::new() };
+        let mut walk = Self { cluster, objects, built, sources, addresses: BTreeMap::new(), marks: BTreeMap::new() };
         for (key, object) in &walk.objects {
             // A release for another cluster keeps its record there.
             if key.kind == Kind::HelmRelease && object["spec"]["kubeConfig"].is_null() {
-                let address = walk.address(&key.id);
+                let (address, mark) = (walk.address(&key.id), walk.mark(&key.id));
+                walk.marks.entry(mark).or_default().push(key.id.clone());
                 walk.addresses.entry(address).or_default().push(key.id.clone());
             }
         }
@@ -65,11 +68,13 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn address(&self, release: &ObjectId) -> Address {
-        let [name, _, namespace] = self.cluster.names(release).unwrap_or_default();
-        Address { namespace: namespace.into(), name: name.into() }
+        let names = self.cluster.names(release).unwrap_or_default();
+        Address { namespace: names.storage_namespace.into(), name: names.release.into() }
     }
 
-    pub(super) fn target_namespace(&self, release: &ObjectId) -> &str {
-        self.cluster.names(release).unwrap_or_default()[1]
+    /// What the objects of `release` name as their owner.
+    pub(super) fn mark(&self, release: &ObjectId) -> Owner {
+        let names = self.cluster.names(release).unwrap_or_default();
+        Owner { namespace: names.target_namespace.into(), name: names.release.into() }
     }
 }

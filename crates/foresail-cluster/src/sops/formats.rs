@@ -1,6 +1,5 @@
 //! The layouts of SOPS files: YAML, JSON, dotenv, and JSON around any other file.
 
-use foresail_engine::live::Decrypted;
 use foresail_yaml::{Node, Origin, Value, helm, json, kustomize};
 
 pub(super) struct File {
@@ -88,10 +87,10 @@ impl File {
     }
 
     /// The plain file. YAML and JSON keep their meaning, but not their comments or the order of their keys.
-    pub(super) fn write(&self, decrypted: &Decrypted) -> String {
+    pub(super) fn write(&self, restore: &dyn Fn(&mut Node)) -> String {
         let plain = |node: &Node| {
             let mut node = node.clone();
-            decrypted.restore(&mut node);
+            restore(&mut node);
             node
         };
         match &self.layout {

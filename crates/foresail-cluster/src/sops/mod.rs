@@ -85,9 +85,7 @@ pub(crate) fn decrypt(name: &str, content: &[u8], keys: &AgeKeys) -> Result<Opti
     }
     let binary = values.first().filter(|_| file.is_binary()).map(|(_, plain)| plain.bytes.clone());
     let values = values.into_iter().map(|(ciphertext, plain)| (ciphertext, plain.into_node())).collect();
-    let mut decrypted = Decrypted::new(values);
-    decrypted.content = binary.unwrap_or_else(|| file.write(&decrypted).into_bytes());
-    Ok(Some(decrypted))
+    Ok(Some(Decrypted::new(values, |restore| binary.unwrap_or_else(|| file.write(restore).into_bytes()))))
 }
 
 fn open(cipher: &AesGcm<Aes256, U32>, ciphertext: &str, context: &str) -> Option<Plain> {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use foresail_yaml::{Node, Origin, Text};
 
 use super::Cluster;
-use crate::object::{api_group, describe, is_marked};
+use crate::index::is_left_to_cluster;
+use crate::object::{api_group, describe};
 use crate::{Code, Diagnostic, Kind, ObjectKey};
 
 /// That someone applies a resource.
@@ -18,14 +19,9 @@ pub(super) struct Claim {
 
 impl Claim {
     pub(super) fn of(resource: &Node) -> Option<Self> {
-        let shared = [("ssa", "IfNotPresent"), ("ssa", "Ignore"), ("reconcile", "disabled")];
-        let is_shared = resource["metadata"].get("annotations").is_some()
-            && shared
-                .iter()
-                .any(|(key, value)| is_marked(resource, &format!("kustomize.toolkit.fluxcd.io/{key}"), value));
         // Two masked names would look alike.
         let is_nameless = ["name", "namespace"].iter().any(|field| resource["metadata"][*field].mask().is_some());
-        (!is_shared && !is_nameless).then(|| Self {
+        (!is_left_to_cluster(resource) && !is_nameless).then(|| Self {
             group: api_group(resource).into(),
             description: describe(resource),
             origin: resource.origin.clone(),

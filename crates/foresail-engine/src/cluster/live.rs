@@ -6,7 +6,7 @@ use foresail_tree::TreePath;
 
 use super::Cluster;
 use crate::index::Need;
-use crate::live::Live;
+use crate::live::{Live, Names};
 use crate::release::Plan;
 use crate::scope::Scope;
 use crate::stop::{Step, Stop};
@@ -15,6 +15,7 @@ use crate::{ClusterSettings, Code, Diagnostic, Engine, Kind, ObjectId, ObjectKey
 /// What the walk saw in a chart that may hold Flux objects. It renders such a chart with no `lookup`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Insight {
+    Unseen,
     Clear,
     UsedLookup,
     Failed,
@@ -41,11 +42,18 @@ impl Cluster<'_> {
         is_planned && self.releases.get(id).is_some_and(|entry| entry.insight == Insight::Clear)
     }
 
-    /// The real names of release `id`, which [`crate::Release`] may mask: Helm's name for it, its target namespace and
-    /// its storage namespace.
-    pub fn names(&self, id: &ObjectId) -> Option<[&str; 3]> {
+    /// The real names of release `id`.
+    pub fn names(&self, id: &ObjectId) -> Option<Names<'_>> {
         let names = &self.plan(id)?.names;
-        Some([&names.release, &names.target_namespace, &names.storage_namespace])
+        Some(Names {
+            release: &names.release,
+            target_namespace: &names.target_namespace,
+            storage_namespace: &names.storage_namespace,
+        })
+    }
+
+    pub(super) fn has_held_flux_objects(&self, plan: &Plan) -> bool {
+        plan.has_chart() && self.index.live.as_ref().is_some_and(|live| live.has_held_flux_objects(&plan.id))
     }
 
     pub(crate) fn plan_anew(&self, scope: Scope, id: &ObjectId) -> Step<Plan> {

@@ -116,8 +116,8 @@ impl Cluster<'_> {
     /// Returns whether there were any to render.
     pub(super) fn probe(&mut self, all: bool) -> bool {
         let unseen = self.releases.values().filter(|entry| !entry.is_absorbed).filter_map(|entry| entry.plan.as_ref());
-        let ids: BTreeSet<ObjectId> =
-            unseen.filter(|plan| all || plan.may_hold_flux_objects()).map(|plan| plan.id.clone()).collect();
+        let is_promising = |plan: &&Plan| all || plan.may_hold_flux_objects() || self.has_held_flux_objects(plan);
+        let ids: BTreeSet<ObjectId> = unseen.filter(is_promising).map(|plan| plan.id.clone()).collect();
         let insight = |release: Release| match release.status {
             Status::Rendered if release.diagnostics.iter().any(|note| note.code == Code::Lookup) => Insight::UsedLookup,
             Status::Rendered => Insight::Clear,

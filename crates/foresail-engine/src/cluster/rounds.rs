@@ -90,6 +90,9 @@ impl Cluster<'_> {
         if let Some(at) = notes.iter().position(is_guess).filter(|_| scope.live.is_some()) {
             return Ok((Err(Diagnostic { severity: crate::Severity::Error, hint: None, ..notes.remove(at) }), notes));
         }
+        if scope.live.is_some() && applier.unlisted == Unlisted::PickResources {
+            notes.extend(kustomization::passed_over(scope, &applier.object)?);
+        }
         for resource in &built.resources {
             notes.extend(validate::resource(resource));
             // These two are checked when their own turn comes, so that each fails alone.
@@ -146,7 +149,7 @@ impl Cluster<'_> {
                     owner,
                     plan: None,
                     is_absorbed: false,
-                    insight: Insight::Clear,
+                    insight: Insight::Unseen,
                     is_resolved: false,
                     provides: None,
                     claims: Vec::new(),

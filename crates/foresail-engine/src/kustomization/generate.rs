@@ -7,8 +7,9 @@ use foresail_yaml::{Node, Origin, kustomize};
 
 use super::build::failure;
 use crate::object::{is_true, text};
+use crate::scope::Scope;
 use crate::stop::Step;
-use crate::{Code, Diagnostic};
+use crate::{Code, Diagnostic, ObjectId};
 
 /// What to make of files when a folder has no kustomization to list them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -36,7 +37,7 @@ pub(super) const EDITS: [&str; 10] = [
 pub(super) fn kustomization(tree: &dyn Tree, folder: &TreePath, unlisted: Unlisted) -> Step<Node> {
     let Some((_, mut own)) = foresail_kustomize::find_kustomization(tree, folder).map_err(failure)? else {
         let mut paths = Vec::new();
-        scan(tree, folder, unlisted, &mut paths)?;
+        scan(tree, folder, unlisted, &mut paths, &mut Vec::new())?;
         if unlisted == Unlisted::PickResources {
             drop_bases(tree, &mut paths);
         }
@@ -54,6 +55,24 @@ pub(super) fn kustomization(tree: &dyn Tree, folder: &TreePath, unlisted: Unlist
         *own.entry("buildMetadata") = vec![Node::from("originAnnotations")].into();
     }
     Ok(own)
+}
+
+/// A warning for each file that [`Unlisted::PickResources`] leaves out of the build of `root`, and that may be a
+/// broken object.
+pub(crate) fn passed_over(scope: Scope, root: &Node) -> Step<Vec<Diagnostic>> {
+    let source = scope.resolver(&mut Vec::new()).files(&root["spec"]["sourceRef"], &ObjectId::of(root).namespace)?;
+    let (tree, folder) = (scope.open(&source)?, TreePath::new(text(&root["spec"]["path"]).unwrap_or("."))?);
+    let mut doubtful = Vec::new();
+    if foresail_kustomize::find_kustomization(&*tree, &folder).map_err(failure)?.is_none() {
+        scan(&*tree, &folder, Unlisted::PickResources, &mut Vec::new(), &mut doubtful)?;
+    }
+    let warning = |file: &TreePath| {
+        let start = Origin::start_of(tree.label(file));
+        let message = format!("`{}` is passed over, since it can't be read as Kubernetes objects", start.file.name());
+        let warning = Diagnostic::warning(Code::KustomizeFailed, message).at_origin(Some(start));
+        warning.with_hint("mend it, or list it in .sourceignore").sensitive(true)
+    };
+    Ok(doubtful.iter().map(warning).collect())
 }
 
 /// Flux edits the file itself, with no overlay: its patches run before this level's namespace and prefix.
@@ -100,7 +119,21 @@ fn append<'a>(kustomization: &mut Node, field: &str, more: impl Iterator<Item = 
     }
 }
 
-fn scan(tree: &dyn Tree, folder: &TreePath, unlisted: Unlisted, paths: &mut Vec<TreePath>) -> Step<()> {
+/// What a YAML file is to a build.
+enum Content {
+    Resources,
+    /// Not objects, but it may be meant to be.
+    Doubtful,
+    Other,
+}
+
+fn scan(
+    tree: &dyn Tree,
+    folder: &TreePath,
+    unlisted: Unlisted,
+    paths: &mut Vec<TreePath>,
+    doubtful: &mut Vec<TreePath>,
+) -> Step<()> {
     for entry in tree.list(folder)?.iter() {
         let path = folder.join(&entry.name)?;
         if entry.kind == EntryKind::Folder {
@@ -108,10 +141,14 @@ fn scan(tree: &dyn Tree, folder: &TreePath, unlisted: Unlisted, paths: &mut Vec<
             if foresail_kustomize::FILE_NAMES.into_iter().any(holds) {
                 paths.push(path);
             } else if unlisted == Unlisted::AllResources || !holds("Chart.yaml") {
-                scan(tree, &path, unlisted, paths)?;
+                scan(tree, &path, unlisted, paths, doubtful)?;
             }
-        } else if is_yaml(&entry.name) && holds_resources(tree, &path, unlisted)? {
-            paths.push(path);
+        } else if is_yaml(&entry.name) {
+            match content(tree, &path, unlisted)? {
+                Content::Resources => paths.push(path),
+                Content::Doubtful => doubtful.push(path),
+                Content::Other => {}
+            }
         }
     }
     Ok(())
@@ -121,13 +158,13 @@ pub(crate) fn is_yaml(name: &str) -> bool {
     name.ends_with(".yaml") || name.ends_with(".yml")
 }
 
-fn holds_resources(tree: &dyn Tree, file: &TreePath, unlisted: Unlisted) -> Step<bool> {
+fn content(tree: &dyn Tree, file: &TreePath, unlisted: Unlisted) -> Step<Content> {
     let bytes = tree.read(file)?;
     let text = String::from_utf8_lossy(&bytes);
     let has_field = |field: &str| text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with(field));
     // What looks like an object is left to kustomize, which reads it anyway and explains any fault.
     if has_field("apiVersion:") && has_field("kind:") && (has_field("metadata:") || has_field("items:")) {
-        return Ok(true);
+        return Ok(Content::Resources);
     }
     let start = Origin::start_of(tree.label(file));
     let documents =
@@ -136,8 +173,11 @@ fn holds_resources(tree: &dyn Tree, file: &TreePath, unlisted: Unlisted) -> Step
         document.get("kind").is_some() && document.get("metadata").or(document.get("items")).is_some()
     };
     match (documents.as_deref().map(|documents| documents.iter().find(|document| !is_object(document))), unlisted) {
-        (Ok(None), _) | (Err(_), Unlisted::AllResources) => Ok(true),
-        (_, Unlisted::PickResources) => Ok(false),
+        (Ok(None), _) | (Err(_), Unlisted::AllResources) => Ok(Content::Resources),
+        (Ok(_), Unlisted::PickResources) if !text.contains("apiVersion") && !text.contains("fluxcd.io/v") => {
+            Ok(Content::Other)
+        }
+        (_, Unlisted::PickResources) => Ok(Content::Doubtful),
         (Ok(Some(stray)), Unlisted::AllResources) => {
             let message =
                 format!("`{}` is not Kubernetes objects, and Flux builds every YAML file here", start.file.name());

@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub(crate) use build::BuildCache;
 use decrypt::Decryption;
 use foresail_yaml::{Node, Value};
-pub(crate) use generate::{Unlisted, is_yaml};
+pub(crate) use generate::{Unlisted, is_yaml, passed_over};
 use mapping_hint::offer_mapping;
 pub(crate) use variables::{Use, Variables};
 

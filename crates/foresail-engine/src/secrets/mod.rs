@@ -25,7 +25,7 @@ pub(crate) fn mask_scalars(node: &mut Node) {
 }
 
 /// Masks the data of a Secret. Any other object is left alone.
-pub(crate) fn mask_secret_data(object: &mut Node) {
+pub fn mask_secret_data(object: &mut Node) {
     if Kind::of(object) != Some(Kind::Secret) {
         return;
     }

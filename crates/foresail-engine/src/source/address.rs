@@ -1,5 +1,14 @@
 //! Telling that two git addresses name one repository.
 
+use crate::Repository;
+
+impl Repository {
+    /// Its address as `host/path`: alike for every spelling, and without credentials. Clusters store it.
+    pub fn identity(&self) -> Option<String> {
+        self.origin_url().map(normalised)
+    }
+}
+
 /// Whether `a` and `b` differ only in spelling: scheme, user, port, case, scp form, `.git`.
 pub(super) fn same_repository(a: &str, b: &str) -> bool {
     normalised(a) == normalised(b)
@@ -7,7 +16,7 @@ pub(super) fn same_repository(a: &str, b: &str) -> bool {
 
 fn normalised(address: &str) -> String {
     let address = address.trim().to_lowercase();
-    let address = address.trim_end_matches('/').trim_end_matches(".git");
+    let address = address.split('?').next().unwrap_or_default().trim_end_matches('/').trim_end_matches(".git");
     let (authority, path) = match address.split_once("://") {
         Some((_, rest)) => rest.split_once('/').unwrap_or((rest, "")),
         None => address.split_once(':').unwrap_or(("", address)),
@@ -40,6 +49,12 @@ mod tests {
             assert!(same_repository(spelling, "https://git.example.com/team/fleet"), "{spelling}");
         }
         assert!(same_repository("file:///srv/fleet.git", "/srv/fleet"));
+    }
+
+    #[test]
+    fn the_stored_form_keeps_the_path_and_no_credential() {
+        assert_eq!(normalised("https://me:p@ss@Git.example/a@b.git?token=c"), "git.example/a@b");
+        assert_eq!(normalised("https://git.example/a@b"), "git.example/a@b");
     }
 
     #[test]

@@ -11,6 +11,7 @@ pub(crate) mod tally;
 pub(crate) mod timings;
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 
@@ -25,8 +26,19 @@ pub(crate) fn print_all<T: AsRef<[u8]>>(pieces: impl IntoIterator<Item = T>) -> 
     written.and_then(|()| out.flush()).context("can't write to standard output")
 }
 
-/// Prints a line for a person. There is nowhere to report that this failed.
+/// Makes a note into a line of a structured log, in a command that keeps one.
+pub(crate) static NOTE_AS_LOG: OnceLock<fn(&str) -> String> = OnceLock::new();
+
+/// Prints a line for a person.
 pub(crate) fn note(text: impl AsRef<str>) {
+    match NOTE_AS_LOG.get() {
+        Some(as_log) => log(as_log(text.as_ref())),
+        None => log(text),
+    }
+}
+
+/// Prints a line on standard error. There is nowhere to report that this failed.
+pub(crate) fn log(text: impl AsRef<str>) {
     let text = foresail_report::defuse_workflow_commands(text.as_ref());
     progress::suspended(|| drop(writeln!(anstream::stderr(), "{text}")));
 }

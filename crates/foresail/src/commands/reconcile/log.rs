@@ -5,15 +5,23 @@ use foresail_tree::TreePath;
 use serde_json::{Value, json};
 
 use super::Format;
-use crate::output::note;
+use crate::output;
 
 #[derive(Clone, Copy)]
 pub(super) struct Log {
-    pub format: Format,
-    pub is_dry_run: bool,
+    format: Format,
+    is_dry_run: bool,
 }
 
 impl Log {
+    /// From now on, a JSON log also takes in what is written for people: errors, diagnostics and downloads.
+    pub(super) fn open(format: Format, is_dry_run: bool) -> Self {
+        if let Format::Json = format {
+            output::NOTE_AS_LOG.get_or_init(|| note_as_json);
+        }
+        Self { format, is_dry_run }
+    }
+
     pub(super) fn start(self, entry: &TreePath, commit: &str) {
         self.line("info", "started", &[("cluster", json!(entry.to_string())), ("commit", json!(commit))]);
     }
@@ -46,7 +54,15 @@ impl Log {
         self.line("info", "finished", &[("success", json!(report.is_success())), ("requests", json!(requests))]);
     }
 
+    pub(super) fn give_up(self) {
+        self.line("error", "the run was told to stop, and ends without waiting for what is under way", &[]);
+    }
+
     fn line(self, level: &str, message: &str, fields: &[(&str, Value)]) {
+        output::log(self.render(level, message, fields));
+    }
+
+    fn render(self, level: &str, message: &str, fields: &[(&str, Value)]) -> String {
         let time = format!("{:.3}", jiff::Timestamp::now());
         let common = [("time", json!(time)), ("level", json!(level)), ("message", json!(message))];
         let dry_run = ("dryRun", json!(self.is_dry_run.then_some(true)));
@@ -59,9 +75,16 @@ impl Log {
             }
         };
         let pairs: Vec<String> = fields.map(pair).collect();
-        note(match self.format {
+        match self.format {
             Format::Json => format!("{{{}}}", pairs.join(",")),
             Format::Text => pairs.join(" "),
-        });
+        }
     }
+}
+
+fn note_as_json(note: &str) -> String {
+    let text = anstream::adapter::strip_str(note).to_string();
+    let level = ["error", "warning"].into_iter().find(|level| text.starts_with(level)).unwrap_or("info");
+    let message = text.strip_prefix(level).and_then(|rest| rest.strip_prefix(": ")).unwrap_or(&text);
+    Log { format: Format::Json, is_dry_run: false }.render(level, message.trim_end(), &[])
 }

@@ -4,12 +4,11 @@ mod summary;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use foresail_cluster::{AgeKeys, Api, Report, Settings, Subject};
+use foresail_cluster::{AgeKeys, Api, Report, Settings, Shard, Subject};
 use foresail_engine::ObjectId;
 use foresail_tree::TreePath;
 
@@ -103,13 +102,12 @@ struct Source {
     state: State,
     /// The entry that the command line names, if the run doesn't know it.
     entry: Option<TreePath>,
-    origin: Option<String>,
     /// Without a cache, a clone lives in this client's temporary folder.
     _cloner: Option<foresail_source::Client>,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
-    let flags = &arguments.repository;
+    let (flags, log) = (&arguments.repository, Log::open(arguments.log_format, arguments.dry_run));
     if !(flags.vars.is_empty()
         && flags.stand_ins.is_empty()
         && flags.kube_version.is_none()
@@ -118,9 +116,17 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         let guesses = "`--var`, `--stand-in`, `--kube-version` and `--api-versions` are for previews";
         return Err(UsageError(format!("{guesses}; `reconcile` asks the cluster")).into());
     }
-    let log = Log { format: arguments.log_format, is_dry_run: arguments.dry_run };
+    if flags.show_secrets && !arguments.dry_run {
+        return Err(
+            UsageError("`--show-secrets` needs `--dry-run`: a run writes its messages to the cluster".into()).into()
+        );
+    }
     let (settings, api) = (arguments.settings()?, Api::connect()?);
-    api.halt_on_signals().context("can't listen for signals")?;
+    let give_up = move || {
+        log.give_up();
+        std::process::exit(Outcome::Failed as i32)
+    };
+    api.halt_on_signals(give_up).context("can't listen for signals")?;
     let (source, entry, report) =
         foresail_cluster::with_lease(&api, &settings, &|progress| log.progress(progress), || {
             arguments.apply(&api, &settings, log)
@@ -138,29 +144,21 @@ impl Arguments {
         // They are ignored, so one that can't be read is no obstacle.
         source.state.config.stand_ins.clear();
         source.state.config.clusters.values_mut().for_each(|cluster| cluster.stand_ins.clear());
-        let (Source { run, state, origin, .. }, entry) = (&source, source.entry()?);
+        let (Source { run, state, .. }, entry) = (&source, source.entry()?);
         log.start(&entry, state.repository.revision().hash());
-        let (flags, seen) = (&self.repository, Mutex::new(BTreeSet::new()));
-        let is_named = |id: &ObjectId| {
-            flags.only.is_empty() || {
-                seen.lock().unwrap_or_else(PoisonError::into_inner).insert(id.clone());
-                flags.only.iter().any(|pattern| pattern.matches(id))
-            }
+        let RepositoryFlags { only, shard, .. } = &self.repository;
+        let is_named = |id: &ObjectId| only.is_empty() || only.iter().any(|pattern| pattern.matches(id));
+        let is_in_shard = |id: &ObjectId| shard.is_none_or(|shard| shard.holds(id));
+        let check_names = |known: &BTreeSet<ObjectId>| match only
+            .iter()
+            .find(|pattern| !known.iter().any(|id| pattern.matches(id)))
+        {
+            Some(pattern) => Err(format!("`--only {pattern}` matches nothing; {}", pattern.suggestion(known))),
+            None => Ok(()),
         };
-        let subject = Subject {
-            engine: &run.engine,
-            repository: &state.repository,
-            origin: origin.as_deref(),
-            entry: &entry,
-            settings: run.settings(state, Some(&entry))?,
-            is_named: &is_named,
-            is_in_shard: &|id| flags.shard.is_none_or(|shard| shard.holds(id)),
-        };
+        let mut subject = Subject::new(&run.engine, &state.repository, &entry, run.settings(state, Some(&entry))?);
+        (subject.is_named, subject.is_in_shard, subject.check_names) = (&is_named, &is_in_shard, &check_names);
         let report = foresail_cluster::reconcile(api, settings, subject, &|progress| log.progress(progress))?;
-        let seen = seen.into_inner().unwrap_or_else(PoisonError::into_inner);
-        if let Some(pattern) = flags.only.iter().find(|pattern| !seen.iter().any(|id| pattern.matches(id))) {
-            bail!("`--only {pattern}` matches nothing; {}", pattern.suggestion(&seen));
-        }
         Ok((source, entry, report))
     }
 
@@ -168,15 +166,8 @@ impl Arguments {
         if let Some(url) = &self.url {
             return remote::clone(self, url);
         }
-        let (run, state, checkout) =
-            Run::on_work_tree(self.repository.clone(), self.entry.as_slice(), Needs::default())?;
-        Ok(Source {
-            run,
-            state,
-            entry: None,
-            origin: checkout.own_git().and_then(|git| git.origin_url()),
-            _cloner: None,
-        })
+        let (run, state, _) = Run::on_work_tree(self.repository.clone(), self.entry.as_slice(), Needs::default())?;
+        Ok(Source { run, state, entry: None, _cloner: None })
     }
 
     fn settings(&self) -> Result<Settings> {
@@ -189,8 +180,7 @@ impl Arguments {
         settings.no_cross_namespace_refs = self.no_cross_namespace_refs;
         settings.default_service_account.clone_from(&self.default_service_account);
         settings.concurrency = self.concurrency.into();
-        settings.shard =
-            self.repository.shard.map(|shard| foresail_cluster::Shard { index: shard.index, count: shard.count });
+        settings.shard = self.repository.shard.and_then(|shard| Shard::new(shard.index, shard.count));
         settings.age_keys = self.age_keys()?;
         Ok(settings)
     }

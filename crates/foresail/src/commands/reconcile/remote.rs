@@ -28,18 +28,17 @@ pub(super) fn clone(arguments: &Arguments, url: &str) -> Result<Source> {
     let location = Location::Git { url: url.to_owned(), reference, recurse_submodules: false };
     let mut access = Access::default();
     access.secret = arguments.git_secret.as_deref().map(mounted_secret).transpose()?.flatten();
-    let origin = without_credentials(url);
-    let artifact = client.get(Request { location, access });
-    let artifact = artifact.with_context(|| format!("can't clone {origin}"))?;
+    // The address may hold a password, and the cause shows it without.
+    let artifact = client.get(Request { location, access }).context("can't clone `--url`")?;
 
     let branch = artifact.revision.name.as_deref().map(|name| name.trim_start_matches("refs/heads/").to_owned());
     let repository =
-        Repository::new(artifact.tree).with_revision(artifact.revision).with_origin(Some(origin.clone()), branch);
+        Repository::new(artifact.tree).with_revision(artifact.revision).with_origin(Some(url.to_owned()), branch);
     let state = Snapshot(repository).configured()?;
     // No path leads into a folder that can't exist, so manifests can name none on this machine.
     let checkout = Checkout { root: PathBuf::from("/dev/null/none"), git: None };
     let run = Run::start(flags.clone(), &[], &checkout, &state.config, Needs::default())?;
-    Ok(Source { run, state, entry, origin: Some(origin), _cloner: Some(client) })
+    Ok(Source { run, state, entry, _cloner: Some(client) })
 }
 
 fn reference(name: &str) -> GitReference {
@@ -66,22 +65,4 @@ fn mounted_secret(folder: &Path) -> Result<Option<SecretData>> {
         }
     }
     Ok((!data.is_empty()).then(|| data.into_iter().collect()))
-}
-
-fn without_credentials(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| scheme.starts_with("http")) else {
-        return url.to_owned();
-    };
-    format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or_default())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_origin_holds_no_password() {
-        assert_eq!(without_credentials("https://me:p@ss/word@git.example/a"), "https://git.example/a");
-        assert_eq!(without_credentials("ssh://git@git.example/a"), "ssh://git@git.example/a");
-    }
 }

@@ -1,0 +1,69 @@
+//! Finding out what a release would do, before something is done that can't be taken back.
+
+use super::history::History;
+use super::manifest::Manifest;
+use super::ownership::Owner;
+use super::step::Step;
+use super::{Action, Release, prerequisites};
+use crate::api::Reference;
+use crate::error::{Error, Result};
+use crate::objects::{Manager, Object};
+
+impl Release<'_> {
+    /// The objects of the revision that it is due for; none if it is as git says.
+    pub(crate) fn coming_objects(&self, history: &History) -> Result<Vec<Object>> {
+        if self.next(history) == Step::Keep {
+            return Ok(Vec::new());
+        }
+        let action = if history.current().is_some() { Action::Upgrade } else { Action::Install };
+        Ok(Manifest::rendered(self.storage.api, self.owner(), &self.render(history, action)?)?.objects)
+    }
+
+    /// Fails if the API server would refuse an install once the release `leaving` is uninstalled.
+    pub(crate) fn check_installable(&self, leaving: &Owner) -> Result<()> {
+        let (api, policy) = (self.storage.api, self.policy());
+        let package = self.render(&History::default(), Action::Install)?;
+        let Manifest { owner, objects, .. } = Manifest::rendered(api, self.owner(), &package)?;
+        let crds = prerequisites::objects(api, &package.crds, policy.crds(Action::Install))?;
+        let is_created = |namespace: &str| policy.creates_namespace() && namespace == owner.namespace;
+        let is_held =
+            |name: &str| objects.iter().any(|own| own.reference.is("", "Namespace") && own.reference.name == name);
+        if !is_created(&self.storage.address.namespace) {
+            self.storage.check_writable()?;
+        }
+        for object in &objects {
+            let (live, Reference { kind, namespace, .. }) = (object.live(api)?, &object.reference);
+            let is_leaving = live.as_ref().is_some_and(|live| leaving.may_delete(live));
+            if let Some(live) = live.filter(|_| !is_leaving && !self.context.settings.take_ownership) {
+                owner.check(object, &live, policy.adopts(Action::Install))?;
+            }
+            let will_pass = |error: &Error| match error {
+                Error::UnknownKind { .. } => objects.iter().chain(&crds).any(|own| own.defines(kind)),
+                Error::Refused { code: 404, message, .. } if message.starts_with("namespaces ") => {
+                    is_created(namespace) || is_held(namespace)
+                }
+                _ => error.is_premature() || (is_leaving && error.is_about_immutable_field()),
+            };
+            object.try_apply(api, Manager::HELM).err().filter(|error| !will_pass(error)).map_or(Ok(()), Err)?;
+        }
+        Ok(())
+    }
+
+    /// A client-side Helm lets through what server-side apply refuses, which would leave a working release half upgraded.
+    pub(super) fn check_server_side(&self, history: &History, manifest: &Manifest) -> Result<()> {
+        let Some(theirs) = history.current().filter(|current| current.stamp.is_none()) else { return Ok(()) };
+        if self.storage.read(theirs.number)?.content["apply_method"] == "ssa" {
+            return Ok(());
+        }
+        // Any other refusal may be mended by a hook, or by an object that comes earlier.
+        let mut refusals =
+            manifest.objects.iter().filter_map(|object| object.try_apply(self.storage.api, Manager::HELM).err());
+        match refusals.find(|error| error.is_malformed() || error.is_passing()) {
+            Some(error) if error.is_passing() => Err(error),
+            Some(error) => {
+                Err(Error::Invalid(format!("{error}; server-side apply is stricter than the Helm that installed it")))
+            }
+            None => Ok(()),
+        }
+    }
+}

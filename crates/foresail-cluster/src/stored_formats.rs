@@ -1,0 +1,49 @@
+//! What clusters hold. These texts may gain fields, but must always be read as they are now.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::kustomization::Inventory;
+use crate::release::{Failures, Stamp};
+
+const OWNER: &str = r#"{"kind": "Kustomization", "namespace": "flux-system", "name": "apps",
+    "prunes": true, "cascades": true, "isMarked": true}"#;
+const STAMP: &str = r#"{"inputs": "0a1b", "action": "install", "isInterrupted": true, "hasSecrets": false,
+    "provenance": {"installation": "foresail/foresail git.example/fleet clusters/prod",
+        "namespace": "shop", "name": "cart", "targetNamespace": "web", "owners": [OWNER], "isKept": true,
+        "serviceAccount": "robot", "removal": {"keepsHistory": true, "propagation": "Orphan",
+            "manner": {"timeoutMilliseconds": 1500, "runsHooks": false, "waits": false}}}}"#;
+const FAILURES: &str = r#"{"attempt": "2c3d", "count": 2, "action": "rollback", "revision": 7, "message": "no",
+    "isUnready": true, "owesRemedy": true}"#;
+const INVENTORY: &str = r#"{"installation": "foresail/foresail git.example/fleet clusters/prod", "owners": [OWNER],
+    "serviceAccount": "robot", "objects": [{"apiVersion": "v1", "kind": "ConfigMap", "namespace": "shop", "name": "a",
+        "digest": "4e5f", "hasSecrets": false, "secretNames": ["a"]}]}"#;
+
+#[track_caller]
+fn read_and_written<T: Serialize + DeserializeOwned>(text: &str) -> T {
+    let mut stored: Value = serde_json::from_str(&text.replace("OWNER", OWNER)).unwrap();
+    let read: T = serde_json::from_value(stored.clone()).unwrap();
+    assert_eq!(json!(read), stored);
+    stored["ofALaterVersion"] = json!(1);
+    serde_json::from_value(stored).unwrap()
+}
+
+#[test]
+fn each_is_written_as_it_was_read() {
+    assert_eq!(read_and_written::<Stamp>(STAMP).provenance.removal.manner.timeout, Duration::from_millis(1500));
+    read_and_written::<Failures>(FAILURES);
+    read_and_written::<Inventory>(INVENTORY);
+}
+
+#[test]
+fn an_absent_field_deletes_nothing_and_shows_nothing() {
+    let stamp: Stamp =
+        serde_json::from_value(json!({"provenance": {"owners": [{}], "removal": {"manner": {}}}})).unwrap();
+    let owner = &stamp.provenance.owners[0];
+    assert!(stamp.has_secrets && !owner.prunes && !owner.cascades);
+    assert!(serde_json::from_value::<Inventory>(json!({"objects": [{}]})).unwrap().objects[0].has_secrets);
+    assert!(!serde_json::from_value::<Failures>(json!({})).unwrap().owes_remedy);
+}

@@ -1,0 +1,43 @@
+//! A dry run says what a real one would do.
+
+use super::fleet::{Fleet, config_map};
+
+#[test]
+fn what_helm_set_is_shown_to_go_but_is_not_shown() {
+    for helm in ["helm", "helm3"] {
+        let fleet = Fleet::new();
+        fleet.tool(&format!("{helm} install a repo/charts/app --set data.old=hunter2,data.k=hunter3,web=success"));
+        fleet.release("a", "values: {data: {k: open}, web: success}");
+        let ended = fleet.expect("--dry-run", "a=upgraded");
+        assert!(!ended.text.contains("hunter"), "{}", ended.text);
+        let resources = ended.json["diff"]["changes"][0]["resources"].as_array().unwrap();
+        let fields = resources.iter().flat_map(|resource| resource["fields"].as_array().unwrap());
+        let paths = fields.map(|field| field["path"].as_str().unwrap()).filter(|path| !path.starts_with("metadata"));
+        assert_eq!(Vec::from_iter(paths), ["data.k", "data.old", "data.release"], "{helm}");
+    }
+}
+
+#[test]
+fn a_forced_change_passes() {
+    let fleet = Fleet::new();
+    let write = |data| fleet.write("apps/a.yaml", &config_map("a", data).replace(" data:", " immutable: true, data:"));
+    fleet.kustomization("apps", "");
+    write("k: one");
+    fleet.expect("--all", "");
+    write("k: two");
+    assert_eq!(fleet.run("--all --dry-run").says("immutable").code, Some(1));
+    fleet.kustomization("apps", "force: true");
+    fleet.expect("--all --dry-run", "").says("data.k");
+}
+
+#[test]
+fn a_new_object_may_lack_another_but_must_not_be_forbidden() {
+    let fleet = Fleet::new();
+    let pod = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {priorityClassName: later, containers: [{name: a, image: a}]}}";
+    fleet.write("charts/app/templates/pod.yaml", pod);
+    fleet.release("a", "");
+    fleet.expect("--dry-run", "a=installed");
+    fleet.tool("kubectl create role reader --verb=get,list --resource=secrets,configmaps,pods");
+    fleet.tool(&format!("kubectl create rolebinding reader --role=reader --serviceaccount={}:reader", fleet.namespace));
+    fleet.expect("--dry-run --default-service-account reader", "a=failed").says("forbidden");
+}
