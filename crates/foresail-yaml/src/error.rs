@@ -8,6 +8,11 @@ pub const MAX_DEPTH: usize = 256;
 /// How many bytes of text the aliases of one file may stand for.
 pub const MAX_ALIAS_EXPANSION: usize = 8 << 20;
 
+/// How many values one text may hold, with its aliases expanded.
+///
+/// Written out, a value is indented anew on each of its lines, so it counts once more for each 64 bytes of that.
+pub const MAX_VALUES: usize = 4_000_000;
+
 /// Why text could not be read. It prints as its cause alone: the place is for the caller to show.
 ///
 /// A message may name a key or an anchor, but never quotes a value.
@@ -19,19 +24,40 @@ struct Details {
     kind: ErrorKind,
     origin: Option<Origin>,
     line: u32,
+    /// What the reader tripped over, where `kind` is the cause behind that.
+    symptom: Option<Error>,
 }
 
 impl Error {
     /// An error at a line and a column, both from 0, of a text that begins at `start`.
     pub(crate) fn new(kind: impl Into<ErrorKind>, start: Option<&Origin>, line: usize, column: usize) -> Self {
         let origin = start.map(|start| start.offset(line, column));
-        Self(Box::new(Details { kind: kind.into(), origin, line: crate::origin::advance(1, line) }))
+        Self(Box::new(Details { kind: kind.into(), origin, line: crate::origin::advance(1, line), symptom: None }))
     }
 
     /// An error just after `before`, which is the beginning of the text.
     pub(crate) fn after(kind: impl Into<ErrorKind>, start: Option<&Origin>, before: &str) -> Self {
         let last_line = before.rsplit('\n').next().unwrap_or_default();
         Self::new(kind, start, before.matches('\n').count(), last_line.chars().count())
+    }
+
+    /// This error, or the merge conflict in `text` that explains it.
+    #[cold]
+    pub(crate) fn or_conflict(self, text: &str, start: Option<&Origin>) -> Self {
+        let marker = |marker: &str| text.lines().position(|line| line.starts_with(marker));
+        match (self.kind(), marker("<<<<<<< "), marker(">>>>>>> ")) {
+            (ErrorKind::Syntax(_) | ErrorKind::Json(_), Some(line), Some(_)) => {
+                let mut conflict = Self::new(ErrorKind::MergeConflict, start, line, 0);
+                conflict.0.symptom = Some(self);
+                conflict
+            }
+            _ => self,
+        }
+    }
+
+    /// Whether the text passes a limit of ours, and may well be valid.
+    pub fn is_limit(&self) -> bool {
+        matches!(self.kind(), ErrorKind::TooDeep | ErrorKind::TooManyAliases | ErrorKind::TooManyValues)
     }
 
     /// What is wrong.
@@ -49,8 +75,11 @@ impl Error {
         self.0.line
     }
 
-    /// The message in go-yaml's words, which a template sees in the result of `fromYaml`. Rare faults keep ours.
+    /// The message in Go's words, which a template sees from `fromYaml` or `fromJson`. Rare faults keep ours.
     pub fn in_go_words(&self) -> String {
+        if let Some(symptom) = &self.0.symptom {
+            return symptom.in_go_words();
+        }
         // Go counts the lines of its parser's errors from 0 and of its scanner's from 1, and never names the first.
         let (words, from) = match self.kind() {
             ErrorKind::Syntax(Syntax::ExpectedKey) => ("did not find expected key".into(), 0),
@@ -66,6 +95,7 @@ impl Error {
             }
             ErrorKind::Syntax(Syntax::UnclosedQuote) => ("found unexpected end of stream".into(), 1),
             ErrorKind::Syntax(Syntax::InvalidEscape) => ("found unknown escape character".into(), 1),
+            ErrorKind::Json(words) => return words.clone(),
             ErrorKind::UnknownAnchor(name) => return format!("yaml: unknown anchor '{name}' referenced"),
             ErrorKind::ControlCharacter => return "yaml: control characters are not allowed".into(),
             other => (other.to_string(), 1),
@@ -85,6 +115,13 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// An error about no place in particular.
+impl From<ErrorKind> for Error {
+    fn from(kind: ErrorKind) -> Self {
+        Self::new(kind, None, 0, 0)
+    }
+}
+
 /// What is wrong with a text.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -98,6 +135,12 @@ pub enum ErrorKind {
     /// The bytes are not text.
     #[error("the text is neither UTF-8 nor UTF-16 with a byte order mark; save the file as UTF-8")]
     Encoding,
+    /// A values file is UTF-16.
+    #[error("the text is UTF-16, which Helm can't read in a values file; save the file as UTF-8")]
+    ValuesInUtf16,
+    /// The text has the markers that git leaves.
+    #[error("a merge conflict starts here; resolve it, and remove the lines with `<<<<<<<`, `=======` and `>>>>>>>`")]
+    MergeConflict,
     /// A character that YAML forbids.
     #[error("control characters are not allowed; remove this one, or write it as an escape in double quotes")]
     ControlCharacter,
@@ -140,6 +183,9 @@ pub enum ErrorKind {
     /// Aliases beyond [`MAX_ALIAS_EXPANSION`].
     #[error("aliases expand to more than the limit of {} MiB", MAX_ALIAS_EXPANSION >> 20)]
     TooManyAliases,
+    /// Values beyond [`MAX_VALUES`].
+    #[error("there are more than the limit of {MAX_VALUES} values")]
+    TooManyValues,
 }
 
 /// A breach of YAML's grammar. The messages document the variants.
@@ -175,6 +221,8 @@ pub enum Syntax {
     InvalidTag,
     #[error("a line that starts with `%` must be `%YAML 1.1` or `%TAG`, with `---` after it")]
     InvalidDirective,
+    #[error("Helm and kustomize cut this file at each `---`, which leaves a `%` line without a document; remove it")]
+    StrandedDirective,
     #[error("only a comment may follow `---` on its line")]
     InvalidSeparator,
 }

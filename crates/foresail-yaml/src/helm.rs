@@ -4,8 +4,8 @@
 //! every key becomes text. A repeated key wins silently, and `<<` overwrites the keys above it.
 
 use crate::read::{Cut, Dialect, Reader, Source};
-use crate::resolve::Version;
-use crate::{Error, Map, Node, Origin, write};
+use crate::resolve::{Meaning, Version, resolve};
+use crate::{Error, ErrorKind, Map, Node, Origin, Text, Value, decode, float, write};
 
 /// With this as its note, a list of maps is written as one map with its keys in that order, as a Go struct is.
 pub const ORDERED: &str = "ordered map";
@@ -31,6 +31,35 @@ pub fn parse_values(text: &str, start: Option<&Origin>) -> Result<Node, Error> {
     Ok(values)
 }
 
+/// As [`parse_values`], from a file's bytes.
+pub fn read_values(bytes: &[u8], start: Option<&Origin>) -> Result<Node, Error> {
+    // Helm cuts the bytes into lines and ends each with one byte, which only big-endian UTF-16 can come through.
+    match bytes {
+        [0xfe, 0xff, .., b'\n'] => {
+            let text = decode(bytes, start)?;
+            parse_values(text.split_once("\n---").map_or(&*text, |(first, _)| first), start)
+        }
+        [0xfe, 0xff, ..] | [0xff, 0xfe, ..] => Err(Error::new(ErrorKind::ValuesInUtf16, start, 0, 0)),
+        _ => parse_values(&decode(bytes, start)?, start),
+    }
+}
+
+/// What a field of type `string` in a Go struct gets from a scalar; `None` for a list or a map.
+pub fn field_text(node: &Node) -> Option<Text> {
+    Some(match &node.value {
+        Value::Null => Text::new(),
+        Value::String(text) => text.clone(),
+        Value::Bool(value) => value.to_string().into(),
+        Value::Int(number) => number.to_string().into(),
+        Value::Float(number) => match node.spelling().map(|typed| resolve(typed, Version::V2)) {
+            Some(Meaning::Unsigned(whole)) => whole.to_string().into(),
+            // So `1.10` becomes "1.1". Only the digits of a 32-bit float are kept.
+            _ => float::to_go((*number as f32).to_string().parse().unwrap_or(*number)).into(),
+        },
+        Value::List(_) | Value::Map(_) => return None,
+    })
+}
+
 /// Lays `over` on `base` as Helm does with values files: maps merge, and anything else, null too, replaces.
 /// What is replaced is kept in [`Node::replaced`].
 pub fn merge_values(base: &mut Node, over: &Node) {
@@ -54,6 +83,18 @@ pub fn to_yaml(node: &Node) -> String {
     let mut text = String::new();
     write_yaml(node, &mut text);
     text
+}
+
+/// At most how many bytes [`to_yaml`] puts before the further lines of `text`, `depth` levels down. Less than half a
+/// KiB is taken for none.
+#[inline]
+pub fn most_indentation(text: &str, depth: usize) -> usize {
+    if text.len() * depth < 512 {
+        return 0;
+    }
+    // A line may be folded at a space. The other bytes end U+0085, U+2028 and U+2029.
+    let may_end_a_line = |byte: &u8| u32::from(matches!(byte, b' ' | b'\n' | 0x85 | 0xa8 | 0xa9));
+    2 * depth * text.as_bytes().iter().map(may_end_a_line).fold(0, u32::wrapping_add) as usize
 }
 
 /// Appends what [`to_yaml`] gives.

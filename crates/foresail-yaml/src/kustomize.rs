@@ -8,7 +8,7 @@ use crate::{Error, Node, Origin, Style};
 
 /// The documents of `text`, without those that are empty or null.
 pub fn parse_all(text: &str, start: Option<&Origin>) -> Result<Vec<Node>, Error> {
-    let Lenient { documents, refusal } = parse_lenient(text, start)?;
+    let Lenient { documents, refusal, .. } = parse_lenient(text, start)?;
     refusal.map_or(Ok(documents), Err)
 }
 
@@ -28,6 +28,8 @@ pub struct Lenient {
     pub documents: Vec<Node>,
     /// The error that [`parse_all`] gives, if any.
     pub refusal: Option<Error>,
+    /// How much the text counts towards [`MAX_VALUES`](crate::MAX_VALUES).
+    pub values: usize,
 }
 
 /// As [`parse_all`], but it fails only where Helm's reader fails too.
@@ -37,5 +39,6 @@ pub struct Lenient {
 pub fn parse_lenient(text: &str, start: Option<&Origin>) -> Result<Lenient, Error> {
     let source = Source::new(text, start)?;
     let mut reader = Reader::new(&source, start, Dialect::Kustomize);
-    Ok(Lenient { documents: reader.documents(Cut::Resources)?, refusal: reader.refusal })
+    let documents = reader.documents(Cut::Resources)?;
+    Ok(Lenient { documents, refusal: reader.refusal, values: reader.values })
 }

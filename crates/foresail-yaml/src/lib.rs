@@ -34,7 +34,7 @@ mod timestamp;
 mod write;
 
 pub use encoding::decode;
-pub use error::{Error, ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, Syntax};
+pub use error::{Error, ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, MAX_VALUES, Syntax};
 pub use map::Map;
 pub use node::{List, MASK, Node, Style, Text, Value};
 pub use origin::{Origin, SourceFile};

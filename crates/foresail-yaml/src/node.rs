@@ -171,6 +171,15 @@ impl Node {
         self.as_map().into_iter().flat_map(Map::iter)
     }
 
+    /// How many nodes it is made of, itself included. One that is shared counts each time.
+    pub fn count(&self) -> usize {
+        1 + match &self.value {
+            Value::List(items) => items.iter().map(Self::count).sum(),
+            Value::Map(map) => map.values().map(Self::count).sum(),
+            _ => 0,
+        }
+    }
+
     /// A scalar as it was typed, without quotes: `1.10`, `yes`, nothing for a bare key. `None` for a list or a map.
     pub fn scalar_text(&self) -> Option<Cow<'_, str>> {
         Some(match (&self.value, self.spelling()) {

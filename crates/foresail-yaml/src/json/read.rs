@@ -1,15 +1,16 @@
-use crate::{Error, ErrorKind, MAX_DEPTH, Map, Node, Origin, Style};
+use crate::helm::most_indentation;
+use crate::{Error, ErrorKind, MAX_DEPTH, MAX_VALUES, Map, Node, Origin, Style};
 
 /// Reads one JSON value. Every number is a float, and of repeated keys the last wins.
 pub fn parse(text: &str, start: Option<&Origin>) -> Result<Node, Error> {
-    let mut reader = Reader { text, start, at: 0, line: 0, column: 0, counted: 0 };
-    let node = reader.value(0)?;
+    let mut reader = Reader { text, start, at: 0, line: 0, column: 0, counted: 0, values: 0 };
+    let node = reader.value(0).map_err(|error| error.or_conflict(text, start))?;
     if reader.next_token().is_some() { Err(reader.unexpected("after top-level value")) } else { Ok(node) }
 }
 
 /// Reads the JSON value that `text` starts with, and tells how many bytes that took.
 pub fn parse_prefix(text: &str) -> Result<(Node, usize), Error> {
-    let mut reader = Reader { text, start: None, at: 0, line: 0, column: 0, counted: 0 };
+    let mut reader = Reader { text, start: None, at: 0, line: 0, column: 0, counted: 0, values: 0 };
     Ok((reader.value(0)?, reader.at))
 }
 
@@ -21,6 +22,8 @@ struct Reader<'a> {
     line: usize,
     column: usize,
     counted: usize,
+    /// The count towards [`MAX_VALUES`].
+    values: usize,
 }
 
 impl Reader<'_> {
@@ -83,6 +86,10 @@ impl Reader<'_> {
             Some(b'-' | b'0'..=b'9') => (Node::from(self.number()?), Style::Plain),
             _ => return Err(self.unexpected("looking for beginning of value")),
         };
+        self.values += 1 + (2 * depth + node.as_str().map_or(0, |text| most_indentation(text, depth))) / 64;
+        if self.values > MAX_VALUES {
+            return Err(self.error(ErrorKind::TooManyValues));
+        }
         node.style = style;
         Ok(node.with_origin(origin))
     }

@@ -1,10 +1,10 @@
-//! Gathers entries and items into maps and lists: repeated keys, `<<`, and the limit on nesting.
+//! Gathers entries and items into maps and lists: repeated keys, `<<`, and the limits on nesting and size.
 
 use super::meaning::Key;
 use super::{Dialect, Mark, Reader, Result};
 use crate::map::order;
 use crate::origin::advance;
-use crate::{ErrorKind, List, MAX_DEPTH, Map, Node, Text, Value};
+use crate::{ErrorKind, List, MAX_DEPTH, MAX_VALUES, Map, Node, Text, Value};
 
 pub(super) struct Entry {
     key: Text,
@@ -28,6 +28,13 @@ impl Reader<'_> {
     fn descend(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_DEPTH { Err(self.error_at(self.at, ErrorKind::TooDeep)) } else { Ok(()) }
+    }
+
+    /// Counts `values`, and `bytes` more that it would take to write them.
+    #[inline]
+    pub(super) fn count(&mut self, values: usize, bytes: usize, mark: Mark) -> Result<()> {
+        self.values += values + bytes / 64;
+        if self.values > MAX_VALUES { Err(self.error_at(mark, ErrorKind::TooManyValues)) } else { Ok(()) }
     }
 
     pub(super) fn open_list(&mut self) -> Result<usize> {

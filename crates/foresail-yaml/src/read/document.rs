@@ -18,7 +18,7 @@ impl Reader<'_> {
         let whole = self.text;
         let first = (cut == Cut::Values && whole.starts_with("---")).then_some(0);
         let separators = memchr::memmem::find_iter(whole.as_bytes(), "\n---").map(|offset| offset + 1);
-        let mut documents = Vec::new();
+        let (mut documents, mut is_parsers) = (Vec::new(), false);
         for end in first.into_iter().chain(separators).chain([whole.len()]) {
             self.text = &whole[..end];
             let start = self.at;
@@ -34,9 +34,23 @@ impl Reader<'_> {
             self.at = Mark { offset: end, line, line_start: end };
             if end < whole.len() {
                 self.separator()?;
+                // Both programs leave a `---` to the parser if nothing stands between it and the last cut.
+                is_parsers = end == start.offset && !is_parsers;
+                if !is_parsers {
+                    self.skip_byte_order_mark();
+                }
             }
         }
         Ok(documents)
+    }
+
+    /// Each piece is a text of its own, which may start with a mark: joined files from Windows do.
+    fn skip_byte_order_mark(&mut self) {
+        const MARK: &[u8] = "\u{feff}".as_bytes();
+        if self.rest().starts_with(MARK) {
+            self.at.offset += MARK.len();
+            self.at.line_start = self.at.offset;
+        }
     }
 
     fn separator(&mut self) -> Result<()> {
@@ -54,11 +68,15 @@ impl Reader<'_> {
 
     /// Reads one document. As in go-yaml, whatever follows its root node is left unread.
     pub(crate) fn document(&mut self) -> Result<Node> {
+        self.root().map_err(|error| error.or_conflict(&self.source.text, self.start))
+    }
+
+    fn root(&mut self) -> Result<Node> {
         self.anchors.clear();
         self.tag_handles.clear();
         self.block_may_start = true;
         self.skip_to_token();
-        let has_directives = self.peek() == b'%';
+        let (first, has_directives) = (self.at, self.peek() == b'%');
         while self.peek() == b'%' && self.at.column() == 0 {
             self.directive()?;
             self.skip_to_token();
@@ -67,7 +85,9 @@ impl Reader<'_> {
             self.at.offset += "---".len();
             self.block_may_start = false;
         } else if has_directives {
-            return Err(self.error(Syntax::InvalidDirective));
+            let is_cut_off = self.peek() == 0 && self.text.len() < self.source.text.len();
+            let problem = if is_cut_off { Syntax::StrandedDirective } else { Syntax::InvalidDirective };
+            return Err(self.error_at(first, problem));
         } else if self.at_marker(b"...") {
             return Err(self.error(Syntax::ExpectedValue));
         }

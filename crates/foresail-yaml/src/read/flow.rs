@@ -62,6 +62,7 @@ impl<'a> Reader<'a> {
             let start = reader.at;
             let (found, is_key) = reader.flow_element(indent)?;
             let item = if is_key {
+                reader.count(1, 0, start)?;
                 let base = reader.open_map()?;
                 reader.flow_entry(found, true, indent)?;
                 reader.close_map(base).with_origin(reader.origin(start))

@@ -4,7 +4,9 @@ use base64::Engine;
 
 use super::properties::{Properties, Tag};
 use super::{Dialect, Item, Mark, Reader, Result};
+use crate::helm::most_indentation;
 use crate::resolve::{Meaning, Version, resolve};
+use crate::write::MAX_SIMPLE_KEY;
 use crate::{ErrorKind, Node, Style, Text, Value, float, timestamp};
 
 pub(super) enum Key {
@@ -25,6 +27,8 @@ impl<'a> Reader<'a> {
         mark: Mark,
         key: Option<Mark>,
     ) -> Result<Node> {
+        let further = if let Item::Scalar(text, _) = &item { most_indentation(text, self.depth) } else { 0 };
+        self.count(1, 2 * self.depth + further, mark)?;
         let node = match item {
             Item::Scalar(text, style) => {
                 let mut node =
@@ -50,6 +54,9 @@ impl<'a> Reader<'a> {
         {
             if *style == Style::Plain && text == "<<" {
                 return Ok(Key::Merge);
+            }
+            if text.len() > MAX_SIMPLE_KEY {
+                self.count(0, most_indentation(text, self.depth), mark)?;
             }
             let meaning = self.dialect.meaning(text, *style, None).map_err(|kind| self.error_at(mark, kind))?;
             if meaning == Meaning::Text && self.dialect.time(text, *style, None).is_some() {

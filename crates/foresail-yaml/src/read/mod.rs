@@ -72,6 +72,8 @@ pub(crate) struct Reader<'a> {
     counted: (usize, usize),
     depth: usize,
     expansion: usize,
+    /// The count towards [`MAX_VALUES`](crate::MAX_VALUES).
+    pub(crate) values: usize,
     anchors: HashMap<&'a str, properties::Anchor>,
     tag_handles: HashMap<&'a str, &'a str>,
     /// The entries and items of all open collections.
@@ -93,6 +95,7 @@ impl<'a> Reader<'a> {
             counted: (0, 0),
             depth: 0,
             expansion: 0,
+            values: 0,
             anchors: HashMap::new(),
             tag_handles: HashMap::new(),
             entries: Vec::new(),

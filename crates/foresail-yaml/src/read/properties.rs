@@ -22,8 +22,8 @@ pub(crate) enum Tag {
 #[derive(Default, Clone, Copy)]
 pub(super) struct Properties<'a> {
     pub(super) tag: Option<Tag>,
-    /// The name, and how much text, with aliases expanded, lay before it.
-    anchor: Option<(&'a str, usize)>,
+    /// The name, and how much text and how many values, with aliases expanded, lay before it.
+    anchor: Option<(&'a str, u32, u32)>,
 }
 
 impl Properties<'_> {
@@ -40,6 +40,8 @@ pub(super) struct Anchor {
     node: Node,
     /// The length of its text, with aliases expanded.
     size: usize,
+    /// What the nodes inside it count for.
+    values: usize,
     height: usize,
 }
 
@@ -56,7 +58,7 @@ impl<'a> Reader<'a> {
                     let name = self.anchor_name()?;
                     // An alias inside the node must not find an earlier anchor of this name.
                     self.anchors.remove(name);
-                    properties.anchor = Some((name, self.at.offset + self.expansion));
+                    properties.anchor = Some((name, self.expanded_offset(), self.values as u32));
                 }
                 b'!' if properties.tag.is_none() => properties.tag = Some(self.tag()?),
                 _ => return Ok(properties),
@@ -77,6 +79,11 @@ impl<'a> Reader<'a> {
         Ok(Properties { tag: first.tag.or(second.tag), anchor: first.anchor.or(second.anchor) })
     }
 
+    /// Narrow, since properties are passed around for every node. Only differences are used.
+    fn expanded_offset(&self) -> u32 {
+        (self.at.offset + self.expansion) as u32
+    }
+
     fn anchor_name(&mut self) -> Result<&'a str> {
         let start = self.at;
         self.at.offset += 1;
@@ -89,9 +96,10 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub(super) fn remember(&mut self, properties: Properties<'a>, node: &Node) {
-        if let Some((name, before)) = properties.anchor {
-            let size = self.at.offset + self.expansion - before;
-            self.anchors.insert(name, Anchor { node: node.clone(), size, height: height(node) });
+        if let Some((name, text_before, values_before)) = properties.anchor {
+            let size = self.expanded_offset().wrapping_sub(text_before) as usize;
+            let values = self.values - values_before as usize - 1;
+            self.anchors.insert(name, Anchor { node: node.clone(), size, values, height: height(node) });
         }
     }
 
@@ -108,7 +116,9 @@ impl<'a> Reader<'a> {
         if self.depth + anchor.height > MAX_DEPTH {
             return Err(self.error_at(start, ErrorKind::TooDeep));
         }
-        Ok(anchor.node.clone())
+        let (node, values, bytes) = (anchor.node.clone(), anchor.values, anchor.size * self.depth);
+        self.count(values, bytes, start)?;
+        Ok(node)
     }
 
     fn tag(&mut self) -> Result<Tag> {

@@ -12,7 +12,7 @@ use crate::resolve::Version;
 use crate::{Map, Node, Text, Value, float};
 
 /// The longest key that is written without `?`, in bytes.
-const MAX_SIMPLE_KEY: usize = 128;
+pub(crate) const MAX_SIMPLE_KEY: usize = 128;
 
 /// Version 2 stands for `sigs.k8s.io/yaml`, which passes everything through JSON first.
 pub(crate) struct Writer<'a> {

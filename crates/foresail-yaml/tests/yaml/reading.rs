@@ -1,7 +1,7 @@
 //! Origins, encodings, errors and limits.
 
 use foresail_yaml::{
-    ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, Node, Origin, Style, Syntax, decode, helm, json, kustomize,
+    ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, MAX_VALUES, Node, Origin, Style, Syntax, decode, helm, json, kustomize,
 };
 
 fn read(text: &str) -> Node {
@@ -92,5 +92,61 @@ fn aliases_are_limited() {
     assert!(aliases(MAX_ALIAS_EXPANSION / 1024).is_ok());
     assert_eq!(aliases(MAX_ALIAS_EXPANSION / 1024 + 1).unwrap_err().kind(), &ErrorKind::TooManyAliases);
     let doubling: String = (0..60).map(|level| format!("k{0}: &a{0} [*a{level}, *a{level}]\n", level + 1)).collect();
-    assert_eq!(helm::parse(&format!("k0: &a0 x\n{doubling}"), None).unwrap_err().kind(), &ErrorKind::TooManyAliases);
+    assert!(helm::parse(&format!("k0: &a0 x\n{doubling}"), None).unwrap_err().is_limit());
+}
+
+#[test]
+fn the_limits_are_those_of_the_manual() {
+    assert_eq!((MAX_DEPTH, MAX_ALIAS_EXPANSION, MAX_VALUES), (256, 8 << 20, 4_000_000));
+}
+
+#[test]
+fn a_value_counts_with_its_aliases_and_its_indentation() {
+    let count = |text: &str| kustomize::parse_lenient(text, None).unwrap().values;
+    assert_eq!(count("a: [0, b: 1]\n---\nc: |\n  x\n"), 7);
+    assert_eq!(count("a: &x [0, 0]\nb: *x\nc: *x"), 10);
+    assert_eq!(count(&format!("a: &x {}\nb: *x", "x".repeat(6400))), 103);
+    assert_eq!(count(&format!("a: '{}'", "x ".repeat(3200))), 102);
+    assert_eq!(count(&format!("{{? '{}'}}", "x ".repeat(3200))), 102);
+}
+
+#[test]
+fn values_are_limited() {
+    // 128 levels down, a space of text counts for 4 values. The lists around it count for 320, and the text for 5.
+    let text = |values: usize| {
+        let (spaces, zeros) = ((values - 325) / 4, (values - 325) % 4);
+        format!("[{}{}\"{}\"{}", "0,".repeat(zeros), "[".repeat(127), " ".repeat(spaces), "]".repeat(128))
+    };
+    for parse in [helm::parse, json::parse] {
+        assert!(parse(&text(MAX_VALUES), None).is_ok());
+        assert_eq!(parse(&text(MAX_VALUES + 1), None).unwrap_err().kind(), &ErrorKind::TooManyValues);
+    }
+}
+
+#[test]
+fn a_merge_conflict_is_named_except_to_templates() {
+    let text = "a: 1\n<<<<<<< HEAD\nb: 2\n=======\nb: 3\n>>>>>>> other\n";
+    let errors = [helm::parse(text, None).err(), kustomize::parse_all(text, None).err(), json::parse(text, None).err()];
+    for error in errors.map(Option::unwrap) {
+        assert_eq!((error.kind(), error.line()), (&ErrorKind::MergeConflict, 2));
+        assert!(!error.in_go_words().contains("conflict"));
+    }
+}
+
+#[test]
+fn a_directive_that_is_cut_from_its_document_is_told_from_a_wrong_one() {
+    let problem = |text| helm::parse_values(text, None).map_err(|error| (error.line(), error.kind().clone()));
+    assert_eq!(problem("%YAML 1.1\n---\na: 1\n"), Err((1, Syntax::StrandedDirective.into())));
+    assert_eq!(problem("%YAML 1.1\na: 1\n"), Err((1, Syntax::InvalidDirective.into())));
+}
+
+#[test]
+fn helm_reads_values_in_utf16_only_by_luck() {
+    let read = |text: &str, unit: fn(u16) -> [u8; 2]| {
+        let bytes: Vec<u8> = text.encode_utf16().flat_map(unit).collect();
+        helm::read_values(&bytes, None).map(|values| values["a"].as_i64()).map_err(|error| error.kind().clone())
+    };
+    assert_eq!(read("\u{feff}a: 1\n", u16::to_le_bytes), Err(ErrorKind::ValuesInUtf16));
+    assert_eq!(read("\u{feff}a: 1", u16::to_be_bytes), Err(ErrorKind::ValuesInUtf16));
+    assert_eq!(read("\u{feff}a: 1\n", u16::to_be_bytes), Ok(Some(1)));
 }
