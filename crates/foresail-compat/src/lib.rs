@@ -2,18 +2,25 @@
 //!
 //! [`Regex`] reads the syntax of Go's `regexp`. [`Version`] and [`Constraint`] answer as `Masterminds/semver` 3.5
 //! does, which differs from Cargo's rules. [`Duration`] is read and printed as by Go's `time`.
-//! [`ImageReference`] and [`fits_wildcard`] are the two small notations that several crates share.
+//! [`clean_path`] is Go's `path.Clean`. The rest are small things that several crates share: [`ImageReference`],
+//! [`fits_wildcard`], [`nearest`] and [`without_credentials`].
 
+mod address;
 mod constraint;
 mod duration;
 mod image;
+mod nearest;
+mod path;
 mod regex;
 mod version;
 mod wildcard;
 
+pub use address::without_credentials;
 pub use constraint::{Constraint, ConstraintError};
 pub use duration::{Duration, DurationError};
 pub use image::ImageReference;
+pub use nearest::nearest;
+pub use path::clean_path;
 pub use regex::{Regex, RegexError, Text, quote_meta};
 pub use version::{Version, VersionError};
 pub use wildcard::fits_wildcard;

@@ -52,3 +52,22 @@ fn limits_are_gos() {
     assert_limit(32, |branches| Constraint::parse(&vec!["1"; branches].join("||")).is_ok());
     assert_limit(1000, |count| Regex::new(&format!("a{{{count}}}")).is_ok());
 }
+
+#[test]
+fn a_patterns_length_and_size_are_limited() {
+    let is_refused = |pattern: &str| Regex::new(pattern).is_err_and(|error| error.is_limit());
+    let class = |length: usize| format!("[{}]", "a".repeat(length - 2));
+    assert_eq!([64 << 10, (64 << 10) + 1].map(|length| is_refused(&class(length))), [false, true]);
+    let groups = "(a)".repeat(800);
+    assert_eq!(["a{10}", "(?:a{1000}){10}"].map(|more| is_refused(&format!("{groups}{more}"))), [false, true]);
+    assert_eq!(["a{1000}", r"\pL{10}"].map(|pattern| Regex::new(pattern).unwrap().is_large()), [false, true]);
+}
+
+#[test]
+fn only_a_search_that_reads_the_text_again_takes_more_than_its_length() {
+    let effort = |pattern, text: &str| Regex::new(pattern).unwrap().effort(text.as_bytes(), usize::MAX, 1 << 20);
+    for pattern in [r"\s+|,", r"\b\w+\b", "x*", "(?m)^(#.*|.*)$", "absent.*"] {
+        assert!(effort(pattern, &"é ab, c\n".repeat(1000)) <= 3 * 9000, "{pattern}");
+    }
+    assert_eq!(effort(".*[^A-Z]|[A-Z]", &"A".repeat(9000)), (1 << 20) + 1);
+}

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+pub use foresail_compat::nearest;
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, Origin};
 
@@ -236,17 +237,6 @@ impl Diagnostic {
             None => self.message.clone(),
         }
     }
-}
-
-/// The candidate that `typed` is most likely a slip for.
-pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    candidates
-        .into_iter()
-        .map(|candidate| (strsim::damerau_levenshtein(&typed, &candidate.to_lowercase()), candidate))
-        .filter(|&(distance, _)| distance <= (typed.len() / 3).clamp(1, 3))
-        .min()
-        .map(|(_, candidate)| candidate)
 }
 
 pub(crate) fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {

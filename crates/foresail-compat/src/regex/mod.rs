@@ -1,18 +1,34 @@
 //! Go's regular expressions, run by the `regex` crate.
 
+mod effort;
 mod haystack;
 mod translate;
 
 use std::ops::{Index, Range};
+use std::sync::{Arc, OnceLock};
 
 use haystack::Haystack;
+
+/// The longest pattern, in bytes.
+const MAX_LENGTH: usize = 64 << 10;
+
+/// The bytes that a pattern may compile to.
+const MAX_SIZE: usize = 10 << 20;
+
+/// The bytes that a pattern may compile to without being [large](Regex::is_large).
+const ORDINARY_SIZE: usize = 128 << 10;
+
+const TOO_LARGE: &str = "expression too large";
 
 /// A regular expression in Go's syntax. Cloning is cheap, and gives a thread scratch space of its own.
 #[derive(Debug, Clone)]
 pub struct Regex {
     compiled: ::regex::Regex,
     /// Go allows group names that the `regex` crate refuses, so they are kept here, with each group's number.
-    names: std::sync::Arc<[(String, usize)]>,
+    names: Arc<[(String, usize)]>,
+    is_large: bool,
+    /// Built by the first call of [`Regex::effort`] that needs it.
+    automaton: Arc<OnceLock<Option<regex_automata::hybrid::dfa::DFA>>>,
 }
 
 /// A pattern that Go would refuse.
@@ -21,6 +37,13 @@ pub struct Regex {
 pub struct RegexError {
     problem: &'static str,
     fragment: String,
+}
+
+impl RegexError {
+    /// Whether the pattern passes a limit of ours, and Go might have taken it.
+    pub fn is_limit(&self) -> bool {
+        self.problem == TOO_LARGE
+    }
 }
 
 /// What a [`Regex`] searches: `str`, or `[u8]`, in which a byte that isn't UTF-8 counts as one U+FFFD.
@@ -45,13 +68,31 @@ impl Text for str {
 impl Regex {
     /// Compiles `pattern`.
     pub fn new(pattern: &str) -> Result<Self, RegexError> {
+        let refusal =
+            |problem| RegexError { problem, fragment: pattern[..pattern.floor_char_boundary(256)].to_owned() };
+        if pattern.len() > MAX_LENGTH {
+            return Err(refusal(TOO_LARGE));
+        }
         let (translated, names) = translate::translate(pattern)?;
-        let compiled = ::regex::Regex::new(&translated).map_err(|error| {
-            let too_large = matches!(error, ::regex::Error::CompiledTooBig(_));
-            let problem = if too_large { "expression too large" } else { "invalid or unsupported syntax" };
-            RegexError { problem, fragment: pattern.to_owned() }
-        })?;
-        Ok(Self { compiled, names: names.into() })
+        // A search keeps the place of every group for every state, so many groups leave room for fewer states.
+        let share = 1 + translated.matches('(').count() / 8;
+        let compile = |size: usize| {
+            ::regex::RegexBuilder::new(&translated)
+                .size_limit(size / share)
+                .dfa_size_limit(size.clamp(512 << 10, 2 << 20))
+                .build()
+        };
+        let is_too_big = |error: &::regex::Error| matches!(error, ::regex::Error::CompiledTooBig(_));
+        let ordinary = compile(ORDINARY_SIZE);
+        let is_large = ordinary.as_ref().is_err_and(is_too_big);
+        let compiled = if is_large { compile(MAX_SIZE) } else { ordinary }
+            .map_err(|error| refusal(if is_too_big(&error) { TOO_LARGE } else { "invalid or unsupported syntax" }))?;
+        Ok(Self { compiled, names: names.into(), is_large, automaton: Arc::default() })
+    }
+
+    /// Whether it may take megabytes, and as much longer to compile.
+    pub fn is_large(&self) -> bool {
+        self.is_large
     }
 
     /// `pattern` in the syntax of the `regex` crate, for a library that compiles it by itself.
@@ -72,6 +113,11 @@ impl Regex {
     /// The matches, up to `limit` of them. An empty match right behind another doesn't count.
     pub fn find_all<'t, T: Text + ?Sized>(&self, text: &'t T, limit: Option<usize>) -> Vec<&'t T> {
         self.ranges(text.as_ref(), limit).into_iter().map(|range| &text[range]).collect()
+    }
+
+    /// How many matches there are, up to `limit`.
+    pub fn count(&self, text: &[u8], limit: usize) -> usize {
+        self.compiled.find_iter(&Haystack::new(text).text).take(limit).count()
     }
 
     /// The pieces between matches; with a `limit`, the last piece is the rest.
@@ -119,7 +165,8 @@ impl Regex {
     /// Replaces every match by `replacement` as it stands.
     pub fn replace_all_literal<T: Text + ?Sized>(&self, text: &T, replacement: &T) -> T::Owned {
         let (text, mut out, mut from) = (text.as_ref(), Vec::new(), 0);
-        for found in self.ranges(text, None) {
+        let haystack = Haystack::new(text);
+        for found in self.compiled.find_iter(&haystack.text).map(|found| haystack.original_range(found)) {
             out.extend_from_slice(&text[from..found.start]);
             out.extend_from_slice(replacement.as_ref());
             from = found.end;
