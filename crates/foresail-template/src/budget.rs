@@ -61,6 +61,10 @@ impl Budget {
         Ok(())
     }
 
+    pub(crate) fn steps_left(&self) -> usize {
+        self.steps.get()
+    }
+
     /// Fails if one value may not be this large.
     #[inline]
     pub(crate) fn check_size(&self, bytes: usize) -> Result<()> {
@@ -78,6 +82,12 @@ impl Budget {
     #[inline]
     pub(crate) fn allocate(&self, bytes: usize) -> Result<()> {
         self.check_size(bytes)?;
+        self.allocate_many(bytes)
+    }
+
+    /// Accounts for values that together may be larger than any one may be.
+    #[inline]
+    pub(crate) fn allocate_many(&self, bytes: usize) -> Result<()> {
         let left = self.memory.get().checked_sub(bytes);
         self.memory.set(left.ok_or_else(|| exceeded("the templates make more than", self.limits.memory, "bytes"))?);
         Ok(())

@@ -7,6 +7,7 @@ use super::entropy::{Draws, Entropy};
 use super::machine::Machine;
 use crate::budget::Budget;
 use crate::error::Result;
+use crate::functions::Patterns;
 use crate::time::{Time, Zone};
 use crate::value::CycleBreaker;
 use crate::{Error, Library, Limits, Map, Str, Syntax, Template, Value};
@@ -62,7 +63,7 @@ pub struct Session<'t> {
     pub(crate) budget: Budget,
     draws: Draws,
     parsed: RefCell<foldhash::HashMap<Text, Template>>,
-    patterns: RefCell<foldhash::HashSet<Text>>,
+    pub(crate) patterns: Patterns,
     cycle_breakers: RefCell<Vec<CycleBreaker>>,
 }
 
@@ -75,7 +76,7 @@ impl<'t> Session<'t> {
             budget: Budget::new(options.limits),
             draws: Draws::default(),
             parsed: RefCell::default(),
-            patterns: RefCell::default(),
+            patterns: Patterns::default(),
             cycle_breakers: RefCell::default(),
         }
     }
@@ -115,11 +116,6 @@ impl<'t> Session<'t> {
 
     pub(crate) fn now(&self) -> Time {
         self.options.entropy.now()
-    }
-
-    pub(crate) fn is_new_pattern(&self, pattern: &str) -> bool {
-        let mut patterns = self.patterns.borrow_mut();
-        !patterns.contains(pattern) && patterns.insert(pattern.into())
     }
 
     /// Writes to a map that a template already holds.

@@ -3,6 +3,9 @@
 use std::ops::RangeInclusive;
 use std::str::Chars;
 
+use crate::error::Result;
+use crate::{Error, ErrorKind};
+
 /// How deep `{…}` may nest.
 const MAX_NESTING: usize = 32;
 
@@ -17,7 +20,7 @@ impl PathPattern {
     /// `None` if the pattern is malformed.
     pub fn parse(pattern: &str) -> Option<Self> {
         let ending = pattern.rsplit(['*', '?', ']', '\\']).next().unwrap_or_default().into();
-        Some(Self { glob: Glob(parse(&mut pattern.chars(), Dialect::Path, 0)?.0), ending })
+        Some(Self { glob: Glob(parse(&mut pattern.chars(), Dialect::Path, 0).ok()?.0), ending })
     }
 
     /// Whether the whole of `path` fits.
@@ -33,6 +36,11 @@ enum Dialect {
     Files,
 }
 
+enum Fault {
+    Malformed,
+    TooDeep,
+}
+
 enum Part {
     One { ranges: Vec<RangeInclusive<char>>, negated: bool },
     Many { crosses_folders: bool },
@@ -43,8 +51,15 @@ pub(super) struct Glob(Vec<Part>);
 
 impl Glob {
     /// A pattern of `.Files.Glob`, unless it is malformed.
-    pub(super) fn for_files(pattern: &str) -> Option<Self> {
-        parse(&mut pattern.chars(), Dialect::Files, 0).map(|(parts, _)| Self(parts))
+    pub(super) fn for_files(pattern: &str) -> Result<Option<Self>> {
+        match parse(&mut pattern.chars(), Dialect::Files, 0) {
+            Ok((parts, _)) => Ok(Some(Self(parts))),
+            Err(Fault::Malformed) => Ok(None),
+            Err(Fault::TooDeep) => Err(Error::of(
+                ErrorKind::Limit,
+                format_args!("the braces of a file pattern nest past the limit of {MAX_NESTING} levels"),
+            )),
+        }
     }
 
     pub(super) fn matches(&self, path: &str) -> bool {
@@ -88,17 +103,17 @@ fn advance(parts: &[Part], path: &[char], reached: &mut [bool]) {
 }
 
 /// The parts up to the end, or up to the `,` or `}` that is returned with them.
-fn parse(pattern: &mut Chars<'_>, dialect: Dialect, nesting: usize) -> Option<(Vec<Part>, Option<char>)> {
+fn parse(pattern: &mut Chars<'_>, dialect: Dialect, nesting: usize) -> Result<(Vec<Part>, Option<char>), Fault> {
     let literal = |rune| Part::One { ranges: vec![rune..=rune], negated: false };
     let mut parts = Vec::new();
     while let Some(rune) = pattern.next() {
         parts.push(match rune {
-            ',' | '}' if nesting > 0 => return Some((parts, Some(rune))),
+            ',' | '}' if nesting > 0 => return Ok((parts, Some(rune))),
             '*' => Part::Many { crosses_folders: dialect == Dialect::Files && pattern.as_str().starts_with('*') },
             '?' => Part::One { ranges: vec!['/'..='/'], negated: true },
-            '[' => parse_class(pattern, dialect)?,
-            '\\' => literal(pattern.next()?),
-            '{' if nesting == MAX_NESTING => return None,
+            '[' => parse_class(pattern, dialect).ok_or(Fault::Malformed)?,
+            '\\' => literal(pattern.next().ok_or(Fault::Malformed)?),
+            '{' if nesting == MAX_NESTING => return Err(Fault::TooDeep),
             '{' if dialect == Dialect::Files => {
                 let mut choices = Vec::new();
                 loop {
@@ -112,7 +127,7 @@ fn parse(pattern: &mut Chars<'_>, dialect: Dialect, nesting: usize) -> Option<(V
             _ => literal(rune),
         });
     }
-    Some((parts, None))
+    Ok((parts, None))
 }
 
 fn parse_class(pattern: &mut Chars<'_>, dialect: Dialect) -> Option<Part> {
@@ -135,6 +150,33 @@ fn parse_class(pattern: &mut Chars<'_>, dialect: Dialect) -> Option<Part> {
         }
         if is_range && dialect == Dialect::Files {
             return None;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn braces_may_nest_to_the_limit() {
+        let nested = |levels| Glob::for_files(&format!("{}a{}", "{".repeat(levels), "}".repeat(levels)));
+        assert!(nested(32).unwrap().is_some_and(|glob| glob.matches("a") && !glob.matches("b")));
+        assert_eq!(nested(33).err().map(|error| error.kind()), Some(ErrorKind::Limit));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_pattern_gives_an_answer(pattern in r"[aé/*?\[\]{},!^\\-]{0,8}", path in r"[aé/\]-]{0,4}") {
+            Glob::for_files(&pattern)?.map(|glob| glob.matches(&path));
+            if let Some(parsed) = PathPattern::parse(&pattern) {
+                prop_assert_eq!(parsed.matches(&path), parsed.glob.matches(&path));
+            }
         }
     }
 }

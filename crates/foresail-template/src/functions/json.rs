@@ -1,16 +1,17 @@
 //! JSON in and out.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use foresail_yaml::{self as yaml, Node};
+use foresail_yaml as yaml;
 
 use super::Param::{self, Any};
 use super::call::{ok, or_else};
+use super::parsing::{Wanted, parsed};
 use super::{Call, Function, function};
 use crate::budget::Walk;
 use crate::error::{Result, bail};
 use crate::format::append;
 use crate::value::{Shape, runes};
-use crate::{Error, List, ListKind, Map, Value};
+use crate::{Error, Value};
 
 const TEXT: &[Param] = &[Param::String];
 
@@ -22,63 +23,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("toRawJson mustToRawJson", &[Any], |c| encode(c, Style::KeepingHtml)),
     function("fromJson", TEXT, |c| decode(c, Wanted::Map)),
     function("fromJsonArray", TEXT, |c| decode(c, Wanted::List)),
-    function("mustFromJson", TEXT, |c| {
-        pay_for_parsing(c)?;
-        ok(&yaml::json::parse(&c.text(0), None).map_err(Error::new)?)
-    }),
+    function("mustFromJson", TEXT, |c| ok(&parsed(c, || yaml::json::parse(&c.text(0), None))?.map_err(Error::new)?)),
 ];
 
-/// Accounts for the tree that is read from the first argument.
-pub(super) fn pay_for_parsing(call: &Call<'_>) -> Result<()> {
-    let length = call.string(0).len();
-    call.budget().spend(length / 8)?;
-    (0..4).try_for_each(|_| call.budget().allocate(length))
-}
-
-/// What one of Helm's `from…` functions gives. They put their error in the result.
-#[derive(Clone, Copy)]
-pub(super) enum Wanted {
-    Map,
-    List,
-}
-
-impl Wanted {
-    pub(super) fn empty(self) -> Value {
-        match self {
-            Self::Map => Map::new().into(),
-            Self::List => List::of(ListKind::Any, Vec::new()).into(),
-        }
-    }
-
-    pub(super) fn failure(self, message: String) -> Value {
-        match self {
-            Self::Map => Map::from_iter([("Error", message)]).into(),
-            Self::List => List::from_iter([message]).into(),
-        }
-    }
-
-    pub(super) fn take(self, node: &Node, context: &str) -> Value {
-        let found = match (&node.value, self) {
-            (yaml::Value::Map(_), Self::Map) | (yaml::Value::List(_), Self::List) => return node.into(),
-            (yaml::Value::Null, Self::Map) => return Map::nil().into(),
-            (yaml::Value::Null, Self::List) => return List::nil(ListKind::Any).into(),
-            (yaml::Value::Map(_), _) => "object",
-            (yaml::Value::List(_), _) => "array",
-            (yaml::Value::String(_), _) => "string",
-            (yaml::Value::Bool(_), _) => "bool",
-            (yaml::Value::Int(_) | yaml::Value::Float(_), _) => "number",
-        };
-        self.failure(format!(
-            "{context}json: cannot unmarshal {found} into Go value of type {}",
-            self.empty().type_name()
-        ))
-    }
-}
-
 fn decode(call: &Call<'_>, wanted: Wanted) -> Result<Value> {
-    pay_for_parsing(call)?;
-    Ok(yaml::json::parse(&call.text(0), None)
-        .map_or_else(|error| wanted.failure(error.to_string()), |node| wanted.take(&node, "")))
+    ok(match parsed(call, || yaml::json::parse(&call.text(0), None))? {
+        Ok(node) => wanted.take(&node, ""),
+        Err(error) if *error.kind() == yaml::ErrorKind::MergeConflict => wanted.failure(error.in_go_words()),
+        Err(error) => wanted.failure(error.to_string()),
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

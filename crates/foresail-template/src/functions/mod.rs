@@ -15,7 +15,9 @@ mod helm;
 mod json;
 mod list;
 mod math;
+mod parsing;
 mod path;
+mod patterns;
 mod random;
 mod reflect;
 mod regex;
@@ -31,6 +33,7 @@ use std::sync::LazyLock;
 pub(crate) use call::Call;
 pub use call::Param;
 pub use glob::PathPattern;
+pub(crate) use patterns::Patterns;
 
 use crate::error::{Result, bail};
 use crate::value::{Shape, Struct};

@@ -1,5 +1,7 @@
 //! Paths with `/`, as text. The `os…` names are the same, as they are for Helm on Linux.
 
+use foresail_compat::clean_path;
+
 use super::call::ok;
 use super::{Function, Param, function};
 
@@ -9,9 +11,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("base osBase", PATH, |c| ok(base(&c.text(0)))),
     function("dir osDir", PATH, |c| {
         let path = c.text(0);
-        ok(clean(&path[..path.rfind('/').map_or(0, |slash| slash + 1)]))
+        ok(clean_path(&path[..path.rfind('/').map_or(0, |slash| slash + 1)]))
     }),
-    function("clean osClean", PATH, |c| ok(clean(&c.text(0)))),
+    function("clean osClean", PATH, |c| ok(clean_path(&c.text(0)))),
     function("ext osExt", PATH, |c| {
         let path = c.text(0);
         ok(path.rfind(['.', '/']).map(|at| &path[at..]).filter(|end| end.starts_with('.')).unwrap_or(""))
@@ -21,24 +23,4 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 pub(super) fn base(path: &str) -> &str {
     path.rsplit('/').find(|name| !name.is_empty()).unwrap_or(if path.is_empty() { "." } else { "/" })
-}
-
-fn clean(path: &str) -> String {
-    let is_rooted = path.starts_with('/');
-    let mut names = Vec::new();
-    for name in path.split('/') {
-        match name {
-            "" | "." => {}
-            ".." if is_rooted || names.last().is_some_and(|&last| last != "..") => drop(names.pop()),
-            _ => names.push(name),
-        }
-    }
-    let start = if is_rooted {
-        "/"
-    } else if names.is_empty() {
-        "."
-    } else {
-        ""
-    };
-    start.to_owned() + &names.join("/")
 }

@@ -1,6 +1,5 @@
 //! Regular expressions, in Go's syntax.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
 use foresail_compat::{Regex, quote_meta};
@@ -9,25 +8,19 @@ use super::Param::{Int, String};
 use super::call::{ok, or_else};
 use super::{Call, Function, function};
 use crate::error::Result;
-use crate::{Error, List, ListKind, Value};
-
-/// How many compiled patterns a thread keeps.
-const CACHED_PATTERNS: usize = 256;
-
-/// About what compiling a pattern costs.
-const STEPS_TO_COMPILE: usize = 5000;
+use crate::{List, ListKind, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("regexMatch", &[String, String], |c| or_else(is_match(c), |_| false.into())),
     function("mustRegexMatch", &[String, String], is_match),
     function("regexFind mustRegexFind", &[String, String], |c| {
-        ok(compiled(c)?.find(&c.string(1)[..]).unwrap_or_default())
+        ok(compiled(c, Some(1))?.find(&c.string(1)[..]).unwrap_or_default())
     }),
     function("regexFindAll mustRegexFindAll", &[String, String, Int], |c| {
-        parts(c, compiled(c)?.find_all(&c.string(1)[..], limit(c)))
+        parts(c, compiled(c, limit(c))?.find_all(&c.string(1)[..], limit(c)))
     }),
     function("regexSplit mustRegexSplit", &[String, String, Int], |c| {
-        let found = compiled(c)?.split(&c.string(1)[..], limit(c));
+        let found = compiled(c, limit(c))?.split(&c.string(1)[..], limit(c));
         if c.int(2) == 0 { parts(c, found) } else { c.collect(ListKind::Strings, found) }
     }),
     function("regexReplaceAll mustRegexReplaceAll", &[String, String, String], |c| {
@@ -39,29 +32,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("regexQuoteMeta", &[String], |c| ok(quote_meta(&c.string(0)[..]))),
 ];
 
-fn compiled(call: &Call<'_>) -> Result<Rc<Regex>> {
-    thread_local! {
-        static CACHE: RefCell<foldhash::HashMap<Box<str>, Result<Rc<Regex>>>> = RefCell::default();
-    }
-    let pattern = call.text(0);
-    // Paid per session, not per miss of the cache, so that a limit doesn't depend on what the thread did before.
-    if call.session.is_new_pattern(&pattern) {
-        call.budget().spend(STEPS_TO_COMPILE)?;
-    }
-    CACHE.with_borrow_mut(|cache| {
-        if let Some(known) = cache.get(&*pattern) {
-            return known.clone();
-        }
-        if cache.len() == CACHED_PATTERNS {
-            cache.clear();
-        }
-        let regex = Regex::new(&pattern).map(Rc::new).map_err(Error::new);
-        cache.entry(pattern.into()).or_insert(regex).clone()
-    })
+/// The pattern, once the search for so many matches is paid for.
+fn compiled(call: &Call<'_>, matches: Option<usize>) -> Result<Rc<Regex>> {
+    const BYTES_PER_STEP: usize = 16;
+    let (regex, budget) = (call.session.patterns.get(&call.text(0), call.budget())?, call.budget());
+    let too_much = budget.steps_left().saturating_add(1).saturating_mul(BYTES_PER_STEP);
+    budget.spend(regex.effort(call.string(1), matches.unwrap_or(usize::MAX), too_much) / BYTES_PER_STEP)?;
+    Ok(regex)
 }
 
 fn is_match(call: &Call<'_>) -> Result<Value> {
-    ok(compiled(call)?.is_match(&call.string(1)[..]))
+    ok(compiled(call, Some(1))?.is_match(&call.string(1)[..]))
 }
 
 /// The most parts to find: what the template asks for, or just enough to pass the limit on a list's size.
@@ -75,7 +56,7 @@ fn parts(call: &Call<'_>, found: Vec<&[u8]>) -> Result<Value> {
 
 /// The pattern, once it is known that replacing its matches gives a bounded text.
 fn for_replacing(call: &Call<'_>) -> Result<Rc<Regex>> {
-    let (regex, text, replacement) = (compiled(call)?, call.string(1), call.string(2));
+    let (regex, text, replacement) = (compiled(call, None)?, call.string(1), call.string(2));
     let groups = memchr::memchr_iter(b'$', replacement).count();
     let check = |matches: usize| {
         call.budget()
@@ -83,7 +64,7 @@ fn for_replacing(call: &Call<'_>) -> Result<Rc<Regex>> {
     };
     if check(text.len() + 1).is_err() {
         let most = call.session.options.limits.size / replacement.len().max(1) + 1;
-        check(regex.find_all(&text[..], Some(most)).len())?;
+        check(regex.count(text, most))?;
     }
     Ok(regex)
 }

@@ -4,7 +4,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::Param::{Any, String};
 use super::call::{ok, or_else};
-use super::json::{self, Wanted};
+use super::parsing::{Wanted, pay_for_text};
 use super::{Call, Function, function};
 use crate::budget::Walk;
 use crate::error::{Result, bail};
@@ -22,8 +22,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 fn decode(call: &Call<'_>) -> Result<Value> {
-    json::pay_for_parsing(call)?;
+    // The parser can't be stopped on the way, so the most that it could need is paid first.
+    const PER_BYTE: usize = 128;
+    const PER_TABLE: usize = 2048;
+    pay_for_text(call)?;
     let text = call.text(0);
+    let tables = memchr::memchr3_iter(b'.', b'[', b'{', text.as_bytes()).count();
+    call.budget().allocate_many(text.len() * PER_BYTE + tables * PER_TABLE)?;
     let table = DeTable::parse(&text).map_err(|error| Error::new(error.message()))?;
     convert(&DeValue::Table(table.into_inner()), call, &text, call.walk())
 }

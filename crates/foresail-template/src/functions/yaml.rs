@@ -4,7 +4,7 @@ use foresail_yaml::helm;
 
 use super::Param::{Any, String};
 use super::call::{ok, or_else};
-use super::json::{self, Wanted};
+use super::parsing::{Wanted, parsed};
 use super::{Call, Function, function};
 use crate::error::Result;
 use crate::value::Dialect;
@@ -35,8 +35,7 @@ fn without_last_newline(text: std::string::String) -> Value {
 }
 
 fn decode(call: &Call<'_>, wanted: Wanted) -> Result<Value> {
-    json::pay_for_parsing(call)?;
-    ok(match foresail_yaml::decode(call.string(0), None).and_then(|text| helm::parse(&text, None)) {
+    ok(match parsed(call, || helm::parse(&foresail_yaml::decode(call.string(0), None)?, None))? {
         Ok(node) if node.is_null() => wanted.empty(),
         Ok(node) => wanted.take(&node, "error unmarshaling JSON: while decoding JSON: "),
         Err(error) => wanted.failure(format!("error converting YAML to JSON: {}", error.in_go_words())),

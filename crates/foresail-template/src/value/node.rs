@@ -114,13 +114,10 @@ fn enter_copying(walk: Walk<'_>, items: usize) -> Result<Walk<'_>> {
 
 /// Adds about the size of `node` as indented text to `total`. Parts that are shared count each time.
 fn measure(node: &Node, walk: Walk<'_>, total: &mut usize) -> Result<()> {
-    let indent = 2 * walk.depth;
-    *total += indent;
+    let size = |text: &str, depth| text.len() + yaml::helm::most_indentation(text, depth);
+    *total += 2 * walk.depth;
     match &node.value {
-        yaml::Value::String(text) if text.len() < 64 => *total += text.len(),
-        yaml::Value::String(text) => {
-            *total += text.len() + indent * memchr::memchr_iter(b'\n', text.as_bytes()).count();
-        }
+        yaml::Value::String(text) => *total += size(text, walk.depth),
         yaml::Value::List(items) => {
             let walk = walk.enter(items.len())?;
             items.iter().try_for_each(|item| measure(item, walk, total))?;
@@ -128,7 +125,7 @@ fn measure(node: &Node, walk: Walk<'_>, total: &mut usize) -> Result<()> {
         yaml::Value::Map(map) => {
             let walk = walk.enter(map.len())?;
             for (key, item) in map.iter() {
-                *total += key.len();
+                *total += size(key, walk.depth);
                 measure(item, walk, total)?;
             }
         }

@@ -109,3 +109,95 @@ fn a_value_that_holds_itself_or_doubles_is_stopped_by_every_function_that_walks_
         assert_eq!(outcome.map(drop).map_err(|error| error.kind()), Err(ErrorKind::Limit), "{walk} after {start}");
     }
 }
+
+#[test]
+fn the_defaults_are_those_of_the_manual() {
+    let Limits { steps, size, memory, depth, .. } = Limits::default();
+    assert_eq!((steps, size, memory, depth), (50_000_000, 64 << 20, 1 << 30, 10_000));
+}
+
+/// `action`, so many times, after `start`.
+fn repeated(start: &str, action: &str) -> impl Fn(usize) -> String {
+    move |times| format!("{start}{{{{ range $i := until {times} }}}}{{{{ $_ := {action} }}}}{{{{ end }}}}")
+}
+
+#[test]
+fn what_work_counts_as() {
+    let text = r#"{{ $a := repeat 64000 "a" }}"#;
+    for (steps, times, start, action) in [
+        (151_000, 3, "", r#"bcrypt "a""#),
+        (151_000, 3, "", r#"genPrivateKey "ed25519""#),
+        (500_100, 1, "", r#"derivePassword 1 "pin" "a" "b" "c""#),
+        (700, 10, "", "uuidv4"),
+        (50_500, 50, text, r#"hasPrefix "b" $a"#),
+        (15_100, 3, "", r#"regexMatch (print "a" $i) "a""#),
+        (5_000_100, 2, "", r#"regexMatch (print `\pL{4}` $i) "a""#),
+    ] {
+        assert_limit(limited(|limits| limits.steps = steps), times, repeated(start, action));
+    }
+}
+
+#[test]
+fn a_pattern_is_paid_for_once_while_it_is_kept() {
+    let options = limited(|limits| limits.steps = 2_600_000);
+    assert!(run_with(options, &repeated("", r#"regexMatch `\pL{4}` "a""#)(100)).is_ok());
+    let in_turn = |patterns| repeated("", &format!(r#"regexMatch (print (mod $i {patterns})) "a""#))(600);
+    assert_limit(options, 256, in_turn);
+}
+
+#[test]
+fn a_search_pays_for_what_it_reads() {
+    let options = limited(|limits| limits.steps = 50_000);
+    for (function, last) in
+        [("regexFindAll", "-1"), ("regexSplit", "-1"), ("regexReplaceAll", "`$0`"), ("regexReplaceAllLiteral", "``")]
+    {
+        let search = |pattern, text| {
+            let outcome =
+                run_with(options, &format!("{{{{ $_ := {function} `{pattern}` (repeat 9000 `{text}`) {last} }}}}"));
+            outcome.map(drop).map_err(|error| error.kind())
+        };
+        assert_eq!(search(".*[^A-Z]|[A-Z]", "A"), Err(ErrorKind::Limit), "{function}");
+        assert_eq!(search(r"\s+|,", "a, b"), Ok(()), "{function}");
+    }
+}
+
+#[test]
+fn a_pattern_that_is_too_long_is_no_mere_mismatch() {
+    assert_limit(preview(), 64 << 10, |length| {
+        format!(r#"{{{{ regexMatch (print "[" (repeat {} "a") "]") "a" }}}}"#, length - 2)
+    });
+}
+
+#[test]
+fn the_indentation_of_every_line_counts_before_it_is_written() {
+    let options = limited(|limits| limits.size = 1 << 20);
+    for value in [r#"repeat 300000 "a " | trim"#, r#"repeat 200000 "a\u2028""#, r#"dict (repeat 300000 "a " | trim) 1"#]
+    {
+        let text = format!(
+            r#"{{{{ $a := {value} }}}}{{{{ range 900 }}}}{{{{ $a = list $a }}}}{{{{ end }}}}{{{{ toYaml $a }}}}"#
+        );
+        assert_eq!(run_with(options, &text).map(drop).map_err(|error| error.kind()), Err(ErrorKind::Limit), "{value}");
+    }
+}
+
+#[test]
+fn a_parsed_tree_is_paid_for() {
+    let options = limited(|limits| limits.memory = 1 << 20);
+    let zeros = r#"{{ $a := printf "[%s0]" (repeat 999 "0,") }}"#;
+    let aliases = r#"{{ $a := printf "[&a [%s], %s]" (repeat 99 "0,") (repeat 9 "*a,") }}"#;
+    for (start, function) in [(zeros, "fromJsonArray"), (zeros, "mustFromJson"), (aliases, "fromYamlArray")] {
+        let outcome = |times| run_with(options, &repeated(start, &format!("{function} $a"))(times));
+        assert!(outcome(7).is_ok(), "{function}");
+        assert_eq!(outcome(10).map(drop).map_err(|error| error.kind()), Err(ErrorKind::Limit), "{function}");
+    }
+    assert_limit(options, 3, repeated(zeros, r#"fromToml (print "a=" $a)"#));
+}
+
+#[test]
+fn a_limit_of_the_readers_is_not_left_for_the_template_to_overlook() {
+    for function in ["fromYamlArray", "fromJsonArray"] {
+        assert_limit(preview(), 256, |n| {
+            format!(r#"{{{{ $_ := {function} (print (repeat {n} "[") (repeat {n} "]")) }}}}"#)
+        });
+    }
+}
