@@ -55,7 +55,8 @@ impl Error {
 
     /// A chart's own YAML file is broken.
     pub(crate) fn in_file(name: &str, error: &foresail_yaml::Error) -> Self {
-        Self::chart(format_args!("cannot load {name}: {error}")).at(error.origin())
+        let kind = if error.is_limit() { ErrorKind::Limit } else { ErrorKind::Chart };
+        Self::new(kind, format_args!("cannot load {name}: {error}")).at(error.origin())
     }
 
     /// Gives the error a place, unless it has one.

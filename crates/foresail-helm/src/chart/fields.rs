@@ -1,6 +1,6 @@
 //! Reading YAML into Go's structs, as Helm does with `Chart.yaml`.
 
-use foresail_yaml::{Node, Text, Value, float};
+use foresail_yaml::{Node, Text, helm};
 
 use crate::Error;
 use crate::error::Result;
@@ -14,15 +14,7 @@ fn mismatch(key: &str, wanted: &str, node: &Node) -> Error {
 }
 
 fn text(key: &str, node: &Node) -> Result<Text> {
-    Ok(match &node.value {
-        Value::Null => Text::new(),
-        Value::String(text) => text.clone(),
-        Value::Bool(value) => value.to_string().into(),
-        Value::Int(number) => number.to_string().into(),
-        // So `1.10` becomes "1.1". Helm keeps only the digits of a float32.
-        Value::Float(number) => float::to_go((*number as f32).to_string().parse().unwrap_or(*number)).into(),
-        Value::List(_) | Value::Map(_) => return Err(mismatch(key, "text", node)),
-    })
+    helm::field_text(node).ok_or_else(|| mismatch(key, "text", node))
 }
 
 /// With each kind of white space as a space, and without control characters.

@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
-use foresail_tree::{Bytes, EntryKind, Limits, MemoryTree, Tree, TreePath};
+use foresail_compat::nearest;
+use foresail_tree::{Bytes, EntryKind, Limits, MemoryTree, Tree, TreePath, UnpackError};
 use foresail_yaml::{Node, Origin, helm};
 
 use super::ignore::Rules;
@@ -31,13 +32,17 @@ impl ChartFile {
         let node = foresail_yaml::decode(&self.content, Some(&origin)).and_then(|text| read(&text, Some(&origin)));
         node.map_err(|error| Error::in_file(&self.name, &error))
     }
+
+    pub(super) fn parse_values(&self) -> Result<Node> {
+        helm::read_values(&self.content, Some(&self.origin())).map_err(|error| Error::in_file(&self.name, &error))
+    }
 }
 
 /// A chart's files, subcharts included, before anything in them is checked.
 #[derive(Debug, Clone)]
 pub struct ChartFiles {
     /// What diagnostics call the chart's folder.
-    label: String,
+    pub(super) label: String,
     pub(super) files: BTreeMap<String, ChartFile>,
 }
 
@@ -82,8 +87,11 @@ impl ChartFiles {
 
     /// Unpacks a `.tgz` that diagnostics call `label`.
     pub fn from_archive(archive: &[u8], label: &str) -> Result<Self> {
-        let tree = MemoryTree::unpack(archive, Limits::CHART)
-            .map_err(|error| Error::chart(format_args!("cannot unpack `{label}`: {error}")))?;
+        let tree = MemoryTree::unpack(archive, Limits::CHART).map_err(|error| {
+            let is_invalid = matches!(error, UnpackError::Damaged(_) | UnpackError::Escapes(_));
+            let kind = if is_invalid { ErrorKind::Chart } else { ErrorKind::Limit };
+            Error::new(kind, format_args!("cannot unpack `{label}`: {error}"))
+        })?;
         let mut chart = Self { label: label.into(), files: BTreeMap::new() };
         for path in tree.files(&TreePath::root())? {
             let Some((_, name)) = path.as_str().split_once('/') else {
@@ -130,14 +138,16 @@ impl ChartFiles {
         }
     }
 
-    fn label_of(&self, name: &str) -> String {
+    pub(super) fn label_of(&self, name: &str) -> String {
         if self.label == "." { name.into() } else { format!("{}/{name}", self.label) }
     }
 
     /// `Chart.yaml` and `requirements.yaml`, not yet checked.
     pub(super) fn metadata(&self) -> Result<Metadata> {
         let missing = || {
-            Error::chart(format_args!("Chart.yaml file is missing in `{}`, or its .helmignore hides it", self.label))
+            let hint = nearest("Chart.yaml", self.files.keys().map(String::as_str))
+                .map_or(", or its .helmignore hides it".into(), |name| format!("; rename `{name}` to it"));
+            Error::chart(format_args!("Chart.yaml file is missing in `{}`{hint}", self.label))
         };
         let file = self.get("Chart.yaml").ok_or_else(missing)?;
         let mut metadata = Metadata::read(&file.parse(helm::parse_keeping_integers)?, file.origin())?;
@@ -146,65 +156,6 @@ impl ChartFiles {
             metadata.dependencies = listed.or(metadata.dependencies);
         }
         Ok(metadata)
-    }
-
-    pub(super) fn lock(&self) -> Result<Option<Node>> {
-        let file = self.get("requirements.lock").or_else(|| self.get("Chart.lock"));
-        file.map(|file| file.parse(helm::parse_keeping_integers)).transpose()
-    }
-
-    /// The dependencies that the chart lists, with the versions from its lock file.
-    pub(crate) fn declared_dependencies(&self) -> Result<Vec<Dependency>> {
-        let mut declared = self.metadata()?.dependencies.unwrap_or_default();
-        let locked = self.lock()?.as_ref().map(Dependency::read_all).transpose()?.flatten().unwrap_or_default();
-        for dependency in &mut declared {
-            let pin = locked.iter().find(|pin| pin.name == dependency.name && dependency.accepts(&pin.version));
-            dependency.locked_version = pin.map(|pin| pin.version.clone());
-        }
-        Ok(declared)
-    }
-
-    /// The declared dependencies of which `charts/` has no version.
-    pub fn missing_dependencies(&self) -> Result<Vec<Dependency>> {
-        let mut missing = self.declared_dependencies()?;
-        // An archive named as `helm package` names it needn't be unpacked to know what it is.
-        missing.retain(|dependency| {
-            let is_its_archive = |name: &str| {
-                let version = name.strip_prefix(dependency.name.as_str()).and_then(|rest| rest.strip_prefix('-'));
-                version.and_then(|rest| rest.strip_suffix(".tgz")).is_some_and(|version| dependency.accepts(version))
-            };
-            !self.files.keys().filter_map(|name| name.strip_prefix("charts/")).any(is_its_archive)
-        });
-        if !missing.is_empty() {
-            for subchart in self.clone().take_subcharts() {
-                let name = subchart?.metadata()?.name;
-                missing.retain(|dependency| dependency.name != name);
-            }
-        }
-        Ok(missing)
-    }
-
-    /// Takes out what is under `charts/`, and gives each folder and archive there as a chart.
-    pub(super) fn take_subcharts(&mut self) -> impl Iterator<Item = Result<Self>> + use<> {
-        let mut subcharts: BTreeMap<String, Self> = BTreeMap::new();
-        let is_of_subchart = |name: &String, _: &mut ChartFile| name.starts_with("charts/") && !name.ends_with(".prov");
-        let taken: Vec<_> = self.files.extract_if(.., is_of_subchart).collect();
-        for (path, file) in taken {
-            let inside = &path["charts/".len()..];
-            let (folder, name) = inside.split_once('/').unwrap_or((inside, ""));
-            if !folder.starts_with(['_', '.']) {
-                let new = || Self { label: self.label_of(&format!("charts/{folder}")), files: BTreeMap::new() };
-                subcharts
-                    .entry(folder.into())
-                    .or_insert_with(new)
-                    .files
-                    .insert(name.into(), ChartFile { name: name.into(), ..file });
-            }
-        }
-        subcharts.into_iter().map(|(folder, subchart)| match subchart.get("") {
-            Some(archive) if folder.ends_with(".tgz") => Self::from_archive(&archive.content, &archive.label),
-            _ => Ok(subchart),
-        })
     }
 }
 

@@ -47,6 +47,16 @@ pub struct Metadata {
     pub expand_values: bool,
     /// Where the version is written.
     pub origin: Origin,
+    pub(crate) origins: Origins,
+}
+
+/// Where the other fields are written that can be at fault.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Origins {
+    api_version: Option<Origin>,
+    name: Option<Origin>,
+    pub(crate) chart_type: Option<Origin>,
+    pub(crate) kube_version: Option<Origin>,
 }
 
 /// One of a chart's maintainers.
@@ -121,24 +131,41 @@ impl Metadata {
             dependencies: Dependency::read_all(node)?,
             expand_values: node["expandValues"].as_bool() == Some(true),
             origin: fields.origin("version").unwrap_or(file),
+            origins: Origins {
+                api_version: fields.origin("apiVersion"),
+                name: fields.origin("name"),
+                chart_type: fields.origin("type"),
+                kube_version: fields.origin("kubeVersion"),
+            },
         })
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        let Self { name, version, .. } = self;
-        let problem = match () {
-            () if name.is_empty() => "name is required".into(),
-            () if name.contains('/') || name == "." || name == ".." => format!("name {name:?} is invalid"),
-            () if version.is_empty() => "version is required".into(),
+        let Self { name, version, origins, .. } = self;
+        let (origin, problem) = match () {
+            () if name.is_empty() => (origins.name.as_ref(), "name is required".into()),
+            () if name.contains('/') || name == "." || name == ".." => {
+                (origins.name.as_ref(), format!("name {name:?} is invalid"))
+            }
+            () if version.is_empty() => (Some(&self.origin), "version is required".into()),
             () if Version::parse(version).is_err() => {
-                format!("version {version:?} is invalid: it must be SemVer, such as 1.2.3")
+                (Some(&self.origin), format!("version {version:?} is invalid: it must be SemVer, such as 1.2.3"))
             }
             () if !matches!(&*self.chart_type, "" | "application" | "library") => {
-                "type must be application or library".into()
+                (origins.chart_type.as_ref(), "type must be application or library".into())
             }
             () => return self.validate_dependencies(),
         };
-        Err(Error::chart(format_args!("validation: chart.metadata.{problem}")).at(Some(&self.origin)))
+        Err(Error::chart(format_args!("validation: chart.metadata.{problem}")).at(origin))
+    }
+
+    /// Helm asks this of the outermost chart alone.
+    pub(super) fn validate_api_version(&self) -> Result<()> {
+        if matches!(&*self.api_version, "v1" | "v2") {
+            return Ok(());
+        }
+        let message = format_args!("unsupported chart apiVersion {:?}: it must be v2 or v1", self.api_version);
+        Err(Error::chart(message).at(self.origins.api_version.as_ref()))
     }
 
     fn validate_dependencies(&self) -> Result<()> {

@@ -1,19 +1,22 @@
 //! Reading and loading charts.
 
+mod dependencies;
 mod fields;
 mod files;
 mod ignore;
 mod metadata;
+mod tally;
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use foresail_template::{Syntax, Template};
-use foresail_yaml::{Map, Node, helm};
+use foresail_yaml::{Map, Node};
 
 pub use self::files::{ChartFile, ChartFiles};
 pub(crate) use self::metadata::is_in_range;
 pub use self::metadata::{Dependency, Import, Maintainer, Metadata};
+use self::tally::Tally;
 use crate::error::Result;
 use crate::render::CrdSource;
 use crate::schema::Schema;
@@ -21,9 +24,6 @@ use crate::{Error, ErrorKind, Extensions, extension};
 
 /// How deep subcharts may nest.
 const MAX_DEPTH: usize = 32;
-
-/// How many bytes a chart may have once its subcharts are unpacked.
-const MAX_SIZE: usize = 256 << 20;
 
 /// How many charts a release may have, counting a subchart once for each of its aliases.
 const MAX_CHARTS: usize = 2000;
@@ -58,24 +58,24 @@ struct Content {
 impl Chart {
     /// Checks `Chart.yaml` and reads the default values, of subcharts too.
     pub fn load(files: ChartFiles) -> Result<Self> {
-        Self::load_nested(files, 0, &mut 0)
+        let chart = Self::load_nested(files, 0, &mut Tally::default())?;
+        chart.metadata.validate_api_version()?;
+        Ok(chart)
     }
 
-    fn load_nested(mut files: ChartFiles, depth: usize, size: &mut usize) -> Result<Self> {
+    fn load_nested(mut files: ChartFiles, depth: usize, tally: &mut Tally) -> Result<Self> {
         let metadata = files.metadata()?;
         metadata.validate()?;
         let unpacked = files.take_subcharts();
-        *size += files.iter().map(|file| file.content.len() + file.label.len()).sum::<usize>();
         let exceeds = |what: fmt::Arguments<'_>| Error::new(ErrorKind::Limit, what).at(Some(&metadata.origin));
         if depth > MAX_DEPTH {
             return Err(exceeds(format_args!("subcharts nest deeper than the limit of {MAX_DEPTH} levels")));
         }
-        if *size > MAX_SIZE {
-            return Err(exceeds(format_args!("the chart and its subcharts pass the limit of {} MiB", MAX_SIZE >> 20)));
-        }
-        let subcharts = unpacked.map(|files| Self::load_nested(files?, depth + 1, size)).collect::<Result<_>>()?;
-        let values = files.get("values.yaml").map_or(Ok(Map::new().into()), |file| file.parse(helm::parse_values))?;
+        tally.add_files(&files).map_err(|error| error.at(Some(&metadata.origin)))?;
+        let subcharts = unpacked.map(|files| Self::load_nested(files?, depth + 1, tally)).collect::<Result<_>>()?;
+        let values = files.get("values.yaml").map_or(Ok(Map::new().into()), ChartFile::parse_values)?;
         let content = Content::new(files, &metadata, subcharts)?;
+        content.lock.iter().chain([&values]).try_for_each(|node| tally.add_values(node))?;
         if content.count > MAX_CHARTS {
             return Err(exceeds(format_args!("the subcharts and their aliases pass the limit of {MAX_CHARTS} charts")));
         }

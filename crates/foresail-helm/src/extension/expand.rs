@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
+use foresail_compat::nearest;
 use foresail_template::{Host, Map, MapKind, Session, Template, Value, without_no_value};
 use foresail_yaml::{MAX_DEPTH, Node, Path, Segment, Text};
 
@@ -236,12 +237,8 @@ impl<'e> Expander<'e> {
 
 fn hint(node: &Node, wanted: &Segment) -> String {
     let Segment::Key(wanted) = wanted else { return String::new() };
-    let close = node
-        .entries()
-        .map(|(key, _)| (strsim::osa_distance(key, wanted), key))
-        .min()
-        .filter(|(distance, _)| *distance <= 2);
-    close.filter(|_| wanted.len() > 3).map(|(_, key)| format!(" (did you mean `{key}`?)")).unwrap_or_default()
+    let close = nearest(wanted, node.entries().map(|(key, _)| key.as_str()));
+    close.filter(|_| wanted.len() > 3).map(|key| format!(" (did you mean `{key}`?)")).unwrap_or_default()
 }
 
 /// One run of a template in a chart's scope.

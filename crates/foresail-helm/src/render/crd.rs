@@ -1,6 +1,7 @@
 use std::sync::{Arc, OnceLock};
 
-use foresail_yaml::{Error, Node, Origin, Text, kustomize};
+use foresail_yaml::kustomize::{self, Lenient};
+use foresail_yaml::{Error, ErrorKind, MAX_VALUES, Node, Origin, Text};
 
 use crate::ChartFile;
 use crate::values::Instance;
@@ -10,12 +11,27 @@ use crate::values::Instance;
 pub struct CrdFile {
     name: Text,
     source: Arc<CrdSource>,
+    release: Arc<ReleaseCrds>,
+}
+
+/// All such files of one release, which share the limit on values.
+#[derive(Debug)]
+struct ReleaseCrds {
+    sources: Vec<Arc<CrdSource>>,
+    fit: OnceLock<bool>,
+}
+
+impl ReleaseCrds {
+    fn fit(&self) -> bool {
+        let take = |room: usize, source: &Arc<CrdSource>| room.checked_sub(source.read().map_or(0, |read| read.values));
+        *self.fit.get_or_init(|| self.sources.iter().try_fold(MAX_VALUES, take).is_some())
+    }
 }
 
 #[derive(Debug)]
 pub(crate) struct CrdSource {
     file: ChartFile,
-    objects: OnceLock<Result<Vec<Node>, Error>>,
+    objects: OnceLock<Result<Lenient, Error>>,
 }
 
 impl CrdSource {
@@ -28,16 +44,26 @@ impl CrdSource {
         crds.sort_by(|a, b| a.name.split('/').cmp(b.name.split('/')));
         crds.into_iter().map(|file| Self { file: file.clone(), objects: OnceLock::new() }.into()).collect()
     }
+
+    fn read(&self) -> Result<&Lenient, &Error> {
+        let read = || {
+            let origin = self.file.origin();
+            kustomize::parse_lenient(&foresail_yaml::decode(&self.file.content, Some(&origin))?, Some(&origin))
+        };
+        self.objects.get_or_init(read).as_ref()
+    }
 }
 
 impl CrdFile {
     pub(super) fn all(charts: &Instance<'_>) -> Vec<Self> {
-        let mut all = Vec::new();
+        let mut all: Vec<(Text, Arc<CrdSource>)> = Vec::new();
         for (keys, chart) in charts.all() {
             let named = |source: &Arc<CrdSource>| format!("{}/{}", charts.folder_of(&keys), source.file.name).into();
-            all.extend(chart.chart.crds().iter().map(|source| Self { name: named(source), source: source.clone() }));
+            all.extend(chart.chart.crds().iter().map(|source| (named(source), source.clone())));
         }
-        all
+        let sources = all.iter().map(|(_, source)| source.clone()).collect();
+        let release = Arc::new(ReleaseCrds { sources, fit: OnceLock::new() });
+        all.into_iter().map(|(name, source)| Self { name, source, release: release.clone() }).collect()
     }
 
     /// Helm's name for the file: `parent/charts/sub/crds/a.yaml`.
@@ -57,11 +83,9 @@ impl CrdFile {
 
     /// Its objects, with origins. Of repeated keys the last wins, since these files pass through no post-renderer.
     pub fn objects(&self) -> Result<&[Node], Error> {
-        let read = || {
-            let origin = self.origin();
-            let text = foresail_yaml::decode(self.content(), Some(&origin))?;
-            Ok(kustomize::parse_lenient(&text, Some(&origin))?.documents)
-        };
-        self.source.objects.get_or_init(read).as_deref().map_err(Error::clone)
+        if !self.release.fit() {
+            return Err(ErrorKind::TooManyValues.into());
+        }
+        self.source.read().map(|read| &read.documents[..]).map_err(Error::clone)
     }
 }

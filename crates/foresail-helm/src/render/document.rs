@@ -1,10 +1,13 @@
 //! From a template's output to documents.
 
-use foresail_yaml::{Node, Origin, Text, kustomize};
+use foresail_yaml::{MAX_VALUES, Node, Origin, Text, kustomize};
 
 use super::TemplateFile;
 use crate::error::Result;
 use crate::{Error, ErrorKind};
+
+/// How many documents the templates of a release may give.
+const MAX_DOCUMENTS: usize = 100_000;
 
 /// The kinds that Helm installs first, in its order. The others follow by name.
 const INSTALL_ORDER: [&str; 38] = [
@@ -73,26 +76,63 @@ pub struct Document {
     pub refusal: Option<foresail_yaml::Error>,
 }
 
+/// What the documents of a release have come to so far.
+#[derive(Default)]
+pub(super) struct Tally {
+    documents: usize,
+    values: usize,
+}
+
+impl Tally {
+    fn add(&mut self, values: usize) -> Result<(), Fault> {
+        (self.documents, self.values) = (self.documents + 1, self.values + values);
+        for (what, amount, limit) in [("documents", self.documents, MAX_DOCUMENTS), ("values", self.values, MAX_VALUES)]
+        {
+            if amount > limit {
+                return Err(Fault::Limit(format!(
+                    "the release's templates give more than the limit of {limit} {what}"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+enum Fault {
+    Invalid(String),
+    Limit(String),
+}
+
 impl Document {
-    pub(super) fn all_in(file: &TemplateFile<'_>, output: &[u8]) -> Result<Vec<Self>> {
-        let invalid = |cause: &str| {
-            let message = format_args!("YAML parse error on {}: {cause}", file.name);
-            Error::new(ErrorKind::Manifest, message).at(Some(&file.source.origin()))
+    pub(super) fn all_in(file: &TemplateFile<'_>, output: &[u8], tally: &mut Tally) -> Result<Vec<Self>> {
+        let failure = |fault| {
+            let error = match fault {
+                Fault::Invalid(cause) => {
+                    Error::new(ErrorKind::Manifest, format_args!("YAML parse error on {}: {cause}", file.name))
+                }
+                Fault::Limit(cause) => Error::new(ErrorKind::Limit, format_args!("{}: {cause}", file.name)),
+            };
+            error.at(Some(&file.source.origin()))
         };
-        let output = std::str::from_utf8(output).map_err(|_| invalid("the output is not UTF-8"))?;
-        split(output).map(|piece| Self::parse(file, piece).map_err(|cause| invalid(&cause))).collect()
+        let output = str::from_utf8(output).map_err(|error| {
+            let line = 1 + memchr::memchr_iter(b'\n', &output[..error.valid_up_to()]).count();
+            failure(Fault::Invalid(format!("line {line} of the output is not UTF-8")))
+        })?;
+        split(output).map(|piece| Self::parse(file, piece, tally).map_err(failure)).collect()
     }
 
-    fn parse(file: &TemplateFile<'_>, piece: &str) -> Result<Self, String> {
+    fn parse(file: &TemplateFile<'_>, piece: &str, tally: &mut Tally) -> Result<Self, Fault> {
         let mut text = [piece, "\n"].concat();
         let read = kustomize::parse_lenient(&text, None).map_err(|error| {
             let line = error.line();
             let shown = piece.lines().nth(line.saturating_sub(1) as usize).map(key_of).filter(|key| !key.is_empty());
-            format!(
+            let cause = format!(
                 "line {line} of a rendered document{}: {error}",
                 shown.map(|key| format!(" (`{key}: …`)")).unwrap_or_default()
-            )
+            );
+            if error.is_limit() { Fault::Limit(cause) } else { Fault::Invalid(cause) }
         })?;
+        tally.add(read.values)?;
         text.pop();
         let node = read.documents.into_iter().next().unwrap_or_default();
         let metadata = &node["metadata"];
@@ -100,13 +140,13 @@ impl Document {
             [("the document", &node), ("`metadata`", metadata), ("`annotations`", &metadata["annotations"])]
         {
             if !map.is_null() && map.as_map().is_none() {
-                return Err(format!("{what} must be a map, but is {}", map.type_name()));
+                return Err(Fault::Invalid(format!("{what} must be a map, but is {}", map.type_name())));
             }
         }
         let scalar = |key: &str, node: &Node| match node.scalar_text() {
             _ if node.is_null() => Ok(Text::new()),
             Some(text) => Ok(Text::from(&*text)),
-            None => Err(format!("`{key}` must be text, but is {}", node.type_name())),
+            None => Err(Fault::Invalid(format!("`{key}` must be text, but is {}", node.type_name()))),
         };
         scalar("apiVersion", &node["apiVersion"])?;
         for (key, annotation) in metadata["annotations"].entries().filter(|(_, node)| node.as_str().is_none()) {

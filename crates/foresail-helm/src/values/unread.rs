@@ -161,14 +161,11 @@ impl Search<'_> {
         if key.split_once('.').is_some_and(|(first, _)| real_keys.iter().any(|real| real == first)) {
             return Some(key.split('.').fold(parent, |path, step| path.join(step)));
         }
-        let distance = |real: &Text| strsim::osa_distance(&key.to_lowercase(), &real.to_lowercase());
-        let closest = real_keys.iter().min_by_key(|real| distance(real));
         let beside = |real: &Text| parent.join(real);
         let is_renamed =
             |real: &&Text| key.len().min(real.len()) >= 4 && (real.starts_with(key) || key.starts_with(real.as_str()));
-        closest
-            .filter(|real| distance(real) <= (key.len() / 4).max(1))
-            .map(beside)
+        foresail_compat::nearest(key, real_keys.iter().map(Text::as_str))
+            .map(|real| parent.join(real))
             .or_else(|| self.elsewhere(key))
             .or_else(|| real_keys.iter().find(is_renamed).map(beside))
     }

@@ -10,9 +10,21 @@ fn each_fault_has_a_place() {
     for (files, place, words) in [
         ("-- values.yaml --\n".into(), "nowhere", "Chart.yaml file is missing"),
         ("-- Chart.yaml --\nname: a\nversion: 1.0.0+${hash}".into(), "Chart.yaml:2", "must be SemVer"),
+        ("-- Chart.yml --\n".into(), "nowhere", "rename `Chart.yml` to it"),
+        ("-- chart.yaml --\n".into(), "nowhere", "rename `chart.yaml` to it"),
+        (app("-- charts/README.md --\n"), "nowhere", "`charts/README.md` is neither a chart's folder nor a .tgz"),
+        ("-- Chart.yaml --\nversion: 1.0.0\nname: a/b".into(), "Chart.yaml:2", "is invalid"),
+        ("-- Chart.yaml --\nversion: 1.0.0\nname: a\napiVersion: 2".into(), "Chart.yaml:3", "must be v2 or v1"),
+        (header("", "type: Library"), "Chart.yaml:4", "type must be"),
+        (app("-- Chart.lock --\ndigest: a\ngenerated: foo"), "Chart.lock:2", "must be a time"),
+        (
+            app("-- templates/a.yaml --\na: 1\nb: {{ \"\\xe9\" }}"),
+            "templates/a.yaml:1",
+            "line 2 of the output is not UTF-8",
+        ),
         (header("", "keywords: a"), "Chart.yaml:4", "keywords"),
-        (header("", "type: library"), "Chart.yaml:3", "not installable"),
-        (header("", "kubeVersion: <1.30"), "Chart.yaml:3", "incompatible with Kubernetes v1.34.0"),
+        (header("", "type: library"), "Chart.yaml:4", "not installable"),
+        (header("", "kubeVersion: <1.30"), "Chart.yaml:4", "incompatible with Kubernetes v1.34.0"),
         (header("", "dependencies:\n- name: db"), "Chart.yaml:5", "missing in charts/ directory: db"),
         (app("-- values.yaml --\na: 1\n\tb: 2"), "values.yaml:2", "tab"),
         (app("-- .helmignore --\n# all\n**/a"), ".helmignore:2", "double-star"),
@@ -77,4 +89,13 @@ fn a_placeholder_breaks_no_schema_and_hides_no_other_fault() {
     let render = |given| foresail_helm::render(&chart(&with_schema()), &values(given), &context);
     assert!(render("sub: {ports: [unknown-port]}").is_ok());
     assert!(render("sub: {ports: [unknown-port, http]}").is_err());
+}
+
+#[test]
+fn values_in_utf16_are_refused_as_by_helm() {
+    let mut files = crate::tree(&header("", ""));
+    let values: Vec<u8> = "\u{feff}a: 1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    files.insert(foresail_tree::TreePath::new("values.yaml").unwrap(), values);
+    let (place, message) = failure(crate::load(&files));
+    assert!(place == "values.yaml:1" && message.contains("is UTF-16"), "{place}: {message}");
 }

@@ -2,9 +2,9 @@
 
 use foresail_helm::{Chart, ChartFiles, Error, ErrorKind, effective_values, set};
 use foresail_tree::{Limits, MemoryTree, TreePath};
-use foresail_yaml::{MAX_DEPTH, Node};
+use foresail_yaml::{MAX_DEPTH, MAX_VALUES, Node};
 
-use crate::{context, header, load, render, tree, values};
+use crate::{archive, context, header, load, render, tree, values};
 
 /// Runs `work` with the stack that the default limit on nesting needs.
 pub(crate) fn with_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
@@ -180,8 +180,8 @@ fn the_steps_of_a_check_against_a_schema() {
         render(&with_schema(&schema), &format!("a: [{}]", "0,".repeat(items)))
     });
     let listing = |items| render(&with_schema(&schema), &format!("a: [{{}}, {}]", "0,".repeat(items))).unwrap_err();
-    assert!(matches!(listing(90).kind(), ErrorKind::Schema(_)));
-    assert_eq!(listing(100).kind(), &ErrorKind::Limit);
+    assert!(matches!(listing(97).kind(), ErrorKind::Schema(_)));
+    assert_eq!(listing(98).kind(), &ErrorKind::Limit);
 }
 
 #[test]
@@ -191,4 +191,97 @@ fn a_schema_whose_errors_double_at_each_level_is_stopped() {
         (0..60).map(|level| format!(r#""{level}": {{"allOf": [{0}, {0}]}},"#, reference(level + 1))).collect();
     let schema = format!(r#"{{"$defs": {{{definitions} "60": false}}, "allOf": [{}]}}"#, reference(0));
     assert_eq!(render(&with_schema(&schema), "").map(drop).unwrap_err().kind(), &ErrorKind::Limit);
+}
+
+#[test]
+fn a_file_in_an_archive() {
+    assert_limit(Limits::CHART.file_size as usize, &ErrorKind::Limit, |size| {
+        ChartFiles::from_archive(&archive([("a/large", &vec![0; size][..])]), "a.tgz")
+    });
+}
+
+#[test]
+fn the_subcharts_that_are_opened_to_see_what_is_missing() {
+    assert_limit(255, &ErrorKind::Limit, |size| {
+        let mut chart = read(&tree(&header("", "dependencies: [{name: absent, version: 1.0.0}]")))?;
+        for (name, share) in [("a", 90), ("b", 90), ("c", size - 180)] {
+            let mut files = tree(&header("", ""));
+            pad(&mut files, "", share << 20)?;
+            chart.add_dependency(name, read(&files)?);
+        }
+        chart.missing_dependencies()
+    });
+}
+
+#[test]
+fn the_templates_with_all_subcharts() {
+    let with_subchart = || tree(&(header("", "") + &header("charts/a/", "")));
+    assert_limit(64 << 20, &ErrorKind::Limit, |size| {
+        let mut files = with_subchart();
+        pad(&mut files, "templates/", 1 << 20)?;
+        pad(&mut files, "charts/a/templates/", size - (1 << 20))?;
+        load(&files)
+    });
+    assert_limit(4_000_000, &ErrorKind::Limit, |braces| {
+        let mut files = with_subchart();
+        files.insert(TreePath::new("templates/a")?, vec![b'{'; 1000]);
+        files.insert(TreePath::new("charts/a/templates/a")?, vec![b'{'; braces - 1000]);
+        load(&files)
+    });
+}
+
+#[test]
+fn the_default_values_with_all_subcharts() {
+    // Each subchart has 1,000,000: the map, and two lists with 999 lists of 1,000 and 997 numbers in them.
+    let million = format!("{{a: [&a [{}], {}], b: [{}]}}", "0,".repeat(999), "*a,".repeat(998), "0,".repeat(997));
+    let subcharts = ["a", "b", "c"].map(|name| {
+        let folder = format!("charts/{name}/");
+        header(&folder, "") + &format!("-- {folder}values.yaml --\n{million}\n")
+    });
+    assert_limit(997, &ErrorKind::Limit, |numbers| {
+        let own = million.replace(&format!("b: [{}", "0,".repeat(997)), &format!("b: [{}", "0,".repeat(numbers)));
+        load(&tree(&format!("{}{}-- values.yaml --\n{own}", header("", ""), subcharts.concat())))
+    });
+}
+
+/// A document that counts for so many `values`, and is quickly read.
+fn document_of(values: usize) -> String {
+    // 128 levels down, a space of text counts for 4 values. What is around it counts for 320, and the text for 5.
+    let (spaces, zeros) = ((values - 325) / 4, (values - 325) % 4);
+    format!("a: [{}{}'{}'{}\n", "0,".repeat(zeros), "[".repeat(126), " ".repeat(spaces), "]".repeat(127))
+}
+
+fn two_files(folder: &str, values: usize) -> String {
+    let (a, b) = (document_of(1000), document_of(values - 1000));
+    format!("{}-- {folder}/a.yaml --\n{a}-- {folder}/b.yaml --\n{b}", header("", ""))
+}
+
+#[test]
+fn the_values_that_a_release_gives() {
+    assert_limit(MAX_VALUES, &ErrorKind::Limit, |values| render(&two_files("templates", values), ""));
+    let crds_fit = |values| render(&two_files("crds", values), "").unwrap().crds[0].objects().is_ok();
+    assert_eq!([MAX_VALUES, MAX_VALUES + 1].map(crds_fit), [true, false]);
+}
+
+#[test]
+fn the_documents_that_a_release_gives() {
+    assert_limit(100_000, &ErrorKind::Limit, |count| {
+        let template = |name, count| format!("-- templates/{name} --\n{{{{ repeat {count} \"#\\n---\\n\" }}}}\n");
+        render(&(header("", "") + &template("a", 10) + &template("b", count - 10)), "")
+    });
+}
+
+#[test]
+fn a_second_budget_serves_every_map_and_expanded_value_of_a_release() {
+    assert_limit(2000, &ErrorKind::Limit, |turns| {
+        let work = |turns| format!("{{{{ range {turns} }}}}{{{{ end }}}}");
+        let files = header("", "expandValues: true")
+            + &header("charts/a/", "")
+            + &format!("-- map.yaml --\n{}\n-- values.yaml --\nb: '{}'\n", work(1000), work(1000))
+            + &format!("-- charts/a/map.yaml --\n{}\n-- templates/a.yaml --\n{}\n", work(turns), work(4000));
+        let mut context = context();
+        // Each of the three takes two steps beside its loop.
+        context.limits.steps = 4006;
+        foresail_helm::render(&load(&tree(&files))?, &Node::null(), &context)
+    });
 }

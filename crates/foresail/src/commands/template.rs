@@ -104,8 +104,7 @@ impl Arguments {
         for file in &self.files {
             let name = file.to_string_lossy();
             let (bytes, start) = (read(&name).with_context(|| format!("can't read `{name}`"))?, Origin::start_of(name));
-            let parsed =
-                foresail_yaml::decode(&bytes, Some(&start)).and_then(|text| helm::parse_values(&text, Some(&start)));
+            let parsed = helm::read_values(&bytes, Some(&start));
             helm::merge_values(&mut values, &parsed.map_err(|error| located(&error, error.origin()))?);
         }
         let text_of = |name: &str| {
