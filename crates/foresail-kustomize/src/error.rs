@@ -82,8 +82,8 @@ pub enum ErrorKind {
     #[error("can't decrypt `{path}`: {cause}")]
     Decrypt { path: String, cause: String },
     /// A folder has no kustomization.
-    #[error("`{0}` has no kustomization.yaml; add one, or list the folder's files instead")]
-    NoKustomization(String),
+    #[error("`{folder}` has no kustomization.yaml; {}", nearest.as_ref().map_or("add one, or list the folder's files instead".into(), |name| format!("if `{name}` is meant, rename it")))]
+    NoKustomization { folder: String, nearest: Option<String> },
     /// A folder has several.
     #[error("`{0}` has more than one of kustomization.yaml, kustomization.yml and Kustomization; keep one")]
     SeveralKustomizations(String),
@@ -131,7 +131,7 @@ pub enum ErrorKind {
     /// A JSON patch's `test` failed.
     #[error("the test of `{0}` failed")]
     TestFailed(String),
-    /// One of the [`limits`](crate::limits).
+    /// A stated limit was passed.
     #[error("the build exceeds the limit of {limit} {what}")]
     Limit { what: &'static str, limit: usize },
 }

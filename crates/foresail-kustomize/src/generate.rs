@@ -41,6 +41,7 @@ impl Generator<'_> {
         self.entry.with_fields(&FIELDS[..FIELDS.len() - usize::from(self.kind == Kind::ConfigMap)])?;
         let mut resource = Resource::new(self.object(folder)?, resources.schemas);
         resource.history.is_generated = true;
+        resource.note_generated_keys();
         resource.history.needs_hash = !self.option("disableNameSuffixHash")?;
         if let Some(label) = label {
             resource.annotations_mut().insert(ORIGIN_ANNOTATION, label);
@@ -60,6 +61,7 @@ impl Generator<'_> {
             }
             (Some(slot), _) => resources.edit(slot, |earlier| {
                 supersede(earlier, resource, behavior == "merge");
+                earlier.note_generated_keys();
                 Ok(())
             }),
         }
@@ -129,14 +131,21 @@ impl Generator<'_> {
     fn data(&self, folder: &Folder) -> Result<BTreeMap<Text, Datum>> {
         let read =
             |path: &str| if self.kind == Kind::Secret { folder.read_secret_at(path) } else { folder.read_at(path) };
-        let mut pairs = Vec::new();
+        let mut data = BTreeMap::new();
+        let mut add = |(key, datum): (Text, Datum), written_at: &Node| match data.insert(key.clone(), datum) {
+            Some(_) => Err(invalid(format!("the key `{key}` is given twice")).at(written_at)),
+            None => Ok(()),
+        };
         for path in
             self.entry.get("envs").items()?.into_iter().chain(Some(self.entry.get("env")).filter(|env| env.is_set()))
         {
-            pairs.extend(env_file(&read(&path.text()?).at(path.node)?)?);
+            for pair in env_file(&read(&path.text()?).at(path.node)?)? {
+                let line = pair.1.source.clone();
+                add(pair, &line)?;
+            }
         }
         for item in self.entry.get("literals").items()? {
-            pairs.push(literal(item)?);
+            add(literal(item)?, item.node)?;
         }
         for item in self.entry.get("files").items()? {
             let text = item.text()?;
@@ -145,14 +154,7 @@ impl Generator<'_> {
                 return Err(item.invalid("an item of `files` must be `path` or `key=path`"));
             }
             let File { bytes, start, .. } = read(path).at(item.node)?;
-            pairs.push((key.into(), Datum { bytes, source: source(Some(start), Style::File) }));
-        }
-        let mut data = BTreeMap::new();
-        for (key, datum) in pairs {
-            if data.contains_key(&key) {
-                return Err(invalid(format!("the key `{key}` is given twice")));
-            }
-            data.insert(key, datum);
+            add((key.into(), Datum { bytes, source: source(Some(start), Style::File) }), item.node)?;
         }
         Ok(data)
     }
@@ -178,16 +180,28 @@ fn literal(item: Setting) -> Result<(Text, Datum)> {
 
 /// Quotes and spaces after the `=` belong to the value, and a name alone is empty.
 fn env_file(file: &File) -> Result<Vec<(Text, Datum)>> {
-    let text = str::from_utf8(&file.bytes)
-        .map_err(|_| invalid("an env file must be UTF-8").at(&source(Some(file.start.clone()), Style::File)))?;
-    let pair = |(index, line): (usize, &str)| {
+    /// Where Go's line reader gives up.
+    const LONGEST_LINE: usize = (64 << 10) - 1;
+    let mut pairs = Vec::new();
+    for (index, line) in file.bytes.split(|&byte| byte == b'\n').enumerate() {
+        let at = |column| source(Some(file.start.offset(index, column)), Style::None);
+        if line.len() > LONGEST_LINE {
+            let message =
+                "kustomize silently drops a line of 64 KiB and all that follow it; give this value under `files`";
+            return Err(invalid(message).at(&at(0)));
+        }
+        let line = str::from_utf8(line).map_err(|error| {
+            let column = String::from_utf8_lossy(&line[..error.valid_up_to()]).chars().count();
+            invalid("an env file must be UTF-8; save it as that").at(&at(column))
+        })?;
+        let line = line.strip_prefix('\u{feff}').filter(|_| index == 0).unwrap_or(line);
         let line = line.strip_suffix('\r').unwrap_or(line).trim_start();
         let (key, value) = line.split_once('=').unwrap_or((line, ""));
-        let source = source(Some(file.start.offset(index, 0)), Style::None);
-        (!key.is_empty() && !key.starts_with('#'))
-            .then(|| (key.into(), Datum { bytes: value.as_bytes().into(), source }))
-    };
-    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).split('\n').enumerate().filter_map(pair).collect())
+        if !key.is_empty() && !key.starts_with('#') {
+            pairs.push((key.into(), Datum { bytes: value.as_bytes().into(), source: at(0) }));
+        }
+    }
+    Ok(pairs)
 }
 
 /// Base64 that fills a line of 70 is cut into such lines, each with its newline.

@@ -100,3 +100,23 @@ fn key(text: &str) -> Option<String> {
 fn value(text: &str) -> Option<String> {
     (text.is_empty() || is_word(text, 63)).then(|| text.into())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_selects_or_is_refused(text in "(in|notin|a|a|1|[ é,()=!<>/-]){0,9}") {
+            let labels = foresail_yaml::Map::from_iter([("a", "1")]).into();
+            if let Ok(selector) = LabelSelector::parse(&text) {
+                prop_assert!(selector.matches(&labels) || !selector.is_empty());
+            }
+        }
+    }
+}

@@ -13,6 +13,9 @@ pub(crate) const MAX_KUSTOMIZATIONS: usize = 20_000;
 /// How many bytes of files one build may read, counting each time that one is included.
 pub(crate) const MAX_BYTES_READ: usize = 512 << 20;
 
+/// How many values the resource files of one build may hold, and its patches add.
+pub(crate) const MAX_VALUES: usize = 10_000_000;
+
 /// How large copies may make one resource, in bytes of text plus [`NODE_SIZE`] for each value.
 pub(crate) const MAX_RESOURCE_SIZE: usize = 32 << 20;
 

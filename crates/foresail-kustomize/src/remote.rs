@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use foresail_compat::without_credentials;
 use foresail_tree::{Tree, TreePath};
 
 /// Fetches what a kustomization names by URL.
@@ -67,19 +68,11 @@ impl RemoteRef {
 
 impl fmt::Display for RemoteRef {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::File { url } | Self::Git { url, .. }) = self;
-        let url = url.split_once('?').map_or(url.as_str(), |(location, _)| location);
-        match url.split_once("://") {
-            Some((scheme, rest)) => {
-                let authority = &rest[..rest.find('/').unwrap_or(rest.len())];
-                write!(f, "{scheme}://{}", &rest[authority.rfind('@').map_or(0, |at| at + 1)..])?;
-            }
-            None => f.write_str(url)?,
-        }
-        let Self::Git { path, reference, .. } = self else { return Ok(()) };
-        if !path.is_root() {
-            write!(f, "//{path}")?;
-        }
+        let (url, path, reference) = match self {
+            Self::File { url } => return f.write_str(&without_credentials(url)),
+            Self::Git { url, path, reference, .. } => (url, path, reference),
+        };
+        f.write_str(&without_credentials(&if path.is_root() { url.clone() } else { format!("{url}//{path}") }))?;
         reference.iter().try_for_each(|reference| write!(f, "?ref={reference}"))
     }
 }
@@ -116,6 +109,11 @@ fn split_host(text: &str) -> Option<(String, &str)> {
         ("", _) => rest.find(['/', ':'])?,
         _ => rest.find('/')?,
     };
+    // A password with a `/` in it leaves a port that is no number. Cut apart, it could no longer be hidden.
+    let port = rest[..end].rsplit(['@', ']']).next()?.split_once(':').map_or("", |(_, port)| port);
+    if scheme.starts_with("http") && !port.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
     Some((format!("{scheme}{user}{}", &rest[..=end]), &rest[end + 1..]))
 }
 
@@ -142,4 +140,32 @@ fn parameter(query: &str, name: &str) -> Option<String> {
         bytes.extend(rest.bytes());
     }
     String::from_utf8(bytes).ok().filter(|value| !value.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_password_is_shown(
+            scheme in "(git::)?https?://",
+            password in "SECRET([/:#?%.]{1,2}SECRET){0,4}|SECRET([/:@]SECRET){0,4}",
+            rest in r"(host|github)\.com(:8)?(/o|/r|\.git|//|/_git|/a\.yaml){0,4}(\?ref=v1|\?key=SECRET)?",
+        ) {
+            for reference in RemoteRef::candidates(&format!("{scheme}me:{password}@{rest}")) {
+                prop_assert!(!reference.to_string().contains("SECRET"), "{reference}");
+            }
+        }
+
+        #[test]
+        fn any_text_is_read_or_passed_over(text in r"(https://|ssh://|file://|git::|github\.com|\.git|_git/|ref=|[aé/:@?%&\]]){0,9}") {
+            prop_assert!(RemoteRef::candidates(&text).iter().all(|reference| !reference.to_string().is_empty()));
+        }
+    }
 }

@@ -1,10 +1,10 @@
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use foresail_yaml::{Node, Origin, Text, kustomize};
 
-use crate::error::{At, ErrorKind, Result, mismatch};
+use crate::error::{At, ErrorKind, Result, invalid, mismatch};
 use crate::id::Id;
-use crate::scalar::{as_texts, is_text, text_of};
+use crate::scalar::{as_texts, is_text, reads_as_text, text_of};
 use crate::schema::Schemas;
 use crate::transform::shared::Shared;
 
@@ -20,6 +20,8 @@ pub(crate) struct Resource {
     pub(crate) shared: Vec<Shared>,
     /// Whether kustomize has passed it through JSON, which forgets quotes.
     pub(crate) was_json: bool,
+    /// The keys that a generator wrote without quotes, and that therefore are no text.
+    bare_keys: Vec<Text>,
 }
 
 /// What kustomize keeps in a resource's annotations during a build.
@@ -43,7 +45,15 @@ impl Resource {
     pub(crate) fn new(node: Node, schemas: &Schemas) -> Self {
         let needs_hash = node["metadata"]["annotations"][NEEDS_HASH].as_str() == Some("enabled");
         let history = History { needs_hash, ..History::default() };
-        Self { id: Id::of(&node, schemas), node, history, variables: Vec::new(), shared: Vec::new(), was_json: false }
+        Self {
+            id: Id::of(&node, schemas),
+            node,
+            history,
+            variables: Vec::new(),
+            shared: Vec::new(),
+            was_json: false,
+            bare_keys: Vec::new(),
+        }
     }
 
     pub(crate) fn original_id(&self) -> &Id {
@@ -69,6 +79,30 @@ impl Resource {
     pub(crate) fn rewrite_annotations(&mut self) {
         tidy_metadata(&mut self.node, "annotations", |_| false);
         self.shared.iter_mut().for_each(|shared| shared.release("metadata/annotations"));
+    }
+
+    fn generated_entries(&self) -> impl Iterator<Item = (&Text, &Node)> {
+        [&self.node["data"], &self.node["binaryData"], &self.node["metadata"]["labels"]]
+            .into_iter()
+            .flat_map(Node::entries)
+    }
+
+    /// Notes that a generator has written all its keys anew.
+    pub(crate) fn note_generated_keys(&mut self) {
+        self.bare_keys =
+            self.generated_entries().map(|(key, _)| key).filter(|key| !reads_as_text(key)).cloned().collect();
+    }
+
+    /// kustomize fails on a key such as `8080` only when it makes JSON of the resource, so an overlay can still drop it.
+    pub(crate) fn check_generated_keys(&self) -> Result<()> {
+        if self.bare_keys.is_empty() {
+            return Ok(());
+        }
+        let bare: HashSet<_> = self.bare_keys.iter().collect();
+        self.generated_entries().find(|(key, _)| bare.contains(key)).map_or(Ok(()), |(key, value)| {
+            Err(invalid(format!("kustomize can't generate the key `{key}`, which doesn't read as text; rename it"))
+                .at(value))
+        })
     }
 
     pub(crate) fn annotations_mut(&mut self) -> &mut foresail_yaml::Map {

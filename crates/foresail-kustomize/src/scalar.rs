@@ -18,6 +18,13 @@ pub(crate) fn is_text(node: &Node) -> bool {
     node.as_str().is_some() && node.spelling().is_none()
 }
 
+/// Whether `key` is still text once it is written without quotes.
+pub(crate) fn reads_as_text(key: &str) -> bool {
+    const SPECIAL: &str = "<< .inf .Inf .INF .nan .NaN .NAN +.inf +.Inf +.INF -.inf -.Inf -.INF";
+    let is_special = key.starts_with(['<', '.', '+', '-']) && SPECIAL.split(' ').any(|special| special == key);
+    !is_special && is_text(&foresail_yaml::kustomize::plain_scalar(key))
+}
+
 /// `text` in the place of `node`: with its origin, style and mask, but not its spelling.
 pub(crate) fn with_text(node: &Node, text: impl Into<Text>) -> Node {
     let mut changed = node.clone();

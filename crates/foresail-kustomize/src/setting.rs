@@ -1,6 +1,6 @@
 //! Reads a kustomization's fields with their types checked and their origins at hand.
 
-use foresail_yaml::{Map, Node, Text, Value, float};
+use foresail_yaml::{Map, Node, Text, Value, helm};
 
 use crate::error::{Error, ErrorKind, Result, invalid};
 
@@ -45,8 +45,7 @@ impl<'a> Setting<'a> {
         match self.node.entries().find(|(key, _)| self.is_strict && !is_known(key)) {
             None => Ok(self),
             Some((key, value)) => {
-                let distances = known.iter().map(|&name| (strsim::osa_distance(name, key), name));
-                let nearest = distances.min().filter(|&(distance, _)| distance <= 2).map(|(_, name)| name);
+                let nearest = foresail_compat::nearest(key, known.iter().copied());
                 Err(Error::from(ErrorKind::UnknownField { field: key.to_string(), nearest }).at(value))
             }
         }
@@ -58,16 +57,10 @@ impl<'a> Setting<'a> {
     }
 
     pub(crate) fn text(self) -> Result<Text> {
-        Ok(match &self.node.value {
-            Value::Null => Text::new(),
-            Value::String(text) => text.clone(),
-            Value::List(_) | Value::Map(_) => return Err(self.wrong_type("text")),
-            _ if self.is_strict => return Err(self.wrong_type("text in quotes")),
-            Value::Bool(value) => value.to_string().into(),
-            Value::Int(number) => number.to_string().into(),
-            // Go prints it with the digits of a 32-bit float.
-            Value::Float(number) => float::to_go((*number as f32).to_string().parse().unwrap_or(*number)).into(),
-        })
+        if self.is_strict && matches!(self.node.value, Value::Bool(_) | Value::Int(_) | Value::Float(_)) {
+            return Err(self.wrong_type("text in quotes"));
+        }
+        helm::field_text(self.node).ok_or_else(|| self.wrong_type("text"))
     }
 
     /// The text, which must not be empty, under `name`.

@@ -9,7 +9,7 @@ use foresail_yaml::{Node, Origin};
 
 use super::provenance::Place;
 use crate::error::{At, ErrorKind, Result};
-use crate::limits::{self, MAX_BYTES_READ, MAX_KUSTOMIZATIONS, MAX_NESTING};
+use crate::limits::{self, MAX_BYTES_READ, MAX_KUSTOMIZATIONS, MAX_NESTING, MAX_VALUES};
 use crate::schema::Schemas;
 use crate::setting::Setting;
 use crate::{Options, RemoteRef};
@@ -22,6 +22,7 @@ pub(super) struct Build<'a> {
     keeps_provenance: bool,
     kustomizations: Cell<usize>,
     bytes_read: Cell<usize>,
+    values: Cell<usize>,
 }
 
 impl<'a> Build<'a> {
@@ -32,6 +33,7 @@ impl<'a> Build<'a> {
             keeps_provenance,
             kustomizations: Cell::new(1),
             bytes_read: Cell::new(0),
+            values: Cell::new(0),
         }
     }
 }
@@ -122,6 +124,12 @@ impl<'a> Folder<'a> {
         self.build.bytes_read.update(|count| count + file.bytes.len());
         limits::check("bytes of files read", self.build.bytes_read.get(), MAX_BYTES_READ)?;
         Ok(file)
+    }
+
+    /// Accounts for values that join the resources.
+    pub(crate) fn add_values(&self, count: usize) -> Result<()> {
+        self.build.values.update(|total| total.saturating_add(count));
+        limits::check("values", self.build.values.get(), MAX_VALUES)
     }
 
     /// The file that `path` names, from this folder or by URL.

@@ -66,6 +66,17 @@ pub(super) fn find_file(tree: &dyn Tree, dir: &TreePath) -> Result<Option<TreePa
     Ok(found)
 }
 
+/// The error for a folder in which [`find_file`] found none.
+pub(super) fn absent(tree: &dyn Tree, dir: &TreePath) -> Error {
+    let entries = match tree.list(dir) {
+        Ok(entries) => entries,
+        Err(error) => return error.into(),
+    };
+    let files = || entries.iter().filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.name.as_str());
+    let nearest = FILE_NAMES.iter().find_map(|name| foresail_compat::nearest(name, files())).map(str::to_owned);
+    ErrorKind::NoKustomization { folder: tree.label(dir), nearest }.into()
+}
+
 /// Unlike resources, a kustomization is YAML 1.1.
 pub(super) fn parse(file: &File) -> Result<Node, Error> {
     file.parse(helm::parse_keeping_integers)

@@ -1,7 +1,7 @@
 //! One kustomization: what it includes, and the order of its work.
 
 use foresail_tree::EntryKind;
-use foresail_yaml::{helm, json};
+use foresail_yaml::{helm, json, kustomize};
 
 use super::provenance::{ORIGIN_ANNOTATION, Place};
 use super::steps::Steps;
@@ -9,7 +9,7 @@ use super::{File, Folder, kustomization};
 use crate::RemoteRef;
 use crate::config::{Config, Tables};
 use crate::error::{At, ErrorKind, Result, invalid};
-use crate::resource::{Resource, parse_objects};
+use crate::resource::{Resource, objects};
 use crate::resources::Resources;
 use crate::schema::Schemas;
 use crate::setting::Setting;
@@ -92,7 +92,10 @@ impl<'a> Level<'a> {
 
     /// Adds an item of `resources`: a file, a folder or a URL.
     pub(super) fn include(&mut self, folder: &Folder, item: Setting) -> Result<()> {
-        self.include_path(folder, &item.text()?).at(item.node)
+        match item.text()?.as_str() {
+            "" => Err(item.invalid("this item is empty; name a file or a folder, or remove its `-`")),
+            written => self.include_path(folder, written).at(item.node),
+        }
     }
 
     fn include_path(&mut self, folder: &Folder, written: &str) -> Result<()> {
@@ -113,11 +116,17 @@ impl<'a> Level<'a> {
         if folder.tree.kind(&path)? == Some(EntryKind::Folder) {
             return self.include_folder(folder, written, Role::Base);
         }
-        self.include_file(&folder.read_in(folder.tree, &path)?, folder.place.as_ref().map(|place| place.join(written)))
+        self.include_file(
+            folder,
+            &folder.read_in(folder.tree, &path)?,
+            folder.place.as_ref().map(|place| place.join(written)),
+        )
     }
 
-    fn include_file(&mut self, file: &File, place: Option<Place>) -> Result<()> {
-        for node in parse_objects(&file.text()?, Some(&file.start))? {
+    fn include_file(&mut self, folder: &Folder, file: &File, place: Option<Place>) -> Result<()> {
+        let read = kustomize::parse_lenient(&file.text()?, Some(&file.start))?;
+        folder.add_values(read.values)?;
+        for node in objects(read.refusal.map_or(Ok(read.documents), Err)?)? {
             let mut resource = Resource::new(node, self.resources.schemas);
             if let Some(place) = &place {
                 resource.annotations_mut().insert(ORIGIN_ANNOTATION, place.label());
@@ -130,9 +139,11 @@ impl<'a> Level<'a> {
     fn include_remote(&mut self, folder: &Folder, remote: &RemoteRef, role: Role) -> Result<()> {
         let (tree, path) = folder.fetch(remote)?;
         match remote {
-            RemoteRef::File { .. } => {
-                self.include_file(&folder.read_in(&*tree, &path)?, folder.place.as_ref().map(|_| Place::of(remote)))
-            }
+            RemoteRef::File { .. } => self.include_file(
+                folder,
+                &folder.read_in(&*tree, &path)?,
+                folder.place.as_ref().map(|_| Place::of(remote)),
+            ),
             RemoteRef::Git { .. } => self.descend(&folder.enter_remote(&*tree, path, remote)?, role),
         }
     }
@@ -147,8 +158,7 @@ impl<'a> Level<'a> {
     fn descend(&mut self, folder: &Folder, role: Role) -> Result<()> {
         let label = || folder.tree.label(&folder.dir);
         let Some(path) = kustomization::find_file(folder.tree, &folder.dir)? else {
-            folder.tree.list(&folder.dir)?;
-            return Err(ErrorKind::NoKustomization(label()).into());
+            return Err(kustomization::absent(folder.tree, &folder.dir));
         };
         let node = kustomization::parse(&folder.read_in(folder.tree, &path)?)?;
         let kustomization = Setting::strict(&node);

@@ -8,7 +8,7 @@ mod provenance;
 mod steps;
 
 use foresail_tree::{MemoryTree, Tree, TreePath};
-use foresail_yaml::{Map, Node, helm, kustomize};
+use foresail_yaml::{Map, Node, helm};
 
 use self::folder::Build;
 pub(crate) use self::folder::{File, Folder};
@@ -17,10 +17,10 @@ use self::level::Level;
 pub(crate) use self::provenance::ORIGIN_ANNOTATION;
 use self::provenance::TRANSFORMATIONS_ANNOTATION;
 use crate::config::{FieldSpecs, Purpose};
-use crate::error::{Error, ErrorKind, invalid};
+use crate::error::{Error, invalid};
 use crate::resource::{check_object, is_internal_annotation, objects, tidy_metadata};
 use crate::resources::Resources;
-use crate::scalar::is_text;
+use crate::scalar::reads_as_text;
 use crate::schema::Schemas;
 use crate::setting::Setting;
 use crate::transform::{add_pairs, hash, references, sort};
@@ -28,8 +28,7 @@ use crate::{Options, Order};
 
 /// The resources of the kustomization in `dir`, as `kustomize build --load-restrictor LoadRestrictionsNone` gives them.
 pub fn build(tree: &dyn Tree, dir: &TreePath, options: &Options) -> Result<Vec<Node>, Error> {
-    let (path, kustomization) =
-        find_kustomization(tree, dir)?.ok_or_else(|| ErrorKind::NoKustomization(tree.label(dir)))?;
+    let (path, kustomization) = find_kustomization(tree, dir)?.ok_or_else(|| kustomization::absent(tree, dir))?;
     run(tree, dir, path.name(), Setting::strict(&kustomization), Vec::new(), options)
 }
 
@@ -119,6 +118,7 @@ fn run(
         if resource.annotation("config.kubernetes.io/local-config").is_none_or(|value| value == "false") {
             tidy_metadata(&mut resource.node, "annotations", is_unwanted);
             check_annotation_keys(&resource.node)?;
+            resource.check_generated_keys()?;
             result.push(resource.node);
         }
     }
@@ -127,7 +127,7 @@ fn run(
 
 /// kustomize writes an annotation's key without its quotes, and then can't read one like `"80"`.
 fn check_annotation_keys(resource: &Node) -> Result<(), Error> {
-    match resource["metadata"]["annotations"].entries().find(|(key, _)| !is_text(&kustomize::plain_scalar(key))) {
+    match resource["metadata"]["annotations"].entries().find(|(key, _)| !reads_as_text(key)) {
         Some((key, value)) => {
             Err(invalid(format!("kustomize can't write the annotation `{key}`; start its name with a word")).at(value))
         }

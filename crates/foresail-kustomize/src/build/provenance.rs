@@ -1,5 +1,6 @@
 //! The annotations that `buildMetadata` asks for.
 
+use foresail_compat::clean_path;
 use foresail_yaml::{Map, Node, helm};
 
 use crate::RemoteRef;
@@ -38,15 +39,7 @@ impl Place {
     }
 
     pub(super) fn join(&self, path: &str) -> Self {
-        let mut parts: Vec<&str> = Vec::new();
-        for part in self.path.split('/').chain(path.split('/')).filter(|&part| !part.is_empty() && part != ".") {
-            if part == ".." && parts.last().is_some_and(|&last| last != "..") {
-                parts.pop();
-            } else {
-                parts.push(part);
-            }
-        }
-        Self { path: parts.join("/"), ..self.clone() }
+        Self { path: clean_path(&format!("./{}/{path}", self.path)), ..self.clone() }
     }
 
     /// The annotation for a resource in this file.

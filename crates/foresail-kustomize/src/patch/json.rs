@@ -4,6 +4,7 @@
 use foresail_yaml::{Node, Style, Value, helm, json};
 
 use super::{Source, mask_scalars};
+use crate::build::Folder;
 use crate::error::{At, Error, ErrorKind, Result, invalid, mismatch};
 use crate::limits;
 use crate::resource::Resource;
@@ -33,7 +34,9 @@ impl JsonPatch {
         self.0.is_empty()
     }
 
-    pub(super) fn apply(&self, resource: &mut Resource) -> Result<()> {
+    pub(super) fn apply(&self, resource: &mut Resource, folder: &Folder) -> Result<()> {
+        resource.check_generated_keys()?;
+        folder.add_values(self.0.iter().map(|operation| operation["value"].count()).sum())?;
         // kustomize keeps its notes in the annotations, so a patch can add to them even if the resource has none.
         if !resource.history.is_empty() {
             resource.annotations_mut();
@@ -46,6 +49,9 @@ impl JsonPatch {
             if operation.get("from").is_some() || !is_scalar(&operation["value"]) {
                 limits::check_size(&resource.node).at(operation)?;
             }
+        }
+        if self.0.iter().any(|operation| operation["op"].as_str() == Some("copy")) {
+            folder.add_values(resource.node.count())?;
         }
         if resource.node.as_map().is_none() {
             return Err(mismatch("/", "a map", &resource.node));

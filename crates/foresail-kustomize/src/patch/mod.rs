@@ -57,7 +57,7 @@ impl Source {
 
     /// Whether it reads like a list of operations.
     fn is_list(&self) -> bool {
-        let is_content = |line: &&str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("---");
+        let is_content = |line: &&str| !line.is_empty() && !line.starts_with(['#', '%']) && !line.starts_with("---");
         let first = self.text.lines().map(str::trim).find(is_content);
         first.is_some_and(|line| line.starts_with(['[', '-']))
     }
@@ -109,11 +109,12 @@ pub(crate) fn apply(entry: Setting, folder: &Folder, resources: &mut Resources) 
         return targets.into_iter().try_for_each(|slot| {
             resources.edit(slot, |resource| {
                 resource.remember_id();
-                patch.apply(resource)
+                patch.apply(resource, folder)
             })
         });
     }
     let mut patches = source.merge_patches()?;
+    folder.add_values(patches.iter().map(Node::count).sum::<usize>() * targets.as_ref().map_or(1, Vec::len))?;
     if allowed.name || allowed.kind {
         // kustomize notes these options in the patch's annotations, which makes text of the others.
         patches.iter_mut().for_each(|patch| tidy_metadata(patch, "annotations", |_| false));
@@ -137,7 +138,7 @@ pub(crate) fn apply_json(entry: Setting, inline: &str, folder: &Folder, resource
         return Err(invalid("the patch is empty; remove its entry"));
     }
     let targets = Selector::read(entry.get("target"))?.patch_targets(resources);
-    targets.into_iter().try_for_each(|slot| resources.edit(slot, |resource| patch.apply(resource)))
+    targets.into_iter().try_for_each(|slot| resources.edit(slot, |resource| patch.apply(resource, folder)))
 }
 
 /// Applies `patchesStrategicMerge`, where each item is a patch or the path of a file.
@@ -150,6 +151,7 @@ pub(crate) fn apply_merges(items: &[Setting], folder: &Folder, resources: &mut R
             Err(_) => Source::from_file(&folder.read_secret(item)?)?.merge_patches()?,
         });
     }
+    folder.add_values(patches.iter().map(Node::count).sum())?;
     if patches.is_empty() {
         return Err(invalid("the patches are empty; remove their entries"));
     }

@@ -192,3 +192,29 @@ fn dotted_parts(path: &str) -> Vec<Text> {
     }
     parts
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_path_is_written_or_refused(text in r"(a|a|\.|\.|\[a=b\]|99999999999999999999|[01é*=\[\]\\(-]){0,9}", creates: bool) {
+            for path in [FieldPath::new(&text), FieldPath::with_indexes(&text)] {
+                let mut root = foresail_yaml::helm::parse("a: [{a: b}, [0], null]", None)?;
+                path.steps.iter().try_fold(&root, |node, step| step.follow(node));
+                let (value, mut visits) = (Node::from("new"), 0);
+                let written = path.write(&mut root, creates.then_some(&value), &mut |_| {
+                    visits += 1;
+                    Ok(())
+                });
+                prop_assert!(written.is_err() || visits > 0);
+            }
+        }
+    }
+}

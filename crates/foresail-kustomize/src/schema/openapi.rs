@@ -45,7 +45,7 @@ impl OpenApi {
     }
 
     pub(super) fn resolve<'a>(&'a self, mut schema: &'a Node) -> Option<&'a Node> {
-        for _ in 0..LONGEST_CHAIN {
+        for _ in 0..=LONGEST_CHAIN {
             let Some(reference) = schema["$ref"].as_str() else { return Some(schema) };
             schema = self.definitions.get(reference.strip_prefix("#/definitions/")?)?;
         }
@@ -57,4 +57,20 @@ pub(super) fn merge_keys(schema: &Node) -> Option<Vec<&str>> {
     schema["x-kubernetes-patch-strategy"].as_str()?.split(',').find(|&strategy| strategy == "merge")?;
     let single = std::slice::from_ref(&schema["x-kubernetes-patch-merge-key"]);
     Some(schema["x-kubernetes-list-map-keys"].as_list().unwrap_or(single).iter().filter_map(Node::as_str).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chain_of_references_may_reach_the_limit() {
+        let resolves = |length: usize| {
+            let links: String = (0..length).map(|n| format!("d{n}: {{$ref: '#/definitions/d{}'}},", n + 1)).collect();
+            let document = foresail_yaml::helm::parse(&format!("definitions: {{{links} d{length}: {{}}}}"), None);
+            let schemas = OpenApi::new(document.unwrap());
+            schemas.resolve(&schemas.definitions["d0"]).is_some()
+        };
+        assert_eq!([32, 33].map(resolves), [true, false]);
+    }
 }

@@ -100,3 +100,46 @@ fn fields_of_definitions() {
         ))
     });
 }
+
+/// Patches a resource that has `text`.
+fn patched(text: Node) -> Result<Vec<Node>, Error> {
+    let mut resource = documents("{kind: A, metadata: {name: a}}").remove(0);
+    *resource.entry("text") = text;
+    let kustomization = documents("patches: [{target: {name: a}, patch: '- {op: add, path: /b, value: []}'}]");
+    transform(vec![resource], &kustomization[0])
+}
+
+#[test]
+fn a_patched_resources_size() {
+    // The other fields, with those that the patch and kustomize add, count for 258.
+    assert_limit(MAX_RESOURCE_SIZE, |size| patched("x".repeat(size - 258).into()));
+}
+
+#[test]
+fn a_patched_resources_depth() {
+    assert_limit(256, |levels| patched((1..levels).fold("x".into(), |inner, _| vec![inner].into())));
+}
+
+#[test]
+fn the_values_of_all_files() {
+    let file = |name: &str, values: usize| {
+        // 128 levels down, a space of text counts for 4 values. All else counts for 328.
+        let (spaces, zeros) = (" ".repeat((values - 328) / 4), "0,".repeat((values - 328) % 4));
+        let deep = format!("[{zeros}{}'{spaces}'{}", "[".repeat(126), "]".repeat(127));
+        format!("-- {name} --\n{{kind: A, metadata: {{name: {name}}}, a: {deep}}}\n")
+    };
+    assert_limit(10_000_000, |values| {
+        let files = [file("a", 4_000_000), file("b", 4_000_000), file("c", values - 8_000_000)].concat();
+        build(&format!("-- kustomization.yaml --\nresources: [a, b, c]\n{files}"))
+    });
+}
+
+#[test]
+fn a_patch_counts_for_each_of_its_targets() {
+    let resources: String = (0..20).map(|index| format!("---\n{{kind: A, metadata: {{name: a{index}}}}}\n")).collect();
+    let large = format!("[&a [{}], {}]", "0,".repeat(999), "*a,".repeat(500));
+    let patch = format!("{{kind: A, metadata: {{name: a}}, b: {large}}}");
+    let kustomization = documents(&format!("patches: [{{target: {{kind: A}}, patch: '{patch}'}}]"));
+    let error = transform(documents(&resources), &kustomization[0]).map(drop).unwrap_err();
+    assert_eq!(error.kind(), &ErrorKind::Limit { what: "values", limit: 10_000_000 });
+}
