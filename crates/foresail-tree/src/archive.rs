@@ -170,6 +170,13 @@ mod tests {
     }
 
     #[test]
+    fn the_limits_are_those_of_the_manual() {
+        assert_eq!(Limits::CHART, Limits { total_size: 100 << 20, file_size: 5 << 20, entries: 50_000 });
+        assert_eq!(Limits::ARTIFACT, Limits { total_size: 512 << 20, file_size: 128 << 20, entries: 200_000 });
+        assert_eq!(MAX_PATH_LENGTH, 1024);
+    }
+
+    #[test]
     fn a_huge_name_counts_against_the_size() {
         let archive = pack(&[("name", EntryType::GNULongName, 100_000), ("f", EntryType::Regular, 1)]);
         let result = MemoryTree::unpack(&archive, Limits { total_size: 15, file_size: 10, entries: 3 });

@@ -85,6 +85,9 @@ impl fmt::Display for TreePath {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -107,5 +110,18 @@ mod tests {
         let path = TreePath::new("apps-old/a").unwrap();
         assert_eq!(path.strip_prefix(&TreePath::new("apps").unwrap()), None);
         assert_eq!(path.strip_prefix(&TreePath::new("apps-old").unwrap()).unwrap().as_str(), "a");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_path_has_only_names_and_reads_back(text in r"(\.\.|[aé./\\ ]|/){0,12}") {
+            if let Ok(path) = TreePath::new(&text) {
+                prop_assert!(path.is_root() || path.as_str().split('/').all(|part| !matches!(part, "" | "." | "..")));
+                prop_assert_eq!(&TreePath::new(&path.to_string())?, &path);
+                prop_assert_eq!(path.parent().unwrap_or_default().join(path.name())?, path);
+            }
+        }
     }
 }

@@ -121,6 +121,23 @@ fn a_password_follows_a_moved_repository_but_not_a_submodule_elsewhere() {
 }
 
 #[test]
+fn a_hundred_submodules_are_fetched_but_no_more() {
+    let sandbox = Sandbox::new();
+    let (pinned, server) = (sandbox.commit("lib", &[("v", "1")]), sandbox.serve_git());
+    let modules: String = (0..=100).map(|n| format!("[submodule \"m{n}\"]\npath = m{n}\nurl = ../lib\n")).collect();
+    sandbox.commit("fleet", &[(".gitmodules", &modules)]);
+    let after_adding = |numbers: std::ops::Range<usize>| {
+        let links: String = numbers.map(|n| format!(" --cacheinfo 160000,{pinned},m{n}")).collect();
+        sandbox.run(&format!("git -C fleet update-index --add{links}"));
+        sandbox.run("git -C fleet commit -q -m Link");
+        let (url, reference) = (format!("{}/fleet", server.url()), GitReference::Head);
+        get(options(&sandbox), Location::Git { url, reference, recurse_submodules: true }, &Access::default())
+    };
+    assert_eq!(after_adding(0..100).unwrap().1.matches("/v=1").count(), 100);
+    assert_has(&after_adding(100..101).unwrap_err().to_string(), "more than the limit of 100 submodules");
+}
+
+#[test]
 fn ssh_needs_a_key_and_a_known_host() {
     let sandbox = Sandbox::new();
     history(&sandbox);

@@ -51,11 +51,13 @@ impl Index {
     pub(super) fn entries(&self, chart: &str) -> Result<Vec<Entry>> {
         let list = match &self.layout {
             Layout::Json(places) => {
-                let text = self.text(places.get(chart).ok_or_else(|| absent(chart, places.keys()))?.clone());
+                let text = self
+                    .text(places.get(chart).ok_or_else(|| absent(chart, places.keys().map(String::as_str)))?.clone());
                 foresail_yaml::json::parse(&text, None).map_err(failed)?
             }
             Layout::Yaml(places) => {
-                let text = self.text(places.get(chart).ok_or_else(|| absent(chart, places.keys()))?.clone());
+                let text = self
+                    .text(places.get(chart).ok_or_else(|| absent(chart, places.keys().map(String::as_str)))?.clone());
                 // The piece may have an alias of something in another.
                 let piece = foresail_yaml::helm::parse(&text, None).ok();
                 piece.and_then(|piece| piece.get(chart).cloned()).map_or_else(|| self.in_whole(chart), Ok)?
@@ -96,10 +98,9 @@ fn entry(node: &Node) -> Option<Entry> {
     })
 }
 
-fn absent(chart: &str, names: impl Iterator<Item = impl AsRef<str>>) -> foresail_engine::fetch::FetchError {
-    let near = names.map(|name| (strsim::osa_distance(chart, name.as_ref()), name.as_ref().to_owned())).min();
-    match near.filter(|(distance, _)| *distance <= chart.len().div_ceil(3)) {
-        Some((_, name)) => failed(format!("the index has no such chart; is `{name}` meant?")),
+fn absent<'a>(chart: &str, names: impl Iterator<Item = &'a str>) -> foresail_engine::fetch::FetchError {
+    match foresail_compat::nearest(chart, names) {
+        Some(name) => failed(format!("the index has no such chart; is `{name}` meant?")),
         None => failed("the index has no such chart"),
     }
 }
@@ -122,7 +123,10 @@ fn json_places(bytes: &[u8]) -> Option<Places> {
 fn yaml_places(bytes: &[u8]) -> Option<Places> {
     let mut starts = std::iter::once(0).chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1));
     let line = |start: usize| bytes[start..].split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end();
-    starts.find(|&start| bytes[start..].starts_with(b"entries:") && line(start) == b"entries:")?;
+    if memchr::memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) != Some(&b'\n')) {
+        return None;
+    }
+    let heading = starts.find(|&start| bytes[start..].starts_with(b"entries:") && line(start) == b"entries:")?;
     let (mut keys, mut key_indent, mut end) = (Vec::new(), None, bytes.len());
     for start in starts {
         let indent = bytes[start..].iter().take_while(|&&byte| byte == b' ').count();
@@ -143,17 +147,30 @@ fn yaml_places(bytes: &[u8]) -> Option<Places> {
             _ => return None,
         }
     }
+    // What is around the charts is short. Parsed without them, it shows whether the heading is the one that counts.
+    let outline = [&bytes[..heading], b"entries: here\n", &bytes[end..]].concat();
+    let outline = foresail_yaml::helm::parse(str::from_utf8(&outline).ok()?, None).ok()?;
+    if outline["entries"].as_str() != Some("here") {
+        return None;
+    }
     let ends: Vec<_> = keys.iter().skip(1).map(|&(_, start)| start).chain([end]).collect();
     Some(keys.into_iter().zip(ends).map(|((name, start), end)| (name.to_owned(), start..end)).collect())
 }
 
+/// The key that starts `line`, if it is a chart's name with nothing odd about it.
 fn key(line: &[u8]) -> Option<&str> {
-    let name = str::from_utf8(line).ok()?.split_once(':')?.0.trim_end().trim_matches(['"', '\'']);
-    (!name.contains(['\\', '{', '&', '*', '!', '?', '<', '"', '\''])).then_some(name)
+    let (name, rest) = str::from_utf8(line).ok()?.split_once(':')?;
+    let name = name.trim_end();
+    let name = ['"', '\''].into_iter().find_map(|quote| name.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(name);
+    let is_plain = name.chars().all(|character| character.is_alphanumeric() || "-_./+ ".contains(character));
+    (is_plain && (rest.is_empty() || rest.starts_with(' '))).then_some(name)
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     fn versions(text: &str, chart: &str) -> Result<Vec<String>> {
@@ -197,6 +214,30 @@ mod tests {
                     let entries = Index::read(Arc::new(bytes.to_vec())).and_then(|index| index.entries("a"));
                     assert!(entries.unwrap_or_default().len() <= 1);
                 }
+            }
+        }
+    }
+
+    const SOUND: &str = "apiVersion: v1\nentries:\n  a:\n  - notes: |\n      web:\n    urls: [a]\n    version: 1.0.0\n\
+                         # note\n  web:\n  - urls:\n    - 'u'\n    version: \"2.0.0\"\n  - {urls: [v], version: 3.0.0}\n  \
+                         z:\n  - urls: [z]\n    version: 4.0.0\ngenerated: now\n";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_scan_finds_what_a_whole_parse_does(
+            damage in prop::collection::vec((0..SOUND.len(), 0..3usize, r"\n|\n  |\n---\n|entries:\n|  web:\n|[ a:#'\x22|>&*\[\]{}\t\r-]|"), 1..3),
+        ) {
+            let mut text = SOUND.to_owned();
+            for (at, length, new) in damage {
+                text.replace_range(at.min(text.len())..(at + length).min(text.len()), &new);
+            }
+            let whole = Index { bytes: Arc::new(text.clone().into()), layout: Layout::Other, whole: OnceLock::new() };
+            // The scan doesn't see damage in other charts, and so may read an index that isn't YAML.
+            for chart in ["a", "web", "z"].into_iter().filter(|_| whole.whole().is_ok()) {
+                let scanned = Index::read(whole.bytes.clone()).and_then(|index| index.entries(chart));
+                prop_assert_eq!(scanned.ok(), whole.entries(chart).ok(), "{} in\n{}", chart, text);
             }
         }
     }

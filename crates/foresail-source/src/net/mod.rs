@@ -11,6 +11,7 @@ mod tls;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use foresail_compat::without_credentials;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
 use url::Url;
@@ -66,20 +67,13 @@ pub(crate) fn runtime() -> Result<&'static Runtime> {
 pub(crate) fn parse_url(text: &str) -> Result<Url> {
     match Url::parse(text) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => Err(failed(format!("`{}` is not an http:// or https:// address", show_text(text)))),
+        _ => Err(failed(format!("`{}` is not an http:// or https:// address", without_credentials(text)))),
     }
 }
 
 /// An address for people to read: without its user, password and query, which may all be secret.
 pub(crate) fn show(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
-}
-
-/// As [`show`], for what may not be a URL at all.
-pub(crate) fn show_text(address: &str) -> String {
-    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
-    let rest = rest.split_once('?').filter(|(before, _)| before.contains('/')).map_or(rest, |(before, _)| before);
-    format!("{scheme}{}", rest.rsplit('@').next().unwrap_or_default())
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {

@@ -119,14 +119,20 @@ impl Network {
             Ok::<_, Setback>(Reply { url: url.clone(), status, headers: response.headers().clone(), body, logged_in })
         })?;
         if call.gzip && !reply.body.is_empty() && reply.header("content-encoding") == Some("gzip") {
-            let packed = std::mem::take(&mut reply.body);
-            let read = flate2::read::MultiGzDecoder::new(&*packed).take(call.limit + 1).read_to_end(&mut reply.body);
-            if read.map_err(|error| failed(format!("{} is damaged: {error}", show(&url))))? as u64 > call.limit {
-                return Err(too_large().into());
-            }
+            let unpacked = unpack(&reply.body, call.limit);
+            reply.body = unpacked
+                .map_err(|error| failed(format!("{} is damaged: {error}", show(&url))))?
+                .ok_or_else(too_large)?;
         }
         Ok(reply)
     }
+}
+
+/// `None` if it unpacks to more than `limit` bytes.
+fn unpack(packed: &[u8], limit: u64) -> std::io::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    let size = flate2::read::MultiGzDecoder::new(packed).take(limit + 1).read_to_end(&mut body)?;
+    Ok((size as u64 <= limit).then_some(body))
 }
 
 /// `url` if it may be asked, less its user and password: only a `Login` says where a credential goes.
@@ -146,7 +152,7 @@ fn setback(url: &Url, what: &str, error: &reqwest::Error) -> Setback {
     let (cause, tries) = if error.is_timeout() {
         (format!("{url} timed out"), MAX_TRIES_WHEN_SILENT)
     } else {
-        // A refused address, an unknown host or a bad certificate will be the same in a second.
+        // Another try changes nothing for an address that the policy forbids, an unknown host or a bad certificate.
         let lasting = causes(error).any(|cause| cause.is::<FetchError>()) || cause.contains("certificate");
         (format!("{what} {url}: {cause}"), if lasting { 1 } else { MAX_TRIES })
     };
@@ -182,6 +188,19 @@ mod tests {
         assert_eq!(follow("https://me:secret@other.example/").unwrap(), "https://other.example/");
         assert!(follow("http://169.254.0.1/").unwrap_err().to_string().contains("link-local"));
         assert!(follow("file:///index.yaml").is_err());
+    }
+
+    #[test]
+    fn the_timeouts_are_those_of_the_manual() {
+        let timeout = crate::Options::default().timeout;
+        assert_eq!((timeout, timeout * TIMEOUTS_PER_TRANSFER), (Duration::from_secs(30), Duration::from_mins(10)));
+    }
+
+    #[test]
+    fn a_compressed_answer_may_unpack_to_the_limit() {
+        let mut packed = Vec::new();
+        flate2::read::GzEncoder::new(&[0; 1000][..], flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
+        assert_eq!([1000, 999].map(|limit| unpack(&packed, limit).unwrap()), [Some(vec![0; 1000]), None]);
     }
 
     #[test]

@@ -15,7 +15,7 @@ pub(crate) use image::created;
 
 use crate::context::Context;
 use crate::memo::Memo;
-use crate::{Result, failed, net};
+use crate::{Result, failed};
 use registry::Repository;
 
 #[derive(Default)]
@@ -35,8 +35,12 @@ impl Registries {
     }
 
     fn repository(&self, context: &Context, address: &str, access: &Access) -> Result<Arc<Repository>> {
-        let malformed =
-            || failed(format!("`{}` is not of the form oci://HOST/NAME, with no tag", net::show_text(address)));
+        let malformed = || {
+            failed(format!(
+                "`{}` is not of the form oci://HOST/NAME, with no tag",
+                foresail_compat::without_credentials(address)
+            ))
+        };
         let (host, name) =
             address.strip_prefix("oci://").and_then(|rest| rest.split_once('/')).ok_or_else(malformed)?;
         let name = name.trim_matches('/');

@@ -84,7 +84,7 @@ impl Repository {
             tags.extend(page.tags.into_iter().flatten());
             room = room.saturating_sub(reply.body.len() as u64);
             let Some(next) = next_page(&reply) else { break };
-            if !seen.insert(next.clone()) || seen.len() >= MAX_PAGES {
+            if !may_turn_to(&next, &mut seen) {
                 return Err(failed(format!("the tags of {} go on without end", self.label())));
             }
             reply = self.session(context)?.send(context, Method::GET, next, room)?.success()?;
@@ -173,10 +173,27 @@ fn announced_digest(reply: &Reply) -> Option<Digest> {
     Digest::parse(reply.header("docker-content-digest")?).ok()
 }
 
+/// Whether the listing may go on to `next`, after the first page and those `seen`.
+fn may_turn_to(next: &Url, seen: &mut HashSet<Url>) -> bool {
+    seen.insert(next.clone()) && seen.len() < MAX_PAGES
+}
+
 /// From `Link: <address>; rel="next"`.
 fn next_page(reply: &Reply) -> Option<Url> {
     let headers = reply.headers.get_all("link").iter().filter_map(|value| value.to_str().ok());
     let mut links = headers.flat_map(|header| header.split('<')).filter_map(|link| link.split_once('>'));
     let (address, _) = links.find(|(_, parameters)| parameters.replace(['"', ' '], "").contains("rel=next"))?;
     reply.url.join(address).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_may_have_five_thousand_pages() {
+        let mut seen = HashSet::new();
+        let page = |number| Url::parse(&format!("https://registry.example/?page={number}")).unwrap();
+        assert_eq!((2..).find(|&number| !may_turn_to(&page(number), &mut seen)), Some(5001));
+    }
 }

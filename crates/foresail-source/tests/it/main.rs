@@ -3,6 +3,7 @@
 
 mod cache;
 mod helm;
+mod limits;
 mod local;
 mod network;
 mod oci;

@@ -6,6 +6,7 @@ use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Request {
@@ -43,6 +44,8 @@ pub(crate) struct Response {
     pub(crate) body: Vec<u8>,
     /// Whether the connection stays open, and silent, until the client gives up.
     pub(crate) stalls: bool,
+    /// If set, no length is announced, and the body is sent in pieces of this size with this pause after each.
+    pub(crate) trickle: Option<(usize, Duration)>,
 }
 
 impl Response {
@@ -51,7 +54,7 @@ impl Response {
     }
 
     pub(crate) fn status(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: Vec::new(), stalls: false }
+        Self { status, headers: Vec::new(), body: Vec::new(), stalls: false, trickle: None }
     }
 
     pub(crate) fn header(mut self, name: &str, value: impl ToString) -> Self {
@@ -60,13 +63,17 @@ impl Response {
     }
 
     fn write(mut self, with_body: bool, stream: &mut (impl Read + Write)) -> io::Result<()> {
-        if !self.headers.iter().any(|(name, _)| name == "content-length") {
+        if self.trickle.is_none() && !self.headers.iter().any(|(name, _)| name == "content-length") {
             let length = self.body.len();
             self = self.header("content-length", length);
         }
         let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         stream.write_all(format!("HTTP/1.1 {} -\r\nconnection: close\r\n{headers}\r\n", self.status).as_bytes())?;
-        stream.write_all(if with_body { &self.body } else { &[] })?;
+        let (size, pause) = self.trickle.unwrap_or((usize::MAX, Duration::ZERO));
+        for piece in self.body.chunks(size).filter(|_| with_body) {
+            stream.write_all(piece)?;
+            thread::sleep(pause);
+        }
         stream.flush()?;
         if self.stalls { io::copy(stream, &mut io::sink()).map(drop) } else { Ok(()) }
     }

@@ -32,7 +32,7 @@ pub(super) struct SshAddress {
 
 impl Address {
     pub(super) fn parse(policy: &Policy, text: &str) -> Result<Self> {
-        let label = net::show_text(text);
+        let label = foresail_compat::without_credentials(text);
         let unsupported = || failed(format!("`{label}` is not an https://, http://, ssh:// or local git address"));
         let url = gix::url::parse(text).map_err(|_| unsupported())?;
         let place = match url.scheme {
@@ -80,4 +80,29 @@ fn open_local(policy: &Policy, path: &Path) -> Result<Arc<Store>> {
         })?;
     }
     Ok(store)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_password_is_shown(
+            scheme in "https?|ssh|git|ftp",
+            password in "SECRET([/:#?%@. ]{1,2}SECRET){0,3}",
+            rest in r"host\.example(:8)?(/o|/r|\.git|//|/-){0,3}(\?key=SECRET)?",
+        ) {
+            let shown = match Address::parse(&Policy::default(), &format!("{scheme}://me:{password}@{rest}")) {
+                Ok(address) => address.label,
+                Err(error) => error.to_string(),
+            };
+            prop_assert!(!shown.contains("SECRET"), "{shown}");
+        }
+    }
 }

@@ -85,6 +85,9 @@ fn relative_to(parent: &str, url: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -97,6 +100,24 @@ mod tests {
             ("/srv/a", "https://git.example/b", "https://git.example/b"),
         ] {
             assert_eq!(relative_to(parent, url), expected);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_relative_address_keeps_the_scheme_and_the_host(
+            parent in r"(https://(me:secret@)?git\.example(:8)?|ssh://git@git\.example|git@git\.example:a)(/a|/b\.git){1,3}",
+            url in r"\.\.?/(\.\./|\.\.|other\.example|[/@:.#?\\]){0,8}",
+        ) {
+            let server = |text: &str| {
+                let address = Address::parse(&crate::Policy::default(), text).ok()?;
+                Some((std::mem::discriminant(&address.place), address.host().map(|(host, port)| (host.to_owned(), port))))
+            };
+            let joined = relative_to(&parent, &url);
+            prop_assert_eq!(joined.split(':').next(), parent.split(':').next());
+            prop_assert!(server(&joined).is_none_or(|found| Some(found) == server(&parent)), "{joined}");
         }
     }
 }
