@@ -85,8 +85,7 @@ impl Reader<'_> {
             self.at.offset += "---".len();
             self.block_may_start = false;
         } else if has_directives {
-            let is_cut_off = self.peek() == 0 && self.text.len() < self.source.text.len();
-            let problem = if is_cut_off { Syntax::StrandedDirective } else { Syntax::InvalidDirective };
+            let problem = if self.peek() == 0 { Syntax::StrandedDirective } else { Syntax::InvalidDirective };
             return Err(self.error_at(first, problem));
         } else if self.at_marker(b"...") {
             return Err(self.error(Syntax::ExpectedValue));

@@ -137,6 +137,7 @@ fn a_merge_conflict_is_named_except_to_templates() {
 fn a_directive_that_is_cut_from_its_document_is_told_from_a_wrong_one() {
     let problem = |text| helm::parse_values(text, None).map_err(|error| (error.line(), error.kind().clone()));
     assert_eq!(problem("%YAML 1.1\n---\na: 1\n"), Err((1, Syntax::StrandedDirective.into())));
+    assert_eq!(problem("%YAML 1.1\n"), Err((1, Syntax::StrandedDirective.into())));
     assert_eq!(problem("%YAML 1.1\na: 1\n"), Err((1, Syntax::InvalidDirective.into())));
 }
 
