@@ -112,10 +112,11 @@ pub enum ErrorKind {
     #[error("{resource} is defined twice{}; remove one, or make it a patch", first.as_ref().map(|first| format!(", first at {first}")).unwrap_or_default())]
     Duplicate { resource: String, first: Option<Origin> },
     /// Something needs a resource that isn't there.
-    #[error(
-        "{purpose} needs {resource}, which is not among the resources; check its apiVersion, kind, name and namespace"
-    )]
-    NoMatch { purpose: &'static str, resource: String },
+    #[error("{purpose} needs {resource}, which is not among the resources; {}", match nearest {
+        Some(nearest) => format!("did you mean {nearest}?"),
+        None => "check its apiVersion, kind, name and namespace".to_owned(),
+    })]
+    NoMatch { purpose: &'static str, resource: String, nearest: Option<String> },
     /// Something needs one resource, and several fit.
     #[error("{purpose} needs one resource, but fits {}", resources.join(" and "))]
     SeveralMatches { purpose: &'static str, resources: Vec<String> },

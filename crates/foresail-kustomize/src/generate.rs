@@ -9,7 +9,7 @@ use foresail_yaml::{MASK, Map, Node, Origin, Style, Text};
 use crate::build::{File, Folder, ORIGIN_ANNOTATION};
 use crate::error::{At, Result, invalid};
 use crate::resource::Resource;
-use crate::resources::{Resources, at_most_one, no_match};
+use crate::resources::{Resources, at_most_one};
 use crate::scalar::{as_texts, replace};
 use crate::setting::Setting;
 
@@ -55,7 +55,7 @@ impl Generator<'_> {
         let earlier = at_most_one("a generator", resources.known_as(&resource.id))?.map(|(slot, _)| slot);
         match (earlier, purpose) {
             (None, "") => resources.push(resource),
-            (None, _) => Err(no_match(purpose, &resource.id)),
+            (None, _) => Err(resources.no_match(purpose, &resource.id)),
             (Some(_), "") => {
                 Err(invalid(format!("{} exists already; add `behavior: merge` or `behavior: replace`", resource.id)))
             }

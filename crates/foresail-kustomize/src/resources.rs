@@ -1,5 +1,6 @@
 use std::collections::HashMap;
 
+use foresail_compat::nearest;
 use foresail_yaml::{Node, Text};
 
 use crate::error::{At, ErrorKind, Result, in_resource};
@@ -74,6 +75,17 @@ impl<'a> Resources<'a> {
         }
     }
 
+    /// The error that `id` is not here. It suggests a resource whose kind and name are the same or nearly so.
+    pub(crate) fn no_match(&self, purpose: &'static str, id: &Id) -> crate::Error {
+        let ids = || self.iter().map(|(_, resource)| &resource.id);
+        let kind = nearest(&id.gvk.kind, ids().map(|other| other.gvk.kind.as_str()));
+        let of_kind = || ids().filter(|other| Some(other.gvk.kind.as_str()) == kind);
+        let name = nearest(&id.name, of_kind().map(|other| other.name.as_str()));
+        let meant = of_kind().find(|other| Some(other.name.as_str()) == name);
+        let nearest = meant.map(|meant| format!("{meant} of `{}`", meant.gvk.api_version()));
+        ErrorKind::NoMatch { purpose, resource: id.to_string(), nearest }.into()
+    }
+
     pub(crate) fn check_all_unique(&self) -> Result<()> {
         (0..self.slots.len()).rev().try_for_each(|slot| self.check_unique(slot))
     }
@@ -116,8 +128,4 @@ pub(crate) fn at_most_one<'r>(
         }
         (only, _) => Ok(only),
     }
-}
-
-pub(crate) fn no_match(purpose: &'static str, id: &Id) -> crate::Error {
-    ErrorKind::NoMatch { purpose, resource: id.to_string() }.into()
 }

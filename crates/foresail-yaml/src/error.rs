@@ -41,18 +41,23 @@ impl Error {
         Self::new(kind, start, before.matches('\n').count(), last_line.chars().count())
     }
 
-    /// This error, or the merge conflict in `text` that explains it.
+    /// This error, or what explains it in `text`: a merge conflict, or a space that only looks like one.
     #[cold]
-    pub(crate) fn or_conflict(self, text: &str, start: Option<&Origin>) -> Self {
+    pub(crate) fn or_cause(self, text: &str, start: Option<&Origin>) -> Self {
         let marker = |marker: &str| text.lines().position(|line| line.starts_with(marker));
-        match (self.kind(), marker("<<<<<<< "), marker(">>>>>>> ")) {
-            (ErrorKind::Syntax(_) | ErrorKind::Json(_), Some(line), Some(_)) => {
-                let mut conflict = Self::new(ErrorKind::MergeConflict, start, line, 0);
-                conflict.0.symptom = Some(self);
-                conflict
+        let conflict = marker("<<<<<<< ").filter(|_| marker(">>>>>>> ").is_some());
+        // The reader notices it on its own line or on the next.
+        let near = text.lines().enumerate().take(self.line() as usize).skip((self.line() as usize).saturating_sub(2));
+        let mut false_spaces = near.filter_map(|(number, line)| Some((number, false_space(line)?)));
+        let mut cause = match (self.kind(), conflict, false_spaces.next()) {
+            (ErrorKind::Syntax(_) | ErrorKind::Json(_), Some(line), _) => {
+                Self::new(ErrorKind::MergeConflict, start, line, 0)
             }
-            _ => self,
-        }
+            (ErrorKind::Syntax(_), _, Some((line, column))) => Self::new(ErrorKind::NoBreakSpace, start, line, column),
+            _ => return self,
+        };
+        cause.0.symptom = Some(self);
+        cause
     }
 
     /// Whether the text passes a limit of ours, and may well be valid.
@@ -107,6 +112,14 @@ impl Error {
     }
 }
 
+/// The column of a no-break space that stands in a line's indentation, or just after its `-` or its key.
+fn false_space(line: &str) -> Option<usize> {
+    let (before, _) = line.split_once('\u{a0}')?;
+    let lead = before.trim_start_matches([' ', '-']);
+    (lead.is_empty() || lead.strip_suffix(':').is_some_and(|key| !key.contains([':', '#'])))
+        .then(|| before.chars().count())
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.kind.fmt(f)
@@ -141,6 +154,9 @@ pub enum ErrorKind {
     /// The text has the markers that git leaves.
     #[error("a merge conflict starts here; resolve it, and remove the lines with `<<<<<<<`, `=======` and `>>>>>>>`")]
     MergeConflict,
+    /// U+00A0 stands where a space must.
+    #[error("this is a no-break space (U+00A0), as text from a web page has; type a plain space instead")]
+    NoBreakSpace,
     /// A character that YAML forbids.
     #[error("control characters are not allowed; remove this one, or write it as an escape in double quotes")]
     ControlCharacter,

@@ -12,7 +12,7 @@ use crate::build::{File, Folder};
 use crate::error::{At, Result, invalid};
 use crate::id::Id;
 use crate::resource::{History, Resource, is_internal_annotation, parse_objects, tidy_metadata};
-use crate::resources::{Resources, Slot, at_most_one, no_match};
+use crate::resources::{Resources, Slot, at_most_one};
 use crate::schema::Schemas;
 use crate::selector::Selector;
 use crate::setting::Setting;
@@ -165,7 +165,7 @@ fn own_target(patch: &Node, resources: &Resources) -> Result<Slot> {
     const PURPOSE: &str = "a patch without a `target`";
     let id = Id::of(patch, resources.schemas);
     let found = at_most_one(PURPOSE, resources.known_as(&id)).at(patch)?;
-    found.map(|(slot, _)| slot).ok_or_else(|| no_match(PURPOSE, &id).at(patch))
+    found.map(|(slot, _)| slot).ok_or_else(|| resources.no_match(PURPOSE, &id).at(patch))
 }
 
 fn merge_into_each(patch: &Node, targets: &[Slot], allowed: Allowed, resources: &mut Resources) -> Result<()> {

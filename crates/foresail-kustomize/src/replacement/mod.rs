@@ -11,7 +11,7 @@ use crate::error::{At, ErrorKind, Result, invalid, mismatch};
 use crate::id::{Gvk, Id};
 use crate::limits;
 use crate::resource::is_nothing;
-use crate::resources::{Resources, at_most_one, no_match};
+use crate::resources::{Resources, at_most_one};
 use crate::scalar::{is_scalar, is_text, replace, text_of, with_text};
 use crate::selector::Selector;
 use crate::setting::Setting;
@@ -74,7 +74,7 @@ fn read_source(source: Setting, resources: &Resources) -> Result<Node> {
     let candidates: Vec<_> =
         if wanted.name.is_empty() { resources.iter().collect() } else { resources.named(&wanted.name, "").collect() };
     let found = at_most_one(PURPOSE, candidates.into_iter().filter(|(_, resource)| resource.ids().any(fits)))?;
-    let (_, resource) = found.ok_or_else(|| no_match(PURPOSE, &wanted))?;
+    let (_, resource) = found.ok_or_else(|| resources.no_match(PURPOSE, &wanted))?;
     let path = source.get("fieldPath").text()?;
     let value = FieldPath::new(&path).read(resource).filter(|value| !is_nothing(value));
     let value = value.ok_or(ErrorKind::NoSuchPath(path.to_string())).at(source.get("fieldPath").node)?;

@@ -64,7 +64,8 @@ pub(crate) fn set_replicas(entry: Setting, specs: &FieldSpecs, resources: &mut R
             })?;
         }
     }
-    let missing = || ErrorKind::NoMatch { purpose: "`replicas`", resource: format!("a workload named {name}") };
+    let missing =
+        || ErrorKind::NoMatch { purpose: "`replicas`", resource: format!("a workload named {name}"), nearest: None };
     if found { Ok(()) } else { Err(missing().into()) }
 }
 

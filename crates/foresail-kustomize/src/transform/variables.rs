@@ -9,7 +9,7 @@ use crate::error::{At, ErrorKind, Result, invalid, mismatch};
 use crate::id::{Gvk, Id};
 use crate::limits;
 use crate::replacement::path::FieldPath;
-use crate::resources::{Resources, at_most_one, no_match};
+use crate::resources::{Resources, at_most_one};
 use crate::scalar::{is_scalar, is_text, replace, text_of, with_text};
 use crate::setting::Setting;
 
@@ -93,7 +93,7 @@ impl Variables {
             .collect();
         let mut values = HashMap::new();
         for (name, Variable { source, path, declaration }) in &self.0 {
-            let resource = sources.get(name).ok_or_else(|| no_match(PURPOSE, source)).at(declaration)?;
+            let resource = sources.get(name).ok_or_else(|| resources.no_match(PURPOSE, source)).at(declaration)?;
             let value = FieldPath::with_indexes(path)
                 .read(resource)
                 .ok_or(ErrorKind::NoSuchPath(path.to_string()))

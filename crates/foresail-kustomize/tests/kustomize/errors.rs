@@ -53,6 +53,19 @@ fn an_inline_patch_fails_at_its_operation() {
 }
 
 #[test]
+fn a_patch_that_nearly_names_a_resource_is_told_which() {
+    let failure = |patch: &str| failure(&format!("resources: [a.yaml]\npatches: [{{patch: '{patch}'}}]"), "");
+    for patch in [
+        "{apiVersion: v1, kind: Servise, metadata: {name: a}}",
+        "{apiVersion: v2, kind: Service, metadata: {name: a}}",
+        "{apiVersion: v1, kind: Service, metadata: {name: a, namespace: shop}}",
+    ] {
+        assert!(failure(patch).ends_with("did you mean Service a of `v1`?"), "{}", failure(patch));
+    }
+    assert!(failure("{apiVersion: v1, kind: Pod, metadata: {name: a}}").ends_with("name and namespace"));
+}
+
+#[test]
 fn a_stray_file_is_no_resource() {
     let found = failure("resources: [b.yaml]", "-- b.yaml --\nnameReference: []\n");
     assert_eq!(found, "b.yaml:1: the document is not a Kubernetes object: it has no `kind`");

@@ -4,7 +4,7 @@ use crate::{Error, ErrorKind, MAX_DEPTH, MAX_VALUES, Map, Node, Origin, Style};
 /// Reads one JSON value. Every number is a float, and of repeated keys the last wins.
 pub fn parse(text: &str, start: Option<&Origin>) -> Result<Node, Error> {
     let mut reader = Reader { text, start, at: 0, line: 0, column: 0, counted: 0, values: 0 };
-    let node = reader.value(0).map_err(|error| error.or_conflict(text, start))?;
+    let node = reader.value(0).map_err(|error| error.or_cause(text, start))?;
     if reader.next_token().is_some() { Err(reader.unexpected("after top-level value")) } else { Ok(node) }
 }
 

@@ -68,7 +68,7 @@ impl Reader<'_> {
 
     /// Reads one document. As in go-yaml, whatever follows its root node is left unread.
     pub(crate) fn document(&mut self) -> Result<Node> {
-        self.root().map_err(|error| error.or_conflict(&self.source.text, self.start))
+        self.root().map_err(|error| error.or_cause(&self.source.text, self.start))
     }
 
     fn root(&mut self) -> Result<Node> {

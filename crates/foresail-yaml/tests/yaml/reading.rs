@@ -134,6 +134,17 @@ fn a_merge_conflict_is_named_except_to_templates() {
 }
 
 #[test]
+fn a_no_break_space_is_named_where_it_breaks_the_text() {
+    let problem = |text: &str| {
+        helm::parse(&text.replace('_', "\u{a0}"), None).map_err(|error| (error.line(), error.kind().clone()))
+    };
+    assert_eq!(problem("a:_1\nb: 2\n"), Err((1, ErrorKind::NoBreakSpace)));
+    assert_eq!(problem("a: 1\nb:_2\nc: 3\n"), Err((2, ErrorKind::NoBreakSpace)));
+    assert!(problem("a: 1_km\n").is_ok());
+    assert!(matches!(problem("a: 1_km: x\n"), Err((1, ErrorKind::Syntax(_)))));
+}
+
+#[test]
 fn a_directive_that_is_cut_from_its_document_is_told_from_a_wrong_one() {
     let problem = |text| helm::parse_values(text, None).map_err(|error| (error.line(), error.kind().clone()));
     assert_eq!(problem("%YAML 1.1\n---\na: 1\n"), Err((1, Syntax::StrandedDirective.into())));
