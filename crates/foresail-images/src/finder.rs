@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use foresail_engine::{Cluster, Code, Diagnostic, ObjectId, Release, Status};
+use foresail_engine::{Cluster, Code, Diagnostic, Kind, ObjectId, ObjectKey, Release, Status};
 use foresail_tree::Tree;
 use foresail_yaml::{MASK, Node};
 
@@ -23,8 +23,8 @@ pub struct Inventory {
     pub diagnostics: Vec<Diagnostic>,
     /// Images that were not asked for, but that an edit of one that was would move too.
     pub(crate) bystanders: Vec<Image>,
-    /// The releases that rendered, with their clusters.
-    pub(crate) rendered: BTreeSet<(String, ObjectId)>,
+    /// The releases and Kustomizations that rendered, with their clusters.
+    pub(crate) rendered: BTreeSet<(String, ObjectKey)>,
 }
 
 /// Collects an [`Inventory`].
@@ -45,6 +45,8 @@ impl Finder {
     /// Takes in a cluster's `ImagePolicy`s and the markers that its Kustomizations apply, after its releases.
     pub fn add_cluster(&mut self, cluster: &Cluster) {
         self.marked.add_cluster(cluster);
+        let built = cluster.kustomizations().filter(|built| built.status == Status::Rendered);
+        self.found.rendered.extend(built.map(|built| (cluster.entry().to_string(), built.key.clone())));
     }
 
     /// Adds the images of a release. `effective` is its values with the chart's defaults, if the chart could be read.
@@ -85,7 +87,7 @@ impl Finder {
         self.problems
             .extend(problems.into_iter().map(|problem| (cluster.to_owned(), Some(release.id.clone()), problem)));
         if release.status == Status::Rendered {
-            self.found.rendered.insert((cluster.to_owned(), release.id.clone()));
+            self.found.rendered.insert((cluster.to_owned(), ObjectKey::new(Kind::HelmRelease, release.id.clone())));
         }
 
         let owned = |image| Image {

@@ -69,7 +69,7 @@ pub(crate) enum Part {
 impl Slot {
     pub(crate) fn of(node: &Node, part: Part) -> Option<Self> {
         let written = text_of(node);
-        let text = if part == Part::Suffix { Reference::parse(&written)?.suffix() } else { written };
+        let text = if part == Part::Suffix { Reference::parse_written(&written)?.suffix() } else { written };
         (!text.is_empty()).then_some(Self { origin: node.origin.clone()?, part, text })
     }
 

@@ -8,7 +8,7 @@ use foresail_yaml::{Node, Path};
 
 use crate::image::{Image, Part, Slot, text_of};
 use crate::markers::{self, Marker, Rule, line_of};
-use crate::reference::{Reference, without_registry};
+use crate::reference::Reference;
 
 pub(crate) struct Marked {
     /// Sorted by line.
@@ -98,10 +98,12 @@ impl Marked {
     fn image(&self, marker: &Marker, holder: &Image) -> Result<Image, Box<Diagnostic>> {
         let (repository, policy) = self.rule(marker, holder)?;
         let written = text_of(&marker.node);
-        let written = Reference::parse(&if marker.part == Part::Tag { format!("image:{written}") } else { written });
-        let names_another =
-            |written: &Reference| without_registry(&written.repository) != without_registry(&repository);
-        if marker.part == Part::Suffix && !holder.is_secret && written.as_ref().is_some_and(names_another) {
+        let written =
+            Reference::parse_written(&if marker.part == Part::Tag { format!("image:{written}") } else { written });
+        if marker.part == Part::Suffix
+            && !holder.is_secret
+            && written.as_ref().is_some_and(|written| !written.fits(&repository))
+        {
             let message = format!("ImagePolicy {} is for `{repository}`, and this is another image", marker.policy);
             return Err(holder.problem(Severity::Warning, Code::ImageInvalid, message).into());
         }

@@ -60,7 +60,7 @@ fn collect(document: &Node, lines: &[&str], is_secret: bool, found: &mut Vec<Mar
             return documents.for_each(|inner| collect(inner, lines, is_secret, found, problems));
         }
         let Some(origin) = node.origin.clone().filter(|_| !text_of(node).is_empty()) else { return };
-        let line = lines.get(origin.line as usize - 1).and_then(|line| line.rsplit_once(" #"));
+        let line = lines.get(origin.line as usize - 1).and_then(|line| split_comment(line));
         let Some((before, comment)) = line.filter(|(_, comment)| comment.contains(KEY)) else { return };
         match read(node, before, comment) {
             Ok(None) => {}
@@ -71,6 +71,11 @@ fn collect(document: &Node, lines: &[&str], is_secret: bool, found: &mut Vec<Mar
             }
         }
     });
+}
+
+fn split_comment(line: &str) -> Option<(&str, &str)> {
+    let (at, _) = line.rmatch_indices('#').find(|(at, _)| line[..*at].ends_with([' ', '\t']))?;
+    Some((&line[..at], &line[at + 1..]))
 }
 
 /// What the `comment` says of `node`, which stands in the text `before` it.

@@ -18,6 +18,23 @@ impl Reference {
         Some(Self { repository: repository.to_owned(), tag, digest })
     }
 
+    /// As a file has it, where a variable may stand in the repository.
+    pub(crate) fn parse_written(text: &str) -> Option<Self> {
+        let repository = ImageReference::split(text).repository;
+        if !repository.contains("${") || repository.matches('{').count() != repository.matches('}').count() {
+            return Self::parse(text);
+        }
+        Some(Self { repository: repository.to_owned(), ..Self::parse(&format!("image{}", &text[repository.len()..]))? })
+    }
+
+    /// Whether it could be an image of `repository`, perhaps from a mirror.
+    pub(crate) fn fits(&self, repository: &str) -> bool {
+        match self.repository.rsplit_once('}') {
+            Some((_, after_variables)) => repository.ends_with(after_variables),
+            None => without_registry(&self.repository) == without_registry(repository),
+        }
+    }
+
     /// What follows the repository.
     pub(crate) fn suffix(&self) -> String {
         [(':', &self.tag), ('@', &self.digest)]

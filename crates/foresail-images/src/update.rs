@@ -1,6 +1,6 @@
 //! Which images move, and the files with those edits made.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foresail_engine::{Code, Diagnostic, ObjectId, Severity};
@@ -21,16 +21,11 @@ pub struct Update {
     digest: String,
     /// All tags of its repository.
     listed: Arc<[String]>,
-    /// The releases that its line feeds and that render now, with their clusters.
-    fed: BTreeSet<(String, ObjectId)>,
 }
 
 impl Update {
     /// Why it must not be made, judged by `after`, the images of the edited repository.
     pub fn fault_in(&self, after: &Inventory) -> Option<String> {
-        if let Some((cluster, release)) = self.fed.difference(&after.rendered).next() {
-            return Some(format!("{release} in {cluster} would no longer render"));
-        }
         let is_it = |image: &&Image| {
             image.identity() == self.image.identity()
                 && image.repository == self.image.repository
@@ -61,6 +56,13 @@ impl Update {
 }
 
 impl Inventory {
+    /// What renders here and no longer does in `after`, as a reason to refuse an update. A marked variable can
+    /// break a release that names no image at all.
+    pub fn loss_in(&self, after: &Self) -> Option<String> {
+        let (cluster, lost) = self.rendered.difference(&after.rendered).next()?;
+        Some(format!("{lost} in {cluster} would no longer render"))
+    }
+
     /// The automated images that are behind, once they have been looked up. What must stay is added to the diagnostics.
     pub fn updates(&mut self, registry: &dyn Registry) -> Vec<Update> {
         let target = |image: &Image| image.latest.clone().filter(|_| image.automated && image.is_behind);
@@ -74,17 +76,16 @@ impl Inventory {
                 ));
             }
             let Some(tag) = target(image) else { continue };
-            let sharers = || self.images.iter().chain(&self.bystanders).filter(|other| other.shares_a_line_with(image));
-            let owners = sharers().filter_map(|other| Some((other.cluster.clone(), other.owner.clone()?)));
+            let mut sharers =
+                self.images.iter().chain(&self.bystanders).filter(|other| other.shares_a_line_with(image));
             let mut update = Update {
                 image: image.clone(),
                 tag,
                 digest: String::new(),
                 listed: registry.tags(&image.repository).unwrap_or_default(),
-                fed: owners.filter(|owner| self.rendered.contains(owner)).collect(),
             };
             let is_pin_editable = image.slots.iter().any(|slot| slot.part == Part::Digest || slot.text.contains('@'));
-            let obstacle = match sharers().find(|other| target(other).as_ref() != Some(&update.tag)) {
+            let obstacle = match sharers.find(|other| target(other).as_ref() != Some(&update.tag)) {
                 _ if image.slots.is_empty() => Some("its tag is not among the release's own values".to_owned()),
                 Some(other) => Some(format!(
                     "this line also feeds {} in {}, whose policy disagrees",

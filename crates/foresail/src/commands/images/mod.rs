@@ -1,5 +1,6 @@
 //! `images list` and `images update`.
 
+mod proof;
 mod publish;
 mod stock;
 mod update;
@@ -73,6 +74,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     }
     tally.diagnostics.append(&mut inventory.diagnostics);
     print(&inventory.images.iter().collect::<Vec<_>>(), common.format, &tally)?;
+    if inventory.images.is_empty() {
+        output::note(if rendered { "no images" } else { "no images in values or marked; `--rendered` lists all" });
+    }
     run.finish();
     Ok(tally.report(&state))
 }

@@ -2,19 +2,16 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use foresail_images::{Inventory, Update};
-use foresail_tree::{EntryKind, Overlay, TreePath};
 
-use super::publish::{self, Change};
+use super::proof::Proof;
+use super::publish;
 use super::stock::{self, Reach};
 use super::{Common, Registries};
 use crate::exit::Outcome;
 use crate::output::{counted, note};
-use crate::run::checkout::{Checkout, State};
 use crate::run::{Needs, Run};
 
 /// Move each automated image to the newest tag that its filter allows, and print those that move
@@ -45,7 +42,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
     let registries = Registries(&run.client);
     run.timings.stage("ask registries", || inventory.look_up(&registries, |image| image.automated));
     let updates = inventory.updates(&registries);
-    let change = prove(&run, &checkout, &state, updates, &mut inventory)?;
+    let change = Proof { run: &run, checkout: &checkout, state: &state }.prove(updates, &mut inventory)?;
     tally.diagnostics.append(&mut inventory.diagnostics);
     let outcome = tally.report(&state);
 
@@ -68,49 +65,6 @@ pub(super) fn run(arguments: Arguments) -> Result<Outcome> {
     });
     run.finish();
     Ok(outcome)
-}
-
-/// Resolves the repository with the edits made, and drops those that don't have their effect, until all that are left do.
-fn prove(
-    run: &Run,
-    checkout: &Checkout,
-    state: &State,
-    mut updates: Vec<Update>,
-    inventory: &mut Inventory,
-) -> Result<Change> {
-    let tree = state.repository.tree();
-    // From the disk, where line ends may differ from git's.
-    let read = |name: &str| {
-        let path = TreePath::new(name)
-            .ok()
-            .filter(|path| path.as_str() == name && tree.kind(path) == Ok(Some(EntryKind::File)))?;
-        fs::read_to_string(checkout.root.join(path.as_str())).ok()
-    };
-    loop {
-        let files = foresail_images::apply(&mut updates, read, &mut inventory.diagnostics);
-        if files.is_empty() {
-            return Ok(Change { updates, files, after: None });
-        }
-        let mut edited = Overlay::new(tree.clone());
-        for (name, text) in &files {
-            let path = TreePath::new(name)?;
-            let has_carriage_returns = tree.read(&path)?.contains(&b'\r');
-            edited.replace(
-                path,
-                if has_carriage_returns { text.clone() } else { text.replace("\r\n", "\n") }.into_bytes(),
-            );
-        }
-        let after = checkout.edited(state, Arc::new(edited)).configured()?;
-        let (found, _) = stock::take(run, &after, Reach::Everything)?;
-        let count = updates.len();
-        updates.retain(|update| {
-            let refusal = update.fault_in(&found).map(|reason| update.refusal(&reason));
-            refusal.map(|refusal| inventory.diagnostics.push(refusal)).is_none()
-        });
-        if updates.len() == count {
-            return Ok(Change { updates, files, after: Some(after) });
-        }
-    }
 }
 
 /// Every file is written beside itself before any is put in place, so that a full disk leaves all as they were.
