@@ -132,6 +132,8 @@ words! {
         ImmutableField = "immutable-field",
         /// The cluster's Kubernetes no longer serves an API version.
         RemovedApi = "removed-api",
+        /// The API server will refuse an object for its kind, its name or its labels.
+        Refused = "refused",
         /// A new image is not in its registry.
         MissingImage = "missing-image",
         /// Something that holds data will be deleted, or a claim shrinks.

@@ -106,8 +106,10 @@ fn is_digest(text: &str) -> bool {
 fn is_bump(old: ImageReference<'_>, new: ImageReference<'_>) -> bool {
     let is_numbered =
         |image: ImageReference<'_>| image.tag.is_some_and(|tag| tag.contains(|c: char| c.is_ascii_digit()));
+    let is_digest_alone = new.tag.is_none() && new.digest.is_some();
     old.repository == new.repository
-        && (new.digest.is_some() || (old.digest.is_none() && (is_numbered(new) || !is_numbered(old))))
+        && (new.digest.is_some() || old.digest.is_none())
+        && (is_numbered(new) || !is_numbered(old) || is_digest_alone)
 }
 
 /// Whether a field of a HelmRelease only asks for another version, or follows a generated name.

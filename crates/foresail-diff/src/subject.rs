@@ -1,6 +1,6 @@
 //! A release or a Kustomization with both its sides, and what differs between them.
 
-use foresail_engine::{Comparison, Kind, Kustomization, ObjectKey, Pair, Release, Role, Status};
+use foresail_engine::{Comparison, Diagnostic, Kind, Kustomization, ObjectKey, Pair, Release, Role, Status};
 use foresail_yaml::{MASK, Node};
 
 use crate::Chart;
@@ -13,6 +13,7 @@ pub(crate) struct Side<'a> {
     pub(crate) object: Node,
     pub(crate) owner: Option<&'a ObjectKey>,
     pub(crate) status: &'a Status,
+    pub(crate) diagnostics: &'a [Diagnostic],
     pub(crate) release: Option<&'a Release>,
 }
 
@@ -33,11 +34,18 @@ pub(crate) struct Subject<'a> {
 impl<'a> Side<'a> {
     pub(crate) fn of_release(release: &'a Release) -> Self {
         let (owner, status) = (Some(&release.owner), &release.status);
-        Self { object: release.object.redacted(), owner, status, release: Some(release) }
+        Self {
+            object: release.object.redacted(),
+            owner,
+            status,
+            diagnostics: &release.diagnostics,
+            release: Some(release),
+        }
     }
 
     pub(crate) fn of_kustomization(built: &'a Kustomization) -> Self {
-        Self { object: built.object.redacted(), owner: built.owner.as_ref(), status: &built.status, release: None }
+        let (owner, status) = (built.owner.as_ref(), &built.status);
+        Self { object: built.object.redacted(), owner, status, diagnostics: &built.diagnostics, release: None }
     }
 
     pub(crate) fn spec(&self) -> &Node {

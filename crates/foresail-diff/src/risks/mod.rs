@@ -7,6 +7,7 @@ mod missing_image;
 mod privilege;
 mod quantity;
 mod rbac;
+mod refused;
 mod removal;
 mod values;
 mod versions;
@@ -69,6 +70,7 @@ pub(crate) fn find(subject: &Subject<'_>, change: &Change, surroundings: &Surrou
         lifecycle::extension_ignored(subject, &mut risks);
         removal::check(subject, surroundings, &mut risks);
         immutable::check(subject, &mut risks);
+        refused::check(subject, &mut risks);
         workloads::check(subject, &mut risks);
         versions::major_upgrades(subject, change, &mut risks);
         // With nothing to compare it with, all that it has always had would seem new.
@@ -85,7 +87,9 @@ pub(crate) fn find(subject: &Subject<'_>, change: &Change, surroundings: &Surrou
 impl Risk {
     fn new(code: RiskCode, message: String, location: Location) -> Self {
         let severity = match code {
-            RiskCode::ImmutableField | RiskCode::RemovedApi | RiskCode::MissingImage => Severity::Error,
+            RiskCode::ImmutableField | RiskCode::RemovedApi | RiskCode::Refused | RiskCode::MissingImage => {
+                Severity::Error
+            }
             RiskCode::Restart => Severity::Info,
             _ => Severity::Warning,
         };

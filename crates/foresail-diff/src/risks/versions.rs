@@ -11,6 +11,9 @@ use crate::{Change, Location, Risk, RiskCode};
 /// A first number from here on is a year or a build's number, and says nothing of compatibility.
 const LARGEST_MAJOR: u64 = 999;
 
+/// Words before a number that only counts builds.
+const COUNTERS: [&str; 12] = ["alpha", "beta", "build", "ci", "dev", "git", "mr", "nightly", "pr", "rc", "rev", "sha"];
+
 pub(super) fn major_upgrades(subject: &Subject<'_>, change: &Change, risks: &mut Vec<Risk>) {
     let mut add = |what: String, old: &str, new: &str, step: Step, location: Location| {
         let message = match step {
@@ -53,8 +56,9 @@ impl Step {
     /// Only the numbers that both have count: `1.25` follows `1.25.3`, and `-alpine` is no pre-release.
     fn between(old: &str, new: &str) -> Option<Self> {
         let word = old.find(|c: char| !c.is_ascii_alphabetic() && c != '-').map_or("", |end| &old[..end]);
-        // `pg15` and `release-1.9` count; `main-4f2a` and `build-41` don't.
-        let is_versioned = !word.is_empty() && !is_commit(old) && (old.contains('.') || !word.ends_with('-'));
+        // `pg15` and `release-1.9` count; `main-4f2a`, `build-41` and `r41` don't.
+        let names_a_product = word.len() > 1 && !word.ends_with('-') && !COUNTERS.contains(&&*word.to_lowercase());
+        let is_versioned = !word.is_empty() && !is_commit(old) && (old.contains('.') || names_a_product);
         let (old, new) =
             new.strip_prefix(word).filter(|_| is_versioned).map_or((old, new), |new| (&old[word.len()..], new));
         let (old, new) = (numbers(old)?, numbers(new)?);
@@ -70,7 +74,8 @@ impl Step {
 }
 
 fn is_commit(text: &str) -> bool {
-    text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+    let is_date = text.len() >= 8 && text.starts_with("20") && text.bytes().all(|byte| byte.is_ascii_digit());
+    !is_date && text.len() >= 7 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 /// The numbers that a tag or a simple range starts with; none for `latest` or a commit.

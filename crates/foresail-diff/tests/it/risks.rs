@@ -353,9 +353,14 @@ fn an_api_that_is_no_longer_served() {
 #[test]
 fn major_versions_and_downgrades() {
     let image = |tags: &str| Fleet::of(&deployment(&format!("image: 'db:«{tags}»'")));
-    for tags in
-        ["1.9.0→2.0.0", "v1.9→v2.0", "16-alpine→17-alpine", "pg15-ts2.1→pg17-ts2.1", "release-1.9.0→release-2.0.0"]
-    {
+    for tags in [
+        "1.9.0→2.0.0",
+        "v1.9→v2.0",
+        "16-alpine→17-alpine",
+        "pg15-ts2.1→pg17-ts2.1",
+        "release-1.9.0→release-2.0.0",
+        "16-20240101→17-20240101",
+    ] {
         assert_eq!(flags(MajorUpgrade, image(tags), "a new major version"), "apps/all.yaml:12");
     }
     for tags in ["1.10.0→1.9.0", "2025.1.0→2024.12.0"] {
@@ -372,6 +377,11 @@ fn major_versions_and_downgrades() {
         "latest→2.0",
         "41-ab12cd3→42-ffe1234",
         "build-41→build-42",
+        "b512→b513",
+        "r41→r42",
+        "build41→build42",
+        "PR12→PR13",
+        "rc1→rc2",
         "abc1234→abc2345",
         "main-1234567→main-2345678",
     ] {
@@ -418,4 +428,15 @@ fn a_risk_from_a_chart_points_at_the_edited_line() {
     assert_eq!(flags(ScaledToZero, by_default, "0 replicas"), "chart/values.yaml:2");
     let two_edits = chart("spec:\n  minReadySeconds: «1→2»\n  selector: {matchLabels: {a: «x→z»}}");
     assert_eq!(flags(ImmutableField, two_edits, "selector"), "chart/templates/all.yaml:9");
+}
+
+#[test]
+fn a_new_slip_that_the_api_server_refuses() {
+    let misspelt =
+        Fleet::of(&release("").replace("kind: HelmRelease", "kind: «HelmRelease→HelmRelase»")).with_chart("1.0.0", "");
+    assert_eq!(misspelt.diff().verdict, Verdict::Risky);
+    assert_eq!(flags(Refused, misspelt, "did you mean `HelmRelease`?"), "apps/all.yaml:2");
+    let labelled = object("Service", "  labels: {owner: '{{ .Values.owner }}'}");
+    flags(Refused, Fleet::release("values: {owner: '«ann→ann@example.com»'}", &labelled), "owner");
+    passes(Refused, Fleet::of(&object("Service", "spec: {a: «1→2»}").replace("Service", "Servise")));
 }

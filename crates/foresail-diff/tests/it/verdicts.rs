@@ -40,6 +40,7 @@ fn anything_more_is_not_routine() {
         Fleet::of(&object("Service", "  labels: {app.kubernetes.io/version: «a→b»}")),
         Fleet::of(&object("Service", "  annotations: {checksum/config: «a1b2c3d4→b1b2c3d4»}")),
         Fleet::of(&deployment("image: 'a:«16.1@sha256:ab→16.2»'")),
+        Fleet::of(&deployment("image: 'a:«1.2.3@sha256:ab→latest@sha256:cd»'")),
         Fleet::of(&deployment("image: 'a«:7.0.1→»'")),
         Fleet::of(&deployment("image: 'a:«7.0.1→latest»'")),
         Fleet::of(&release(""))
