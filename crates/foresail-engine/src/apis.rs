@@ -35,6 +35,13 @@ pub(crate) fn built_in_kinds(api_version: &str) -> impl Iterator<Item = &'static
     BUILT_IN.iter().filter(move |row| row.api_version == api_version).flat_map(|row| row.kinds.iter().copied())
 }
 
+/// The API versions that have ever served this built-in kind, the newest first.
+pub(crate) fn built_in_versions(kind: &str) -> Vec<&'static str> {
+    let mut rows: Vec<&BuiltIn> = BUILT_IN.iter().filter(|row| row.kinds.contains(&kind)).collect();
+    rows.sort_by_key(|row| std::cmp::Reverse((row.served.end, row.served.start)));
+    rows.iter().map(|row| row.api_version).collect()
+}
+
 /// A set of `group/version` and `group/version/Kind`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Apis {
@@ -116,7 +123,7 @@ impl Apis {
     }
 }
 
-fn is_built_in_group(group: &str) -> bool {
+pub(crate) fn is_built_in_group(group: &str) -> bool {
     group.is_empty() || BUILT_IN.iter().any(|row| row.api_version.split('/').next() == Some(group))
 }
 

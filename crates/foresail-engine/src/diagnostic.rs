@@ -121,7 +121,7 @@ codes! {
     SubstitutionFailed = "substitution-failed",
     /// Two Kustomizations or releases apply the same resource.
     TwoOwners = "two-owners",
-    /// A resource's `kind` or `apiVersion` is a near miss of one that Flux or Kubernetes has.
+    /// A resource's `kind` or `apiVersion` is a slip: Flux or Kubernetes has one like it, and no CRD could explain it.
     UnknownKind = "unknown-kind",
     /// A ConfigMap, Secret or input provider lives only in the cluster, or is encrypted.
     UnknownObject = "unknown-object",
@@ -159,6 +159,11 @@ impl Code {
                 | TwoOwners
                 | UnknownKind
         )
+    }
+
+    /// A limit has one code, at whichever step it is passed.
+    pub(crate) fn or_limit(self, is_limit: bool) -> Self {
+        if is_limit { Self::Limit } else { self }
     }
 }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::kustomization::is_yaml;
 use crate::object::text;
+use crate::validate::flux_kind_meant;
 use crate::{ClusterSettings, Engine, Kind, Repository, SourceMapping};
 
 /// What one file says about where clusters are.
@@ -84,7 +85,8 @@ fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues 
     let content = String::from_utf8_lossy(&bytes);
     let is_sync = file.name() == "gotk-sync.yaml";
     let mentions_kustomization = content.contains("kustomize.toolkit.fluxcd.io/v");
-    if !is_sync && !mentions_kustomization && !content.contains("FluxInstance") {
+    let may_misspell_one = || content.contains("ustomiz") && content.contains("sourceRef") && content.contains("prune");
+    if !is_sync && !mentions_kustomization && !may_misspell_one() && !content.contains("FluxInstance") {
         return Clues::default();
     }
     let documents = kustomize::parse_all(&content, None);
@@ -103,8 +105,9 @@ fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues 
         let own = of_kind(Kind::Kustomization).find_map(|root| existing(&root["spec"]["path"]));
         named.push(own.or_else(|| file.parent()?.parent()).unwrap_or_default());
     }
-    // A broken file still marks its folder, so that the walk gets to report it.
-    let has_kustomization = of_kind(Kind::Kustomization).any(|found| found["spec"].get("sourceRef").is_some())
-        || (documents.is_err() && mentions_kustomization);
+    // A broken file or a misspelt kind still marks its folder, so that the walk gets to report it.
+    let is_kustomization =
+        |found: &Node| found["spec"].get("sourceRef").is_some() && flux_kind_meant(found) == Some(Kind::Kustomization);
+    let has_kustomization = documents.as_ref().map_or(mentions_kustomization, |all| all.iter().any(is_kustomization));
     Clues { named, candidate: file.parent().filter(|_| has_kustomization) }
 }

@@ -1,11 +1,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::Options;
 use crate::downloads::Downloads;
 use crate::fetch::Fetcher;
 use crate::kustomization::BuildCache;
+use crate::memo::Memo;
 use crate::release::ReleaseCaches;
+use crate::{ObjectKey, Options};
 
 /// The threads and caches of one run.
 pub struct Engine {
@@ -14,6 +15,8 @@ pub struct Engine {
     pub(crate) downloads: Downloads,
     pub(crate) builds: BuildCache,
     pub(crate) releases: ReleaseCaches,
+    /// The sources whose mapping has been used.
+    pub(crate) mapped: Memo<ObjectKey, ()>,
     keeps_renders: AtomicBool,
 }
 
@@ -28,13 +31,14 @@ impl Engine {
         let stack_size = foresail_helm::Limits::default().stack_size();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).stack_size(stack_size).build();
         let pool = pool.map_err(|error| StartError(error.to_string()))?;
-        let (builds, releases) = Default::default();
+        let (builds, releases, mapped) = Default::default();
         Ok(Self {
             options,
             pool,
             downloads: Downloads::new(fetcher),
             builds,
             releases,
+            mapped,
             keeps_renders: AtomicBool::new(false),
         })
     }
@@ -47,6 +51,11 @@ impl Engine {
     /// Whether what is rendered from now on stays in memory, for later clusters that have the same releases.
     pub fn keep_renders(&self, keep: bool) {
         self.keeps_renders.store(keep, Ordering::Relaxed);
+    }
+
+    /// Whether anything so far has needed the mapping of this source.
+    pub fn has_used_mapping(&self, source: &ObjectKey) -> bool {
+        self.mapped.get(source).is_some()
     }
 
     pub(crate) fn keeps_renders(&self) -> bool {

@@ -16,6 +16,9 @@ use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
 
 const SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
 
+/// The length of the hash that kustomize puts after a generated name.
+const HASH_LENGTH: usize = 10;
+
 /// What an object is wanted for, in the order in which the walk gives up on missing ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Need {
@@ -127,6 +130,35 @@ impl Index {
     pub(crate) fn all(&self, kind: Kind) -> impl Iterator<Item = (&ObjectKey, &Node)> {
         let first = ObjectKey::new(kind, crate::ObjectId::new("", ""));
         self.objects.range(first..).take_while(move |(key, _)| key.kind == kind)
+    }
+
+    /// The object that may be meant by `key`, if that is absent: a near name in its namespace, that name with a
+    /// generator's hash, or that name in another namespace.
+    pub(crate) fn nearest(&self, key: &ObjectKey) -> Option<&ObjectId> {
+        if self.get(key).is_some() {
+            return None;
+        }
+        let ObjectId { namespace, name } = &key.id;
+        let is_named_openly =
+            |object: &Node| ["name", "namespace"].iter().all(|field| !object["metadata"][*field].has_secrets());
+        let all = || self.all(key.kind).map(|(other, object)| (&other.id, object));
+        let beside: Vec<&ObjectId> = all()
+            .filter(|(id, object)| id.namespace == *namespace && is_named_openly(object))
+            .map(|(id, _)| id)
+            .collect();
+        let near = crate::nearest(name, beside.iter().map(|id| id.name.as_str()));
+        let is_hashed = |other: &str| {
+            other.rsplit_once('-').is_some_and(|(stem, hash)| stem == name.as_str() && hash.len() == HASH_LENGTH)
+        };
+        let here =
+            beside.iter().find(|id| Some(id.name.as_str()) == near).or(beside.iter().find(|id| is_hashed(&id.name)));
+        here.copied()
+            .or_else(|| all().find(|(id, object)| id.name == *name && is_named_openly(object)).map(|(id, _)| id))
+    }
+
+    /// What to do about the absent `key`: mend a slip, or else `remedy`.
+    pub(crate) fn hint(&self, key: &ObjectKey, remedy: &str) -> String {
+        self.nearest(key).map_or_else(|| remedy.to_owned(), |meant| format!("did you mean `{meant}`? If not, {remedy}"))
     }
 
     /// Notes that the walk went on without `key`, though it did not wait for it.

@@ -49,7 +49,7 @@ impl From<Diagnostic> for Stop {
 
 impl From<TreeError> for Stop {
     fn from(error: TreeError) -> Self {
-        let code = if matches!(error, TreeError::TooLarge(_)) { Code::Limit } else { Code::MissingPath };
+        let code = Code::MissingPath.or_limit(matches!(error, TreeError::TooLarge(_)));
         Diagnostic::error(code, error.to_string()).into()
     }
 }

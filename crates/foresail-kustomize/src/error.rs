@@ -14,6 +14,15 @@ impl Error {
         &self.0.0
     }
 
+    /// Whether the build passes a limit of ours, and may well be valid.
+    pub fn is_limit(&self) -> bool {
+        match self.kind() {
+            ErrorKind::Limit { .. } | ErrorKind::File(foresail_tree::Error::TooLarge(_)) => true,
+            ErrorKind::Yaml(error) => error.is_limit(),
+            _ => false,
+        }
+    }
+
     /// The line to look at: the `resources` item that is missing, the patch that fails.
     pub fn origin(&self) -> Option<Origin> {
         self.0.1.clone()

@@ -97,7 +97,7 @@ mod tests {
         let tree = DirTree::new(root);
         let read = |path| tree.read(&TreePath::new(path).unwrap());
         assert_eq!(&*read("inside").unwrap(), b"public");
-        assert_eq!(read("file"), Err(Error::NotAFile("file".into())));
+        assert_eq!(read("file"), Err(Error::Link("file".into())));
         assert_eq!(read("up/outside"), Err(Error::NotFound("up/outside".into())));
         assert_eq!(tree.files(&TreePath::root()).unwrap(), [TreePath::new("inside").unwrap()]);
     }

@@ -7,7 +7,10 @@ pub enum Error {
     /// Nothing is there.
     #[error("`{0}` does not exist")]
     NotFound(String),
-    /// A folder or a link is where a file is needed.
+    /// A link is where a file is needed.
+    #[error("`{0}` is a symbolic link, which is never followed; name the file that it points to, or put a copy here")]
+    Link(String),
+    /// A folder is where a file is needed.
     #[error("`{0}` is not a file")]
     NotAFile(String),
     /// A file or a link is where a folder is needed.

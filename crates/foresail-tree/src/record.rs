@@ -81,20 +81,23 @@ impl Reads {
     }
 }
 
-/// Whether two trees hold the same at `path`: the same file, the same folder with all below it, or nothing.
+/// Whether two trees hold the same at `path`: the same file, the same folder with all below it, or nothing. What
+/// can't be read is not known to be the same.
 pub fn same_content(a: &dyn Tree, b: &dyn Tree, path: &TreePath) -> bool {
     if same_id(a, b, path) {
         return true;
     }
     match (a.kind(path), b.kind(path)) {
-        (Ok(Some(EntryKind::File)), Ok(Some(EntryKind::File))) => a.read(path) == b.read(path),
+        (Ok(Some(EntryKind::File)), Ok(Some(EntryKind::File))) => {
+            a.read(path).is_ok_and(|ours| b.read(path) == Ok(ours))
+        }
         (Ok(Some(EntryKind::Folder)), Ok(Some(EntryKind::Folder))) => match (a.list(path), b.list(path)) {
             (Ok(ours), Ok(theirs)) if ours == theirs => {
                 ours.iter().all(|entry| path.join(&entry.name).is_ok_and(|below| same_content(a, b, &below)))
             }
             _ => false,
         },
-        (ours, theirs) => ours == theirs,
+        (ours, theirs) => ours.is_ok() && ours == theirs,
     }
 }
 

@@ -61,6 +61,11 @@ pub trait Tree: Send + Sync {
         None
     }
 
+    /// Whether the folder at `path` is a git submodule. One whose files are not at hand is empty.
+    fn is_submodule(&self, _path: &TreePath) -> bool {
+        false
+    }
+
     /// How a diagnostic names `path`: for a view of a repository, its path in that repository.
     fn label(&self, path: &TreePath) -> String {
         path.to_string()
@@ -90,6 +95,7 @@ pub(crate) fn require(tree: &dyn Tree, path: &TreePath, wanted: EntryKind) -> Re
     match tree.kind(path)? {
         Some(kind) if kind == wanted => Ok(()),
         None => Err(Error::NotFound(tree.label(path))),
+        Some(EntryKind::Symlink) if wanted == EntryKind::File => Err(Error::Link(tree.label(path))),
         Some(_) if wanted == EntryKind::File => Err(Error::NotAFile(tree.label(path))),
         Some(_) => Err(Error::NotAFolder(tree.label(path))),
     }

@@ -1,7 +1,7 @@
 //! The shapes that a checkout comes in.
 
 use super::fixture;
-use crate::rig::{Sandbox, stdout};
+use crate::rig::{Sandbox, assert_has, stdout};
 
 fn build_in(sandbox: &Sandbox, folder: &str) -> String {
     stdout(sandbox.command("foresail build").current_dir(sandbox.path(folder)))
@@ -24,17 +24,69 @@ fn every_checkout_builds_as_the_plain_folder_does() {
     }
 }
 
+/// The demo with `folder` as a submodule, and what it built before.
+fn with_submodule(folder: &str) -> (Sandbox, String) {
+    let sandbox = fixture("demo/after");
+    for cluster in ["prod", "staging"] {
+        let sync = format!("repo/clusters/{cluster}/flux-system/gotk-sync.yaml");
+        sandbox.write(&sync, &sandbox.read(&sync).replace("  url:", &format!("  {RECURSES}\n  url:")));
+    }
+    let expected = build_in(&sandbox, "repo");
+    sandbox.run(&format!("mv repo/{folder} module"));
+    sandbox.commit("module", &[]);
+    sandbox.commit("repo", &[]);
+    sandbox.run(&format!("git -C repo -c protocol.file.allow=always submodule add -q ../module {folder}"));
+    sandbox.commit("repo", &[]);
+    (sandbox, expected)
+}
+
+const RECURSES: &str = "recurseSubmodules: true";
+
+#[track_caller]
+fn refusal(sandbox: &Sandbox, line: &str) -> String {
+    let output = sandbox.command(line).output().unwrap();
+    assert_eq!(output.status.code(), Some(1), "{line}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
 #[test]
 fn charts_in_a_submodule_are_read_on_both_sides_of_a_diff() {
-    let sandbox = fixture("demo/after");
-    let expected = build_in(&sandbox, "repo");
-    sandbox.run("mv repo/charts charts");
-    sandbox.commit("charts", &[]);
-    sandbox.commit("repo", &[]);
-    sandbox.run("git -C repo -c protocol.file.allow=always submodule add -q ../charts charts");
-    sandbox.commit("repo", &[]);
+    let (sandbox, expected) = with_submodule("charts");
     assert_eq!(build_in(&sandbox, "repo"), expected);
     assert_eq!(super::json(&sandbox, "diff --repo repo --base HEAD --full")["verdict"], "none");
+    sandbox.run("foresail init --repo repo");
+    assert_has(&sandbox.read("repo/.github/workflows/foresail.yml"), "submodules: recursive");
+    sandbox.run("actionlint repo/.github/workflows/foresail.yml");
+}
+
+#[test]
+fn a_submodule_never_passes_for_an_empty_folder() {
+    for folder in ["charts", "apps/prod"] {
+        let (sandbox, _) = with_submodule(folder);
+        sandbox.run("git clone -q repo plain");
+        for line in ["build --repo plain", "diff --repo plain --base HEAD --head HEAD"] {
+            assert_has(&refusal(&sandbox, &format!("foresail {line}")), "git submodule update --init");
+        }
+        sandbox.write("plain/.sourceignore", "*.md");
+        assert_has(&refusal(&sandbox, "foresail build --repo plain"), "git submodule update --init");
+
+        let sync = "repo/clusters/prod/flux-system/gotk-sync.yaml";
+        sandbox.write(sync, &sandbox.read(sync).replace(RECURSES, ""));
+        assert_has(&refusal(&sandbox, "foresail build --repo repo"), &format!("set `{RECURSES}`"));
+    }
+}
+
+#[test]
+fn a_submodule_that_nothing_reads_may_be_absent() {
+    let sandbox = fixture("demo/after");
+    let expected = build_in(&sandbox, "repo");
+    sandbox.commit("theme", &[("stray.yaml", "no: object")]);
+    sandbox.commit("repo", &[]);
+    sandbox.run("git -C repo -c protocol.file.allow=always submodule add -q ../theme docs/theme");
+    sandbox.commit("repo", &[]);
+    sandbox.run("git clone -q repo plain");
+    assert_eq!([build_in(&sandbox, "repo"), build_in(&sandbox, "plain")], [expected.clone(), expected]);
+    assert_has(&refusal(&sandbox, "foresail diff --repo plain --base mian"), "did you mean `main`?");
 }
 
 #[test]
@@ -52,5 +104,5 @@ fn a_home_that_cannot_be_written_costs_only_the_cache() {
     sandbox.write("other/all.yaml", &objects);
     // Not even root can make a folder below a file.
     let built = stdout(sandbox.command("foresail build --repo other").env("HOME", sandbox.path("other/all.yaml")));
-    crate::rig::assert_has(&built, "kind: StatefulSet");
+    assert_has(&built, "kind: StatefulSet");
 }

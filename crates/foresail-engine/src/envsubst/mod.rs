@@ -38,6 +38,15 @@ pub(crate) struct SyntaxError {
     pub cause: &'static str,
 }
 
+impl SyntaxError {
+    /// Whether it passes a limit of ours, and Flux may well take it.
+    pub(crate) fn is_limit(&self) -> bool {
+        [TOO_DEEP, operation::TOO_LONG].contains(&self.cause)
+    }
+}
+
+const TOO_DEEP: &str = "substitutions nest deeper than the limit of 64";
+
 /// The longest result: replacements nest, so a short text can ask for a vast one.
 const MAX_OUTPUT: usize = 64 << 20;
 

@@ -77,7 +77,7 @@ impl<'a> Parser<'a> {
             return Err(if is_length { BAD_SUBSTITUTION } else { "unable to parse variable name" });
         }
         if self.depth == MAX_DEPTH {
-            return Err("substitutions nest deeper than the limit of 64");
+            return Err(super::TOO_DEEP);
         }
         self.depth += 1;
         let (operation, arguments) = if is_length { (Operation::Length, Vec::new()) } else { self.operation()? };

@@ -141,5 +141,7 @@ fn run(
 }
 
 pub(super) fn failure(error: foresail_kustomize::Error) -> Stop {
-    Diagnostic::error(Code::KustomizeFailed, error.to_string()).at_origin(error.origin()).into()
+    Diagnostic::error(Code::KustomizeFailed.or_limit(error.is_limit()), error.to_string())
+        .at_origin(error.origin())
+        .into()
 }

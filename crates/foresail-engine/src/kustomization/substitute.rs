@@ -149,7 +149,8 @@ impl Substitution<'_> {
             }
         };
         let message = format!("Flux can't substitute in {}: {cause}", describe(resource));
-        Diagnostic::error(Code::SubstitutionFailed, message).at_origin(origin).at(resource).with_hint(hint)
+        let code = Code::SubstitutionFailed.or_limit(matches!(failure, Failure::Syntax(error) if error.is_limit()));
+        Diagnostic::error(code, message).at_origin(origin).at(resource).with_hint(hint)
     }
 }
 

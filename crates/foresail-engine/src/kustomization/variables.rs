@@ -55,7 +55,7 @@ impl Variables {
                     None => {}
                 }
                 variables.named.extend(given());
-                notes.push(unseen(&key, reference));
+                notes.push(unseen(scope, &key, reference));
                 variables.unseen.push(key);
                 continue;
             };
@@ -166,7 +166,7 @@ impl Variable {
     }
 }
 
-fn unseen(key: &ObjectKey, reference: &Node) -> Diagnostic {
+fn unseen(scope: Scope, key: &ObjectKey, reference: &Node) -> Diagnostic {
     let severity = if is_true(&reference["optional"]) { Severity::Info } else { Severity::Warning };
     Diagnostic::new(
         severity,
@@ -174,5 +174,7 @@ fn unseen(key: &ObjectKey, reference: &Node) -> Diagnostic {
         format!("{key} is not in git, so the variables that it sets are unknown"),
     )
     .at(reference)
-    .with_hint(format!("give them with `--var NAME=VALUE`, or with {}", unknown::object_remedy(key)))
+    .with_hint(
+        scope.index.hint(key, &format!("give them with `--var NAME=VALUE`, or with {}", unknown::object_remedy(key))),
+    )
 }

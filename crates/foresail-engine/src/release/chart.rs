@@ -210,7 +210,7 @@ fn parse_with(
 ) -> Step<Node> {
     let origin = Origin::start_of(label);
     foresail_yaml::decode(content, Some(&origin)).and_then(|text| read(&text, Some(&origin))).map_err(|error| {
-        Diagnostic::error(Code::ChartInvalid, format!("`{label}` is not valid: {error}"))
+        Diagnostic::error(Code::ChartInvalid.or_limit(error.is_limit()), format!("`{label}` is not valid: {error}"))
             .at_origin(error.origin().cloned())
             .into()
     })

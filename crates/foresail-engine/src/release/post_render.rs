@@ -83,7 +83,8 @@ fn post_render(documents: Vec<Document>, release: &Node) -> Result<Vec<Node>, Di
         return Err(Diagnostic::error(Code::PostRenderFailed, message).at_origin(Some(document.origin.clone())));
     }
     let failed = |what: &str, error: foresail_kustomize::Error| {
-        Diagnostic::error(Code::PostRenderFailed, format!("{what}: {error}")).at_origin(error.origin())
+        Diagnostic::error(Code::PostRenderFailed.or_limit(error.is_limit()), format!("{what}: {error}"))
+            .at_origin(error.origin())
     };
     let nodes = documents
         .into_iter()

@@ -268,6 +268,6 @@ impl Gatherer<'_> {
 }
 
 pub(super) fn invalid(error: foresail_helm::Error) -> Stop {
-    let code = if *error.kind() == ErrorKind::Limit { Code::Limit } else { Code::ChartInvalid };
+    let code = Code::ChartInvalid.or_limit(*error.kind() == ErrorKind::Limit);
     Diagnostic::error(code, error.to_string()).at_origin(error.origin().cloned()).into()
 }

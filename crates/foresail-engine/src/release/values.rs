@@ -93,7 +93,9 @@ impl Values {
                 None => "the values that it sets are unknown".to_owned(),
             };
             let note = Diagnostic::new(severity, Code::UnknownObject, format!("{key} {why}, so {effect}"));
-            notes.push(note.at(reference).with_hint(format!("give it with {}", object_remedy(key))));
+            notes.push(
+                note.at(reference).with_hint(scope.index.hint(key, &format!("give it with {}", object_remedy(key)))),
+            );
             self.remedies.extend((severity != Severity::Info).then(|| object_remedy(key)));
             stand_in.and_then(|(path, word)| {
                 layer(Content::Literal { path, text: Node::from(word).with_origin(reference.origin.clone()) })
@@ -261,7 +263,8 @@ fn parse_file(datum: &Node, name: &str) -> Step<Node> {
     let mut file = parse(datum).map_err(|error| {
         let cause =
             if datum.has_secrets() { "is not valid YAML".to_owned() } else { format!("is not valid YAML: {error}") };
-        invalid(cause).at_origin(error.origin().cloned())
+        let code = Code::ValuesFromInvalid.or_limit(error.is_limit());
+        Diagnostic { code, ..invalid(cause) }.at_origin(error.origin().cloned())
     })?;
     if !file.is_null() && file.as_map().is_none() {
         let failure = invalid(format!("must hold a map of values, but holds {}", file.type_name()));

@@ -104,9 +104,12 @@ impl Replacer<'_> {
                 None
             })
         });
-        let unreadable = |error| {
-            Diagnostic::error(Code::ChartVariable, format!("a variable can't be read: {error}"))
-                .with_hint("write `$${` to keep it as text")
+        let unreadable = |error: envsubst::SyntaxError| {
+            Diagnostic::error(
+                Code::ChartVariable.or_limit(error.is_limit()),
+                format!("a variable can't be read: {error}"),
+            )
+            .with_hint("write `$${` to keep it as text")
         };
         stop.map_or_else(|| Ok(result.map_err(unreadable)?), Err)
     }

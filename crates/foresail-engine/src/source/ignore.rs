@@ -73,10 +73,12 @@ impl Filtered {
             None => !names().any(is_ignored_by_default),
             Some(rules) if kind == EntryKind::File => !rules.excludes(path),
             // An artifact holds files alone, and unlike git, Flux lets a pattern reach into an ignored folder.
-            Some(_) => {
-                path.is_root()
-                    || self.inner.list(path).is_ok_and(|all| all.iter().any(|entry| self.keeps_entry(path, entry)))
-            }
+            Some(_) if path.is_root() => true,
+            Some(rules) => match self.inner.list(path) {
+                Ok(all) => all.iter().any(|entry| self.keeps_entry(path, entry)),
+                // Whoever enters it must hear why it can't be read.
+                Err(_) => path.join("any.yaml").is_ok_and(|file| !rules.excludes(&file)),
+            },
         }
     }
 

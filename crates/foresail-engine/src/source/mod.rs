@@ -5,11 +5,13 @@ mod generator;
 mod ignore;
 mod mount;
 mod resolve;
+mod submodules;
 
 use std::sync::Arc;
 
 use foresail_tree::{SubTree, Tree, TreePath};
 
+use self::submodules::Submodules;
 use crate::fetch::{Artifact, Location, Request, Revision};
 use crate::scope::Scope;
 use crate::stop::Step;
@@ -34,6 +36,7 @@ pub(crate) enum Place {
     Here {
         folder: TreePath,
         branch: Option<String>,
+        submodules: Submodules,
     },
     Remote(Request),
     /// One of [`crate::Options::chart_dirs`].
@@ -55,7 +58,11 @@ impl Source {
 
     /// The whole tree under review.
     pub(crate) fn here(name: String) -> Self {
-        Self::new(name, Place::Here { folder: TreePath::root(), branch: None })
+        Self::folder(name, TreePath::root())
+    }
+
+    fn folder(name: String, folder: TreePath) -> Self {
+        Self::new(name, Place::Here { folder, branch: None, submodules: Submodules::AsCheckedOut })
     }
 
     /// Whether any of its files come from the tree under review.
@@ -79,10 +86,14 @@ impl Scope<'_> {
         self.repository.sources.get_or_try(source, || {
             let filtered = |tree| -> Arc<dyn Tree> { Arc::new(ignore::Filtered::new(tree, source.ignore.as_deref())) };
             let mut tree = match &source.place {
-                Place::Here { folder, .. } if folder.is_root() => filtered(self.repository.tree().clone()),
-                Place::Here { folder, .. } => {
-                    self.repository.tree().list(folder)?;
-                    filtered(Arc::new(SubTree::new(self.repository.tree().clone(), folder.clone())))
+                Place::Here { folder, submodules, .. } => {
+                    let whole = submodules.apply(self.repository.tree().clone());
+                    if folder.is_root() {
+                        filtered(whole)
+                    } else {
+                        whole.list(folder)?;
+                        filtered(Arc::new(SubTree::new(whole, folder.clone())))
+                    }
                 }
                 Place::Remote(request) => {
                     let tree = self.download(source, request)?.tree;

@@ -4,8 +4,7 @@ use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
 use super::address::same_repository;
-use super::{Include, Place, Source};
-use crate::diagnostic::did_you_mean;
+use super::{Include, Place, Source, Submodules};
 use crate::fetch::{Access, GitReference, Location, OciReference, Request};
 use crate::index::{Need, credential_keys, credentials};
 use crate::object::{is_true, text};
@@ -20,12 +19,17 @@ const MAX_DEPTH: usize = 8;
 pub(crate) struct Resolver<'a, 'n> {
     pub(super) scope: Scope<'a>,
     notes: &'n mut Vec<Diagnostic>,
-    depth: usize,
+    /// The sources that are being followed, outermost first.
+    chain: Vec<ObjectKey>,
 }
 
 impl<'a> Scope<'a> {
     pub(crate) fn resolver(self, notes: &mut Vec<Diagnostic>) -> Resolver<'a, '_> {
-        Resolver { scope: self, notes, depth: 0 }
+        Resolver { scope: self, notes, chain: Vec::new() }
+    }
+
+    fn mapping(self, key: &ObjectKey) -> Option<&'a SourceMapping> {
+        self.settings.sources.get(key).inspect(|_| self.engine.mapped.set(key, ()))
     }
 }
 
@@ -45,11 +49,11 @@ impl<'a> Resolver<'a, '_> {
         version: &str,
     ) -> Step<(Source, TreePath)> {
         let key = source_key(reference, namespace)?;
-        let url = match self.scope.settings.sources.get(&key) {
+        let url = match self.scope.mapping(&key) {
             Some(SourceMapping::Folder(folder)) => {
                 let archive = format!("{name}-{version}.tgz");
                 let is_packaged = self.scope.repository.tree().kind(&folder.join(&archive)?)?.is_some();
-                let source = Source::new(key.to_string(), Place::Here { folder: folder.clone(), branch: None });
+                let source = Source::folder(key.to_string(), folder.clone());
                 return Ok((source, TreePath::new(if is_packaged { &archive } else { name })?));
             }
             Some(SourceMapping::Mirror(url)) => url.as_str(),
@@ -87,19 +91,22 @@ impl<'a> Resolver<'a, '_> {
     }
 
     pub(super) fn files_of(&mut self, key: &ObjectKey, reference: &Node) -> Step<Source> {
-        if self.depth == MAX_DEPTH {
-            let message = format!("{key} includes itself, or sources nest deeper than the limit of {MAX_DEPTH}");
-            return Err(Diagnostic::error(Code::Cycle, message).into());
+        if self.chain.contains(key) {
+            return Err(Diagnostic::error(Code::Cycle, format!("{key} includes itself")).into());
         }
-        self.depth += 1;
+        if self.chain.len() == MAX_DEPTH {
+            let message = format!("at {key}, sources nest deeper than the limit of {MAX_DEPTH}");
+            return Err(Diagnostic::error(Code::Limit, message).into());
+        }
+        self.chain.push(key.clone());
         let source = self.follow(key, reference);
-        self.depth -= 1;
+        self.chain.pop();
         source
     }
 
     fn follow(&mut self, key: &ObjectKey, reference: &Node) -> Step<Source> {
         let scope = self.scope;
-        let mapping = scope.settings.sources.get(key);
+        let mapping = scope.mapping(key);
         if key.kind == Kind::ExternalArtifact && mapping.is_none() {
             return match self.generated(key)? {
                 Some(source) => Ok(source),
@@ -112,11 +119,14 @@ impl<'a> Resolver<'a, '_> {
         };
         let absent = Node::null();
         let spec = object.map_or(&absent, |object| &object["spec"]);
+        let submodules = match object.filter(|_| mapping.is_none() && key.kind == Kind::GitRepository) {
+            Some(_) if is_true(&spec["recurseSubmodules"]) => Submodules::Included,
+            Some(_) => Submodules::LeftOut,
+            None => Submodules::AsCheckedOut,
+        };
         let here = |folder| {
-            Source::new(
-                key.to_string(),
-                Place::Here { folder, branch: followed_branch(&spec["ref"]).map(str::to_owned) },
-            )
+            let branch = followed_branch(&spec["ref"]).map(str::to_owned);
+            Source::new(key.to_string(), Place::Here { folder, branch, submodules })
         };
         let mut source = match (mapping, object) {
             (Some(SourceMapping::Folder(folder)), _) => here(folder.clone()),
@@ -124,10 +134,11 @@ impl<'a> Resolver<'a, '_> {
             (None, None) if key.kind == Kind::GitRepository || key == scope.home => {
                 if reference.origin.is_some() {
                     let message = format!("{key} is defined nowhere in the tree, so it is taken to be this repository");
-                    let hint = format!(
-                        "if that is right, add `{}/{}: {{path: .}}` to `sources` in foresail.yaml",
-                        key.kind, key.id
-                    );
+                    let remedy = format!("add `{}/{}: {{path: .}}` to `sources` in foresail.yaml", key.kind, key.id);
+                    let hint = match scope.index.nearest(key) {
+                        Some(_) => scope.index.hint(key, &remedy),
+                        None => format!("if that is right, {remedy}"),
+                    };
                     self.notes.push(Diagnostic::warning(Code::SourceAssumed, message).at(reference).with_hint(hint));
                 }
                 here(TreePath::root())
@@ -214,11 +225,7 @@ impl<'a> Resolver<'a, '_> {
     }
 
     fn undefined(&self, key: &ObjectKey) -> Diagnostic {
-        let known: Vec<String> = self.scope.index.all(key.kind).map(|(other, _)| other.id.to_string()).collect();
-        let elsewhere = known.iter().find(|other| other.ends_with(&format!("/{}", key.id.name)));
-        let hint = did_you_mean(&key.id.to_string(), known.iter().map(String::as_str))
-            .or_else(|| elsewhere.map(|other| format!("did you mean `{other}`?")))
-            .unwrap_or_else(|| "define it, or say where it is with `sources` in foresail.yaml".to_owned());
+        let hint = self.scope.index.hint(key, "define it, or say where it is with `sources` in foresail.yaml");
         Diagnostic::warning(Code::SourceUndefined, format!("{key} is defined nowhere in the tree")).with_hint(hint)
     }
 }

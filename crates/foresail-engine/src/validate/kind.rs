@@ -2,25 +2,22 @@
 
 use foresail_yaml::Node;
 
-use crate::apis::built_in_kinds;
-use crate::object::{api_group, describe, text};
+use crate::apis::{built_in_kinds, built_in_versions, is_built_in_group};
+use crate::object::{api_group, describe, is_flux_v1_release, text};
 use crate::{Code, Diagnostic, Kind, nearest};
 
-/// Only near misses count: any other unknown kind may well have a CRD in the cluster.
+/// A field that is wrong, and what it should be.
+type Slip = (&'static str, String);
+
+/// Only what no CRD could explain counts: any other unknown kind may well have one in the cluster.
 pub(super) fn misspelt(resource: &Node) -> Option<Diagnostic> {
     let (api_version, kind) = (text(&resource["apiVersion"])?, text(&resource["kind"])?);
-    if Kind::of(resource).is_some() || built_in_kinds(api_version).any(|known| known == kind) {
+    if is_flux_v1_release(resource) || built_in_kinds(api_version).any(|known| known == kind) {
         return None;
     }
-    let (field, meant) = match flux_kind_meant(resource, kind) {
-        Some(meant) if meant.as_str() == kind => {
-            ("apiVersion", format!("`{}/{}`", meant.group(), meant.current_version()))
-        }
-        Some(meant) => ("kind", format!("`{meant}`")),
-        None if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') => {
-            ("kind", "a name of plain letters and digits".to_owned())
-        }
-        None => ("kind", format!("`{}`", nearest(kind, built_in_kinds(api_version))?)),
+    let (field, meant) = match flux_kind_meant(resource) {
+        Some(meant) => flux_slip(meant, api_version, kind)?,
+        None => other_slip(api_group(resource), api_version, kind)?,
     };
     let message = format!("the API server would refuse {}: `{api_version}` has no such kind", describe(resource));
     let warning = Diagnostic::warning(Code::UnknownKind, message).with_hint(format!("did you mean {meant}?"));
@@ -28,11 +25,57 @@ pub(super) fn misspelt(resource: &Node) -> Option<Diagnostic> {
         .then(|| warning.at(&resource[field]).at(resource).sensitive(resource.has_secrets()))
 }
 
-fn flux_kind_meant(resource: &Node, kind: &str) -> Option<Kind> {
+/// The kind of Flux that `resource` is, or is meant to be.
+pub(crate) fn flux_kind_meant(resource: &Node) -> Option<Kind> {
     let flux_kinds = || Kind::all().filter(|kind| kind.is_flux());
+    if let Some(known) = Kind::of(resource) {
+        return known.is_flux().then_some(known);
+    }
+    let kind = text(&resource["kind"])?;
     // Without its version, `apiVersion` is the group alone.
     let group = Some(api_group(resource)).filter(|group| !group.is_empty()).or(text(&resource["apiVersion"]))?;
     let is_meant_for_flux = nearest(group, flux_kinds().map(Kind::group)).is_some()
-        || (group == "kustomize.config.k8s.io" && !resource["spec"]["sourceRef"].is_null());
-    Kind::named(nearest(kind, flux_kinds().map(Kind::as_str)).filter(|_| is_meant_for_flux)?)
+        || (group == "kustomize.config.k8s.io" && !resource["spec"]["sourceRef"].is_null())
+        || (!could_be_custom(group) && Kind::named(kind).is_some_and(Kind::is_flux));
+    let near = nearest(kind, flux_kinds().map(Kind::as_str)).filter(|_| is_meant_for_flux).and_then(Kind::named);
+    // These two are alone in their groups.
+    near.or([Kind::HelmRelease, Kind::Kustomization].into_iter().find(|only| only.group() == group))
+}
+
+fn flux_slip(meant: Kind, api_version: &str, kind: &str) -> Option<Slip> {
+    if meant.as_str() != kind {
+        return Some(("kind", format!("`{meant}`")));
+    }
+    let current = format!("{}/{}", meant.group(), meant.current_version());
+    (without_stage(api_version) != without_stage(&current)).then(|| ("apiVersion", format!("`{current}`")))
+}
+
+fn other_slip(group: &str, api_version: &str, kind: &str) -> Option<Slip> {
+    if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
+        return Some(("kind", "a name of plain letters and digits".to_owned()));
+    }
+    if group == Kind::GitRepository.group() {
+        let sources: Vec<&str> = Kind::all().filter(|kind| kind.group() == group).map(Kind::as_str).collect();
+        return Some(("kind", format!("one of {}", sources.join(", "))));
+    }
+    let versions = built_in_versions(kind);
+    let Some(newest) = versions.first() else {
+        return Some(("kind", format!("`{}`", nearest(kind, built_in_kinds(api_version))?)));
+    };
+    let groups = || versions.iter().filter_map(|version| Some(version.split_once('/')?.0));
+    // A cluster can turn on an alpha or a beta that is off by default.
+    let is_optional = without_stage(api_version) != api_version && groups().any(|known| known == group);
+    let is_cut_short = groups().any(|known| known.starts_with(group));
+    (!is_optional && (is_cut_short || !could_be_custom(group))).then(|| ("apiVersion", format!("`{newest}`")))
+}
+
+/// A CRD's group must have a dot.
+fn could_be_custom(group: &str) -> bool {
+    group.contains('.') && !is_built_in_group(group)
+}
+
+/// `apps/v1` for `apps/v1beta2`.
+fn without_stage(api_version: &str) -> &str {
+    let bare = api_version.strip_suffix(|c: char| c.is_ascii_digit());
+    bare.and_then(|bare| bare.strip_suffix("alpha").or(bare.strip_suffix("beta"))).unwrap_or(api_version)
 }

@@ -6,6 +6,7 @@ mod schema;
 
 use foresail_yaml::Node;
 
+pub(crate) use self::kind::flux_kind_meant;
 use crate::object::{describe, is_flux_v1_release, text};
 use crate::scope::Scope;
 use crate::stop::Step;

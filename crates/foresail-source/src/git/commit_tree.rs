@@ -154,6 +154,7 @@ impl Tree for CommitTree {
                 }
                 Ok(blob.data.as_slice().into())
             }),
+            Some((_, Mode::Link, _)) => Err(Error::Link(self.label(path))),
             Some(_) => Err(Error::NotAFile(self.label(path))),
             None => Err(Error::NotFound(self.label(path))),
         }
@@ -179,6 +180,10 @@ impl Tree for CommitTree {
             return None;
         }
         id.as_bytes().try_into().ok().map(ContentId)
+    }
+
+    fn is_submodule(&self, path: &TreePath) -> bool {
+        self.submodule_commit(path).is_some()
     }
 
     fn label(&self, path: &TreePath) -> String {

@@ -86,6 +86,15 @@ impl Repository {
             .map_err(|_| GitError::UnknownRevision(branch.to_owned()))
     }
 
+    /// The short names of its branches, remote ones too, and of its tags.
+    pub fn reference_names(&self) -> Vec<String> {
+        let names = self.store.with(|repository| {
+            let references = repository.references().ok()?;
+            Some(references.all().ok()?.flatten().map(|reference| reference.name().shorten().to_string()).collect())
+        });
+        names.unwrap_or_default()
+    }
+
     /// Whether the clone lacks history.
     pub fn is_shallow(&self) -> bool {
         self.store.with(|repository| repository.is_shallow().unwrap_or(false))

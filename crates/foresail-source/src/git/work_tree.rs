@@ -171,4 +171,9 @@ impl Tree for WorkTree {
         let (checkout, inside) = self.checkout.owner(path);
         checkout.unchanged_id(&inside)
     }
+
+    fn is_submodule(&self, path: &TreePath) -> bool {
+        let (checkout, inside) = self.checkout.owner(path);
+        checkout.submodules.iter().any(|(folder, _)| *folder == inside)
+    }
 }

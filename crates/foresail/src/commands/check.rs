@@ -8,9 +8,9 @@ use foresail_report::junit::{self, Case};
 
 use crate::exit::Outcome;
 use crate::flags::{Entries, RepositoryFlags};
-use crate::output::note;
 use crate::output::tally::Tally;
-use crate::run::{Needs, Run};
+use crate::output::{note, one_line};
+use crate::run::{Needs, Run, idle};
 
 /// Resolve everything, and print only the problems
 #[derive(Args)]
@@ -48,6 +48,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         let wanted = cluster.kustomizations().filter(|built| run.wants(&built.key.id));
         cases.extend(wanted.map(|built| case(&entry, &built.key, &built.status)));
         tally.add_cluster(&run, cluster);
+        if cluster.kustomizations().all(|built| built.status == Status::Rendered && built.resources.is_empty()) {
+            note(format!("warning: there are no Kubernetes objects in `{}`", one_line(&entry)));
+        }
         Ok(())
     });
     for diagnostic in tally.diagnostics.iter_mut().filter(|diagnostic| diagnostic.code.fails_check()) {
@@ -60,6 +63,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         std::fs::write(path, xml).with_context(|| format!("can't write `{}`", path.display()))?;
     }
     if outcome == Outcome::Fine {
+        idle::warn_of_mappings(&run, &state);
         note(format!("no errors in {}", tally.extent()));
     }
     run.finish();

@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use foresail_source::{Commit, Repository};
+use foresail_source::{Commit, GitError, Repository};
 
 use crate::exit::Outcome;
 use crate::output::report::ReportFlags;
@@ -42,12 +42,12 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
             .as_ref()
             .with_context(|| format!("`{root}` is not in a git repository; compare two folders with `--base-dir`"))
     };
-    let head_commit = arguments.head.as_deref().map(|revision| anyhow::Ok(git()?.resolve(revision)?)).transpose()?;
+    let head_commit = arguments.head.as_deref().map(|revision| resolve(git()?, revision)).transpose()?;
     let (base, base_commit) = match (&arguments.base_dir, &arguments.base) {
         (Some(folder), _) => (checkout.folder(folder)?, None),
         (None, revision) => {
             let commit = match revision {
-                Some(revision) => git()?.resolve(revision)?,
+                Some(revision) => resolve(git()?, revision)?,
                 None => fork_point(git()?, arguments.head.as_deref().unwrap_or("HEAD"))?,
             };
             (checkout.commit(&commit), Some(commit))
@@ -62,6 +62,17 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     (diff.commits.old, diff.commits.new) =
         (base_commit.as_ref().map(Commit::hash), head_commit.as_ref().map(Commit::hash));
     arguments.report.print(&diff)
+}
+
+fn resolve(git: &Repository, revision: &str) -> Result<Commit> {
+    git.resolve(revision).map_err(|error| {
+        let names = if matches!(error, GitError::UnknownRevision(_)) { git.reference_names() } else { Vec::new() };
+        let spellings = names.iter().flat_map(|name| [name.as_str(), name.trim_start_matches("origin/")]);
+        match foresail_engine::nearest(revision, spellings) {
+            Some(meant) => anyhow!("{error}; did you mean `{meant}`?"),
+            None => error.into(),
+        }
+    })
 }
 
 /// Where `head` left the default branch.

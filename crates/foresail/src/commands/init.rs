@@ -13,6 +13,9 @@ const WORKFLOW: &str = include_str!("init.yml");
 const FILE: &str = ".github/workflows/foresail.yml";
 /// How the workflows name the action. A released binary knows the repository that it came from.
 const PLACEHOLDER: &str = "owner/foresail@v1";
+const CHECKOUT: &str = "      - uses: actions/checkout@v4\n";
+/// The base may pin a submodule to an older commit, which a shallow clone lacks.
+const WITH_SUBMODULES: &str = "        with:\n          submodules: recursive\n          fetch-depth: 0\n";
 
 /// Write the workflow that reviews this repository's pull requests
 #[derive(Args)]
@@ -45,7 +48,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let top = checkout.git.as_ref().map_or(checkout.root.as_path(), |git| git.root());
     let folder = checkout.root.strip_prefix(top).ok().filter(|folder| *folder != Path::new(""));
     let paths = if arguments.entries.is_empty() { &[][..] } else { &clusters };
-    let text = workflow(&arguments.action, paths, folder);
+    let text = workflow(&arguments.action, paths, folder, top.join(".gitmodules").is_file());
 
     let path = top.join(FILE);
     if !arguments.force && std::fs::read(&path).is_ok_and(|existing| existing != text.as_bytes()) {
@@ -57,15 +60,21 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         counted(clusters.len(), "cluster"),
         one_line(&clusters.join(", "))
     ));
+    if checkout.git.is_none() {
+        note("warning: this is no git repository, and GitHub reads workflows only at the root of one");
+    }
     if arguments.action == PLACEHOLDER {
         note(format!("in it, replace `owner` in `{PLACEHOLDER}` with the account that hosts foresail"));
     }
     Ok(Outcome::Fine)
 }
 
-fn workflow(action: &str, paths: &[String], folder: Option<&Path>) -> String {
+fn workflow(action: &str, paths: &[String], folder: Option<&Path>, has_submodules: bool) -> String {
     let lines = WORKFLOW.lines().filter(|line| !line.starts_with("# Copy this"));
     let mut text: String = lines.map(|line| line.replace(PLACEHOLDER, &one_line(action)) + "\n").collect();
+    if has_submodules {
+        text = text.replace(CHECKOUT, &format!("{CHECKOUT}{WITH_SUBMODULES}"));
+    }
     let args: Vec<String> = folder.iter().map(|folder| format!("--repo={}", folder.display())).collect();
     for (index, (input, items)) in
         [("paths", paths), ("args", &args)].into_iter().filter(|(_, items)| !items.is_empty()).enumerate()

@@ -2,6 +2,7 @@
 
 pub(crate) mod checkout;
 pub(crate) mod difference;
+pub(crate) mod idle;
 pub(crate) mod selection;
 mod settings;
 
@@ -82,18 +83,13 @@ impl Run {
 
     /// The entry folders of the clusters to work on, sorted.
     pub(crate) fn entries(&self, state: &State) -> Result<Vec<TreePath>> {
-        if let Some(absent) =
-            state.config.clusters.keys().find(|entry| state.repository.tree().kind(&entry.0) == Ok(None))
-        {
-            let name = crate::output::one_line(absent.0.as_str());
-            crate::output::note(format!(
-                "warning: foresail.yaml has settings for `{name}`, but there is no such folder"
-            ));
-        }
-        if !self.named.is_empty() {
-            return Ok(self.named.clone());
-        }
-        self.all_entries(state)
+        let entries = self.chosen_entries(state)?;
+        idle::warn_of_settings(state, Some(&entries[..]).filter(|_| self.named.is_empty()));
+        Ok(entries)
+    }
+
+    fn chosen_entries(&self, state: &State) -> Result<Vec<TreePath>> {
+        if self.named.is_empty() { self.all_entries(state) } else { Ok(self.named.clone()) }
     }
 
     /// The entry folders of all clusters, whatever the command line names.
@@ -142,7 +138,7 @@ impl Run {
                 .collect()
         };
         let wanted = self.entries(head)?;
-        let before = existing(base, self.entries(base).unwrap_or_else(|_| wanted.clone()));
+        let before = existing(base, self.chosen_entries(base).unwrap_or_else(|_| wanted.clone()));
         let after = existing(head, wanted.clone());
         let entries: BTreeSet<&TreePath> = before.iter().chain(&wanted).collect();
         let mut comparisons = Vec::new();

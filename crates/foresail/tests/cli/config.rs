@@ -68,3 +68,14 @@ fn the_schema_is_json_and_knows_the_settings() {
             .all(|key| schema["properties"].get(key).is_some())
     );
 }
+
+#[test]
+fn settings_without_effect_are_pointed_out() {
+    let misnamed = Repo::cluster("").with("apps/a.yaml", "").with("foresail.yml", "offline: true");
+    misnamed.run("check").exits(0).says("`foresail.yml` is not read");
+    repo("clusters: {apps: {}}").run("check").exits(0).says("`apps`, but no cluster starts there");
+    repo("clusters: {clustr: {}}").run("check").exits(0).says("did you mean `cluster`?");
+    let mapped = |name: &str| repo(&format!("sources: {{GitRepository/flux-system/{name}: {{path: .}}}}")).run("check");
+    mapped("flux-sytem").exits(0).says("maps `GitRepository/flux-system/flux-sytem`, but nothing uses that source");
+    mapped("flux-system").exits(0).never_shows("nothing uses");
+}

@@ -102,6 +102,7 @@ fn what_leaves_things_buildable_fails_only_check() {
 #[test]
 fn a_slip_in_a_kind_or_its_group_drops_nothing_silently() {
     let (release, flux) = (release("a", "echo", ""), kustomization("b", "apps", ""));
+    let object = |api, kind| flux_object(api, kind, "shop", "a", "");
     for (objects, line, meant) in [
         (release.replace("HelmRelease", "HELMRELEASE"), 2, "HelmRelease"),
         (release.replace("HelmRelease", "HelmRelase"), 2, "HelmRelease"),
@@ -110,16 +111,37 @@ fn a_slip_in_a_kind_or_its_group_drops_nothing_silently() {
         (release.replace("io/v2", "io"), 1, "helm.toolkit.fluxcd.io/v2"),
         (flux.replace("toolkit.fluxcd.io", "config.k8s.io"), 1, "kustomize.toolkit.fluxcd.io/v1"),
         (config_map("shop/a", "{}").replace("ConfigMap", "Configmap"), 2, "ConfigMap"),
+        (release.replace("kind: HelmRelease", "kind: Release"), 2, "HelmRelease"),
+        (release.replace("io/v2", "io/v1"), 1, "helm.toolkit.fluxcd.io/v2"),
+        (release.replace("io/v2", "io/v2beta"), 1, "helm.toolkit.fluxcd.io/v2"),
+        (release.replace("helm.toolkit.fluxcd.io/", ""), 1, "helm.toolkit.fluxcd.io/v2"),
+        (config_map("shop/a", "{}").replace("v1", "v2"), 1, "v1"),
+        (object("v1", "Deployment"), 1, "apps/v1"),
+        (object("app/v1", "Deployment"), 1, "apps/v1"),
+        (object("apps/v2", "Deployment"), 1, "apps/v1"),
+        (object("apps/v1", "Service"), 1, "v1"),
+        (object("networking.k8s/v1", "Ingress"), 1, "networking.k8s.io/v1"),
+        (object("networking.k8s.io", "Ingress"), 1, "networking.k8s.io/v1"),
     ] {
         let repo = cluster().with("apps/a.yaml", objects);
         let message = repo.build("cluster").exits(0).diagnostic(&format!("warning unknown-kind apps/a.yaml:{line}"));
         assert!(message.ends_with(&format!("did you mean `{meant}`?")), "{message}");
         repo.run("check cluster").exits(1).says("error[unknown-kind]");
     }
-    let wide = cluster().with("apps/a.yaml", release.replace("HelmRelease", "ＨｅｌｍＲｅｌｅａｓｅ"));
+    let wide = cluster().with("apps/a.yaml", object("v1", "Ｓｅｒｖｉｃｅ"));
     wide.run("check cluster").exits(1).says("plain letters");
-    let others = [("helm.cattle.io/v1", "HelmChart"), ("image.toolkit.fluxcd.io/v1", "ImageUpdateAutomation")];
-    let others: String = others.iter().map(|(api, kind)| flux_object(api, kind, "shop", "a", "")).collect();
+    let source = cluster().with("apps/a.yaml", object("source.toolkit.fluxcd.io/v1", "Source"));
+    source.run("check cluster").exits(1).says("one of GitRepository, OCIRepository");
+    let others = [
+        ("helm.cattle.io/v1", "HelmChart"),
+        ("image.toolkit.fluxcd.io/v1", "ImageUpdateAutomation"),
+        ("serving.knative.dev/v1", "Service"),
+        ("crd.projectcalico.org/v1", "NetworkPolicy"),
+        ("resource.k8s.io/v1beta1", "DeviceClass"),
+        ("storage.k8s.io/v1alpha1", "Unheard"),
+        ("gateway.networking.k8s.io/v1", "Gateway"),
+    ];
+    let others: String = others.iter().map(|(api, kind)| object(api, kind)).collect();
     cluster().with("apps/a.yaml", others).run("check cluster").exits(0).never_shows("unknown-kind");
 }
 
@@ -152,7 +174,7 @@ fn sources_include_each_other_up_to_their_limit() {
         Repo::new().with("a.yaml", release + &objects).with("foresail.yaml", format!("sources:\n{mappings}")).build("")
     };
     nested(8).exits(0);
-    nested(9).exits(1).says("limit of 8");
+    nested(9).exits(1).says("error[limit]").says("limit of 8");
 }
 
 #[test]
@@ -215,4 +237,64 @@ fn slips_in_settings_are_pointed_out() {
         .says("turns it on is `content`")
         .says("did you mean `foresail/substitute`?")
         .says("`clustr`, but there is no such folder");
+}
+
+#[test]
+fn a_cluster_is_found_by_a_misspelt_kustomization() {
+    for (right, wrong) in [("kind: Kustomization", "kind: Kustomisation"), ("toolkit.fluxcd", "toolkit.flux")] {
+        let repo = cluster()
+            .with("apps/a.yaml", "")
+            .with("other/apps.yaml", kustomization("apps", "apps", "").replace(right, wrong));
+        repo.run("check").exits(1).says("error[unknown-kind]").says("other/apps.yaml");
+    }
+}
+
+#[test]
+fn a_limit_has_one_code_at_every_step() {
+    let deep = format!("{}{}", "[".repeat(300), "]".repeat(300));
+    let variable = format!("{}x{}", "${a:=".repeat(70), "}".repeat(70));
+    let with_values = |more: &str| release("a", "echo", "valuesFrom: [{kind: ConfigMap, name: v}]") + more;
+    let files = format!("chart: {{spec: {{chart: charts/echo, sourceRef: {HERE}, valuesFiles: [deep.txt]}}}}");
+    for objects in [
+        config_map("shop/a", &format!("{{a: {deep}}}")),
+        config_map("shop/a", &format!("{{a: '{variable}'}}")),
+        with_values(&config_map("shop/v", &format!("{{values.yaml: 'a: {deep}'}}"))),
+        bare_release("a", &files),
+    ] {
+        let repo = Repo::cluster("postBuild: {substitute: {b: c}}").with("deep.txt", format!("a: {deep}"));
+        repo.with("apps/a.yaml", objects).build("").exits(1).says("error[limit]");
+    }
+}
+
+#[test]
+fn a_reference_that_nearly_names_an_object_gets_a_suggestion() {
+    let wanting = release("a", "echo", "valuesFrom: [{kind: ConfigMap, name: values}]");
+    for meant in ["shop/valeus", "shop/values-7g2k9m4h5t", "other/values"] {
+        let repo = cluster().with("apps/a.yaml", wanting.clone() + &config_map(meant, "{}"));
+        repo.build("").exits(0).says(&format!("did you mean `{meant}`? If not, give it with `--stand-in"));
+    }
+    cluster().with("apps/a.yaml", wanting + &config_map("other/valeus", "{}")).build("").never_shows("did you mean");
+    let variables = Repo::cluster("postBuild: {substituteFrom: [{kind: ConfigMap, name: setings}]}");
+    let variables = variables.with("cluster/b.yaml", config_map("flux-system/settings", "{}")).with("apps/a.yaml", "");
+    variables.build("").says("did you mean `flux-system/settings`?");
+    let wanting =
+        bare_release("a", "chart: {spec: {chart: charts/echo, sourceRef: {kind: GitRepository, name: chrts}}}");
+    let repo =
+        cluster().with("apps/a.yaml", wanting + &source("GitRepository", "charts", "url: https://git.invalid/a"));
+    repo.build("").says("warning[source-assumed]").says("did you mean `shop/charts`?");
+}
+
+#[test]
+fn a_link_is_named_as_the_cause() {
+    let repo = cluster().with("apps/kustomization.yaml", "resources: [a.yaml]").with("real.yaml", "");
+    std::os::unix::fs::symlink("../real.yaml", repo.path("apps/a.yaml")).unwrap();
+    repo.build("").exits(1).says("symbolic link");
+}
+
+#[test]
+fn finding_nothing_is_said() {
+    let repo = Repo::new();
+    repo.run("check").exits(0).says("there are no Kubernetes objects in `.`");
+    repo.run("images list").exits(0).says("no images");
+    cluster().with("apps/a.yaml", "").run("check").exits(0).never_shows("no Kubernetes objects");
 }
