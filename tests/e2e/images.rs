@@ -373,19 +373,25 @@ fn a_marked_variable_breaks_no_release_that_uses_it() {
     let cluster = format!(
         "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: apps, namespace: flux-system}}\nspec:\n  \
          interval: 1m\n  prune: true\n  path: apps\n  sourceRef: {{kind: GitRepository, name: flux-system}}\n  postBuild:\n    \
-         substitute:\n      REGISTRY: HOST\n      TAG: 1.0.0 {tag_marker}\n"
+         substitute:\n      REGISTRY: HOST\n      APP: HOST/app\n      OTHER: HOST/other\n      TAG: 1.0.0 {tag_marker}\n"
     );
     let pods = [pod("p", &format!("HOST/app:1.0.0\t{MARKER}")), pod("q", &format!("${{REGISTRY}}/app:1.0.0 {MARKER}"))];
     let scene = Scene::new(&[
         ("cluster/apps.yaml", &cluster),
         ("apps/a.yaml", &(policy("1.x") + &release("a", "", "  values:\n    version: ${TAG}\n"))),
         ("apps/pods.yaml", &pods.join("---\n")),
+        ("apps/whole.yaml", &pod("r", &format!("${{APP}}:1.0.0 {MARKER}"))),
+        ("apps/other.yaml", &pod("s", &format!("${{OTHER}}:1.0.0 {MARKER}"))),
+        ("apps/variable.yaml", &pod("t", &format!("HOST/app:${{TAG}} {MARKER}"))),
         ("charts/any/templates/b.yaml", r#"{{ if ne .Values.version "1.0.0" }}{{ fail "no" }}{{ end }}"#),
     ]);
     scene.push("app", "1.0.0 1.1.0");
     let log = scene.update("").1;
     assert_has(&log, "HelmRelease ci/a in cluster would no longer render");
-    assert_has(&log, "updated 2 images in 1 file");
+    for part in ["this is another image", "comes from a variable", "updated 3 images in 2 files"] {
+        assert_has(&log, part);
+    }
+    assert_has(&scene.read("apps/whole.yaml"), "${APP}:1.1.0");
     assert_eq!(scene.read("cluster/apps.yaml"), cluster);
     assert_eq!(scene.read("apps/pods.yaml"), pods.join("---\n").replace("1.0.0", "1.1.0"));
 }

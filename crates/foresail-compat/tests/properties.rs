@@ -64,6 +64,14 @@ fn a_patterns_length_and_size_are_limited() {
 }
 
 #[test]
+fn a_pattern_may_compile_to_eighty_times_what_is_large() {
+    let letters = |count: usize| Regex::new(&format!("{}a{{{}}}", "a{1000}".repeat(count / 1000), count % 1000));
+    let large = Vec::from_iter(0..10_000).partition_point(|&count| !letters(count).unwrap().is_large());
+    assert!((24..=40).contains(&((128 << 10) / large)), "a letter takes a few words, and {large} are large");
+    assert_eq!([79, 81].map(|times| letters(large * times).is_err_and(|error| error.is_limit())), [false, true]);
+}
+
+#[test]
 fn only_a_search_that_reads_the_text_again_takes_more_than_its_length() {
     let effort = |pattern, text: &str| Regex::new(pattern).unwrap().effort(text.as_bytes(), usize::MAX, 1 << 20);
     for pattern in [r"\s+|,", r"\b\w+\b", "x*", "(?m)^(#.*|.*)$", "absent.*"] {

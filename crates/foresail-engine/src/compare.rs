@@ -93,6 +93,19 @@ pub fn compare<'a>(
     );
     let failed = others.values().filter_map(|pair| pair.head.as_ref()).filter(|built| built.may_hide_others());
     diagnostics.extend(failed.flat_map(|built| built.diagnostics.clone()));
+    let base_built = base.iter().flat_map(Cluster::kustomizations).flat_map(|built| &built.diagnostics);
+    let base_releases =
+        releases.values().filter_map(|pair| pair.base.as_ref()).flat_map(|release| &release.diagnostics);
+    // A base that fails does not count, but one that can't be read would hide what is removed.
+    let unread = base_built.chain(base_releases).filter(|fault| crate::source::lacks_submodule(fault));
+    let in_base = |fault: &Diagnostic| Diagnostic {
+        message: format!("in the base, {}", fault.message),
+        origin: None,
+        ..fault.clone()
+    };
+    let unread: Vec<_> =
+        unread.filter(|fault| diagnostics.iter().all(|own| own.message != fault.message)).map(in_base).collect();
+    diagnostics.extend(unread);
     diagnostics.sort();
 
     let latest = head.as_ref().or(base.as_ref());

@@ -16,6 +16,9 @@ use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
 
 const SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
 
+/// What stands between a suggestion and the remedy that holds if it is wrong.
+pub(crate) const OTHERWISE: &str = "? If not, ";
+
 /// The length of the hash that kustomize puts after a generated name.
 const HASH_LENGTH: usize = 10;
 
@@ -158,7 +161,8 @@ impl Index {
 
     /// What to do about the absent `key`: mend a slip, or else `remedy`.
     pub(crate) fn hint(&self, key: &ObjectKey, remedy: &str) -> String {
-        self.nearest(key).map_or_else(|| remedy.to_owned(), |meant| format!("did you mean `{meant}`? If not, {remedy}"))
+        self.nearest(key)
+            .map_or_else(|| remedy.to_owned(), |meant| format!("did you mean `{meant}`{OTHERWISE}{remedy}"))
     }
 
     /// Notes that the walk went on without `key`, though it did not wait for it.

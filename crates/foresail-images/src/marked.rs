@@ -13,7 +13,7 @@ use crate::reference::Reference;
 pub(crate) struct Marked {
     /// Sorted by line.
     markers: Vec<Marker>,
-    /// For each marker, the blank images of those who apply its value.
+    /// For each marker, the images of those who apply its value, as they get it.
     holders: Vec<Vec<Image>>,
     /// Each cluster's `ImagePolicy`s.
     rules: BTreeMap<String, BTreeMap<ObjectId, Rule>>,
@@ -40,7 +40,7 @@ impl Marked {
     /// `owned` says whose `values` they are.
     pub(crate) fn add_values(&mut self, values: &Node, owned: impl Fn(Image) -> Image) {
         for (at, path, leaf) in self.find(values) {
-            let blank = Image::new(path.to_string(), Reference::default());
+            let blank = Image::new(path.to_string(), Reference::parse(&text_of(leaf)).unwrap_or_default());
             self.holders[at].push(owned(Image { path: Some(path), is_secret: leaf.has_secrets(), ..blank }));
         }
     }
@@ -50,10 +50,11 @@ impl Marked {
         for built in cluster.kustomizations() {
             for resource in &built.resources {
                 let is_release = Kind::of(resource) == Some(Kind::HelmRelease);
-                for (at, ..) in self.find(resource) {
+                for (at, _, leaf) in self.find(resource) {
                     if self.holders[at].iter().all(|holder| holder.cluster != name) {
                         let owner = Some(if is_release { ObjectId::of(resource) } else { built.key.id.clone() });
-                        self.holders[at].push(Image { owner, ..blank(&self.markers[at], &name) });
+                        let repository = Reference::parse(&text_of(leaf)).unwrap_or_default().repository;
+                        self.holders[at].push(Image { owner, repository, ..blank(&self.markers[at], &name) });
                     }
                 }
             }
@@ -100,10 +101,16 @@ impl Marked {
         let written = text_of(&marker.node);
         let written =
             Reference::parse_written(&if marker.part == Part::Tag { format!("image:{written}") } else { written });
-        if marker.part == Part::Suffix
-            && !holder.is_secret
-            && written.as_ref().is_some_and(|written| !written.fits(&repository))
-        {
+        if written.is_none() && !holder.is_secret && text_of(&marker.node).contains("${") {
+            let message = "this marked tag comes from a variable, and is left as it is".to_owned();
+            let problem = holder.problem(Severity::Warning, Code::ImageNotUpdated, message);
+            return Err(problem.with_hint("move the marker to the line that sets the variable").into());
+        }
+        let substituted = Reference { repository: holder.repository.clone(), ..Reference::default() };
+        let fits = |written: &Reference| {
+            written.fits(&repository) || (written.repository.contains("${") && substituted.fits(&repository))
+        };
+        if marker.part == Part::Suffix && !holder.is_secret && !written.as_ref().is_none_or(fits) {
             let message = format!("ImagePolicy {} is for `{repository}`, and this is another image", marker.policy);
             return Err(holder.problem(Severity::Warning, Code::ImageInvalid, message).into());
         }

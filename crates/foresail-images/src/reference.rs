@@ -27,12 +27,11 @@ impl Reference {
         Some(Self { repository: repository.to_owned(), ..Self::parse(&format!("image{}", &text[repository.len()..]))? })
     }
 
-    /// Whether it could be an image of `repository`, perhaps from a mirror.
+    /// Whether it is an image of `repository`, perhaps from a mirror, or from a registry that a variable names.
     pub(crate) fn fits(&self, repository: &str) -> bool {
-        match self.repository.rsplit_once('}') {
-            Some((_, after_variables)) => repository.ends_with(after_variables),
-            None => without_registry(&self.repository) == without_registry(repository),
-        }
+        let behind_variable = self.repository.split_once("}/").filter(|(first, _)| first.starts_with("${"));
+        without_registry(&self.repository) == without_registry(repository)
+            || behind_variable.is_some_and(|(_, path)| path == without_registry(repository))
     }
 
     /// What follows the repository.

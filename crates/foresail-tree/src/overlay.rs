@@ -38,6 +38,10 @@ impl Tree for Overlay {
         self.inner.content_id(path).filter(|_| self.replaced.keys().all(|file| file.strip_prefix(path).is_none()))
     }
 
+    fn may_have_submodules(&self) -> bool {
+        self.inner.may_have_submodules()
+    }
+
     fn is_submodule(&self, path: &TreePath) -> bool {
         self.inner.is_submodule(path)
     }

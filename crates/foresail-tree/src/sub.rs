@@ -38,6 +38,14 @@ impl Tree for SubTree {
         self.inner.content_id(&self.folder.append(path))
     }
 
+    fn may_have_submodules(&self) -> bool {
+        self.inner.may_have_submodules()
+    }
+
+    fn is_submodule(&self, path: &TreePath) -> bool {
+        !path.is_root() && self.inner.is_submodule(&self.folder.append(path))
+    }
+
     fn label(&self, path: &TreePath) -> String {
         if self.keeps_labels { self.inner.label(&self.folder.append(path)) } else { path.to_string() }
     }

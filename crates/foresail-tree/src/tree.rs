@@ -61,6 +61,11 @@ pub trait Tree: Send + Sync {
         None
     }
 
+    /// Whether [`Tree::is_submodule`] is worth asking.
+    fn may_have_submodules(&self) -> bool {
+        false
+    }
+
     /// Whether the folder at `path` is a git submodule. One whose files are not at hand is empty.
     fn is_submodule(&self, _path: &TreePath) -> bool {
         false

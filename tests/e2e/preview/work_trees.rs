@@ -106,3 +106,31 @@ fn a_home_that_cannot_be_written_costs_only_the_cache() {
     let built = stdout(sandbox.command("foresail build --repo other").env("HOME", sandbox.path("other/all.yaml")));
     assert_has(&built, "kind: StatefulSet");
 }
+
+/// A repository whose folder `fleet` has a Kustomization of `apps`, in which `apps/module` is a submodule.
+fn searched_submodule() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a, namespace: a}}";
+    let apps = "{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps, namespace: flux-system}, \
+                spec: {interval: 1m, prune: true, path: apps, sourceRef: {kind: GitRepository, name: flux-system}}}";
+    sandbox.commit("module", &[("claim.yaml", claim)]);
+    sandbox.commit("repo", &[("fleet/cluster/apps.yaml", apps), ("fleet/apps/none.yaml", "")]);
+    sandbox.run("git -C repo -c protocol.file.allow=always submodule add -q ../module fleet/apps/module");
+    sandbox.commit("repo", &[]);
+    sandbox
+}
+
+#[test]
+fn a_submodule_is_missed_below_a_subfolder_and_in_the_base() {
+    let sandbox = searched_submodule();
+    sandbox.run("git clone -q repo plain");
+    assert_has(&refusal(&sandbox, "foresail check --repo plain/fleet"), "git submodule update --init");
+    sandbox.write("plain/fleet/foresail.yaml", "sources: {GitRepository/flux-system/flux-system: {path: .}}");
+    assert_has(&refusal(&sandbox, "foresail check --repo plain/fleet"), "git submodule update --init");
+
+    for clone in ["repo", "plain"] {
+        sandbox.run(&format!("git -C {clone} rm -q fleet/apps/module"));
+    }
+    assert_has(&sandbox.run("foresail diff --repo repo/fleet --base HEAD"), "risk[data-loss]");
+    assert_has(&refusal(&sandbox, "foresail diff --repo plain/fleet --base HEAD"), "in the base, can't read");
+}

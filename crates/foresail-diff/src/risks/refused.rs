@@ -2,17 +2,17 @@
 
 use foresail_engine::{Code, Diagnostic};
 
-use crate::subject::Subject;
+use crate::subject::{Side, Subject};
 use crate::{Location, Risk, RiskCode};
 
 pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let Some(head) = &subject.head else { return };
-    let is_old = |fault: &Diagnostic| {
-        subject.base.iter().flat_map(|base| base.diagnostics).any(|old| old.message == fault.message)
-    };
-    let faults =
-        head.diagnostics.iter().filter(|fault| matches!(fault.code, Code::UnknownKind | Code::InvalidMetadata));
-    for fault in faults.filter(|fault| !is_old(fault)) {
+    let old: Vec<&Diagnostic> = subject.base.iter().flat_map(refusals).collect();
+    let new: Vec<&Diagnostic> = refusals(head).collect();
+    // A message may quote a hash or a commit, so a fault is new only if there are more of its sort.
+    let count = |all: &[&Diagnostic], like| all.iter().filter(|fault| sort(fault) == sort(like)).count();
+    let is_new = |fault| count(&new, fault) > count(&old, fault) && old.iter().all(|old| old.message != fault.message);
+    for fault in new.iter().copied().filter(|fault| is_new(fault)) {
         // A line of a downloaded chart is none that the user can open.
         let location = match head.release.filter(|release| release.chart.git_content.is_none()) {
             Some(_) => subject.chart_location(),
@@ -20,6 +20,14 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         };
         risks.push(Risk::new(RiskCode::Refused, as_sentence(&fault.full_message()), location));
     }
+}
+
+fn refusals<'a>(side: &Side<'a>) -> impl Iterator<Item = &'a Diagnostic> + use<'a> {
+    side.diagnostics.iter().filter(|fault| matches!(fault.code, Code::UnknownKind | Code::InvalidMetadata))
+}
+
+fn sort(fault: &Diagnostic) -> (Code, Option<&str>) {
+    (fault.code, fault.hint.as_deref())
 }
 
 fn as_sentence(text: &str) -> String {

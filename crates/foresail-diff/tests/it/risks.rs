@@ -438,5 +438,6 @@ fn a_new_slip_that_the_api_server_refuses() {
     assert_eq!(flags(Refused, misspelt, "did you mean `HelmRelease`?"), "apps/all.yaml:2");
     let labelled = object("Service", "  labels: {owner: '{{ .Values.owner }}'}");
     flags(Refused, Fleet::release("values: {owner: '«ann→ann@example.com»'}", &labelled), "owner");
+    passes(Refused, Fleet::release("values: {owner: '1+«a→b»'}", &labelled));
     passes(Refused, Fleet::of(&object("Service", "spec: {a: «1→2»}").replace("Service", "Servise")));
 }

@@ -14,7 +14,7 @@ use crate::scope::Scope;
 use crate::source::Place;
 use crate::stop::Step;
 
-/// How deeply archives in `charts/` are looked into.
+/// How deeply archives in `charts/` are looked into. A deeper one is taken to name Flux, so it is rendered.
 const MAX_ARCHIVE_DEPTH: usize = 8;
 
 #[derive(Default)]
@@ -132,14 +132,15 @@ fn may_reach_output(name: &str) -> bool {
 }
 
 fn file_names_flux_api(name: &str, content: &[u8], depth: usize) -> bool {
-    if !name.ends_with(".tgz") || depth == MAX_ARCHIVE_DEPTH {
+    if !name.ends_with(".tgz") {
         return names_flux_api(content);
     }
-    ChartFiles::from_archive(content, name).is_ok_and(|files| {
-        files
-            .iter()
-            .any(|file| may_reach_output(&file.name) && file_names_flux_api(&file.name, &file.content, depth + 1))
-    })
+    depth == MAX_ARCHIVE_DEPTH
+        || ChartFiles::from_archive(content, name).is_ok_and(|files| {
+            files
+                .iter()
+                .any(|file| may_reach_output(&file.name) && file_names_flux_api(&file.name, &file.content, depth + 1))
+        })
 }
 
 pub(super) fn names_flux_api(text: &[u8]) -> bool {

@@ -61,12 +61,19 @@ pub(crate) fn scrub(mut diagnostic: Diagnostic, object: &Node) -> Diagnostic {
     if !object.has_secrets() {
         return diagnostic;
     }
+    let told = diagnostic.message.clone();
     object.for_each_leaf(|_, leaf| {
         let Some(secret) = leaf.mask().and(leaf.as_str()).map(|text| text.trim_matches(['.', '/'])) else { return };
         for text in [Some(&mut diagnostic.message), diagnostic.hint.as_mut()].into_iter().flatten() {
             *text = replace_words(text, secret);
         }
     });
+    // A name that is near a secret nearly shows it.
+    if diagnostic.message != told
+        && let Some(suggestion) = diagnostic.hint.take_if(|hint| hint.starts_with("did you mean"))
+    {
+        diagnostic.hint = suggestion.split_once(crate::index::OTHERWISE).map(|(_, remedy)| remedy.to_owned());
+    }
     diagnostic
 }
 

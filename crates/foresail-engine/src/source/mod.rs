@@ -12,6 +12,7 @@ use std::sync::Arc;
 use foresail_tree::{SubTree, Tree, TreePath};
 
 use self::submodules::Submodules;
+pub(crate) use self::submodules::lacks_submodule;
 use crate::fetch::{Artifact, Location, Request, Revision};
 use crate::scope::Scope;
 use crate::stop::Step;
@@ -62,7 +63,7 @@ impl Source {
     }
 
     fn folder(name: String, folder: TreePath) -> Self {
-        Self::new(name, Place::Here { folder, branch: None, submodules: Submodules::AsCheckedOut })
+        Self::new(name, Place::Here { folder, branch: None, submodules: Submodules::Included })
     }
 
     /// Whether any of its files come from the tree under review.

@@ -119,12 +119,10 @@ impl<'a> Resolver<'a, '_> {
         };
         let absent = Node::null();
         let spec = object.map_or(&absent, |object| &object["spec"]);
-        let submodules = match object.filter(|_| mapping.is_none() && key.kind == Kind::GitRepository) {
-            Some(_) if is_true(&spec["recurseSubmodules"]) => Submodules::Included,
-            Some(_) => Submodules::LeftOut,
-            None => Submodules::AsCheckedOut,
-        };
-        let here = |folder| {
+        let leaves_out = object.is_some() && key.kind == Kind::GitRepository && !is_true(&spec["recurseSubmodules"]);
+        let here = |folder: TreePath| {
+            // A source that is mapped further down may itself be a submodule here.
+            let submodules = if leaves_out && folder.is_root() { Submodules::LeftOut } else { Submodules::Included };
             let branch = followed_branch(&spec["ref"]).map(str::to_owned);
             Source::new(key.to_string(), Place::Here { folder, branch, submodules })
         };

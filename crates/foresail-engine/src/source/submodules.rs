@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use foresail_tree::{Bytes, ContentId, Entry, EntryKind, Error, Listing, Tree, TreePath};
 
+use crate::Diagnostic;
+
 const LEFT_OUT: &str = "which Flux leaves out; set `recurseSubmodules: true` in the GitRepository";
 const ABSENT: &str = "whose commit is not in this clone; run `git submodule update --init --recursive`, or give \
                       actions/checkout `submodules: recursive` and `fetch-depth: 0`, or `reconcile --url` \
@@ -14,16 +16,18 @@ const ABSENT: &str = "whose commit is not in this clone; run `git submodule upda
 pub(crate) enum Submodules {
     Included,
     LeftOut,
-    /// Git doesn't show the source, so those that are checked out count.
-    AsCheckedOut,
 }
 
 impl Submodules {
     /// `tree`, in which a path into a submodule that can't be used fails with the reason.
     pub(super) fn apply(self, tree: Arc<dyn Tree>) -> Arc<dyn Tree> {
-        let has_any = tree.list(&TreePath::root()).is_ok_and(|all| all.iter().any(|entry| entry.name == ".gitmodules"));
-        if has_any { Arc::new(Guarded { inner: tree, submodules: self }) } else { tree }
+        if tree.may_have_submodules() { Arc::new(Guarded { inner: tree, submodules: self }) } else { tree }
     }
+}
+
+/// Whether a failure is the fault of the clone, and says nothing of the commit.
+pub(crate) fn lacks_submodule(failure: &Diagnostic) -> bool {
+    failure.message.contains(ABSENT)
 }
 
 struct Guarded {
@@ -37,7 +41,7 @@ impl Guarded {
         match self.submodules {
             _ if !self.inner.is_submodule(folder) => None,
             Submodules::LeftOut => Some(LEFT_OUT),
-            _ => self.inner.list(folder).unwrap_or_default().is_empty().then_some(ABSENT),
+            Submodules::Included => self.inner.list(folder).unwrap_or_default().is_empty().then_some(ABSENT),
         }
     }
 
@@ -58,7 +62,7 @@ impl Tree for Guarded {
         self.reach(path)?.read(path)
     }
 
-    /// A search of a folder passes over the submodules that Flux would not see either.
+    /// A search of a folder passes over the submodules that are left out, as in Flux.
     fn list(&self, path: &TreePath) -> Result<Listing, Error> {
         let is_seen = |entry: &&Entry| {
             self.submodules == Submodules::Included

@@ -6,8 +6,20 @@ use crate::apis::{built_in_kinds, built_in_versions, is_built_in_group};
 use crate::object::{api_group, describe, is_flux_v1_release, text};
 use crate::{Code, Diagnostic, Kind, nearest};
 
-/// A field that is wrong, and what it should be.
+/// Flux's kinds that the engine doesn't look into.
+const OTHER_FLUX_KINDS: [(&str, &str); 4] = [
+    ("image.toolkit.fluxcd.io", "ImageUpdateAutomation"),
+    ("notification.toolkit.fluxcd.io", "Alert"),
+    ("notification.toolkit.fluxcd.io", "Provider"),
+    ("notification.toolkit.fluxcd.io", "Receiver"),
+];
+
+/// A field that is wrong, and what to do.
 type Slip = (&'static str, String);
+
+fn meant(field: &'static str, right: &str) -> Slip {
+    (field, format!("did you mean `{right}`?"))
+}
 
 /// Only what no CRD could explain counts: any other unknown kind may well have one in the cluster.
 pub(super) fn misspelt(resource: &Node) -> Option<Diagnostic> {
@@ -15,12 +27,12 @@ pub(super) fn misspelt(resource: &Node) -> Option<Diagnostic> {
     if is_flux_v1_release(resource) || built_in_kinds(api_version).any(|known| known == kind) {
         return None;
     }
-    let (field, meant) = match flux_kind_meant(resource) {
+    let (field, hint) = match flux_kind_meant(resource) {
         Some(meant) => flux_slip(meant, api_version, kind)?,
         None => other_slip(api_group(resource), api_version, kind)?,
     };
     let message = format!("the API server would refuse {}: `{api_version}` has no such kind", describe(resource));
-    let warning = Diagnostic::warning(Code::UnknownKind, message).with_hint(format!("did you mean {meant}?"));
+    let warning = Diagnostic::warning(Code::UnknownKind, message).with_hint(hint);
     (resource["apiVersion"].mask().is_none() && resource["kind"].mask().is_none())
         .then(|| warning.at(&resource[field]).at(resource).sensitive(resource.has_secrets()))
 }
@@ -42,31 +54,42 @@ pub(crate) fn flux_kind_meant(resource: &Node) -> Option<Kind> {
     near.or([Kind::HelmRelease, Kind::Kustomization].into_iter().find(|only| only.group() == group))
 }
 
-fn flux_slip(meant: Kind, api_version: &str, kind: &str) -> Option<Slip> {
-    if meant.as_str() != kind {
-        return Some(("kind", format!("`{meant}`")));
+fn flux_slip(right: Kind, api_version: &str, kind: &str) -> Option<Slip> {
+    if right.as_str() != kind {
+        return Some(meant("kind", right.as_str()));
     }
-    let current = format!("{}/{}", meant.group(), meant.current_version());
-    (without_stage(api_version) != without_stage(&current)).then(|| ("apiVersion", format!("`{current}`")))
+    let current = format!("{}/{}", right.group(), right.current_version());
+    let stage = api_version.strip_prefix(without_stage(&current));
+    (!matches!(stage, Some("" | "alpha1" | "alpha2" | "beta1" | "beta2"))).then(|| meant("apiVersion", &current))
 }
 
 fn other_slip(group: &str, api_version: &str, kind: &str) -> Option<Slip> {
     if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-        return Some(("kind", "a name of plain letters and digits".to_owned()));
+        return Some(("kind", "write it in plain letters and digits".to_owned()));
     }
-    if group == Kind::GitRepository.group() {
-        let sources: Vec<&str> = Kind::all().filter(|kind| kind.group() == group).map(Kind::as_str).collect();
-        return Some(("kind", format!("one of {}", sources.join(", "))));
+    let flux_kinds = Kind::all().map(|kind| (kind.group(), kind.as_str())).chain(OTHER_FLUX_KINDS);
+    let siblings: Vec<&str> = flux_kinds.filter(|(own, _)| *own == group).map(|(_, kind)| kind).collect();
+    if group.ends_with(".toolkit.fluxcd.io") && !siblings.is_empty() {
+        let hint = || ("kind", format!("use one of {}", siblings.join(", ")));
+        let near = nearest(kind, siblings.iter().copied());
+        return (near != Some(kind)).then(|| near.map_or_else(hint, |right| meant("kind", right)));
     }
     let versions = built_in_versions(kind);
     let Some(newest) = versions.first() else {
-        return Some(("kind", format!("`{}`", nearest(kind, built_in_kinds(api_version))?)));
+        let is_closed =
+            !api_version.contains('.') && !kind.ends_with("List") && without_stage(api_version) == api_version;
+        let unknown =
+            || ("kind", "spell the kind out, or give a custom resource the `apiVersion` of its CRD".to_owned());
+        return nearest(kind, built_in_kinds(api_version))
+            .map(|right| meant("kind", right))
+            .or(is_closed.then(unknown));
     };
     let groups = || versions.iter().filter_map(|version| Some(version.split_once('/')?.0));
-    // A cluster can turn on an alpha or a beta that is off by default.
-    let is_optional = without_stage(api_version) != api_version && groups().any(|known| known == group);
+    // In the newer groups, a cluster can turn on an alpha or a beta that is off by default.
+    let is_optional =
+        group.contains('.') && without_stage(api_version) != api_version && groups().any(|known| known == group);
     let is_cut_short = groups().any(|known| known.starts_with(group));
-    (!is_optional && (is_cut_short || !could_be_custom(group))).then(|| ("apiVersion", format!("`{newest}`")))
+    (!is_optional && (is_cut_short || !could_be_custom(group))).then(|| meant("apiVersion", newest))
 }
 
 /// A CRD's group must have a dot.

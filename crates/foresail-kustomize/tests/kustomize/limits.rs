@@ -136,10 +136,12 @@ fn the_values_of_all_files() {
 
 #[test]
 fn a_patch_counts_for_each_of_its_targets() {
-    let resources: String = (0..20).map(|index| format!("---\n{{kind: A, metadata: {{name: a{index}}}}}\n")).collect();
-    let large = format!("[&a [{}], {}]", "0,".repeat(999), "*a,".repeat(500));
+    // 500,000 values with those around it.
+    let large = format!("[&a [{}], {}{}]", "0,".repeat(999), "*a,".repeat(498), "0,".repeat(995));
     let patch = format!("{{kind: A, metadata: {{name: a}}, b: {large}}}");
     let kustomization = documents(&format!("patches: [{{target: {{kind: A}}, patch: '{patch}'}}]"));
-    let error = transform(documents(&resources), &kustomization[0]).map(drop).unwrap_err();
-    assert_eq!(error.kind(), &ErrorKind::Limit { what: "values", limit: 10_000_000 });
+    assert_limit(20, |targets| {
+        let resource = |index| format!("---\n{{kind: A, metadata: {{name: a{index}}}}}\n");
+        transform(documents(&(0..targets).map(resource).collect::<String>()), &kustomization[0])
+    });
 }

@@ -10,6 +10,8 @@ use super::error::explain;
 use super::store::Store;
 use crate::memo::lock;
 
+const MODULES_FILE: &str = ".gitmodules";
+
 /// The files of a commit, read from the object database as they are asked for.
 pub(crate) struct CommitTree {
     store: Arc<Store>,
@@ -21,7 +23,7 @@ pub(crate) struct CommitTree {
 
 /// Where the commits of submodules are looked for. A submodule whose commit isn't there is an empty folder.
 pub(crate) enum Submodules {
-    /// In their own work trees, below this one.
+    /// In their own work trees, below this one, or where git keeps those that were moved or removed.
     CheckedOut(PathBuf),
     /// In these repositories.
     Fetched(HashMap<TreePath, Arc<Store>>),
@@ -119,12 +121,30 @@ impl CommitTree {
     }
 
     fn submodule(&self, path: &TreePath, commit: ObjectId) -> Option<(Arc<Store>, Option<ObjectId>)> {
-        let store = match &self.submodules {
-            Submodules::CheckedOut(root) => Store::open(&root.join(path.as_str())).ok()?,
-            Submodules::Fetched(stores) => stores.get(path)?.clone(),
+        let with_tree = |store: Arc<Store>| {
+            let tree = store.with(|repository| Some(repository.find_commit(commit).ok()?.tree_id().ok()?.detach()))?;
+            Some((store, Some(tree)))
         };
-        let tree = store.with(|repository| Some(repository.find_commit(commit).ok()?.tree_id().ok()?.detach()))?;
-        Some((store, Some(tree)))
+        match &self.submodules {
+            Submodules::Fetched(stores) => with_tree(stores.get(path)?.clone()),
+            Submodules::CheckedOut(root) => [Some(root.join(path.as_str())), self.kept_module(path)]
+                .into_iter()
+                .find_map(|folder| with_tree(Store::open(&folder?).ok()?)),
+        }
+    }
+
+    fn kept_module(&self, path: &TreePath) -> Option<PathBuf> {
+        let file = self.modules_file().ok()??;
+        let name = file.names().find(|name| file.path(name).is_ok_and(|own| own.to_string() == path.as_str()))?;
+        // As a path of a tree, a name can't lead out of `modules`.
+        let name = TreePath::new(&name.to_string()).ok()?;
+        Some(self.store.with(|repository| repository.git_dir().join("modules").join(name.as_str())))
+    }
+
+    /// Its `.gitmodules`, if it has one.
+    pub(super) fn modules_file(&self) -> gix::Result<Option<gix::submodule::File>> {
+        let text = TreePath::new(MODULES_FILE).and_then(|file| self.read(&file)).ok();
+        text.map(|text| gix::submodule::File::from_bytes(&text, None, &Default::default())).transpose()
     }
 
     /// What is at `path`, and the repository that holds it.
@@ -180,6 +200,10 @@ impl Tree for CommitTree {
             return None;
         }
         id.as_bytes().try_into().ok().map(ContentId)
+    }
+
+    fn may_have_submodules(&self) -> bool {
+        self.folder(&TreePath::root()).ok().flatten().is_some_and(|root| root.get(MODULES_FILE).is_some())
     }
 
     fn is_submodule(&self, path: &TreePath) -> bool {

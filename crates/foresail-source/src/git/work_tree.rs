@@ -172,6 +172,10 @@ impl Tree for WorkTree {
         checkout.unchanged_id(&inside)
     }
 
+    fn may_have_submodules(&self) -> bool {
+        !self.checkout.submodules.is_empty()
+    }
+
     fn is_submodule(&self, path: &TreePath) -> bool {
         let (checkout, inside) = self.checkout.owner(path);
         checkout.submodules.iter().any(|(folder, _)| *folder == inside)

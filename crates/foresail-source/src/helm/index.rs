@@ -179,6 +179,17 @@ mod tests {
     }
 
     #[test]
+    fn the_values_of_one_chart_may_reach_their_limit() {
+        // The list and its entry count for 6.
+        let with = |values: usize| {
+            let entry = format!(r#"{{"version": "1", "urls": ["a"], "more": [{}0]}}"#, "0,".repeat(values - 7));
+            versions(&format!(r#"{{"entries": {{"a": [{entry}]}}}}"#), "a")
+        };
+        assert_eq!(with(foresail_yaml::MAX_VALUES), Ok(vec!["1 a".to_owned()]));
+        assert!(with(foresail_yaml::MAX_VALUES + 1).unwrap_err().to_string().contains("limit"));
+    }
+
+    #[test]
     fn every_style_reads_alike() {
         let helm = "apiVersion: v1\nentries:\n  a:\n  - description: |\n      web:\n\n      - x\n    urls: [a]\n    version: 9.0.0\n\
                     # a comment\n  \"web\":\n  - urls:\n    - u\n    version: 1.10\n  - version: 0.1.0\n  z: []\ngenerated: now\n";

@@ -180,17 +180,45 @@ fn the_indentation_of_every_line_counts_before_it_is_written() {
     }
 }
 
+/// The least amount of one limit under which `action` works on `text`: with one less, it is refused.
+fn least(set: fn(&mut Limits, usize), action: &str, text: &str) -> usize {
+    let template = format!("{{{{ $a := `{text}` }}}}{{{{ $_ := {action} }}}}");
+    let (mut refused, mut enough) = (0, 1 << 22);
+    while enough - refused > 1 {
+        let middle = usize::midpoint(refused, enough);
+        match run_with(limited(|limits| set(limits, middle)), &template).map_err(|error| error.kind()) {
+            Err(ErrorKind::Limit) => refused = middle,
+            outcome => (enough, _) = (middle, outcome.unwrap()),
+        }
+    }
+    enough
+}
+
+#[test]
+fn what_reading_a_text_counts_as() {
+    // Any function takes a step for 64 bytes as well.
+    for (action, bytes_for_a_step) in
+        [("fromYaml $a", 4), ("fromJson $a", 4), ("fromToml $a", 4), ("regexMatch `x` $a", 16)]
+    {
+        let steps = |length| least(|limits, steps| limits.steps = steps as _, action, &" ".repeat(length));
+        assert_eq!(steps(12_800) - steps(6400), 6400 / bytes_for_a_step + 6400 / 64, "{action}");
+    }
+}
+
 #[test]
 fn a_parsed_tree_is_paid_for() {
-    let options = limited(|limits| limits.memory = 1 << 20);
-    let zeros = r#"{{ $a := printf "[%s0]" (repeat 999 "0,") }}"#;
-    let aliases = r#"{{ $a := printf "[&a [%s], %s]" (repeat 99 "0,") (repeat 9 "*a,") }}"#;
-    for (start, function) in [(zeros, "fromJsonArray"), (zeros, "mustFromJson"), (aliases, "fromYamlArray")] {
-        let outcome = |times| run_with(options, &repeated(start, &format!("{function} $a"))(times));
-        assert!(outcome(7).is_ok(), "{function}");
-        assert_eq!(outcome(10).map(drop).map_err(|error| error.kind()), Err(ErrorKind::Limit), "{function}");
+    let memory = |action, text: &str| least(|limits, memory| limits.memory = memory as _, action, text);
+    // Both texts are equally long, and one has 100 values more.
+    let (few, many) = (format!("[{}0]", "  ".repeat(100)), format!("[{}0]", "0,".repeat(100)));
+    for action in ["fromJsonArray $a", "mustFromJson $a", "fromYamlArray $a"] {
+        assert_eq!(memory(action, &many) - memory(action, &few), 100 * 112, "{action}");
     }
-    assert_limit(options, 3, repeated(zeros, r#"fromToml (print "a=" $a)"#));
+    let aliased = |item: &str| memory("fromYamlArray $a", &format!("[&a {many}, {item}]"));
+    assert_eq!(aliased("*a") - aliased("00"), 101 * 112);
+
+    let comment = |text: &str| memory("fromToml $a", &format!("#{text}"));
+    assert_eq!(comment("aaa") - comment(""), 3 * (128 + 1));
+    assert_eq!(comment(".[{") - comment("aaa"), 3 * 2048);
 }
 
 #[test]

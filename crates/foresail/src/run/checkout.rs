@@ -69,13 +69,21 @@ impl Checkout {
     /// The files on disk. In git they count as the commit that is checked out.
     pub(crate) fn work_tree(&self) -> Result<Snapshot> {
         let Some(git) = self.own_git() else {
-            return Ok(Snapshot(Repository::new(Arc::new(DirTree::new(&self.root)))));
+            let tree = self.among_submodules().unwrap_or_else(|| Arc::new(DirTree::new(&self.root)));
+            return Ok(Snapshot(Repository::new(tree)));
         };
         let head = match git.resolve("HEAD") {
             Err(GitError::NoCommits) => None,
             found => Some(found?),
         };
         Ok(self.snapshot(git.work_tree()?, head.as_ref()))
+    }
+
+    /// A folder further down in a repository that has submodules, which only git can tell from other folders.
+    fn among_submodules(&self) -> Option<Arc<dyn Tree>> {
+        let git = self.git.as_ref().filter(|git| git.root().join(".gitmodules").is_file())?;
+        let (whole, folder) = (git.work_tree().ok()?, git.path_of(&self.root)?);
+        whole.kind(&folder).ok()?.map(|_| Arc::new(SubTree::rerooted(whole.clone(), folder)) as _)
     }
 
     pub(crate) fn commit(&self, commit: &Commit) -> Snapshot {

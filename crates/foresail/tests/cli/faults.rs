@@ -46,6 +46,18 @@ fn kustomizations_nest_up_to_their_limit() {
 }
 
 #[test]
+fn releases_nest_up_to_their_limit() {
+    let next = release("r{{ .Values.left }}", "nest", "values: {left: {{ sub .Values.left 1 }} }");
+    let chart = format!("{{{{ if gt (int .Values.left) 1 }}}}\n{next}{{{{ end }}}}");
+    let nested = |depth: usize| {
+        let top = release("top", "nest", &format!("values: {{left: {depth}}}"));
+        Repo::new().with_chart("nest", &chart).with("a.yaml", top).build("")
+    };
+    assert_eq!(nested(32).exits(0).column("releases", "name").len(), 32);
+    nested(33).exits(1).says("error[limit]").says("limit of 32");
+}
+
+#[test]
 fn broken_yaml() {
     fails_alone(&cluster().with("apps/a.yaml", "apiVersion: v1\nkind: a: b\n"), "error kustomize-failed apps/a.yaml:2");
 }
@@ -120,6 +132,9 @@ fn a_slip_in_a_kind_or_its_group_drops_nothing_silently() {
         (object("app/v1", "Deployment"), 1, "apps/v1"),
         (object("apps/v2", "Deployment"), 1, "apps/v1"),
         (object("apps/v1", "Service"), 1, "v1"),
+        (object("apps/v1beta3", "Deployment"), 1, "apps/v1"),
+        (release.replace("io/v2", "io/v2beta3"), 1, "helm.toolkit.fluxcd.io/v2"),
+        (object("notification.toolkit.fluxcd.io/v1", "Reciever"), 2, "Receiver"),
         (object("networking.k8s/v1", "Ingress"), 1, "networking.k8s.io/v1"),
         (object("networking.k8s.io", "Ingress"), 1, "networking.k8s.io/v1"),
     ] {
@@ -132,7 +147,9 @@ fn a_slip_in_a_kind_or_its_group_drops_nothing_silently() {
     wide.run("check cluster").exits(1).says("plain letters");
     let source = cluster().with("apps/a.yaml", object("source.toolkit.fluxcd.io/v1", "Source"));
     source.run("check cluster").exits(1).says("one of GitRepository, OCIRepository");
+    cluster().with("apps/a.yaml", object("v1", "PVC")).run("check cluster").exits(1).says("spell the kind out");
     let others = [
+        ("notification.toolkit.fluxcd.io/v1beta3", "Alert"),
         ("helm.cattle.io/v1", "HelmChart"),
         ("image.toolkit.fluxcd.io/v1", "ImageUpdateAutomation"),
         ("serving.knative.dev/v1", "Service"),

@@ -114,6 +114,14 @@ fn commas_at_a_target_path() {
 }
 
 #[test]
+fn literal_came_with_flux_2_9() {
+    let spec = "valuesFrom: [{kind: ConfigMap, name: v, valuesKey: k, targetPath: a, literal: true}]";
+    let repo = Repo::new().with("a.yaml", release("a", "echo", spec) + &config_map("shop/v", "{k: b}"));
+    assert!(repo.build("--flux-version 2.8").diagnostic("warning flux-version a.yaml:7").contains("would refuse it"));
+    repo.build("--flux-version 2.9").never_shows("would refuse it");
+}
+
+#[test]
 fn who_wins_the_reference_or_the_inline_value() {
     let seen = |path: &str, values| targeted("reader", &format!("targetPath: '{path}'"), values).seen("a");
     assert_eq!(

@@ -244,3 +244,13 @@ fn a_diff_has_no_digest_of_a_generated_secret_unless_secrets_are_shown() {
     diff("").prints("s-***").never_shows("ffkd45k92t").never_shows("ch4ftf26m6");
     diff("--show-secrets").prints("s-ch4ftf26m6").prints("MTIzNQ==");
 }
+
+#[test]
+fn no_name_is_suggested_for_a_secret_one() {
+    let objects =
+        release("a", "echo", "valuesFrom:\n- kind: Secret\n  name: ${NAME}") + &secret("shop/hunter2xyy", "{}");
+    let repo = Repo::cluster("postBuild: {substituteFrom: [{kind: Secret, name: vars}]}")
+        .with("cluster/vars.yaml", secret("flux-system/vars", "{NAME: hunter2xyz}"))
+        .with("apps/a.yaml", objects);
+    repo.run("check").says("hint: give it with").never_shows("hunter");
+}

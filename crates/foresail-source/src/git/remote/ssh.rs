@@ -156,6 +156,11 @@ pub(super) struct Output {
     complaint: Vec<u8>,
 }
 
+fn check_size(received: u64) -> Result<()> {
+    let too_large = || failed(format!("it sends more than the limit of {} MiB", MAX_PACK_SIZE >> 20));
+    (received <= MAX_PACK_SIZE).then_some(()).ok_or_else(too_large)
+}
+
 impl Output {
     /// Empty at the end.
     async fn next_chunk(&mut self) -> Result<Vec<u8>> {
@@ -163,8 +168,7 @@ impl Output {
             match self.from.wait().await {
                 Some(ChannelMsg::Data { data }) if !data.is_empty() => {
                     self.received += data.len() as u64;
-                    let too_large = || failed(format!("it sends more than the limit of {} MiB", MAX_PACK_SIZE >> 20));
-                    return (self.received <= MAX_PACK_SIZE).then(|| data.to_vec()).ok_or_else(too_large);
+                    return check_size(self.received).map(|()| data.to_vec());
                 }
                 Some(ChannelMsg::ExtendedData { data, .. }) => {
                     self.complaint.extend(data.iter().take(MAX_COMPLAINT - self.complaint.len()));
@@ -208,5 +212,16 @@ impl Write for Input {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fetch_may_reach_its_limit_but_not_pass_it() {
+        assert_eq!(check_size(1 << 30), Ok(()));
+        assert_eq!(check_size((1 << 30) + 1), Err(failed("it sends more than the limit of 1024 MiB")));
     }
 }

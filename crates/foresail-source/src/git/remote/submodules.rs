@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use foresail_engine::fetch::{Access, FetchError};
-use foresail_tree::{Tree, TreePath};
+use foresail_tree::TreePath;
 
 use super::Remotes;
 use super::address::Address;
@@ -52,9 +52,8 @@ impl Remotes {
 
 /// The paths and addresses in `.gitmodules`.
 fn declared(tree: &CommitTree) -> Result<Vec<(TreePath, String)>> {
-    let Ok(text) = TreePath::new(".gitmodules").and_then(|file| tree.read(&file)) else { return Ok(Vec::new()) };
-    let file = gix::submodule::File::from_bytes(&text, None, &Default::default());
-    let file = file.map_err(|error| failed(format!(".gitmodules: {}", explain(&error))))?;
+    let file = tree.modules_file().map_err(|error| failed(format!(".gitmodules: {}", explain(&error))))?;
+    let Some(file) = file else { return Ok(Vec::new()) };
     let modules = file.names().filter_map(|name| {
         let url = file.config().string_by("submodule", Some(name), "url")?.to_string();
         Some((TreePath::new(&file.path(name).ok()?.to_string()).ok()?, url))
