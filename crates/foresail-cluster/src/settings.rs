@@ -21,7 +21,8 @@ pub struct Settings {
     pub all: bool,
     /// Deletes what this installation made and git no longer has.
     pub prune: bool,
-    /// The greatest share of what it made, in percent, that one run may prune. One thing may always go.
+    /// The greatest share of what it made, in percent, that one run may prune. One thing may always go. What was
+    /// made after the doomed left git doesn't count.
     pub prune_limit: u8,
     /// Adopts objects that belong to another release.
     pub take_ownership: bool,

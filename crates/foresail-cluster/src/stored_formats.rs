@@ -39,6 +39,16 @@ fn each_is_written_as_it_was_read() {
 }
 
 #[test]
+fn so_are_the_optional_fields() {
+    let provenance = r#""secretNames": ["web"], "goneAmong": 4, "isKept""#;
+    let stamp = STAMP.replace(r#""isKept""#, provenance).replace(r#""inputs""#, r#""isRefused": true, "inputs""#);
+    let stamp: Stamp = read_and_written(&stamp);
+    let provenance = format!(r#""provenance": {}, "count""#, json!(stamp.provenance));
+    read_and_written::<Failures>(&FAILURES.replace(r#""count""#, &provenance));
+    read_and_written::<Inventory>(&INVENTORY.replace(r#""digest""#, r#""isKept": true, "goneAmong": 4, "digest""#));
+}
+
+#[test]
 fn an_absent_field_deletes_nothing_and_shows_nothing() {
     let stamp: Stamp =
         serde_json::from_value(json!({"provenance": {"owners": [{}], "removal": {"manner": {}}}})).unwrap();

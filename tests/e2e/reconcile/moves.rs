@@ -1,5 +1,7 @@
 //! Releases and objects that change their name, their place or their owner.
 
+use serde_json::json;
+
 use super::fleet::{Fleet, NOTHING, config_map, helm_release, marked};
 
 const IN_PLACE: &str = "releaseName: a, targetNamespace: NS";
@@ -23,6 +25,7 @@ fn a_release_whose_records_move_keeps_its_objects_and_its_history() {
     fleet.expect("--prune", "a=upgraded");
     assert_eq!((fleet.history("a").as_str(), fleet.has("configmaps/old")), ("", false));
     fleet.write("cluster/twin.yaml", &in_other_namespace("storageNamespace: NS"));
+    assert_eq!(fleet.writes("--dry-run", "a=upgraded"), NOTHING);
     fleet.expect("", "a=upgraded");
     assert_eq!((fleet.history("a").as_str(), fleet.uid("configmaps/a")), ("1:superseded 2:superseded 3:deployed", uid));
 }
@@ -69,8 +72,8 @@ fn an_object_is_handed_from_owner_to_owner() {
     let uid = fleet.uid("configmaps/data");
     fleet.release("a", "values: {extra: [data]}");
     fleet.release("b", "");
-    fleet.expect("--concurrency 1", "a=failed b=upgraded");
-    fleet.expect("", "a=upgraded b=unchanged");
+    fleet.expect("--only a", "a=failed").says("belongs to the release");
+    fleet.expect("--concurrency 1", "a=upgraded b=upgraded");
 
     fleet.release("a", "");
     fleet.write("cluster/data.yaml", &config_map("data", ""));
@@ -105,4 +108,55 @@ fn a_release_makes_way_only_for_one_that_can_be_installed() {
     fleet.release("a", "releaseName: a, targetNamespace: NS-new, install: {createNamespace: true}");
     fleet.expect("--prune", "a=installed");
     assert!(!fleet.has("configmaps/a"));
+}
+
+#[test]
+fn an_object_moves_to_an_owner_that_the_old_one_waits_for() {
+    let fleet = Fleet::new();
+    fleet.release("base", "values: {extra: [down]}");
+    fleet.release("top", "dependsOn: [{name: base}], values: {extra: [up, out]}");
+    fleet.expect("--all", "base=installed top=installed");
+    let uids = || ["up", "down", "out"].map(|name| fleet.uid(&format!("configmaps/{name}")));
+    let before = uids();
+
+    fleet.release("base", "values: {extra: [up]}");
+    fleet.release("top", "dependsOn: [{name: base}], values: {extra: [up, down, out], data: {k: new}}");
+    fleet.expect("--all", "base=failed top=blocked").says("belongs to the release");
+    fleet.release("top", "dependsOn: [{name: base}], values: {extra: [down]}");
+    fleet.write("cluster/out.yaml", &config_map("out", ""));
+    assert_eq!(fleet.writes("--all --dry-run", "base=upgraded top=upgraded"), NOTHING);
+    fleet.expect("--all --prune", "base=upgraded top=upgraded");
+    assert_eq!(fleet.writes("--all --prune", "base=unchanged top=unchanged"), NOTHING);
+    let owner =
+        |name| fleet.get(&format!("configmaps/{name}"))["metadata"]["annotations"]["meta.helm.sh/release-name"].clone();
+    assert_eq!((uids(), json!(["up", "down", "out"].map(owner))), (before, json!(["base", "top", null])));
+}
+
+#[test]
+fn a_rollback_leaves_alone_what_another_release_has_adopted() {
+    let fleet = Fleet::new();
+    let spec = "dependsOn: [{name: base}], upgrade: {remediation: {remediateLastFailure: true}}";
+    fleet.release("base", "");
+    fleet.release("top", &format!("{spec}, values: {{extra: [data]}}"));
+    fleet.expect("", "base=installed top=installed");
+    fleet.release("base", "values: {extra: [data]}");
+    fleet.release("top", &format!("{spec}, values: {{hook: failure}}"));
+    fleet.expect("", "base=upgraded top=failed").says("it was rolled back");
+    assert_eq!(fleet.get("configmaps/data")["metadata"]["annotations"]["meta.helm.sh/release-name"], "base");
+}
+
+#[test]
+fn a_renamed_release_may_have_its_own_node_port_but_not_anothers() {
+    let fleet = Fleet::new();
+    let spec = "{type: NodePort, clusterIP: {{ .Values.ip }}, ports: [{port: 80, nodePort: {{ .Values.port }}}]}";
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: {{ .Release.Name }}}, spec: SPEC}";
+    fleet.write("charts/app/templates/service.yaml", &service.replace("SPEC", spec));
+    fleet.release("a", "values: {port: 30011, ip: 10.96.0.21}");
+    fleet.release("other", "values: {port: 30012, ip: 10.96.0.22}");
+    fleet.expect("", "a=installed other=installed");
+    fleet.release("a", "releaseName: b, values: {port: 30012, ip: 10.96.0.21}");
+    fleet.expect("--prune", "a=failed other=unchanged").says("the new one can't be installed");
+    fleet.release("a", "releaseName: b, values: {port: 30011, ip: 10.96.0.21}");
+    fleet.expect("--prune", "a=installed other=unchanged");
+    assert_eq!(fleet.get("services/b")["spec"]["ports"][0]["nodePort"], 30011);
 }

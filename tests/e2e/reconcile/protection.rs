@@ -50,6 +50,8 @@ fn what_left_while_its_owner_did_not_prune_stays_for_good() {
     fleet.expect(PRUNE, "");
     fleet.kustomization("apps", "");
     fleet.expect(PRUNE, "");
+    fleet.remove("cluster/apps.yaml");
+    fleet.expect(PRUNE, "");
     assert!(fleet.has("configmaps/apps") && fleet.has("configmaps/apps-own"));
 }
 
@@ -139,4 +141,68 @@ fn the_spelling_of_the_address_does_not_make_another_installation() {
     fleet.expect("--offline --prune", "");
     git("remote set-url origin git@git.example:fleet");
     fleet.expect("--offline --prune", "a=pruned");
+}
+
+#[test]
+fn an_orphan_is_safe_from_a_namesake_of_its_owner() {
+    let keepers = [
+        unpruned("apps", ""),
+        kustomization("apps", "deletionPolicy: Orphan"),
+        marked(&kustomization("apps", ""), "prune: disabled"),
+    ];
+    for keeper in keepers {
+        let fleet = Fleet::new();
+        let check = || {
+            fleet.expect(PRUNE, "");
+            assert!(fleet.has("configmaps/apps") && fleet.has("configmaps/apps-own"), "{keeper}");
+        };
+        fleet.write("cluster/apps.yaml", &keeper);
+        fill(&fleet, "apps");
+        fleet.expect(PRUNE, "apps=installed");
+        fleet.remove("cluster/apps.yaml");
+        check();
+        fleet.write("apps/a.yaml", &config_map("new", ""));
+        fleet.kustomization("apps", "");
+        check();
+        fleet.remove("cluster/apps.yaml");
+        check();
+        assert!(!fleet.has("configmaps/new"));
+    }
+}
+
+#[test]
+fn an_orphan_that_comes_back_to_git_can_be_pruned_again() {
+    let fleet = Fleet::new();
+    fleet.kustomization("apps", "deletionPolicy: Orphan");
+    fill(&fleet, "apps");
+    fleet.expect(PRUNE, "apps=installed");
+    fleet.remove("cluster/apps.yaml");
+    fleet.expect(PRUNE, "");
+    fleet.kustomization("apps", "");
+    fleet.expect(PRUNE, "apps=unchanged");
+    fleet.write("apps/a.yaml", "");
+    fleet.expect(PRUNE, "apps=pruned");
+    assert!(!fleet.has("configmaps/apps-own"));
+}
+
+#[test]
+fn a_new_mark_on_an_object_counts_even_if_it_cannot_be_applied() {
+    let fleet = Fleet::new();
+    let names = ["marked", "moved", "plain", "unmarked"];
+    let kept = |name| marked(&config_map(name, ""), "prune: disabled");
+    fleet.kustomization("apps", "");
+    fleet.write("apps/a.yaml", &["marked", "plain", "unmarked"].map(|name| config_map(name, "")).concat());
+    fleet.write("cluster/a.yaml", &config_map("moved", ""));
+    fleet.expect(PRUNE, "");
+
+    fleet.kustomization("apps", "dependsOn: [{name: nope}]");
+    fleet.remove("cluster/a.yaml");
+    fleet.write("apps/a.yaml", &["marked", "moved", "unmarked"].map(kept).concat());
+    fleet.run(PRUNE).says("it waits for");
+    fleet.kustomization("apps", "");
+    fleet.write("apps/a.yaml", &config_map("unmarked", ""));
+    fleet.expect(PRUNE, "");
+    fleet.write("apps/a.yaml", "");
+    fleet.expect(PRUNE, "");
+    assert_eq!(names.map(|name| fleet.has(&format!("configmaps/{name}"))), [true, true, false, false]);
 }

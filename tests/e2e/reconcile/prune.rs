@@ -1,4 +1,4 @@
-use super::fleet::{Fleet, NOTHING, helm_release};
+use super::fleet::{Fleet, NOTHING, config_map, helm_release, kustomization};
 
 #[test]
 fn only_our_own_releases_that_are_gone_are_pruned() {
@@ -18,7 +18,8 @@ fn only_our_own_releases_that_are_gone_are_pruned() {
     fleet.remove("cluster/paused.yaml");
     assert_eq!(fleet.writes("", "a=unchanged b=unchanged"), NOTHING);
     assert_eq!(fleet.writes("--prune --dry-run", "a=unchanged b=unchanged c=pruned"), NOTHING);
-    fleet.expect("--prune --only a", "a=unchanged c=pruned");
+    assert_eq!(fleet.writes("--prune --only a", "a=unchanged"), NOTHING);
+    fleet.expect("--prune --only a --only flux-system", "a=unchanged c=pruned");
     let maps = ["b", "c", "c-farewell", "paused", "others", "helms"];
     assert_eq!(maps.map(|name| fleet.has(&format!("configmaps/{name}"))), [true, false, true, true, true, true]);
     assert_eq!(fleet.history("c"), "");
@@ -80,4 +81,116 @@ fn a_stamp_has_no_more_rights_than_its_namespace() {
     let ended = fleet.expect("--prune --prune-limit 100 --default-service-account tenant", "a=failed b=failed");
     ended.says(&format!("system:serviceaccount:{}:tenant", fleet.namespace));
     fleet.expect("--prune --prune-limit 100", "a=pruned b=pruned");
+}
+
+#[test]
+fn nothing_is_pruned_of_a_kustomization_that_is_not_applied() {
+    let fleet = Fleet::new();
+    let prune = "--all --prune --prune-limit 100";
+    let fill = |name: &str| {
+        let own = config_map(&format!("{name}-own"), "");
+        fleet.write("apps/all.yaml", &[helm_release(name, "app", ""), own].concat());
+    };
+    fleet.kustomization("infra", "");
+    fleet.kustomization("apps", "dependsOn: [{name: infra}]");
+    fleet.write("infra/base.yaml", &helm_release("base", "app", ""));
+    fleet.write("apps/nested.yaml", &kustomization("nested", ""));
+    fleet.write("nested/all.yaml", &(helm_release("deep", "app", "") + &config_map("deep-own", "")));
+    fleet.write("cluster/free.yaml", &(helm_release("free", "app", "") + &config_map("free-own", "")));
+    fill("old");
+    fleet.expect(prune, "base=installed deep=installed free=installed old=installed");
+    let left = || ["old", "old-own", "deep", "deep-own"].map(|name| fleet.has(&format!("configmaps/{name}")));
+
+    fill("new");
+    fleet.remove("apps/nested.yaml");
+    fleet.expect(&format!("{prune} --only base --only infra"), "base=unchanged");
+    assert_eq!(left(), [true; 4]);
+
+    fleet.write("infra/base.yaml", &helm_release("base", "app", "values: {hook: failure}"));
+    fleet.remove("cluster/free.yaml");
+    fleet.expect("--prune --prune-limit 100", "base=failed deep=blocked free=pruned new=blocked old=blocked");
+    fleet.expect(prune, "base=failed deep=blocked new=blocked old=blocked").says("stays until Kustomization");
+    assert_eq!((left(), fleet.has("configmaps/free-own")), ([true; 4], false));
+
+    fleet.write("infra/base.yaml", &helm_release("base", "app", ""));
+    fleet.expect(prune, "base=upgraded deep=pruned new=installed old=pruned");
+    assert_eq!(left(), [false; 4]);
+}
+
+#[test]
+fn a_namespace_stays_while_a_release_waits_to_be_pruned() {
+    let fleet = Fleet::new();
+    fleet.write("cluster/home.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: NS-home}}");
+    fleet.kustomization("apps", "");
+    fleet.write("apps/a.yaml", &helm_release("a", "app", "targetNamespace: NS-home"));
+    fleet.expect("--all", "a=installed");
+    fleet.remove("cluster/home.yaml");
+    fleet.write("apps/a.yaml", "");
+    fleet.kustomization("apps", "dependsOn: [{name: nope}]");
+    fleet.expect("--all --prune", "a=blocked");
+    assert_eq!(fleet.api.get(&format!("/api/v1/namespaces/{}-home", fleet.namespace))["status"]["phase"], "Active");
+}
+
+#[test]
+fn what_a_chart_held_stays_until_the_chart_is_upgraded() {
+    let fleet = Fleet::new();
+    fleet.write("charts/outer/Chart.yaml", "{apiVersion: v2, name: outer, version: 1.0.0}");
+    fleet.write("charts/outer/templates/inner.yaml", &helm_release("inner", "app", ""));
+    fleet.write("cluster/outer.yaml", &helm_release("outer", "outer", ""));
+    fleet.expect("", "inner=installed outer=installed");
+    fleet.remove("charts/outer/templates/inner.yaml");
+    fleet.expect("--prune --only flux-system", "");
+    fleet.expect("--prune --only outer", "inner=pruned outer=upgraded");
+}
+
+#[test]
+fn the_limit_holds_after_the_replacements_are_installed() {
+    for (first, is_release) in [("--prune", true), ("", true), ("--prune", false), ("", false)] {
+        let fleet = Fleet::new();
+        let one =
+            |name| if is_release { format!("---\n{}", helm_release(name, "app", "")) } else { config_map(name, "") };
+        fleet.write("cluster/all.yaml", &["a", "b"].map(one).concat());
+        fleet.run("--all");
+        fleet.write("cluster/all.yaml", &["c", "d", "e"].map(one).concat());
+        fleet.run(&format!("--all {first}"));
+        for flags in ["--all --prune --dry-run", "--all --prune", "--all --prune"] {
+            assert_eq!(fleet.run(flags).says("2 of 2").code, Some(1));
+        }
+        assert!(fleet.has("configmaps/a") && fleet.has("configmaps/c"));
+
+        // What comes back starts afresh.
+        fleet.write("cluster/all.yaml", &["a", "b", "c", "d", "e"].map(one).concat());
+        fleet.run("--all");
+        fleet.write("cluster/all.yaml", &["c", "d", "e"].map(one).concat());
+        assert_eq!((fleet.run("--all --prune").code, fleet.has("configmaps/a")), (Some(0), false));
+
+        fleet.write("cluster/all.yaml", &["f", "g", "h"].map(one).concat());
+        fleet.run("--all --prune").says("3 of 3");
+        assert_eq!((fleet.run("--all --prune --prune-limit 100").code, fleet.has("configmaps/c")), (Some(0), false));
+    }
+}
+
+#[test]
+fn a_suspended_newcomer_that_cannot_be_rendered_is_no_obstacle() {
+    let fleet = Fleet::new();
+    fleet.release("a", "");
+    fleet.expect("", "a=installed");
+    fleet.remove("cluster/a.yaml");
+    fleet.release("later", "suspend: true, valuesFrom: [{kind: Secret, name: nope}]");
+    fleet.expect("--prune", "a=pruned later=skipped");
+}
+
+#[test]
+fn a_count_of_failures_goes_with_its_helm_release() {
+    let fleet = Fleet::new();
+    fleet.release("a", "values: {hook: failure}, install: {remediation: {remediateLastFailure: true}}");
+    fleet.release("b", "values: {hook: failure}");
+    let counts = || ["a", "b"].map(|name| fleet.has(&format!("secrets/foresail.failures.{name}")));
+    fleet.expect("", "a=failed b=failed");
+    fleet.expect("--prune", "a=failed b=failed");
+    ["a", "b"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
+    fleet.expect("--prune --name other", "");
+    assert_eq!(counts(), [true; 2]);
+    fleet.expect("--prune", "b=pruned");
+    assert_eq!(counts(), [false; 2]);
 }

@@ -102,3 +102,23 @@ fn create_namespace_mends_an_install_that_lacked_one() {
     fleet.release("a", "targetNamespace: NS-new, install: {createNamespace: true}");
     fleet.expect("", "a=installed");
 }
+
+#[test]
+fn retry_renders_a_refused_install_anew_and_runs_the_hooks_that_are_left() {
+    let fleet = Fleet::new();
+    let templates = r#"
+{apiVersion: v1, kind: Secret, metadata: {name: before, annotations: {helm.sh/hook: pre-install}}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: after, annotations: {helm.sh/hook: post-install}}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: {{ if lookup "v1" "ConfigMap" "NS" "mended" }}fine{{ else }}Not_A_Name{{ end }}}}
+"#;
+    fleet.write("charts/app/templates/more.yaml", templates);
+    fleet.release("a", "");
+    fleet.expect("", "a=failed");
+    let uid = fleet.uid("secrets/before");
+    fleet.api.create(&fleet.path("configmaps"), json!({"metadata": {"name": "mended"}}));
+    fleet.expect("", "a=failed");
+    fleet.expect("--retry", "a=installed");
+    assert_eq!((fleet.uid("secrets/before"), fleet.has("secrets/after")), (uid, true));
+}

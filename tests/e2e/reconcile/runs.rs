@@ -148,3 +148,17 @@ fn a_second_signal_ends_a_run_that_hangs_and_the_log_stays_json() {
         assert_eq!((ended.code, &lines.last().unwrap()["level"]), (Some(1), &json!("error")));
     }
 }
+
+#[test]
+fn retry_finishes_an_interrupted_install_as_an_install() {
+    for signal in ["TERM", "KILL"] {
+        let fleet = Fleet::new();
+        let first = stuck(&fleet, "");
+        fleet.sandbox.run(&format!("kill -{signal} {}", first.id()));
+        Ended::of(first);
+        fleet.api.delete(&fleet.path("leases/foresail"));
+        finish_hook(&fleet);
+        fleet.expect("--retry", "a=installed");
+        assert_eq!(fleet.history("a"), "1:deployed");
+    }
+}

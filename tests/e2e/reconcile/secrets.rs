@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::fleet::{Ended, Fleet, config_map, helm_release, marked};
+use super::fleet::{Ended, Fleet, NOTHING, config_map, helm_release, marked};
 
 #[track_caller]
 fn assert_hides(ended: &Ended, secrets: &[&str]) {
@@ -173,4 +173,41 @@ fn what_git_only_seeds_is_read_from_the_cluster() {
     }
     fleet.expect("--all", "a=upgraded b=installed");
     assert_eq!(["a", "b"].map(|name| fleet.get(&format!("configmaps/{name}"))["data"]["k"].clone()), ["real"; 2]);
+}
+
+#[test]
+fn a_releases_secret_names_are_masked_when_they_are_read_back() {
+    let fleet = Fleet::new();
+    let home = format!("hunter-{}", fleet.namespace);
+    fleet.api.create("/api/v1/namespaces", json!({"metadata": {"name": home}}));
+    let words = json!({"word": "hunter2", "home": home, "nowhere": "hunter-nowhere"});
+    fleet.api.create(&fleet.path("secrets"), json!({"metadata": {"name": "db"}, "stringData": words}));
+    fleet.kustomization("apps", "postBuild: {substituteFrom: [{kind: Secret, name: db}]}");
+    let release = |spec: &str| fleet.write("apps/a.yaml", &helm_release("a", "app", spec));
+    let hides = |flags: &str, expected| {
+        assert_hides(&fleet.expect(&format!("{flags} --dry-run"), expected), &["hunter"]);
+        assert_hides(&fleet.expect(flags, expected), &["hunter"]);
+    };
+    let names = "releaseName: '${word}', targetNamespace: '${home}', values: {extra: [data]}";
+
+    release(&format!("{names}, storageNamespace: '${{nowhere}}'"));
+    assert_hides(fleet.expect("", "a=failed").says("doesn't exist"), &["hunter"]);
+    release(&format!("{names}, storageNamespace: '${{home}}'"));
+    hides("", "a=installed");
+    assert_eq!(fleet.writes("", "a=unchanged"), NOTHING);
+    release(names);
+    hides("", "a=upgraded");
+
+    // From here on, only the cluster knows that the names are secret.
+    release("");
+    hides("", "a=failed");
+    fleet.write("apps/a.yaml", "");
+    fleet.write("charts/taker/Chart.yaml", "{apiVersion: v2, name: taker, version: 1.0.0}");
+    fleet.write("charts/taker/templates/a.yaml", &config_map("data", "").replace("NS", &home));
+    fleet.write("cluster/b.yaml", &helm_release("b", "taker", ""));
+    hides("--prune", "a=failed b=failed");
+    hides("--name other", "b=failed");
+    fleet.remove("cluster/b.yaml");
+    hides("--prune", "a=pruned");
+    assert!(!fleet.get("events").to_string().contains("hunter"));
 }

@@ -40,11 +40,18 @@ pub(crate) struct Entry {
     /// Its name or namespace, if that was made from a secret.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub secret_names: Vec<String>,
+    /// Whether git has asked for it to be kept, which the object itself may not say yet, or it has been orphaned.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_kept: bool,
+    /// How many objects all inventories had when it left git, if more than the limit left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gone_among: Option<usize>,
 }
 
 impl Default for Entry {
     fn default() -> Self {
-        Self { reference: Reference::default(), digest: String::new(), has_secrets: true, secret_names: Vec::new() }
+        let (reference, digest, secret_names) = Default::default();
+        Self { reference, digest, has_secrets: true, secret_names, is_kept: false, gone_among: None }
     }
 }
 

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::json::{annotation, given, is_true, label};
 use crate::objects::readiness::{self, Readiness};
 use crate::objects::{self, Manager, Object, secret_names, wait};
-use crate::release::{check_unowned, duration};
+use crate::release::{IsGivenUp, check_unowned, disown, duration};
 use crate::{Effect, ObjectChange, Outcome, digest};
 
 const GROUP: &str = "kustomize.toolkit.fluxcd.io";
@@ -32,7 +32,12 @@ pub(crate) struct Kustomization<'a> {
 
 impl Kustomization<'_> {
     /// `stored` is its inventory as it is, and `heading` what that should say apart from the objects.
-    pub(crate) fn apply(&self, stored: Option<&Inventory>, heading: Inventory) -> Result<Outcome> {
+    pub(crate) fn apply(
+        &self,
+        stored: Option<&Inventory>,
+        heading: Inventory,
+        is_given_up: IsGivenUp,
+    ) -> Result<Outcome> {
         let (key, objects, dry_run) = (&self.built.key, self.objects()?, self.inventories.settings.dry_run);
         if let Some(fault) = unknown_flux_object(self.built) {
             return Err(Error::Invalid(fault));
@@ -67,7 +72,7 @@ impl Kustomization<'_> {
             let earlier = entries.insert(object.reference.identity(), entry_of(object));
             let is_as_before = earlier == Some(entry_of(object));
             let live = object.live(&self.api)?;
-            if !self.is_due(object, live.as_ref(), is_as_before)? {
+            if !self.is_due(object, live.as_ref(), is_as_before, is_given_up)? {
                 continue;
             }
             if dry_run {
@@ -130,14 +135,26 @@ impl Kustomization<'_> {
         Ok(objects)
     }
 
-    fn is_due(&self, object: &Object, live: Option<&Value>, is_as_before: bool) -> Result<bool> {
+    /// One that a release gives up is taken from it here, since that release may be waiting for this Kustomization.
+    fn is_due(
+        &self,
+        object: &Object,
+        live: Option<&Value>,
+        is_as_before: bool,
+        is_given_up: IsGivenUp,
+    ) -> Result<bool> {
         self.api.guard().check()?;
         let Some(live) = live else { return Ok(true) };
         if is_exempt(live) || is_marked(&object.body, "ssa", "IfNotPresent") {
             return Ok(false);
         }
-        if !self.inventories.settings.take_ownership {
-            check_unowned(object, live)?;
+        let settings = self.inventories.settings;
+        match check_unowned(object, live) {
+            Err(_) if is_given_up(live) => {
+                return if settings.dry_run { Ok(true) } else { disown(&self.api, live).map(|()| true) };
+            }
+            Err(error) if !settings.take_ownership => return Err(error),
+            _ => {}
         }
         // What the server refuses to try, it will refuse to apply, and that is where `force` comes in.
         Ok(!is_as_before || !matches!(object.departure(&self.api, Manager::FORESAIL, live), Ok(None)))
@@ -223,6 +240,8 @@ fn entry_of(object: &Object) -> Entry {
         digest: digest(&object.body.to_string()),
         has_secrets: object.source.has_secrets(),
         secret_names: secret_names(&object.source).into_iter().map(str::to_owned).collect(),
+        is_kept: is_kept(&object.body),
+        gone_among: None,
     }
 }
 

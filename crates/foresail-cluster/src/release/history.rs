@@ -70,6 +70,9 @@ pub(crate) struct Stamp {
     pub action: Action,
     /// Whether it is marked as failed through no fault of its own, and is to be taken up again.
     pub is_interrupted: bool,
+    /// Whether what interrupted it was a refusal by the API server.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_refused: bool,
     /// Whether objects other than Secrets may hold secrets.
     pub has_secrets: bool,
     pub provenance: Provenance,
@@ -78,7 +81,7 @@ pub(crate) struct Stamp {
 impl Default for Stamp {
     fn default() -> Self {
         let (inputs, action, provenance) = Default::default();
-        Self { inputs, action, is_interrupted: false, has_secrets: true, provenance }
+        Self { inputs, action, is_interrupted: false, is_refused: false, has_secrets: true, provenance }
     }
 }
 
@@ -93,10 +96,16 @@ pub(crate) struct Provenance {
     pub target_namespace: String,
     /// What applied the HelmRelease, and what applied that.
     pub owners: Vec<Link>,
-    /// Whether it was suspended, or marked to be kept.
+    /// Whether it was suspended or marked to be kept, or its owners have orphaned it.
     pub is_kept: bool,
     pub service_account: Option<String>,
     pub removal: Removal,
+    /// The release's name and namespaces, as far as they were made from secrets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub secret_names: Vec<String>,
+    /// How many releases there were when it left git, if more than the limit left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gone_among: Option<usize>,
 }
 
 impl Provenance {
@@ -119,6 +128,9 @@ pub(crate) struct Failures {
     /// Whether its objects were applied, and only did not become ready.
     pub is_unready: bool,
     pub owes_remedy: bool,
+    /// Whose they are, once no revision is left to say so.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -198,6 +210,13 @@ impl History {
         Some(&self.current()?.stamp.as_ref()?.provenance)
     }
 
+    /// The names that any of its records knows to be made from secrets.
+    pub(crate) fn secret_names(&self) -> impl Iterator<Item = &String> {
+        let stamped = self.revisions.iter().flat_map(|revision| &revision.stamp).map(|stamp| &stamp.provenance);
+        let counted = self.failures.iter().flat_map(|failures| &failures.provenance);
+        stamped.chain(counted).flat_map(|provenance| &provenance.secret_names)
+    }
+
     fn since_uninstall(&self) -> &[Revision] {
         self.revisions.rsplit(|revision| revision.status == Status::Uninstalled).next().unwrap_or_default()
     }
@@ -239,7 +258,7 @@ pub(super) mod tests {
                 action: Action::Upgrade,
                 is_interrupted: inputs.ends_with('!'),
                 has_secrets: false,
-                provenance: Provenance::default(),
+                ..Stamp::default()
             });
             Revision { number, status: Status::parse(status), stamp, created: None }
         };

@@ -56,6 +56,17 @@ pub(super) fn forget_runs(content: &mut Value) {
     entries.filter(|entry| entry.is_object()).for_each(|entry| entry["last_run"] = json!({"phase": ""}));
 }
 
+/// Makes the hooks that have run for the record `earlier` count as having run for `content`.
+pub(super) fn inherit_runs(content: &mut Value, earlier: &Value) {
+    let mut unmatched: Vec<&Value> = items(&earlier["hooks"]).iter().collect();
+    for entry in content.get_mut("hooks").and_then(Value::as_array_mut).into_iter().flatten() {
+        let is_same = |other: &&Value| ["path", "kind", "name"].iter().all(|field| other[field] == entry[field]);
+        if let Some(at) = unmatched.iter().position(is_same) {
+            entry["last_run"] = unmatched.remove(at)["last_run"].clone();
+        }
+    }
+}
+
 pub(super) fn runs_at(entry: &Value, event: HookEvent) -> bool {
     items(&entry["events"]).iter().any(|name| name == event.as_str())
 }

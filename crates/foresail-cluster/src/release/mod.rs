@@ -20,12 +20,11 @@ use foresail_engine::ObjectKey;
 use foresail_engine::live::Resolved;
 #[cfg(test)]
 pub(crate) use history::Stamp;
-use history::Status;
 pub(crate) use history::{Address, Failures, History, Provenance};
 use leftovers::IsWantedElsewhere;
 pub(crate) use leftovers::Leftovers;
 use manifest::Manifest;
-pub(crate) use ownership::{Claims, Owner, check_unowned, is_kept};
+pub(crate) use ownership::{Claims, IsGivenUp, Owner, check_unowned, disown, is_kept};
 pub(crate) use policy::{Action, Policy, duration};
 use policy::{Remedy, Retries};
 use rollout::Rollout;
@@ -55,6 +54,7 @@ pub(crate) struct Release<'a> {
     pub storage: Storage<'a>,
     pub provenance: Provenance,
     pub is_wanted_elsewhere: IsWantedElsewhere<'a>,
+    pub is_given_up: IsGivenUp<'a>,
 }
 
 impl Release<'_> {
@@ -63,15 +63,14 @@ impl Release<'_> {
         if self.next(history) != Step::Keep {
             *history = self.storage.history()?;
         }
-        if self.context.settings.retry {
+        let retries = self.context.settings.retry;
+        if retries {
             history.failures.iter_mut().for_each(|failures| failures.attempt.clear());
-            // What was refused is rendered anew, in case the cluster has changed what the chart gives.
-            let failed = history.revisions.last_mut().filter(|latest| latest.status == Status::Failed);
-            failed.into_iter().flat_map(|failed| &mut failed.stamp).for_each(|stamp| stamp.inputs.clear());
         }
         let mut has_tried = false;
         loop {
             let step = self.next(history);
+            let step = if retries && !has_tried { step::retried(step, history) } else { step };
             let mut rollout = match step {
                 Step::Keep => return self.keep(history),
                 Step::Remediate(_) if self.context.settings.dry_run => return Ok(self.failed(history, false)),
@@ -172,6 +171,7 @@ impl Release<'_> {
             message: message[..message.floor_char_boundary(MAX_MESSAGE)].to_owned(),
             is_unready: matches!(error, Error::TimedOut { .. } | Error::Unhealthy(_)),
             owes_remedy,
+            provenance: Some(self.provenance.clone()),
         }))?;
         rollout.abandon(&error, false).map(|()| None)
     }
@@ -253,7 +253,8 @@ impl Release<'_> {
         Ok(outcome)
     }
 
-    fn preview_new(&self, history: &History, action: Action) -> Result<Outcome> {
+    /// What a dry run shows for a new revision.
+    pub(crate) fn preview_new(&self, history: &History, action: Action) -> Result<Outcome> {
         let package = self.render(history, action)?;
         let crds = prerequisites::crd_changes(self.storage.api, &package.crds, self.policy().crds(action))?;
         self.preview(&self.rollout_of(history, action, &package)?, crds)

@@ -15,6 +15,9 @@ const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 const NAME: &str = "meta.helm.sh/release-name";
 const NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
+/// Whether git takes an object of the cluster away from the release that has it.
+pub(crate) type IsGivenUp<'a> = &'a dyn Fn(&Value) -> bool;
+
 /// A release as its objects name it: by its target namespace.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Owner {
@@ -23,7 +26,7 @@ pub(crate) struct Owner {
 }
 
 impl Owner {
-    pub(super) fn of(live: &Value) -> Option<Self> {
+    pub(crate) fn of(live: &Value) -> Option<Self> {
         let (namespace, name) = (annotation(live, NAMESPACE).to_owned(), annotation(live, NAME).to_owned());
         (!name.is_empty()).then_some(Self { namespace, name })
     }
@@ -39,11 +42,11 @@ impl Owner {
         Self::of(live).as_ref() == Some(self) && !is_kept(live)
     }
 
-    /// Fails if `live` is another release's, or nobody's and not to be adopted.
-    pub(super) fn check(&self, object: &Object, live: &Value, adopts: bool) -> Result<()> {
+    /// Fails if `live` stays another release's, or is free and not to be adopted.
+    pub(super) fn check(&self, object: &Object, live: &Value, adopts: bool, is_given_up: IsGivenUp) -> Result<()> {
         match Self::of(live) {
-            Some(other) if other != *self => Err(other.has(object)),
-            Some(_) if label(live, MANAGED_BY) == "Helm" => Ok(()),
+            Some(other) if other != *self && !is_given_up(live) => Err(other.has(object)),
+            Some(owner) if owner == *self && label(live, MANAGED_BY) == "Helm" => Ok(()),
             _ if adopts => Ok(()),
             _ => Err(Error::Invalid(format!("{} exists, and `disableTakeOwnership` is set", object.describe()))),
         }
@@ -63,13 +66,19 @@ pub(crate) fn check_unowned(object: &Object, live: &Value) -> Result<()> {
 }
 
 /// Makes an object nobody's, if it still belongs to the release that it did when it was `seen`.
-pub(super) fn disown(api: &Api, seen: &Value) -> Result<()> {
+pub(crate) fn disown(api: &Api, seen: &Value) -> Result<()> {
     api.guard().check()?;
     let reference = Reference::of(seen);
     let Some(live) = api.get(&reference)?.filter(|live| Owner::of(live) == Owner::of(seen)) else { return Ok(()) };
     let (version, annotations) = (&live["metadata"]["resourceVersion"], json!({NAME: null, NAMESPACE: null}));
     let patch = json!({"metadata": {"resourceVersion": version, "annotations": annotations}});
-    api.merge(&reference, &patch, Manager::HELM.name).map(drop)
+    match api.merge(&reference, &patch, Manager::HELM.name) {
+        // Its next owner may have been quicker.
+        Err(error) if error.code() == Some(409) => {
+            api.get(&reference)?.filter(|live| Owner::of(live) == Owner::of(seen)).map_or(Ok(()), |_| Err(error))
+        }
+        other => other.map(drop),
+    }
 }
 
 pub(crate) fn is_kept(object: &Value) -> bool {

@@ -1,5 +1,7 @@
 //! Finding out what a release would do, before something is done that can't be taken back.
 
+use serde_json::Value;
+
 use super::history::History;
 use super::manifest::Manifest;
 use super::ownership::Owner;
@@ -7,20 +9,21 @@ use super::step::Step;
 use super::{Action, Release, prerequisites};
 use crate::api::Reference;
 use crate::error::{Error, Result};
+use crate::json::items;
 use crate::objects::{Manager, Object};
 
 impl Release<'_> {
     /// The objects of the revision that it is due for; none if it is as git says.
-    pub(crate) fn coming_objects(&self, history: &History) -> Result<Vec<Object>> {
+    pub(crate) fn coming_objects(&self, history: &History) -> Result<Option<Vec<Object>>> {
         if self.next(history) == Step::Keep {
-            return Ok(Vec::new());
+            return Ok(None);
         }
         let action = if history.current().is_some() { Action::Upgrade } else { Action::Install };
-        Ok(Manifest::rendered(self.storage.api, self.owner(), &self.render(history, action)?)?.objects)
+        Ok(Some(Manifest::rendered(self.storage.api, self.owner(), &self.render(history, action)?)?.objects))
     }
 
-    /// Fails if the API server would refuse an install once the release `leaving` is uninstalled.
-    pub(crate) fn check_installable(&self, leaving: &Owner) -> Result<()> {
+    /// Fails if the API server would refuse an install once the release `leaving` and its objects `going` are gone.
+    pub(crate) fn check_installable(&self, leaving: &Owner, going: &[Value]) -> Result<()> {
         let (api, policy) = (self.storage.api, self.policy());
         let package = self.render(&History::default(), Action::Install)?;
         let Manifest { owner, objects, .. } = Manifest::rendered(api, self.owner(), &package)?;
@@ -35,7 +38,7 @@ impl Release<'_> {
             let (live, Reference { kind, namespace, .. }) = (object.live(api)?, &object.reference);
             let is_leaving = live.as_ref().is_some_and(|live| leaving.may_delete(live));
             if let Some(live) = live.filter(|_| !is_leaving && !self.context.settings.take_ownership) {
-                owner.check(object, &live, policy.adopts(Action::Install))?;
+                owner.check(object, &live, policy.adopts(Action::Install), self.is_given_up)?;
             }
             let will_pass = |error: &Error| match error {
                 Error::UnknownKind { .. } => objects.iter().chain(&crds).any(|own| own.defines(kind)),
@@ -44,7 +47,8 @@ impl Release<'_> {
                 }
                 _ => error.is_premature() || (is_leaving && error.is_about_immutable_field()),
             };
-            object.try_apply(api, Manager::HELM).err().filter(|error| !will_pass(error)).map_or(Ok(()), Err)?;
+            let refusal = without_allocations(object, going).try_apply(api, Manager::HELM).err();
+            refusal.filter(|error| !will_pass(error)).map_or(Ok(()), Err)?;
         }
         Ok(())
     }
@@ -66,4 +70,27 @@ impl Release<'_> {
             None => Ok(()),
         }
     }
+}
+
+/// `object` without its claims to the node ports and addresses that the Services among `going` will set free.
+fn without_allocations(object: &Object, going: &[Value]) -> Object {
+    let mut freed = Vec::new();
+    for spec in going.iter().filter(|live| Reference::of(live).is("", "Service")).map(|live| &live["spec"]) {
+        freed.extend(items(&spec["ports"]).iter().map(|port| &port["nodePort"]));
+        freed.extend(items(&spec["clusterIPs"]).iter().filter(|address| *address != "None"));
+        freed.push(&spec["healthCheckNodePort"]);
+    }
+    let is_freed = |claim: &Value| freed.contains(&claim) || items(claim).iter().any(|one| freed.contains(&one));
+    let withdraw = |holder: &mut Value, fields: &[&str]| {
+        if let Some(holder) = holder.as_object_mut() {
+            holder.retain(|field, claim| !(fields.contains(&field.as_str()) && is_freed(claim)));
+        }
+    };
+    let mut object = object.clone();
+    if let Some(spec) = object.body.get_mut("spec").filter(|_| object.reference.is("", "Service")) {
+        withdraw(spec, &["clusterIP", "clusterIPs", "healthCheckNodePort"]);
+        let ports = spec.get_mut("ports").and_then(Value::as_array_mut);
+        ports.into_iter().flatten().for_each(|port| withdraw(port, &["nodePort"]));
+    }
+    object
 }

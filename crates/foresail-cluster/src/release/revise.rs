@@ -70,10 +70,10 @@ impl Release<'_> {
     }
 
     fn stamp(&self, inputs: &str, action: Action, has_secrets: bool) -> Stamp {
-        Stamp { inputs: inputs.into(), action, is_interrupted: false, has_secrets, provenance: self.provenance.clone() }
+        Stamp { inputs: inputs.into(), action, has_secrets, provenance: self.provenance.clone(), ..Stamp::default() }
     }
 
-    fn pending(&self, history: &History, content: serde_json::Value, stamp: Stamp) -> Result<Record> {
+    fn pending(&self, history: &History, mut content: serde_json::Value, stamp: Stamp) -> Result<Record> {
         let previous = history.current().map(|current| self.storage.read(current.number)).transpose()?;
         // An object's owner includes the target namespace, so this would be another release under the same record.
         if let Some(previous) =
@@ -83,6 +83,10 @@ impl Release<'_> {
             return Err(Error::Invalid(format!(
                 "the release {address} is installed in `{namespace}`; uninstall it first"
             )));
+        }
+        // An install that is rendered anew goes on where it stopped: a hook may have made a password that is in use.
+        if let Some(previous) = previous.as_ref().filter(|_| stamp.action == Action::Install) {
+            hooks::inherit_runs(&mut content, &previous.content);
         }
         Ok(Record::new(content, next_number(history), stamp, previous.as_ref()))
     }
@@ -98,7 +102,7 @@ impl Release<'_> {
         let (is_wanted_elsewhere, live) = (self.is_wanted_elsewhere, Vec::new());
         let mut rollout =
             Rollout { context, storage, policy, is_wanted_elsewhere, history, action, record, manifest, live };
-        rollout.inspect().map(|()| rollout)
+        rollout.inspect(self.is_given_up).map(|()| rollout)
     }
 }
 

@@ -8,6 +8,7 @@ use super::history::{History, Status};
 use super::hooks::{Run, runs_at};
 use super::leftovers::{IsWantedElsewhere, Leftovers};
 use super::manifest::Manifest;
+use super::ownership::{IsGivenUp, Owner};
 use super::policy::{Action, Policy};
 use super::record::Record;
 use super::storage::Storage;
@@ -32,7 +33,10 @@ pub(super) struct Rollout<'a> {
 
 impl Rollout<'_> {
     /// Fails for what can be known before anything is written: an unknown kind, or another release's object.
-    pub(super) fn inspect(&mut self) -> Result<()> {
+    pub(super) fn inspect(&mut self, is_given_up: IsGivenUp) -> Result<()> {
+        if self.action == Action::Rollback && !self.context.settings.take_ownership {
+            self.leave_out_adopted()?;
+        }
         let (api, Manifest { owner, objects, hooks }) = (self.storage.api, &self.manifest);
         let runs_hooks = self.policy.manner(self.action).runs_hooks;
         let is_due = |entry: &Value| runs_hooks && events(self.action).iter().any(|event| runs_at(entry, *event));
@@ -50,12 +54,23 @@ impl Rollout<'_> {
             return Ok(());
         }
         for (object, live) in objects.iter().zip(&self.live) {
-            live.iter().try_for_each(|live| owner.check(object, live, self.policy.adopts(self.action)))?;
+            live.iter().try_for_each(|live| owner.check(object, live, self.policy.adopts(self.action), is_given_up))?;
         }
         for hook in &hooks {
-            hook.live(api)?.iter().try_for_each(|live| owner.check(hook, live, true))?;
+            hook.live(api)?.iter().try_for_each(|live| owner.check(hook, live, true, is_given_up))?;
         }
         self.context.claims.claim(owner, objects)
+    }
+
+    /// What the failed revision gave up may be another release's by now, which must not keep the rest from going back.
+    fn leave_out_adopted(&mut self) -> Result<()> {
+        for object in std::mem::take(&mut self.manifest.objects) {
+            let holder = object.live(self.storage.api)?.as_ref().and_then(Owner::of);
+            if holder.is_none_or(|holder| holder == self.manifest.owner) {
+                self.manifest.objects.push(object);
+            }
+        }
+        Ok(())
     }
 
     /// Stores the revision as pending.
@@ -68,7 +83,9 @@ impl Rollout<'_> {
         if matches!(self.record.revision.status, Status::Pending(_)) {
             return Ok(());
         }
-        self.record.revision.stamp.iter_mut().for_each(|stamp| stamp.is_interrupted = false);
+        if let Some(stamp) = &mut self.record.revision.stamp {
+            (stamp.is_interrupted, stamp.is_refused) = (false, false);
+        }
         self.record.set_status(Status::Pending(self.action), None);
         self.storage.update(&self.record)
     }
@@ -97,7 +114,9 @@ impl Rollout<'_> {
     pub(super) fn abandon(&mut self, error: &Error, is_interrupted: bool) -> Result<()> {
         let (name, action) = (&self.storage.address.name, self.action.as_str());
         let description = format!("{} of {name} failed: {error}", action[..1].to_uppercase() + &action[1..]);
-        self.record.revision.stamp.iter_mut().for_each(|stamp| stamp.is_interrupted = is_interrupted);
+        if let Some(stamp) = &mut self.record.revision.stamp {
+            (stamp.is_interrupted, stamp.is_refused) = (is_interrupted, is_interrupted && !error.is_passing());
+        }
         self.record.set_status(Status::Failed, Some(&description));
         self.storage.update(&self.record)?;
         if is_interrupted {

@@ -42,6 +42,15 @@ pub(super) fn next(history: &History, inputs: &str, failures: Option<&Failures>,
     }
 }
 
+/// `step` under `--retry`. What was refused is rendered anew, in case the cluster has changed what the chart gives.
+pub(super) fn retried(step: Step, history: &History) -> Step {
+    let is_refused = history.latest().and_then(|latest| latest.stamp.as_ref()).is_some_and(|stamp| stamp.is_refused);
+    match step {
+        Step::Resume(action) if is_refused && action != Action::Rollback => Step::Deploy(action),
+        step => step,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use Action::{Install, Upgrade};
@@ -53,10 +62,7 @@ mod tests {
     #[test]
     fn every_state_has_its_step() {
         let spec = foresail_yaml::helm::parse("upgrade: {remediation: {retries: 1}}", None).unwrap();
-        let failed = |action, count, owes_remedy| {
-            let (attempt, message) = Default::default();
-            Some(Failures { attempt, count, action, revision: 0, message, is_unready: false, owes_remedy })
-        };
+        let failed = |action, count, owes_remedy| Some(Failures { count, action, owes_remedy, ..Failures::default() });
         let cases = [
             ("", None, Deploy(Install)),
             ("uninstalled:new", None, Deploy(Install)),

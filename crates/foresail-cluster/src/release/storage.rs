@@ -109,7 +109,7 @@ impl Storage<'_> {
         self.api.merge(&self.revision(*number), &patch, MANAGER).map(drop)
     }
 
-    pub(super) fn set_failures(&self, failures: Option<&Failures>) -> Result<()> {
+    pub(crate) fn set_failures(&self, failures: Option<&Failures>) -> Result<()> {
         let Address { namespace, name } = self.address;
         let secret = self.secret(&format!("foresail.failures.{name}"));
         let Some(failures) = failures else { return self.api.delete(&secret, None, "Background") };

@@ -3,6 +3,7 @@
 mod admission;
 mod events;
 mod flux;
+mod masking;
 mod moves;
 mod order;
 mod protection;
@@ -14,7 +15,7 @@ mod tasks;
 mod walk;
 mod wanted;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
 
@@ -56,10 +57,13 @@ struct Run<'a> {
     stored: Stored,
     inventories: &'a Inventories<'a>,
     wanted: OnceLock<wanted::Wanted>,
+    retained: wanted::Retained,
     context: Context<'a>,
     /// The faults that lie between objects.
     diagnostics: Vec<Diagnostic>,
     outcomes: Mutex<BTreeMap<ObjectKey, Outcome>>,
+    /// What this process has taken its turn with, and found nothing in the way of. It is known once all turns are over.
+    applied: BTreeSet<ObjectKey>,
 }
 
 /// Makes the cluster as git says. Unless it is a dry run, it must be called within [`with_lease`](crate::with_lease).
@@ -72,7 +76,11 @@ pub fn reconcile(
     subject: Subject,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Report, RunError> {
-    walk_and_apply(api, settings, subject, progress).map_err(RunError)
+    let masked = |news: Progress| match news {
+        Progress::Step(key, step) => progress(Progress::Step(key, &api.secret_names().hide(step))),
+        news => progress(news),
+    };
+    walk_and_apply(api, settings, subject, &masked).map_err(RunError)
 }
 
 fn walk_and_apply(
@@ -112,12 +120,15 @@ fn walk_and_apply(
             stored,
             inventories: &inventories,
             wanted: OnceLock::new(),
+            retained: Mutex::default(),
             context: Context { settings, kube_version: kube_version.clone(), claims: Default::default(), progress },
             diagnostics: cluster.diagnostics(),
             outcomes: Mutex::new(outcomes),
+            applied: BTreeSet::new(),
         };
+        run.learn_secret_names();
         run.note_protection();
-        run.apply();
+        run.applied = run.apply();
         // A Secret that a release or its operator has just made may be what a Kustomization lacked.
         let may_get_further = walks < MAX_WALKS && run.has_changed_anything() && !lacking.is_empty();
         let Some(next) = may_get_further.then(walk).filter(|next| starved(next) != lacking) else {
@@ -153,7 +164,7 @@ impl Run<'_> {
         self.settings.shard.is_none_or(|shard| shard.index == 0)
     }
 
-    fn apply(&self) {
+    fn apply(&self) -> BTreeSet<ObjectKey> {
         let order = Order::of(self.walk);
         let needed = order.needed(|key| self.share(key) == Share::Own);
         self.walk.cluster.prefetch(|id| {
@@ -168,6 +179,11 @@ impl Run<'_> {
                 None => self.task(&order, turn),
             }
         });
+        let passed = order.tasks.iter().zip(&verdicts).filter(|(_, verdict)| **verdict == Some(Ok(())));
+        let applied = passed
+            .filter(|((key, phase), _)| *phase == Phase::Apply && self.share(key) == Share::Own)
+            .map(|((key, _), _)| (*key).clone())
+            .collect();
         for ((key, _), verdict) in order.tasks.iter().zip(verdicts).filter(|((key, _), _)| self.is_reported(key)) {
             let reason =
                 verdict.map_or(Some("it is in a cycle of `dependsOn`, or waits for one".to_owned()), Result::err);
@@ -175,6 +191,7 @@ impl Run<'_> {
                 self.conclude(Outcome::new(key, Effect::Failed, reason));
             }
         }
+        applied
     }
 
     fn task(&self, order: &Order, turn: &Turn) -> Option<Verdict> {
@@ -206,6 +223,7 @@ impl Run<'_> {
     }
 
     fn conclude(&self, mut outcome: Outcome) {
+        self.mask(&mut outcome);
         (self.context.progress)(Progress::Finished(&outcome));
         if !self.settings.dry_run {
             events::record(self.api, &outcome);
@@ -230,7 +248,8 @@ impl Run<'_> {
     fn finish(&self) -> Report {
         let halt = || if let Err(Error::Halted(halt)) = self.api.guard().check() { Some(halt) } else { None };
         let prunes = self.settings.prune && self.leads() && halt().is_none();
-        let prune_refusal = prunes.then(|| self.prune()).and_then(Result::err).map(|error| error.to_string());
+        let prune_refusal = prunes.then(|| self.prune()).and_then(Result::err);
+        let prune_refusal = prune_refusal.map(|error| self.api.secret_names().hide(&error.to_string()));
         // The reason why a Kustomization failed is its outcome's message already.
         let built = self
             .walk

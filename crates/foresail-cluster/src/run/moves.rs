@@ -3,7 +3,7 @@
 use super::Run;
 use super::stored::Made;
 use crate::error::{Error, Result};
-use crate::release::{History, Release, Storage};
+use crate::release::{Action, History, Leftovers, Release, Storage};
 use crate::{Effect, ObjectChange, Outcome, Progress};
 
 impl Run<'_> {
@@ -19,7 +19,8 @@ impl Run<'_> {
         };
         let storage = Storage { api: release.storage.api, address: earlier.address };
         if self.settings.dry_run {
-            return Release { storage, ..release }.reconcile(&mut earlier.history.clone());
+            let outcome = Release { storage, ..release }.preview_new(earlier.history, Action::Upgrade)?;
+            return Ok(Outcome { message: format!("its records move from {}", earlier.address), ..outcome });
         }
         (self.context.progress)(Progress::Step(release.key, &format!("move the records of {}", earlier.address)));
         release.storage.take_over(&storage)?;
@@ -55,7 +56,9 @@ impl Run<'_> {
                 return Err(refusal("must be uninstalled first: by `helm`, or by `--prune`"));
             }
             self.check_prunable()?;
-            release.check_installable(&stray.mark()).map_err(|error| match error {
+            let old = Storage { api: &self.api_for(&stray.key, &stray), address: stray.address };
+            let going = Leftovers::find(&old, stray.history, &[], &|_| false)?.doomed;
+            release.check_installable(&stray.mark(), &going).map_err(|error| match error {
                 Error::Halted(_) => error,
                 _ => refusal(&format!("stays, since the new one can't be installed: {error}")),
             })?;

@@ -1,12 +1,15 @@
 //! What keeps something from being pruned. It is stored at the start of every run, whatever becomes of the release or
 //! the Kustomization, since git may not have it any more when it is needed.
 
-use foresail_engine::{Kind, ObjectKey};
+use std::collections::HashMap;
+
+use foresail_engine::{Kind, ObjectKey, Status};
 use serde_json::json;
 
 use super::Run;
 use super::flux::Restraint;
 use crate::Outcome;
+use crate::api::Identity;
 use crate::error::Result;
 use crate::guard::lock;
 use crate::json::from_node;
@@ -14,17 +17,23 @@ use crate::kustomization::{self, Inventory};
 use crate::lineage::{self, Link};
 use crate::release::{self, Address, History, Policy, Provenance, Storage};
 
+/// The objects that the Kustomizations in git hold, and whether each asks to be kept.
+pub(super) type Held = HashMap<Identity, bool>;
+
 impl Run<'_> {
     pub(super) fn provenance(&self, key: &ObjectKey) -> Provenance {
+        let target_namespace = self.walk.mark(&key.id).namespace;
         Provenance {
+            secret_names: self.secret_names(key, &self.walk.address(&key.id), &target_namespace),
             installation: self.inventories.installation.to_owned(),
             namespace: key.id.namespace.to_string(),
             name: key.id.name.to_string(),
-            target_namespace: self.walk.mark(&key.id).namespace,
+            target_namespace,
             owners: self.walk.cluster.owners(key).map(|owner| self.link(owner)).collect(),
             is_kept: self.is_marked(key),
             service_account: self.service_account(key),
             removal: Policy(&self.walk.object(key)["spec"]).removal(),
+            gone_among: None,
         }
     }
 
@@ -43,13 +52,40 @@ impl Run<'_> {
         lineage::deletion_reaches(&owners, |key| self.walk.has(key)) && !owners.iter().filter_map(Link::key).any(hides)
     }
 
+    /// The nearest of `owners` that git still has: the one whose turn it is to delete.
+    pub(super) fn survivor(&self, owners: &[Link]) -> Option<ObjectKey> {
+        owners[lineage::survivor(owners, |key| self.walk.has(key))?].key()
+    }
+
+    /// Whether the walk has seen all that is left of `owners`, so that what it lacks of theirs is really gone.
+    pub(super) fn is_in_sight(&self, owners: &[Link]) -> bool {
+        self.survivor(owners).is_some_and(|key| match self.walk.built.get(&key) {
+            Some(built) => built.status == Status::Rendered,
+            None => self.walk.cluster.has_seen_into(&key.id),
+        })
+    }
+
+    /// Whether `owners` leave behind what has gone from git. That is stored with the orphan itself, since an owner
+    /// may change its mind, and its name may be used again.
+    fn orphans(&self, owners: &[Link]) -> bool {
+        self.is_in_sight(owners) && !lineage::deletion_reaches(owners, |key| self.walk.has(key))
+    }
+
+    fn held(&self) -> Held {
+        // A Kustomization whose objects can't be read fails in its turn.
+        let built = self.walk.built.values().filter(|_| !self.stored.inventories.is_empty());
+        let objects = built.flat_map(|built| kustomization::all_objects(self.api, built).unwrap_or_default());
+        objects.map(|object| (object.reference.identity(), kustomization::is_kept(&object.body))).collect()
+    }
+
     pub(super) fn note_protection(&mut self) {
+        let held = self.held();
         let (mut histories, mut inventories) =
             (self.stored.histories.take(), std::mem::take(&mut self.stored.inventories));
         let of_releases =
             histories.iter_mut().flatten().filter_map(|(address, history)| self.note_release(address, history).err());
         let of_inventories = inventories.iter_mut().filter_map(|(key, inventory)| {
-            self.note_inventory(key, inventory).err().map(|error| Box::new(Outcome::of_error(key, error)))
+            self.note_inventory(key, inventory, &held).err().map(|error| Box::new(Outcome::of_error(key, error)))
         });
         // What has left git may have lost its account too, and must not fail every run for that.
         of_releases
@@ -57,6 +93,7 @@ impl Run<'_> {
             .filter(|failure| self.walk.has(&failure.key))
             .for_each(|failure| self.conclude(*failure));
         (self.stored.histories, self.stored.inventories) = (histories, inventories);
+        self.note_excess(&held);
     }
 
     pub(super) fn note_release(
@@ -71,14 +108,20 @@ impl Run<'_> {
         if !self.notes(&key) || (!self.walk.has(&key) && self.may_be_newer(&made)) {
             return Ok(());
         }
-        let (api, noted) = (self.api_for(&key, &made), self.noted(&key, made.provenance.clone()));
+        let (api, noted) = (self.api_for(&key, &made), self.noted(&key, address, made.provenance.clone()));
         let stored = noted.and_then(|noted| Storage { api: &api, address }.restamp(history, noted));
         stored.map_err(|error| Outcome::of_error(&key, error).into())
     }
 
-    fn noted(&self, key: &ObjectKey, stored: Provenance) -> Result<Provenance> {
+    fn noted(&self, key: &ObjectKey, address: &Address, mut stored: Provenance) -> Result<Provenance> {
         if !self.walk.has(key) {
-            return Ok(Provenance { owners: self.refreshed(&stored.owners), ..stored });
+            let owners = self.refreshed(&stored.owners);
+            return Ok(Provenance { is_kept: stored.is_kept || self.orphans(&owners), owners, ..stored });
+        }
+        for name in self.secret_names(key, address, &stored.target_namespace) {
+            if !stored.secret_names.contains(&name) {
+                stored.secret_names.push(name);
+            }
         }
         let Provenance { owners, is_kept, removal, .. } = self.provenance(key);
         Ok(match self.restraint(key)? {
@@ -88,13 +131,17 @@ impl Run<'_> {
         })
     }
 
-    fn note_inventory(&self, key: &ObjectKey, inventory: &mut Inventory) -> Result<()> {
-        let owners = self.refreshed(&inventory.owners);
-        if !self.notes(key) || owners == inventory.owners {
+    fn note_inventory(&self, key: &ObjectKey, inventory: &mut Inventory, held: &Held) -> Result<()> {
+        if !self.notes(key) {
             return Ok(());
         }
-        inventory.owners = owners;
-        self.inventories.set(key, inventory)
+        let before = inventory.clone();
+        inventory.owners = self.refreshed(&before.owners);
+        let is_orphaned = !self.walk.has(key) && self.orphans(&inventory.owners);
+        for entry in &mut inventory.objects {
+            entry.is_kept |= is_orphaned || held.get(&entry.reference.identity()) == Some(&true);
+        }
+        if *inventory == before { Ok(()) } else { self.inventories.set(key, inventory) }
     }
 
     fn notes(&self, key: &ObjectKey) -> bool {

@@ -74,7 +74,9 @@ impl Run<'_> {
         let resolved = self.walk.cluster.resolve_live(&key.id)?;
         let (context, provenance) = (&self.context, self.provenance(key));
         let is_wanted_elsewhere = &|live: &Value| self.wanted_by(live, key).is_some();
-        let release = Release { context, key, resolved: &resolved, storage, provenance, is_wanted_elsewhere };
+        let is_given_up = &|live: &Value| self.is_given_up(live);
+        let release =
+            Release { context, key, resolved: &resolved, storage, provenance, is_wanted_elsewhere, is_given_up };
         if self.share(key) == Share::OtherShard {
             let timeout =
                 release.policy().manner(Action::Install).timeout.max(release.policy().manner(Action::Upgrade).timeout);
@@ -129,7 +131,7 @@ impl Run<'_> {
             service_account: self.service_account(key),
             objects: Vec::new(),
         };
-        kustomization.apply(self.stored.inventories.get(key), heading).map(End::of)
+        kustomization.apply(self.stored.inventories.get(key), heading, &|live| self.is_given_up(live)).map(End::of)
     }
 
     fn health(&self, key: &ObjectKey, turn: &Turn) -> Result<End> {

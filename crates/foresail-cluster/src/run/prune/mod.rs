@@ -1,14 +1,17 @@
-//! Deleting what this installation made and git no longer has. It judges by the whole walk.
+//! Deleting what this installation made and git no longer has. What is gone is judged by the whole walk.
 
+mod limit;
 mod releases;
 mod sweeps;
 
 use foresail_engine::{Code, Diagnostic, Kustomization, ObjectKey, Severity, Status};
 
-use super::{Run, schedule};
+use super::stored::Made;
+use super::{Run, Share, schedule};
 use crate::error::{Error, Result};
 use crate::guard::lock;
 use crate::kustomization::unknown_flux_object;
+use crate::lineage::Link;
 use crate::{Effect, ObjectChange, Outcome};
 
 impl Run<'_> {
@@ -17,20 +20,27 @@ impl Run<'_> {
         if self.stored.histories.is_none() {
             return Err(Error::Invalid("its account may not list Secrets in all namespaces".into()));
         }
-        let (mut strays, mut moved, sweeps) = (Vec::new(), Vec::new(), self.sweeps()?);
+        self.forget_failures();
+        let (mut strays, mut moved, mut sweeps) = (Vec::new(), Vec::new(), self.sweeps()?);
         for stray in self.all_made().filter(|made| self.is_stray(made)) {
             match self.heir(&stray) {
                 Some(heir) => moved.push((stray, heir)),
                 None => strays.extend((!self.walk.has(&stray.key)).then_some(stray)),
             }
         }
-        if strays.is_empty() && moved.is_empty() && sweeps.is_empty() {
+        let is_named = |owners: &[Link]| self.survivor(owners).is_some_and(|key| self.share(&key) != Share::Nobody);
+        let has_strays = strays.iter().any(|stray| is_named(&stray.provenance.owners));
+        if !has_strays && moved.is_empty() && !sweeps.iter().any(|sweep| is_named(&sweep.remaining.owners)) {
             return Ok(());
         }
         self.check_prunable()?;
-        let known = self.stored.inventories.values().map(|inventory| inventory.objects.len()).sum();
-        self.check_share(sweeps.iter().map(|sweep| sweep.doomed.len()).sum(), known, "objects of Kustomizations")?;
+        self.check_object_limit(&sweeps.iter().flat_map(|sweep| sweep.gone_among.clone()).collect::<Vec<_>>())?;
 
+        let (strays, waiting): (Vec<_>, Vec<_>) =
+            strays.into_iter().partition(|stray| self.is_applied(&stray.provenance.owners));
+        waiting.iter().for_each(|stray| self.tell_waiting(stray));
+        sweeps
+            .retain(|sweep| self.is_applied(&sweep.remaining.owners) && (waiting.is_empty() || !sweep.takes_others()));
         for (stray, heir) in &moved {
             if let Err(error) = self.forget(stray, heir) {
                 self.conclude(pruned(&stray.key, "", Err(error)));
@@ -66,18 +76,24 @@ impl Run<'_> {
         if let Some(gap) = gap.or_else(|| self.walk.built.values().find_map(|built| lost_object(built))) {
             return Err(Error::Invalid(format!("the walk is not whole, so nothing is pruned: {gap}")));
         }
-        let doomed = self.all_made().filter(|made| self.is_stray(made) && self.heir(made).is_none());
-        self.check_share(doomed.count(), self.all_made().count(), "releases")
+        self.check_release_limit()
     }
 
-    fn check_share(&self, doomed: usize, all: usize, what: &str) -> Result<()> {
-        let limit = usize::from(self.settings.prune_limit);
-        if doomed * 100 <= all * limit || (doomed == 1 && limit > 0) {
-            return Ok(());
+    /// Whether the one of `owners` that would delete has been applied. Until then, what replaces the doomed is not.
+    fn is_applied(&self, owners: &[Link]) -> bool {
+        self.survivor(owners).is_some_and(|key| match self.share(&key) {
+            Share::OtherShard => self
+                .ask_release(&key, |release| Ok(release.verdict(&release.storage.history()?)))
+                .is_ok_and(|verdict| verdict == Some(true)),
+            _ => self.applied.contains(&key),
+        })
+    }
+
+    fn tell_waiting(&self, stray: &Made) {
+        if let Some(owner) = self.survivor(&stray.provenance.owners).filter(|key| self.share(key) == Share::Own) {
+            let message = format!("it is gone from git, and stays until {owner} can be applied");
+            self.conclude(Outcome::new(&stray.key, Effect::Blocked, message));
         }
-        Err(Error::Invalid(format!(
-            "{doomed} of {all} {what} would go, more than the `--prune-limit` of {limit}%, so nothing is pruned"
-        )))
     }
 }
 

@@ -49,6 +49,23 @@ impl Run<'_> {
         )))
     }
 
+    /// Deletes the counts of failures that have outlived both their release and their HelmRelease. One that can't be
+    /// deleted does no harm.
+    pub(super) fn forget_failures(&self) {
+        let histories = self.stored.histories.iter().flatten().filter(|_| !self.settings.dry_run);
+        for (address, history) in histories.filter(|(_, history)| history.current().is_none()) {
+            let provenance = history.failures.as_ref().and_then(|failures| failures.provenance.as_ref());
+            let Some(provenance) = provenance.filter(|known| known.installation == self.inventories.installation)
+            else {
+                continue;
+            };
+            if !self.walk.addresses.contains_key(address) && self.is_applied(&provenance.owners) {
+                let made = Made { key: provenance.key(), address, history, provenance };
+                drop(Storage { api: &self.api_for(&made.key, &made), address }.set_failures(None));
+            }
+        }
+    }
+
     /// Deletes only the records of a release that lives on at `heir`, and only once it is deployed there.
     pub(super) fn forget(&self, stray: &Made, heir: &Address) -> Result<()> {
         let history_at = |address| Storage { api: self.api, address }.history();
