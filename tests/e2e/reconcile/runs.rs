@@ -162,3 +162,16 @@ fn retry_finishes_an_interrupted_install_as_an_install() {
         assert_eq!(fleet.history("a"), "1:deployed");
     }
 }
+
+#[test]
+fn a_shard_that_starts_early_does_not_dilute_the_prune_limit() {
+    let fleet = Fleet::new();
+    ["x", "y"].iter().for_each(|name| fleet.release(name, ""));
+    fleet.expect("", "x=installed y=installed");
+    // Until then, they might be from a later commit.
+    std::thread::sleep(std::time::Duration::from_secs(7));
+    ["x", "y"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
+    ["a", "b", "c", "d", "e", "f", "g", "h", "ij", "klm"].iter().for_each(|name| fleet.release(name, ""));
+    fleet.run("--shard 1/2 --prune").says("installed");
+    fleet.run("--shard 0/2 --prune").says("2 of 2 releases");
+}
