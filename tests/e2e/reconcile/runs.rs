@@ -6,7 +6,7 @@ use std::sync::{Arc, Barrier};
 
 use serde_json::{Value, json};
 
-use super::fleet::{Ended, Fleet, is_lease, is_write};
+use super::fleet::{Ended, Fleet, helm_release, is_lease, is_write};
 use crate::rig::kube::eventually;
 
 /// A run that waits for a hook, until [`finish_hook`].
@@ -174,4 +174,23 @@ fn a_shard_that_starts_early_does_not_dilute_the_prune_limit() {
     ["a", "b", "c", "d", "e", "f", "g", "h", "ij", "klm"].iter().for_each(|name| fleet.release(name, ""));
     fleet.run("--shard 1/2 --prune").says("installed");
     fleet.run("--shard 0/2 --prune").says("2 of 2 releases");
+}
+
+#[test]
+fn a_clone_without_its_submodule_prunes_nothing() {
+    let fleet = Fleet::new();
+    let (sandbox, release) = (&fleet.sandbox, helm_release("a", "app", "").replace("NS", &fleet.namespace));
+    fleet.kustomization("apps", "");
+    sandbox.commit("module", &[("a.yaml", &release)]);
+    sandbox.commit("repo", &[]);
+    sandbox.run("git -C repo -c protocol.file.allow=always submodule add -q ../module apps");
+    sandbox.commit("repo", &[]);
+    let git = sandbox.serve_git();
+    let run = |flags: &str| {
+        let line = format!("foresail reconcile cluster --url {}/repo --format json --prune {flags}", git.url());
+        Ended::from(sandbox.command(&line).output().unwrap())
+    };
+    run("--recurse-submodules").is("a=installed");
+    assert_eq!(run("").says("--recurse-submodules").code, Some(1));
+    assert!(fleet.has("configmaps/a"));
 }

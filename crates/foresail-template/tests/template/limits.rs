@@ -209,12 +209,12 @@ fn what_reading_a_text_counts_as() {
 fn a_parsed_tree_is_paid_for() {
     let memory = |action, text: &str| least(|limits, memory| limits.memory = memory as _, action, text);
     // Both texts are equally long, and one has 100 values more.
-    let (few, many) = (format!("[{}0]", "  ".repeat(100)), format!("[{}0]", "0,".repeat(100)));
+    let (few, many) = (format!("[[{}0]]", "  ".repeat(100)), format!("[[{}0]]", "0,".repeat(100)));
     for action in ["fromJsonArray $a", "mustFromJson $a", "fromYamlArray $a"] {
         assert_eq!(memory(action, &many) - memory(action, &few), 100 * 112, "{action}");
     }
     let aliased = |item: &str| memory("fromYamlArray $a", &format!("[&a {many}, {item}]"));
-    assert_eq!(aliased("*a") - aliased("00"), 101 * 112);
+    assert_eq!(aliased("*a") - aliased("00"), 102 * 112);
 
     let comment = |text: &str| memory("fromToml $a", &format!("#{text}"));
     assert_eq!(comment("aaa") - comment(""), 3 * (128 + 1));

@@ -38,6 +38,9 @@ pub(crate) struct Arguments {
     /// A mounted Secret with the keys of a GitRepository's secretRef, to clone with
     #[arg(long, value_name = "DIR", requires = "url")]
     git_secret: Option<PathBuf>,
+    /// Clone its submodules too
+    #[arg(long, requires = "url")]
+    recurse_submodules: bool,
     /// Show what would change in the cluster, and write nothing
     #[arg(long)]
     dry_run: bool,

@@ -25,7 +25,7 @@ pub(super) fn clone(arguments: &Arguments, url: &str) -> Result<Source> {
     let client = Client::new(options);
 
     let reference = arguments.reference.as_deref().map_or(GitReference::Head, reference);
-    let location = Location::Git { url: url.to_owned(), reference, recurse_submodules: false };
+    let location = Location::Git { url: url.to_owned(), reference, recurse_submodules: arguments.recurse_submodules };
     let mut access = Access::default();
     access.secret = arguments.git_secret.as_deref().map(mounted_secret).transpose()?.flatten();
     // The address may hold a password, and the cause shows it without.
