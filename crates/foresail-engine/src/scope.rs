@@ -1,5 +1,7 @@
 //! What a step can see of its cluster.
 
+use foresail_tree::TreePath;
+
 use crate::index::Index;
 use crate::live::Live;
 use crate::unknown::UnknownVariables;
@@ -10,6 +12,7 @@ pub(crate) struct Scope<'a> {
     pub engine: &'a Engine,
     pub repository: &'a Repository,
     pub settings: &'a ClusterSettings,
+    pub entry: &'a TreePath,
     pub index: &'a Index,
     /// The source of the root Kustomization.
     pub home: &'a ObjectKey,

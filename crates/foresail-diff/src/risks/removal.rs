@@ -177,15 +177,15 @@ fn fate(owner: &ObjectKey, base: &Side<'_>, head: Option<&Side<'_>>, object: &No
     }
     match owner.kind {
         Kind::HelmRelease if role == Role::Crd => stays("Helm never deletes what is in `crds/`"),
-        Kind::HelmRelease if is_kept_by_helm(object) => stays("of `helm.sh/resource-policy: keep`"),
+        Kind::HelmRelease if is_kept_by_helm(object) => stays("`helm.sh/resource-policy: keep` is set"),
         Kind::ResourceSet if is_marked(object, "fluxcd.controlplane.io/prune", "disabled") => {
-            stays("of `fluxcd.controlplane.io/prune: disabled`")
+            stays("`fluxcd.controlplane.io/prune: disabled` is set")
         }
         Kind::Kustomization => {
             let marks = [("prune", "disabled"), ("reconcile", "disabled"), ("ssa", "Ignore")];
             let marks = marks.map(|(key, value)| (format!("kustomize.toolkit.fluxcd.io/{key}"), value));
             if let Some((key, value)) = marks.iter().find(|(key, value)| is_marked(object, key, value)) {
-                return Fate::Stays(format!("of `{key}: {value}`"));
+                return Fate::Stays(format!("`{key}: {value}` is set"));
             }
             match text(&spec["deletionPolicy"]) {
                 "Orphan" if head.is_none() => Fate::Stays(format!("{owner} has `deletionPolicy: Orphan`")),

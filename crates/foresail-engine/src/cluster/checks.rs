@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foresail_yaml::{Node, Origin, Text};
+use foresail_yaml::{Node, Origin, Text, json};
 
 use super::Cluster;
 use crate::index::is_left_to_cluster;
@@ -15,6 +15,8 @@ pub(super) struct Claim {
     /// Kind, namespace and name.
     description: String,
     origin: Option<Origin>,
+    /// Whether the walk follows it, which it can do only once.
+    is_followed: bool,
 }
 
 impl Claim {
@@ -25,11 +27,29 @@ impl Claim {
             group: api_group(resource).into(),
             description: describe(resource),
             origin: resource.origin.clone(),
+            is_followed: matches!(
+                Kind::of(resource),
+                Some(Kind::Kustomization | Kind::HelmRelease | Kind::ResourceSet)
+            ),
         })
     }
 }
 
+type Claims<'a> = [(ObjectKey, &'a Claim)];
+
 impl Cluster<'_> {
+    /// The namespace and the `kubeConfig` that send what `owner` applies to another cluster, if any do.
+    fn target(&self, owner: &ObjectKey) -> Option<(Text, String)> {
+        std::iter::once(owner).chain(self.owners(owner)).find_map(|key| {
+            let object = match key.kind {
+                Kind::HelmRelease => &self.releases.get(&key.id)?.object,
+                _ => &self.appliers.get(key)?.object,
+            };
+            let config = Some(&object["spec"]["kubeConfig"]).filter(|config| !config.is_null())?;
+            Some((key.id.namespace.clone(), json::to_string(config)))
+        })
+    }
+
     pub(super) fn contested_resources(&self) -> Vec<Diagnostic> {
         let of_kustomizations: Vec<(&ObjectKey, Claim)> = self
             .kustomizations()
@@ -46,28 +66,24 @@ impl Cluster<'_> {
         {
             owners.entry((&claim.description, &claim.group)).or_default().push((owner, claim));
         }
-        let contested = |claims: &Vec<(ObjectKey, &Claim)>| {
-            let [(first, earlier), (second, later), rest @ ..] = claims.as_slice() else { return None };
-            let place = earlier.origin.as_ref().map(|origin| format!(" (at {origin})")).unwrap_or_default();
-            let more = if rest.is_empty() { String::new() } else { format!(", and by {} more", rest.len()) };
-            let message = format!("{} is applied by {first}{place} and by {second}{more}", later.description);
-            let hint = "they will overwrite each other, and either can delete it: keep it in one";
-            Some(
-                Diagnostic::warning(Code::TwoOwners, message)
-                    .at_origin(later.origin.clone())
-                    .with_hint(hint)
-                    .sensitive(later.description.starts_with("Secret ")),
-            )
-        };
-        owners.values().filter_map(contested).collect()
+        let mut faults = Vec::new();
+        for mut claims in owners.into_values().filter(|claims| claims.len() > 1) {
+            let first_target = self.target(&claims[0].0);
+            let elsewhere =
+                claims.iter().filter(|(owner, claim)| claim.is_followed && self.target(owner) != first_target);
+            faults.extend(elsewhere.map(|(owner, claim)| unfollowed(owner, claim, &claims[0].0)));
+            claims.sort_by_cached_key(|(owner, _)| self.target(owner));
+            faults.extend(claims.chunk_by(|a, b| self.target(&a.0) == self.target(&b.0)).filter_map(contested));
+        }
+        faults
     }
 
     pub(super) fn shared_records(&self) -> Vec<Diagnostic> {
         let mut records = BTreeMap::new();
         let mut faults = Vec::new();
-        // A release for another cluster keeps its record there.
-        for plan in self.plans().filter(|plan| plan.object["spec"]["kubeConfig"].is_null()) {
-            let first = *records.entry((&plan.names.storage_namespace, &plan.names.release)).or_insert(plan);
+        for plan in self.plans() {
+            let target = self.target(&ObjectKey::new(Kind::HelmRelease, plan.id.clone()));
+            let first = *records.entry((target, &plan.names.storage_namespace, &plan.names.release)).or_insert(plan);
             if first.id != plan.id {
                 let place = first.object.origin.as_ref().map(|origin| format!(" (at {origin})")).unwrap_or_default();
                 let message = format!(
@@ -85,4 +101,23 @@ impl Cluster<'_> {
         }
         faults
     }
+}
+
+fn contested(claims: &Claims) -> Option<Diagnostic> {
+    let [(first, earlier), (second, later), rest @ ..] = claims else { return None };
+    let place = earlier.origin.as_ref().map(|origin| format!(" (at {origin})")).unwrap_or_default();
+    let more = if rest.is_empty() { String::new() } else { format!(", and by {} more", rest.len()) };
+    let message = format!("{} is applied by {first}{place} and by {second}{more}", later.description);
+    let hint = "they will overwrite each other, and either can delete it: keep it in one";
+    let fault = Diagnostic::warning(Code::TwoOwners, message).at_origin(later.origin.clone()).with_hint(hint);
+    Some(fault.sensitive(later.description.starts_with("Secret ")))
+}
+
+fn unfollowed(owner: &ObjectKey, claim: &Claim, other: &ObjectKey) -> Diagnostic {
+    let message = format!(
+        "{owner} and {other} each apply a {} to a cluster of their own, and only one of these is followed",
+        claim.description
+    );
+    let hint = "add each spoke's folder to `entries` in foresail.yaml";
+    Diagnostic::warning(Code::Unsupported, message).at_origin(claim.origin.clone()).with_hint(hint)
 }

@@ -23,6 +23,7 @@ use crate::scope::Scope;
 use crate::unknown::UnknownVariables;
 use crate::{
     ClusterSettings, Diagnostic, Engine, FluxVersion, Kind, Kustomization, ObjectId, ObjectKey, Release, Repository,
+    Status, kustomization,
 };
 
 /// How often the walk starts over because something that it went on without turned up later.
@@ -60,6 +61,8 @@ struct Hindsight {
     flux_version: Option<FluxVersion>,
     /// The root's own spec, where a `FluxInstance` deeper in the tree gives it.
     root: Option<Node>,
+    /// The root's `postBuild` once it has applied itself, where that differs from its file.
+    root_post_build: Option<Node>,
 }
 
 /// A Kustomization or a `ResourceSet`.
@@ -116,7 +119,7 @@ impl Engine {
         Cluster::pass(self, repository, entry, settings, &known, true, live)
     }
 
-    /// The folders that a walk from `entry` reads.
+    /// The folders that a walk from `entry` reads, and those of the Kustomizations that it can't build.
     pub(crate) fn folders_reached(
         &self,
         repository: &Repository,
@@ -124,11 +127,10 @@ impl Engine {
         settings: &ClusterSettings,
     ) -> Vec<TreePath> {
         let cluster = Cluster::pass(self, repository, entry, settings, &Hindsight::default(), false, None);
-        let read = cluster
-            .appliers
-            .values()
-            .flat_map(|applier| &applier.folders)
-            .filter_map(|folder| TreePath::new(folder).ok());
+        let read = cluster.appliers.values().flat_map(|applier| &applier.folders);
+        let read = read.filter_map(|folder| TreePath::new(folder).ok());
+        let unbuilt = cluster.kustomizations().filter(|built| built.status != Status::Rendered);
+        let read = read.chain(unbuilt.filter_map(|built| kustomization::likely_folder(cluster.scope(), &built.object)));
         // A file at the root that a build happens to use doesn't make the whole repository its own.
         read.filter(|folder| !folder.is_root()).chain([entry.clone()]).collect()
     }
@@ -169,7 +171,7 @@ impl<'a> Cluster<'a> {
         settings.api_versions.iter().for_each(|name| cluster.apis.add_name(name));
         settings.stand_ins.iter().for_each(|object| cluster.apis.add_object(object));
         repository.list_ahead(&engine.pool);
-        cluster.find_root(known.root.as_ref());
+        cluster.find_root(known);
         cluster.settle();
         cluster
     }
@@ -180,6 +182,7 @@ impl<'a> Cluster<'a> {
             objects: self.index.found_late(&known.objects),
             flux_version: found_version.filter(|found| Some(*found) != self.flux_version).or(known.flux_version),
             root: self.found.root.clone().or(known.root.clone()),
+            root_post_build: self.self_applied_post_build().or(known.root_post_build.clone()),
         }
     }
 
@@ -188,6 +191,7 @@ impl<'a> Cluster<'a> {
             engine: self.engine,
             repository: self.repository,
             settings: self.settings,
+            entry: &self.entry,
             index: &self.index,
             home: &self.home,
             flux_version: self.flux_version,

@@ -3,7 +3,7 @@
 use foresail_tree::TreePath;
 use foresail_yaml::{Map, Node};
 
-use super::{Applier, Cluster};
+use super::{Applier, Cluster, Hindsight};
 use crate::kustomization::{self, Unlisted};
 use crate::object::text;
 use crate::operator::instance;
@@ -12,7 +12,7 @@ use crate::{Kind, ObjectId, ObjectKey};
 
 impl Cluster<'_> {
     /// Builds the entry folder with no spec, to learn the root's own, and queues the root.
-    pub(super) fn find_root(&mut self, known: Option<&Node>) {
+    pub(super) fn find_root(&mut self, known: &Hindsight) {
         let mut implicit = self.implicit_root();
         let unlisted = if self.entry.is_root() { Unlisted::PickResources } else { Unlisted::AllResources };
         // A failure here is met again, and reported, when the root is built for good.
@@ -26,8 +26,12 @@ impl Cluster<'_> {
         self.flux_version = self.flux_version.or_else(|| objects.iter().find_map(instance::flux_version));
         let kustomizations = || objects.iter().filter(|object| Kind::of(object) == Some(Kind::Kustomization));
         let own = kustomizations().find(|object| ObjectId::of(object) == self.root.id);
-        let own = own.or_else(|| kustomizations().find(|object| self.names_entry(object))).or(known).cloned();
-        if let Some(own) = &own {
+        let own = own.or_else(|| kustomizations().find(|object| self.names_entry(object)));
+        let mut own = own.or(known.root.as_ref()).cloned();
+        if let Some(own) = &mut own {
+            if let Some(post_build) = &known.root_post_build {
+                *own.entry("spec").entry("postBuild") = post_build.clone();
+            }
             self.root.id = ObjectId::of(own);
             self.home =
                 ObjectKey::referenced(&own["spec"]["sourceRef"], &self.root.id.namespace).unwrap_or(self.home.clone());
@@ -49,6 +53,14 @@ impl Cluster<'_> {
             None => Applier { unlisted, ..Applier::new(implicit, None) },
         };
         self.appliers.insert(self.root.clone(), root);
+    }
+
+    /// The root substitutes in its own spec too, so one of its variables can be made of others.
+    pub(super) fn self_applied_post_build(&self) -> Option<Node> {
+        let root = self.appliers.get(&self.root)?.built.as_ref()?;
+        let applied = root.resources.iter().find(|object| ObjectKey::of(object).as_ref() == Some(&self.root))?;
+        let [before, after] = [&root.object, applied].map(|object| &object["spec"]["postBuild"]);
+        (before["substitute"] != after["substitute"] && !before.is_null()).then(|| after.clone())
     }
 
     /// `path: ./` is common in other repositories' Kustomizations too, so at the root it proves nothing alone.

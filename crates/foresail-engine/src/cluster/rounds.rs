@@ -181,14 +181,17 @@ impl Cluster<'_> {
         let lineage: Vec<&ObjectKey> = std::iter::once(owner).chain(self.owners(owner)).collect();
         let length = lineage.iter().position(|ancestor| *ancestor == key)?;
         if length == 0 {
-            // One file that its parent and it both apply has two owners, but leads nowhere new.
-            let is_same_file = self.appliers.get(key).is_some_and(|known| known.object.origin == object.origin);
+            // What its parent and it both apply alike has two owners, but leads nowhere new.
+            let leads_alike = |known: &Applier| {
+                ["path", "sourceRef"].iter().all(|field| known.object["spec"][*field] == object["spec"][*field])
+            };
+            let is_repeat = key.kind == Kind::Kustomization && self.appliers.get(key).is_some_and(leads_alike);
             let path = |key| {
                 self.appliers
                     .get(key)
                     .map(|applier| text(&applier.object["spec"]["path"]).map(foresail_tree::TreePath::new))
             };
-            if *key == self.root || (is_same_file && lineage[1..].iter().all(|ancestor| path(ancestor) != path(key))) {
+            if *key == self.root || (is_repeat && lineage[1..].iter().all(|ancestor| path(ancestor) != path(key))) {
                 return None;
             }
         }

@@ -187,13 +187,18 @@ fn content(tree: &dyn Tree, file: &TreePath, unlisted: Unlisted) -> Step<Content
     }
 }
 
+/// The files and folders that the kustomization of `folder` builds on.
+pub(crate) fn listed(folder: &TreePath, kustomization: &Node) -> impl Iterator<Item = TreePath> {
+    let items = ["resources", "bases", "components"].into_iter().flat_map(|field| kustomization[field].items());
+    items.filter_map(|item| folder.join(item.as_str()?).ok())
+}
+
 /// Drops components, and what another kustomization already builds on.
 fn drop_bases(tree: &dyn Tree, paths: &mut Vec<TreePath>) {
     let mut used = BTreeSet::new();
     for folder in paths.iter() {
         let Ok(Some((_, own))) = foresail_kustomize::find_kustomization(tree, folder) else { continue };
-        let listed = ["resources", "bases", "components"].into_iter().flat_map(|field| own[field].items());
-        used.extend(listed.filter_map(|item| folder.join(item.as_str()?).ok()));
+        used.extend(listed(folder, &own));
         if own["kind"].as_str() == Some("Component") {
             used.insert(folder.clone());
         }

@@ -5,6 +5,7 @@ use foresail_yaml::Node;
 
 use crate::object::text;
 use crate::scope::Scope;
+use crate::source::Place;
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
 
 /// The hint for a Kustomization whose source could not be read.
@@ -12,16 +13,38 @@ pub(super) fn offer_mapping(scope: Scope, object: &Node, failure: &Diagnostic) -
     if !matches!(failure.code, Code::Offline | Code::FetchFailed | Code::SourceUndefined | Code::SourceUnsupported) {
         return None;
     }
-    let source_of = |user: &Node| ObjectKey::referenced(&user["spec"]["sourceRef"], &ObjectId::of(user).namespace);
-    let key = source_of(object).filter(|key| key != scope.home && !scope.settings.sources.contains_key(key))?;
-    let users = scope.index.all(Kind::Kustomization).filter(|(_, user)| source_of(user).as_ref() == Some(&key));
-    let paths: Vec<TreePath> = users.filter_map(|(_, user)| TreePath::new(text(&user["spec"]["path"])?).ok()).collect();
-    let folder = folder_holding(&**scope.repository.tree(), &paths)?;
+    let (key, folder) = mappable(scope, object)?;
     let message = format!("the paths of {key} all exist under `{folder}` here");
     let line = format!("{}/{}: {{path: {folder}}}", key.kind, key.id);
     let hint = format!("if it is made from that folder, add `{line}` to `sources` in foresail.yaml");
     let defined_at = scope.index.get(&key).unwrap_or(&object["spec"]["sourceRef"]);
     Some(Diagnostic::warning(Code::SourceMappable, message).at(defined_at).with_hint(hint))
+}
+
+/// The folder of this repository that a Kustomization builds, or would if its source were mapped.
+pub(crate) fn likely_folder(scope: Scope, object: &Node) -> Option<TreePath> {
+    let source = scope.resolver(&mut Vec::new()).files(&object["spec"]["sourceRef"], &ObjectId::of(object).namespace);
+    let root = match source.map(|source| source.place) {
+        Ok(Place::Here { folder, .. }) => folder,
+        _ => mappable(scope, object)?.1,
+    };
+    Some(root.append(&path_of(object)?))
+}
+
+fn path_of(kustomization: &Node) -> Option<TreePath> {
+    TreePath::new(text(&kustomization["spec"]["path"])?).ok()
+}
+
+/// A Kustomization's source, and the folder that it seems to be made from.
+fn mappable(scope: Scope, object: &Node) -> Option<(ObjectKey, TreePath)> {
+    let source_of = |user: &Node| ObjectKey::referenced(&user["spec"]["sourceRef"], &ObjectId::of(user).namespace);
+    let key = source_of(object).filter(|key| key != scope.home && !scope.settings.sources.contains_key(key))?;
+    let users = scope.index.all(Kind::Kustomization).filter(|(_, user)| source_of(user).as_ref() == Some(&key));
+    let paths: Vec<TreePath> = users.filter_map(|(_, user)| path_of(user)).collect();
+    let folder = folder_holding(&**scope.repository.tree(), &paths)?;
+    // A tenant's `./prod` is not our `clusters/prod`.
+    let is_all_ours = paths.iter().all(|path| scope.entry.strip_prefix(&folder.append(path)).is_some());
+    (!is_all_ours).then_some((key, folder))
 }
 
 /// The shallowest folder, at most three deep, under which all of `paths` are folders.

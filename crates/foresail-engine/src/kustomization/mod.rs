@@ -14,7 +14,8 @@ use std::sync::Arc;
 pub(crate) use build::BuildCache;
 use decrypt::Decryption;
 use foresail_yaml::{Node, Value};
-pub(crate) use generate::{Unlisted, is_yaml, passed_over};
+pub(crate) use generate::{Unlisted, is_yaml, listed, passed_over};
+pub(crate) use mapping_hint::likely_folder;
 use mapping_hint::offer_mapping;
 pub(crate) use variables::{Use, Variables};
 

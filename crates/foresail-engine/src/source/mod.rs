@@ -170,6 +170,11 @@ impl Scope<'_> {
     }
 }
 
+/// `tree` without what its `.sourceignore` files and Flux's defaults leave out.
+pub(crate) fn as_flux_sees(tree: Arc<dyn Tree>) -> impl Tree {
+    ignore::Filtered::new(tree, None)
+}
+
 /// The one folder at the root of an artifact, if it is all there is and holds a chart.
 pub(crate) fn packaged_chart_folder(tree: &dyn Tree) -> Option<TreePath> {
     let listing = tree.list(&TreePath::root()).ok()?;

@@ -12,6 +12,9 @@ use super::{note, one_line};
 /// How many other places or chains are named under a diagnostic that came up many times.
 const MAX_OTHERS: usize = 10;
 
+/// How many diagnostics of one code are shown whole. The rest get a line each.
+const MAX_WHOLE: usize = 10;
+
 /// The longest line that is quoted.
 const MAX_LINE: usize = 400;
 
@@ -30,10 +33,22 @@ pub(crate) fn print(diagnostics: &[Diagnostic], tree: &dyn Tree) {
             None => groups.push(vec![diagnostic]),
         }
     }
-    groups.sort_by_key(|group| std::cmp::Reverse(group[0].severity));
-    for group in groups {
-        note(render(group[0], &group[1..], tree) + "\n");
+    groups.sort_by_key(|group| (std::cmp::Reverse(group[0].severity), group[0].code));
+    for alike in groups.chunk_by(|a, b| (a[0].severity, a[0].code) == (b[0].severity, b[0].code)) {
+        let (whole, brief) = alike.split_at(alike.len().min(MAX_WHOLE));
+        whole.iter().for_each(|group| note(render(group[0], &group[1..], tree) + "\n"));
+        if !brief.is_empty() {
+            note(brief.iter().map(|group| briefly(group[0]) + "\n").collect::<String>());
+        }
     }
+}
+
+fn briefly(diagnostic: &Diagnostic) -> String {
+    let place = match &diagnostic.origin {
+        Some(origin) => format!("{}:{}", origin.file.name(), origin.line),
+        None => diagnostic.chain.join(" → "),
+    };
+    one_line(&format!("{}[{}]: {place}: {}", diagnostic.severity.as_str(), diagnostic.code, diagnostic.message))
 }
 
 fn render(diagnostic: &Diagnostic, others: &[&Diagnostic], tree: &dyn Tree) -> String {

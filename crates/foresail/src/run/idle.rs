@@ -1,4 +1,4 @@
-//! Settings that have no effect, which is most often a slip.
+//! Settings and folders that have no effect, which is most often a slip.
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -29,6 +29,12 @@ pub(super) fn warn_of_settings(state: &State, entries: Option<&[TreePath]>) {
         let meant = suggestion(entry.as_str(), entries.unwrap_or_default().iter().map(TreePath::as_str));
         warn(format!("{FILE_NAME} has settings for `{entry}`, but {fault}{meant}"));
     }
+}
+
+pub(super) fn warn_of_overlooked(folder: &TreePath) {
+    warn(format!(
+        "`{folder}` has Flux Kustomizations that no cluster reaches; if it is a cluster, list all under `entries` in {FILE_NAME}"
+    ));
 }
 
 /// Call it when all is resolved.

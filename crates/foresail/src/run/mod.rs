@@ -84,8 +84,17 @@ impl Run {
     /// The entry folders of the clusters to work on, sorted.
     pub(crate) fn entries(&self, state: &State) -> Result<Vec<TreePath>> {
         let entries = self.chosen_entries(state)?;
+        self.overlooked(state, &entries)?.iter().for_each(idle::warn_of_overlooked);
         idle::warn_of_settings(state, Some(&entries[..]).filter(|_| self.named.is_empty()));
         Ok(entries)
+    }
+
+    /// What look like further clusters, unless the user has said which there are.
+    fn overlooked(&self, state: &State, entries: &[TreePath]) -> Result<Vec<TreePath>> {
+        if !self.named.is_empty() || !state.config.entries.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(self.engine.overlooked(&state.repository, &self.settings(state, None)?, entries))
     }
 
     fn chosen_entries(&self, state: &State) -> Result<Vec<TreePath>> {
@@ -139,7 +148,11 @@ impl Run {
         };
         let wanted = self.entries(head)?;
         let before = existing(base, self.chosen_entries(base).unwrap_or_else(|_| wanted.clone()));
-        let after = existing(head, wanted.clone());
+        let mut after = existing(head, wanted.clone());
+        if !before.is_subset(&after) {
+            // A cluster that only loses its `gotk-sync.yaml` is not removed.
+            after.extend(self.overlooked(head, &wanted)?.into_iter().filter(|entry| before.contains(entry)));
+        }
         let entries: BTreeSet<&TreePath> = before.iter().chain(&wanted).collect();
         let mut comparisons = Vec::new();
         for (index, entry) in entries.iter().copied().enumerate() {

@@ -315,3 +315,11 @@ fn finding_nothing_is_said() {
     repo.run("images list").exits(0).says("no images");
     cluster().with("apps/a.yaml", "").run("check").exits(0).never_shows("no Kubernetes objects");
 }
+
+#[test]
+fn many_problems_of_one_code_get_a_line_each() {
+    let objects: String = (10..22).map(|number| config_map(&format!("shop/N{number}"), "{}")).collect();
+    let checked = cluster().with("apps/a.yaml", objects).run("check").exits(1);
+    assert_eq!(checked.stderr.matches("--> apps/a.yaml").count(), 10);
+    checked.says("error[invalid-metadata]: apps/a.yaml:58: the API server would refuse ConfigMap shop/N21");
+}

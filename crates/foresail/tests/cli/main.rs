@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod confinement;
 mod diff;
+mod discovery;
 mod docs;
 mod extensions;
 mod faults;

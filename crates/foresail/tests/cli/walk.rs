@@ -17,16 +17,6 @@ fn the_demo_has_two_clusters_and_gives_the_same_bytes_for_any_jobs() {
 }
 
 #[test]
-fn without_bootstrap_files_a_cluster_is_what_no_other_reaches() {
-    let repo = Repo::new()
-        .with("clusters/a/ks.yaml", kustomization("apps", "apps", ""))
-        .with("clusters/b/ks.yaml", kustomization("apps", "apps", ""))
-        .with("apps/nested.yaml", kustomization("nested", "leaf", ""))
-        .with("leaf/a.yaml", release("a", "echo", ""));
-    assert_eq!(repo.build("").exits(0).column("releases", "cluster"), ["clusters/a", "clusters/b"]);
-}
-
-#[test]
 fn a_kustomizations_own_fields_edit_what_it_builds() {
     let spec = "targetNamespace: moved\nnamePrefix: p-\nnameSuffix: -s\ncomponents: [../extra]\ncommonMetadata: {labels: {team: x}}\n\
                 images: [{name: app, newTag: '2'}]\npatches: [{target: {kind: Pod}, patch: '- {op: add, path: /spec/hostname, value: h}'}]";
@@ -215,4 +205,32 @@ fn labels_become_text_as_under_flux_build() {
     };
     assert_eq!(labels(""), ["true", "1.10", "null"]);
     assert_eq!(labels("postBuild: {substitute: {A: b}}"), ["true", "1.1", "null"]);
+}
+
+#[test]
+fn the_root_substitutes_in_its_own_variables() {
+    let root = kustomization("flux-system", "cluster", "postBuild: {substitute: {STAGE: dev, FULL: '${STAGE}-00'}}");
+    let repo =
+        Repo::new().with("cluster/gotk-sync.yaml", root).with("cluster/a.yaml", config_map("shop/a", "{a: '${FULL}'}"));
+    assert_eq!(repo.build("").exits(0).resource("ConfigMap", "a")["data"]["a"], "dev-00");
+}
+
+#[test]
+fn a_copy_of_a_kustomization_in_its_own_path_is_no_cycle() {
+    let with_copy = |path| Repo::cluster("").with("apps/copy.yaml", kustomization("apps", path, "")).build("cluster");
+    with_copy("apps").exits(0).says("two-owners");
+    with_copy("other").exits(1).says("error[cycle]");
+}
+
+#[test]
+fn what_goes_to_another_cluster_has_owners_of_its_own() {
+    let hub = |secrets: [&str; 2], objects: String| {
+        let spoke =
+            |name, secret| kustomization(name, "spoke", &format!("kubeConfig: {{secretRef: {{name: {secret}}}}}"));
+        let repo = Repo::new().with("hub/spokes.yaml", spoke("a", secrets[0]) + &spoke("b", secrets[1]));
+        repo.with("spoke/all.yaml", objects).run("check hub")
+    };
+    hub(["a", "b"], config_map("shop/x", "{}")).exits(0).never_shows("two-owners");
+    hub(["a", "a"], config_map("shop/x", "{}")).exits(1).says("two-owners");
+    hub(["a", "b"], release("x", "echo", "")).exits(0).says("only one of these is followed");
 }

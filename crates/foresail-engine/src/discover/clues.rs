@@ -1,68 +1,23 @@
-//! Finding a repository's clusters with no configuration.
-
-use std::collections::BTreeSet;
+//! What the files of a repository say about where clusters are.
 
 use foresail_tree::{EntryKind, Tree, TreePath};
 use foresail_yaml::{Node, kustomize};
-use rayon::prelude::*;
 
 use crate::kustomization::is_yaml;
 use crate::object::text;
 use crate::validate::flux_kind_meant;
-use crate::{ClusterSettings, Engine, Kind, Repository, SourceMapping};
+use crate::{ClusterSettings, Kind, SourceMapping};
 
-/// What one file says about where clusters are.
+/// What one file says.
 #[derive(Default)]
-struct Clues {
-    named: Vec<TreePath>,
-    candidate: Option<TreePath>,
-}
-
-impl Engine {
-    /// The entry folders of the clusters in `repository`, sorted. There is always at least one.
-    pub fn discover(&self, repository: &Repository, settings: &ClusterSettings) -> Vec<TreePath> {
-        repository.list_ahead(&self.pool);
-        let tree = &**repository.tree();
-        let files = manifests(tree);
-        let clues: Vec<Clues> =
-            self.pool.install(|| files.par_iter().map(|file| clues(tree, file, settings)).collect());
-        let named: BTreeSet<TreePath> = clues.iter().flat_map(|clues| clues.named.clone()).collect();
-        if !named.is_empty() {
-            return named.into_iter().collect();
-        }
-        let candidates = clues.into_iter().filter_map(|clues| clues.candidate).collect();
-        let unreached = self.unreached(repository, settings, candidates);
-        if unreached.is_empty() { vec![TreePath::root()] } else { unreached }
-    }
-
-    fn unreached(
-        &self,
-        repository: &Repository,
-        settings: &ClusterSettings,
-        candidates: BTreeSet<TreePath>,
-    ) -> Vec<TreePath> {
-        let mut candidates: Vec<TreePath> = candidates.into_iter().collect();
-        if candidates.len() < 2 {
-            return candidates;
-        }
-        // A shallow folder is the likelier root, and once it is walked, what it reaches needs no walk.
-        candidates.sort_by_key(|folder| folder.as_str().split('/').count());
-        let reaches =
-            |folders: &[TreePath], other: &TreePath| folders.iter().any(|folder| other.strip_prefix(folder).is_some());
-        let mut roots: Vec<(TreePath, Vec<TreePath>)> = Vec::new();
-        for candidate in candidates {
-            if !roots.iter().any(|(_, folders)| reaches(folders, &candidate)) {
-                let folders = self.folders_reached(repository, &candidate, settings);
-                roots.retain(|(root, _)| !reaches(&folders, root));
-                roots.push((candidate, folders));
-            }
-        }
-        roots.into_iter().map(|(root, _)| root).collect::<BTreeSet<_>>().into_iter().collect()
-    }
+pub(super) struct Clues {
+    /// The folders that it bootstraps.
+    pub named: Vec<TreePath>,
+    pub has_kustomization: bool,
 }
 
 /// The YAML files that are in no chart.
-fn manifests(tree: &dyn Tree) -> Vec<TreePath> {
+pub(super) fn manifests(tree: &dyn Tree) -> Vec<TreePath> {
     let (mut files, mut pending) = (Vec::new(), vec![TreePath::root()]);
     while let Some(folder) = pending.pop() {
         let entries = tree.list(&folder).unwrap_or_default();
@@ -80,7 +35,7 @@ fn manifests(tree: &dyn Tree) -> Vec<TreePath> {
     files
 }
 
-fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues {
+pub(super) fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues {
     let bytes = tree.read(file).unwrap_or_default();
     let content = String::from_utf8_lossy(&bytes);
     let is_sync = file.name() == "gotk-sync.yaml";
@@ -109,5 +64,5 @@ fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues 
     let is_kustomization =
         |found: &Node| found["spec"].get("sourceRef").is_some() && flux_kind_meant(found) == Some(Kind::Kustomization);
     let has_kustomization = documents.as_ref().map_or(mentions_kustomization, |all| all.iter().any(is_kustomization));
-    Clues { named, candidate: file.parent().filter(|_| has_kustomization) }
+    Clues { named, has_kustomization }
 }
