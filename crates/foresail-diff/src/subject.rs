@@ -164,7 +164,10 @@ impl<'a> Subject<'a> {
         // What can't be rendered may differ in ways that can't be seen.
         let may_differ = !self.is_rendered()
             && self.both_releases().is_some_and(|(base, head)| base.chart != head.chart || base.status != head.status);
-        base.status.as_str() != head.status.as_str() || chart.old != chart.new || may_differ
+        base.status.as_str() != head.status.as_str()
+            || chart.old != chart.new
+            || may_differ
+            || self.cluster.changed_unseen.contains(&self.key)
     }
 
     /// Whether the head lacks it only because what applies it could not be built there.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::kustomization::{files_differ, likely_folder};
 use crate::{Cluster, Diagnostic, Kind, Kustomization, ObjectId, ObjectKey, Release, Status};
 
 /// One thing, before and after. At least one side is there.
@@ -36,6 +37,8 @@ pub struct Comparison {
     pub kustomizations: Vec<Pair<Kustomization>>,
     /// The rest of them, since what they prune and suspend bears on what is wanted.
     pub other_kustomizations: Vec<Pair<Kustomization>>,
+    /// Those of its Kustomizations that are skipped in the head, and whose files differ.
+    pub changed_unseen: BTreeSet<ObjectKey>,
     /// The releases whose inputs or results differ, sorted.
     pub releases: Vec<Pair<Release>>,
     /// The releases that differ only because the commit does.
@@ -113,6 +116,11 @@ pub fn compare<'a>(
         cluster: latest.map(|cluster| cluster.entry().to_string()).unwrap_or_default(),
         kube_minor: latest.map_or(0, Cluster::kube_minor),
         base_kube_minor: base.as_ref().or(latest).map_or(0, Cluster::kube_minor),
+        changed_unseen: base
+            .as_ref()
+            .zip(head.as_ref())
+            .map(|(base, head)| changed_unseen(base, head))
+            .unwrap_or_default(),
         kustomizations: kustomizations.into_values().collect(),
         other_kustomizations: others.into_values().collect(),
         releases: releases.into_values().collect(),
@@ -219,6 +227,15 @@ impl Sides<'_> {
         }
         folded
     }
+}
+
+fn changed_unseen(base: &Cluster, head: &Cluster) -> BTreeSet<ObjectKey> {
+    let [before, after] = [base, head].map(|side| &**side.scope().repository.tree());
+    let differs = |built: &&Kustomization| {
+        likely_folder(head.scope(), &built.object).is_some_and(|folder| files_differ(before, after, folder))
+    };
+    let skipped = head.kustomizations().filter(|built| matches!(built.status, Status::Skipped(_)));
+    skipped.filter(differs).map(|built| built.key.clone()).collect()
 }
 
 fn dependents(cluster: &Cluster) -> BTreeMap<ObjectKey, usize> {

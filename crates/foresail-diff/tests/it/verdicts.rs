@@ -168,3 +168,16 @@ fn saved_diffs_are_not_taken_on_trust() {
     (one.commits.new, other.commits.new) = (Some("a".into()), Some("b".into()));
     assert!(matches!(one.merged([other]), Err((0, ReadError::OtherCommits))));
 }
+
+#[test]
+fn an_edit_below_a_skipped_kustomization_is_a_change() {
+    let skipped = |shared: &str| {
+        let fleet =
+            Fleet::of("").with("apps/kustomization.yaml", "resources: [https://files.invalid/a.yaml, ../shared]");
+        let fleet = fleet.with("shared/kustomization.yaml", "resources: [a.yaml]").with("other/a.yaml", "«a→b»");
+        fleet.with("shared/a.yaml", &object("Service", shared)).diff()
+    };
+    assert_eq!(skipped("").verdict, Verdict::None);
+    let diff = skipped("spec: {a: «1→2»}");
+    assert_eq!((diff.verdict, diff.changes[0].status.new), (Verdict::Changes, Some(Status::Skipped)));
+}

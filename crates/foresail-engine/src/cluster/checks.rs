@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use foresail_yaml::{Node, Origin, Text, json};
+use foresail_yaml::{Node, Origin, Text};
 
 use super::Cluster;
 use crate::index::is_left_to_cluster;
-use crate::object::{api_group, describe};
-use crate::{Code, Diagnostic, Kind, ObjectKey};
+use crate::object::{api_group, describe, text};
+use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
 
 /// That someone applies a resource.
 pub(super) struct Claim {
@@ -38,15 +38,16 @@ impl Claim {
 type Claims<'a> = [(ObjectKey, &'a Claim)];
 
 impl Cluster<'_> {
-    /// The namespace and the `kubeConfig` that send what `owner` applies to another cluster, if any do.
-    fn target(&self, owner: &ObjectKey) -> Option<(Text, String)> {
+    /// The `kubeConfig` and its key that send what `owner` applies to another cluster, if one does.
+    fn target(&self, owner: &ObjectKey) -> Option<(ObjectId, &str)> {
         std::iter::once(owner).chain(self.owners(owner)).find_map(|key| {
             let object = match key.kind {
                 Kind::HelmRelease => &self.releases.get(&key.id)?.object,
                 _ => &self.appliers.get(key)?.object,
             };
-            let config = Some(&object["spec"]["kubeConfig"]).filter(|config| !config.is_null())?;
-            Some((key.id.namespace.clone(), json::to_string(config)))
+            let config = &object["spec"]["kubeConfig"];
+            let name = text(&config["secretRef"]["name"]).or(text(&config["configMapRef"]["name"]))?;
+            Some((ObjectId::new(&key.id.namespace, name), text(&config["secretRef"]["key"]).unwrap_or("value")))
         })
     }
 

@@ -182,16 +182,14 @@ impl Cluster<'_> {
         let length = lineage.iter().position(|ancestor| *ancestor == key)?;
         if length == 0 {
             // What its parent and it both apply alike has two owners, but leads nowhere new.
-            let leads_alike = |known: &Applier| {
-                ["path", "sourceRef"].iter().all(|field| known.object["spec"][*field] == object["spec"][*field])
-            };
-            let is_repeat = key.kind == Kind::Kustomization && self.appliers.get(key).is_some_and(leads_alike);
-            let path = |key| {
-                self.appliers
-                    .get(key)
-                    .map(|applier| text(&applier.object["spec"]["path"]).map(foresail_tree::TreePath::new))
-            };
-            if *key == self.root || (is_repeat && lineage[1..].iter().all(|ancestor| path(ancestor) != path(key))) {
+            let path = |object: &Node| text(&object["spec"]["path"]).map(foresail_tree::TreePath::new);
+            let known = |key| self.appliers.get(key).map(|applier| &applier.object);
+            let is_repeat = key.kind == Kind::Kustomization
+                && known(key).is_some_and(|known| {
+                    path(known) == path(object) && known["spec"]["sourceRef"] == object["spec"]["sourceRef"]
+                });
+            let is_first_there = lineage[1..].iter().all(|ancestor| known(ancestor).map(path) != Some(path(object)));
+            if *key == self.root || (is_repeat && is_first_there) {
                 return None;
             }
         }

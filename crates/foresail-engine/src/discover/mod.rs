@@ -4,14 +4,16 @@ mod clues;
 mod overlays;
 mod reach;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foresail_tree::{Tree, TreePath};
 use rayon::prelude::*;
 
 use self::clues::{Clues, clues, manifests};
-use self::overlays::Overlays;
-use self::reach::Reach;
+use self::overlays::{Overlays, listed_in};
+pub(crate) use self::reach::is_in_clusters;
+use self::reach::{Candidate, Reach};
+use crate::kustomization::is_yaml;
 use crate::{ClusterSettings, Engine, Repository};
 
 impl Engine {
@@ -32,13 +34,16 @@ impl Engine {
         let is_in_use = |path: &TreePath| !is_hidden(path) && source.kind(path) != Ok(None);
         let files: Vec<TreePath> = files.into_iter().filter(is_in_use).collect();
         let overlays = self.pool.install(|| Overlays::among(tree, &files));
-        let candidates = found.iter().flat_map(|(file, _)| overlays.outermost(file)).collect();
+        let holders = found.iter().filter_map(|(file, _)| Some((file.parent()?, Candidate::Holder)));
+        let overlays =
+            found.iter().flat_map(|(file, _)| overlays.of_base(file)).map(|folder| (folder, Candidate::Overlay));
+        let candidates = overlays.chain(holders).collect();
         let unreached = self.unreached(repository, settings, candidates, is_in_use);
         if unreached.is_empty() { vec![TreePath::root()] } else { unreached }
     }
 
-    /// The folders beside `entries` that hold Flux Kustomizations, and that none of them reaches: most likely clusters
-    /// that have no `gotk-sync.yaml`, though the others do.
+    /// The folders beside `entries` that hold Flux Kustomizations or borrow from an entry, and that no entry reaches:
+    /// most likely clusters that [`Engine::discover`] has no rule for.
     pub fn overlooked(
         &self,
         repository: &Repository,
@@ -51,13 +56,19 @@ impl Engine {
         };
         let parents: BTreeSet<TreePath> = entries.iter().filter_map(TreePath::parent).collect();
         let siblings = parents.into_iter().flat_map(below).filter(|path| !entries.contains(path) && !is_hidden(path));
+        let siblings: Vec<TreePath> = siblings.collect();
         let files: Vec<TreePath> =
-            siblings.flat_map(below).filter(|file| crate::kustomization::is_yaml(file.name())).collect();
-        let found = self.clues_of(repository, &files, settings);
-        let mut folders: BTreeSet<TreePath> = found.iter().filter_map(|(file, _)| file.parent()).collect();
+            siblings.iter().cloned().flat_map(below).filter(|file| is_yaml(file.name())).collect();
+        let borrows = |sibling: &TreePath| {
+            let is_in_entry = |path: &TreePath| entries.iter().any(|entry| path.strip_prefix(entry).is_some());
+            sibling.parent().is_some_and(|parent| !parent.is_root())
+                && listed_in(&**repository.tree(), sibling).iter().any(is_in_entry)
+        };
+        let holders = self.clues_of(repository, &files, settings).into_iter().filter_map(|(file, _)| file.parent());
+        let mut folders: BTreeSet<TreePath> = holders.chain(siblings.into_iter().filter(borrows)).collect();
         for entry in entries {
             if !folders.is_empty() {
-                let reach = Reach::of(self, repository, entry.clone(), settings);
+                let reach = Reach::of(self, repository, entry.clone(), Candidate::Holder, settings);
                 folders.retain(|folder| !reach.covers(folder));
             }
         }
@@ -83,20 +94,20 @@ impl Engine {
         &self,
         repository: &Repository,
         settings: &ClusterSettings,
-        candidates: BTreeSet<TreePath>,
+        candidates: BTreeMap<TreePath, Candidate>,
         is_in_use: impl Fn(&TreePath) -> bool,
     ) -> Vec<TreePath> {
-        let mut candidates: Vec<TreePath> = candidates.into_iter().collect();
         if candidates.len() < 2 {
-            return candidates;
+            return candidates.into_keys().collect();
         }
+        let mut candidates = Vec::from_iter(candidates);
         // A shallow folder is the likelier root, and once it is walked, what it reaches needs no walk.
-        candidates.sort_by_cached_key(|folder| (!is_in_use(folder), folder.as_str().split('/').count()));
-        let is_any_in_use = is_in_use(&candidates[0]);
+        candidates.sort_by_cached_key(|(folder, _)| (!is_in_use(folder), folder.as_str().split('/').count()));
+        let is_any_in_use = is_in_use(&candidates[0].0);
         let mut roots: Vec<Reach> = Vec::new();
-        for candidate in candidates {
+        for (candidate, sort) in candidates {
             if !roots.iter().any(|root| root.covers(&candidate)) {
-                let reach = Reach::of(self, repository, candidate, settings);
+                let reach = Reach::of(self, repository, candidate, sort, settings);
                 let count = roots.len();
                 roots.retain(|root| !reach.covers(&root.entry));
                 if roots.len() < count || !is_any_in_use || is_in_use(&reach.entry) {

@@ -21,23 +21,24 @@ impl Overlays {
         Self(users)
     }
 
-    /// The outermost overlays that build on `file`; without any, its folder.
-    pub(super) fn outermost(&self, file: &TreePath) -> BTreeSet<TreePath> {
-        let mut pending = self.0.get(file).cloned().unwrap_or_else(|| file.parent().into_iter().collect());
-        let (mut seen, mut outermost) = (BTreeSet::new(), BTreeSet::new());
-        while let Some(folder) = pending.pop() {
-            match self.0.get(&folder) {
-                _ if !seen.insert(folder.clone()) => {}
-                Some(users) => pending.extend(users.iter().cloned()),
-                None => drop(outermost.insert(folder)),
-            }
+    /// If `file` is in a base, the nearest overlays of it that are none.
+    pub(super) fn of_base(&self, file: &TreePath) -> BTreeSet<TreePath> {
+        let Some(folder) = file.parent().filter(is_base) else { return BTreeSet::new() };
+        let (mut pending, mut seen) = (vec![file.clone(), folder], BTreeSet::new());
+        while let Some(base) = pending.pop() {
+            let users = self.0.get(&base).into_iter().flatten().filter(|user| seen.insert((*user).clone()));
+            pending.extend(users.filter(|user| is_base(user)).cloned());
         }
-        // Overlays in a ring have no outermost, and the walk is to report them.
-        if outermost.is_empty() { file.parent().into_iter().collect() } else { outermost }
+        seen.into_iter().filter(|folder| !is_base(folder)).collect()
     }
 }
 
-fn listed_in(tree: &dyn Tree, folder: &TreePath) -> Vec<TreePath> {
+/// Only its name tells a base from a cluster that another borrows from.
+pub(super) fn is_base(folder: &TreePath) -> bool {
+    folder.as_str().split('/').any(|name| matches!(name, "base" | "bases" | "common" | "shared"))
+}
+
+pub(super) fn listed_in(tree: &dyn Tree, folder: &TreePath) -> Vec<TreePath> {
     let Ok(Some((_, own))) = foresail_kustomize::find_kustomization(tree, folder) else { return Vec::new() };
     crate::kustomization::listed(folder, &own).collect()
 }

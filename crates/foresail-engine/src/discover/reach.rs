@@ -2,35 +2,55 @@
 
 use foresail_tree::TreePath;
 
+use super::overlays::is_base;
 use crate::{ClusterSettings, Engine, Repository};
+
+/// Why a folder may be a cluster.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Candidate {
+    /// It has Flux Kustomizations.
+    Holder,
+    /// It builds on a base that has some.
+    Overlay,
+}
 
 /// The folders that a walk from `entry` reads, or would if it could.
 pub(super) struct Reach {
     pub entry: TreePath,
+    sort: Candidate,
     folders: Vec<TreePath>,
 }
 
 impl Reach {
-    pub(super) fn of(engine: &Engine, repository: &Repository, entry: TreePath, settings: &ClusterSettings) -> Self {
-        Self { folders: engine.folders_reached(repository, &entry, settings), entry }
+    pub(super) fn of(
+        engine: &Engine,
+        repository: &Repository,
+        entry: TreePath,
+        sort: Candidate,
+        settings: &ClusterSettings,
+    ) -> Self {
+        Self { folders: engine.folders_reached(repository, &entry, settings), entry, sort }
     }
 
-    /// A file that it reads from a folder above itself doesn't make its neighbours its own.
+    /// Neither a file from a folder above it, nor what an overlay borrows from a neighbour, makes that neighbour its own.
     pub(super) fn covers(&self, other: &TreePath) -> bool {
+        let is_peer = self.sort == Candidate::Overlay && other.parent() == self.entry.parent() && !is_base(other);
         let is_above = |folder: &TreePath| self.entry.strip_prefix(folder).is_some_and(|rest| !rest.is_root());
-        self.folders.iter().any(|folder| other == folder || (other.strip_prefix(folder).is_some() && !is_above(folder)))
+        let holds = |folder: &TreePath| other == folder || (other.strip_prefix(folder).is_some() && !is_above(folder));
+        !is_peer && self.folders.iter().any(holds)
     }
 
-    /// Whether `other` is a switched-off application: it is not in `clusters/`, as this is, but among what this reads.
+    /// Whether this is in `clusters/`, and `other` is a switched-off application in an `apps/` that this reads from.
     pub(super) fn leaves_unused(&self, other: &TreePath) -> bool {
-        let is_conventional = |entry| names(entry).any(|name| name == "clusters");
-        let nearness = |folder| names(folder).zip(names(other)).take_while(|(a, b)| a == b).count();
-        is_conventional(&self.entry)
-            && !is_conventional(other)
-            && self.folders.iter().any(|folder| nearness(folder) > nearness(&self.entry))
+        let mut above = std::iter::successors(other.parent(), TreePath::parent);
+        let is_read = |apps: TreePath| self.folders.iter().any(|folder| folder.strip_prefix(&apps).is_some());
+        is_in_clusters(&self.entry)
+            && !is_in_clusters(other)
+            && above.any(|folder| folder.name() == "apps" && is_read(folder))
     }
 }
 
-fn names(path: &TreePath) -> impl Iterator<Item = &str> {
-    path.as_str().split('/')
+/// Whether it is where Flux's guides put clusters.
+pub(crate) fn is_in_clusters(folder: &TreePath) -> bool {
+    folder.as_str().split('/').any(|name| name == "clusters")
 }

@@ -48,7 +48,7 @@ pub(super) fn kustomize(
 ) -> Step<Arc<Output>> {
     let place = spec.get("path").unwrap_or(spec);
     let tree = scope.open(source).map_err(|stop| stop.at(&spec["sourceRef"]))?;
-    let folder = folder(&*tree, source, spec).map_err(|stop| stop.at(place))?;
+    let folder = folder(&*tree, source, spec, scope.entry).map_err(|stop| stop.at(place))?;
     let edits: Map = EDITS.iter().filter_map(|&field| Some((field, spec.get(field)?.clone()))).collect();
     let inputs = Inputs {
         source: source.clone(),
@@ -79,13 +79,18 @@ pub(super) fn kustomize(
     Ok(output)
 }
 
-fn folder(tree: &dyn Tree, source: &Source, spec: &Node) -> Step<TreePath> {
+fn folder(tree: &dyn Tree, source: &Source, spec: &Node, entry: &TreePath) -> Step<TreePath> {
     let written = text(&spec["path"]).unwrap_or(".");
     let folder = TreePath::new(written)?;
     if tree.kind(&folder)? == Some(EntryKind::Folder) {
         return Ok(folder);
     }
-    let hint = nearest_sibling(tree, &folder).unwrap_or_else(|| {
+    let holds_it =
+        |root: &TreePath| source.reads_repository() && tree.kind(&root.append(&folder)) == Ok(Some(EntryKind::Folder));
+    let other_root = std::iter::successors(entry.parent(), TreePath::parent).find(holds_it).map(|root| {
+        format!("it is under `{root}`: if the source starts there, pass `--repo {root}`, or map it with `sources` in foresail.yaml")
+    });
+    let hint = nearest_sibling(tree, &folder).or(other_root).unwrap_or_else(|| {
         "`path` starts at the source's root; ignored files and links are not in a source".to_owned()
     });
     Err(Diagnostic::error(Code::MissingPath, format!("{} has no folder `{written}`", source.name))

@@ -24,11 +24,12 @@ pub(super) fn offer_mapping(scope: Scope, object: &Node, failure: &Diagnostic) -
 /// The folder of this repository that a Kustomization builds, or would if its source were mapped.
 pub(crate) fn likely_folder(scope: Scope, object: &Node) -> Option<TreePath> {
     let source = scope.resolver(&mut Vec::new()).files(&object["spec"]["sourceRef"], &ObjectId::of(object).namespace);
-    let root = match source.map(|source| source.place) {
-        Ok(Place::Here { folder, .. }) => folder,
-        _ => mappable(scope, object)?.1,
-    };
-    Some(root.append(&path_of(object)?))
+    let path = path_of(object)?;
+    match source.map(|source| source.place) {
+        Ok(Place::Here { folder, .. }) => Some(folder.append(&path)),
+        // Another repository may well have a `clusters/prod` too.
+        _ => Some(mappable(scope, object)?.1.append(&path)).filter(|guess| !crate::discover::is_in_clusters(guess)),
+    }
 }
 
 fn path_of(kustomization: &Node) -> Option<TreePath> {

@@ -6,6 +6,7 @@ mod generate;
 mod mapping_hint;
 mod remote;
 mod substitute;
+mod unbuilt;
 mod variables;
 
 use std::collections::BTreeSet;
@@ -17,6 +18,7 @@ use foresail_yaml::{Node, Value};
 pub(crate) use generate::{Unlisted, is_yaml, listed, passed_over};
 pub(crate) use mapping_hint::likely_folder;
 use mapping_hint::offer_mapping;
+pub(crate) use unbuilt::files_differ;
 pub(crate) use variables::{Use, Variables};
 
 use crate::object::{describe, owner_labels, set_common_metadata, set_owner_labels};

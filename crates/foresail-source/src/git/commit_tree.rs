@@ -135,7 +135,7 @@ impl CommitTree {
 
     fn kept_module(&self, path: &TreePath) -> Option<PathBuf> {
         let file = self.modules_file().ok()??;
-        let name = file.names().find(|name| file.path(name).is_ok_and(|own| own.to_string() == path.as_str()))?;
+        let name = file.names().find(|name| file.path(name).is_ok_and(|own| own == path.as_str()))?;
         // As a path of a tree, a name can't lead out of `modules`.
         let name = TreePath::new(&name.to_string()).ok()?;
         Some(self.store.with(|repository| repository.git_dir().join("modules").join(name.as_str())))

@@ -188,7 +188,10 @@ fn least(set: fn(&mut Limits, usize), action: &str, text: &str) -> usize {
         let middle = usize::midpoint(refused, enough);
         match run_with(limited(|limits| set(limits, middle)), &template).map_err(|error| error.kind()) {
             Err(ErrorKind::Limit) => refused = middle,
-            outcome => (enough, _) = (middle, outcome.unwrap()),
+            outcome => {
+                assert_eq!(outcome.err(), None, "{action}");
+                enough = middle;
+            }
         }
     }
     enough

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use foresail_diff::Problem;
-use foresail_engine::{Kind, ObjectKey, Release, Severity, Status};
+use foresail_engine::{Code, Kind, Kustomization, ObjectKey, Release, Severity, Status};
 use foresail_report::junit::{self, Case};
 
 use crate::exit::Outcome;
@@ -34,7 +34,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let needs = Needs { unread_values: true, ..Needs::default() };
     let (run, state, _) = Run::on_work_tree(arguments.repository, &arguments.entries.entries, needs)?;
     let mut tally = Tally::default();
-    let mut cases = Vec::new();
+    let (mut cases, mut partly_seen) = (Vec::new(), Vec::new());
     let walked = run.each_cluster(&state, |cluster| {
         let finish = |release: Release| {
             run.timings.note(&release);
@@ -48,13 +48,19 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         let wanted = cluster.kustomizations().filter(|built| run.wants(&built.key.id));
         cases.extend(wanted.map(|built| case(&entry, &built.key, &built.status)));
         tally.add_cluster(&run, cluster);
+        partly_seen.extend(cluster.kustomizations().any(is_out_of_reach).then(|| entry.clone()));
         if cluster.kustomizations().all(|built| built.status == Status::Rendered && built.resources.is_empty()) {
             note(format!("warning: there are no Kubernetes objects in `{}`", one_line(&entry)));
         }
         Ok(())
     });
     for diagnostic in tally.diagnostics.iter_mut().filter(|diagnostic| diagnostic.code.fails_check()) {
-        diagnostic.severity = Severity::Error;
+        let is_absence = matches!(diagnostic.code, Code::SourceUndefined | Code::DependencyMissing);
+        if is_absence && diagnostic.chain.first().is_some_and(|cluster| partly_seen.contains(cluster)) {
+            diagnostic.message += ", unless a Kustomization that is skipped has it";
+        } else {
+            diagnostic.severity = Severity::Error;
+        }
     }
     let outcome = tally.report(&state);
     walked?;
@@ -68,6 +74,12 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     }
     run.finish();
     Ok(outcome)
+}
+
+/// Whether it is skipped through no fault of the repository's.
+fn is_out_of_reach(built: &Kustomization) -> bool {
+    matches!(built.status, Status::Skipped(_))
+        && built.diagnostics.last().is_some_and(|reason| !reason.code.fails_check())
 }
 
 fn case(cluster: &str, key: &ObjectKey, status: &Status) -> Case {

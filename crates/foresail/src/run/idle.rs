@@ -33,7 +33,7 @@ pub(super) fn warn_of_settings(state: &State, entries: Option<&[TreePath]>) {
 
 pub(super) fn warn_of_overlooked(folder: &TreePath) {
     warn(format!(
-        "`{folder}` has Flux Kustomizations that no cluster reaches; if it is a cluster, list all under `entries` in {FILE_NAME}"
+        "`{folder}` looks like a cluster, but is passed over; if it is one, list all under `entries` in {FILE_NAME}"
     ));
 }
 

@@ -63,17 +63,35 @@ fn a_tenants_path_is_not_taken_for_the_clusters_own() {
     repo.build("").says("source-undefined").never_shows("source-mappable");
 }
 
+fn with_overlay(repo: Repo, folder: &str, listed: &str) -> Repo {
+    repo.with(&format!("{folder}/kustomization.yaml"), format!("resources: [{listed}]"))
+}
+
+fn with_kustomization(repo: Repo, folder: &str) -> Repo {
+    let repo = repo.with(&format!("{folder}/ks.yaml"), kustomization("apps", "apps", "")).with("apps/a.yaml", "");
+    with_overlay(repo, folder, "ks.yaml")
+}
+
 #[test]
-fn an_overlay_of_kustomizations_is_a_cluster() {
-    for (shared, listed) in [("clusters/base/ks.yaml", "../base"), ("clusters/ks.yaml", "../ks.yaml")] {
-        let repo = Repo::new().with(shared, kustomization("apps", "apps", "")).with("apps/a.yaml", "");
-        let repo = repo
-            .with("clusters/base/kustomization.yaml", if listed == "../base" { "resources: [ks.yaml]" } else { "" });
-        let overlay = |repo: Repo, name| {
-            repo.with(&format!("clusters/{name}/kustomization.yaml"), format!("resources: [{listed}]"))
-        };
-        assert_eq!(clusters(&["dev", "prod"].into_iter().fold(repo, overlay)), ["clusters/dev", "clusters/prod"]);
+fn an_overlay_of_a_base_is_a_cluster() {
+    let repo = with_kustomization(Repo::new(), "clusters/base");
+    let repo = with_overlay(with_overlay(repo, "clusters/prod", "../base"), "tests/kind", "../../clusters/prod");
+    let repo = with_overlay(repo.with("clusters/prod/b.yaml", ""), "clusters/dev", "../base, ../prod/b.yaml");
+    assert_eq!(clusters(&repo), ["clusters/dev", "clusters/prod"]);
+}
+
+#[test]
+fn a_cluster_stays_one_whatever_borrows_from_it() {
+    let fleet = || ["clusters/prod", "clusters/staging"].into_iter().fold(Repo::new(), with_kustomization);
+    for (folder, listed) in
+        [("clusters/dev", "../prod/ks.yaml"), ("clusters", "prod, staging"), ("bootstrap", "../clusters/prod")]
+    {
+        assert_eq!(clusters(&with_overlay(fleet(), folder, listed)), ["clusters/prod", "clusters/staging"]);
     }
+    with_overlay(fleet(), "clusters/dev", "../prod").build("").says("`clusters/dev` looks like a cluster");
+    let foreign = kustomization("team", "clusters/staging", "").replace("GitRepository", "OCIRepository");
+    let repo = fleet().with("clusters/prod/team.yaml", foreign);
+    assert_eq!(clusters(&with_overlay(repo, "clusters/prod", "ks.yaml, team.yaml")).len(), 2);
 }
 
 #[test]
@@ -84,9 +102,9 @@ fn a_cluster_without_bootstrap_files_beside_others_is_pointed_out() {
             .with("clusters/b/apps.yaml", apps)
             .with("apps/a.yaml", release("a", "echo", ""))
     };
-    fleet().run("check").exits(0).says("`clusters/b` has Flux Kustomizations that no cluster reaches");
+    fleet().run("check").exits(0).says("`clusters/b` looks like a cluster");
     let reached = fleet().with("clusters/a/shared.yaml", kustomization("shared", "clusters/b", ""));
-    reached.run("check").exits(0).never_shows("no cluster reaches");
+    reached.run("check").exits(0).never_shows("looks like a cluster");
 
     let base = bootstrapped(fleet(), "clusters/b");
     let diff = fleet().run(&format!("diff --format json --base-dir {}", base.path("").display()));
@@ -99,6 +117,15 @@ fn an_application_that_is_switched_off_is_no_cluster() {
         .with("clusters/prod/ks.yaml", kustomization("web", "apps/web", ""))
         .with("apps/web/a.yaml", "")
         .with("apps/off/ks.yaml", kustomization("off", "apps/off/app", ""))
-        .with("management/ks.yaml", kustomization("web", "apps/web", ""));
-    assert_eq!(clusters(&repo), ["clusters/prod", "management"]);
+        .with("clusters/prod/agents.yaml", kustomization("agents", "management/agents", ""))
+        .with("management/agents/a.yaml", "")
+        .with("management/hub/ks.yaml", kustomization("web", "apps/web", ""));
+    assert_eq!(clusters(&repo), ["clusters/prod", "management/hub"]);
+}
+
+#[test]
+fn a_repository_in_a_subfolder_gets_its_remedy() {
+    let repo =
+        Repo::new().with("gitops/cluster/ks.yaml", kustomization("apps", "apps", "")).with("gitops/apps/a.yaml", "");
+    repo.build("").exits(1).says("`--repo gitops`");
 }

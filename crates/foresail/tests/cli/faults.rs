@@ -323,3 +323,12 @@ fn many_problems_of_one_code_get_a_line_each() {
     assert_eq!(checked.stderr.matches("--> apps/a.yaml").count(), 10);
     checked.says("error[invalid-metadata]: apps/a.yaml:58: the API server would refuse ConfigMap shop/N21");
 }
+
+#[test]
+fn what_a_skipped_kustomization_may_define_does_not_fail_check() {
+    let wanting = bare_release("a", "chart: {spec: {chart: a, sourceRef: {kind: HelmRepository, name: far}}}");
+    let repo = cluster().with("cluster/a.yaml", wanting).with("apps/a.yaml", "");
+    repo.run("check --offline").exits(1).says("error[source-undefined]");
+    let repo = repo.with("apps/kustomization.yaml", "resources: [https://files.invalid/a.yaml]");
+    repo.run("check --offline").exits(0).says("unless a Kustomization that is skipped has it");
+}

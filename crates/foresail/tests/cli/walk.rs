@@ -218,7 +218,7 @@ fn the_root_substitutes_in_its_own_variables() {
 #[test]
 fn a_copy_of_a_kustomization_in_its_own_path_is_no_cycle() {
     let with_copy = |path| Repo::cluster("").with("apps/copy.yaml", kustomization("apps", path, "")).build("cluster");
-    with_copy("apps").exits(0).says("two-owners");
+    with_copy("./apps/").exits(0).says("two-owners");
     with_copy("other").exits(1).says("error[cycle]");
 }
 
@@ -231,6 +231,6 @@ fn what_goes_to_another_cluster_has_owners_of_its_own() {
         repo.with("spoke/all.yaml", objects).run("check hub")
     };
     hub(["a", "b"], config_map("shop/x", "{}")).exits(0).never_shows("two-owners");
-    hub(["a", "a"], config_map("shop/x", "{}")).exits(1).says("two-owners");
+    hub(["a", "a, key: value"], config_map("shop/x", "{}")).exits(1).says("two-owners");
     hub(["a", "b"], release("x", "echo", "")).exits(0).says("only one of these is followed");
 }
