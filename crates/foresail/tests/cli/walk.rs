@@ -216,6 +216,14 @@ fn the_root_substitutes_in_its_own_variables() {
 }
 
 #[test]
+fn the_root_takes_no_variables_from_a_namesake() {
+    let root = |stage| kustomization("flux-system", "apps", &format!("postBuild: {{substitute: {{STAGE: {stage}}}}}"));
+    let repo = Repo::new().with("cluster/root.yaml", root("dev")).with("apps/root.yaml", root("other"));
+    let repo = repo.with("apps/a.yaml", config_map("shop/a", "{a: '${STAGE}'}"));
+    assert_eq!(repo.build("cluster").exits(0).resource("ConfigMap", "a")["data"]["a"], "dev");
+}
+
+#[test]
 fn a_copy_of_a_kustomization_in_its_own_path_is_no_cycle() {
     let with_copy = |path| Repo::cluster("").with("apps/copy.yaml", kustomization("apps", path, "")).build("cluster");
     with_copy("./apps/").exits(0).says("two-owners");
