@@ -294,6 +294,8 @@ impl<'a> Cluster<'a> {
         let key = ObjectKey::new(Kind::HelmRelease, release.id.clone());
         release.diagnostics = self.situate(release.diagnostics, &key, &release.object);
         release.status = release.status.restated(release.diagnostics.last());
+        let rendered = release.resources.iter_mut().map(|resource| &mut resource.object);
+        rendered.chain([&mut release.object]).for_each(crate::secrets::mask_embedded_secrets);
         release
     }
 }

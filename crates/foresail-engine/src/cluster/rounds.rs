@@ -106,8 +106,8 @@ impl Cluster<'_> {
 
     fn record(&mut self, key: ObjectKey, outcome: Result<Built, Diagnostic>, mut notes: Vec<Diagnostic>) {
         let Some(Applier { object, owner, .. }) = self.appliers.get(&key) else { return };
-        let (object, owner) = (object.clone(), owner.clone());
-        let (built, status) = match outcome {
+        let (mut object, owner) = (object.clone(), owner.clone());
+        let (mut built, status) = match outcome {
             Ok(built) => (built, Status::Rendered),
             Err(reason) => {
                 let status = Status::ended_by(&reason);
@@ -122,6 +122,7 @@ impl Cluster<'_> {
         }
         let diagnostics = self.situate(notes, &key, &object);
         let status = status.restated(diagnostics.last());
+        built.resources.iter_mut().chain([&mut object]).for_each(crate::secrets::mask_embedded_secrets);
         if let Some(applier) = self.appliers.get_mut(&key) {
             (applier.variables, applier.folders) = (built.variables, built.folders);
             applier.built = Some(Kustomization { key, object, owner, status, resources: built.resources, diagnostics });

@@ -5,10 +5,12 @@
 
 mod compare;
 pub(crate) mod decoy;
+mod embedded;
 mod shown;
 pub(crate) mod sops;
 
 pub(crate) use compare::{mask_differences, mask_message, mask_resources};
+pub(crate) use embedded::mask_embedded_secrets;
 use foresail_yaml::{MASK, Node, Value};
 pub(crate) use shown::settle_masks;
 

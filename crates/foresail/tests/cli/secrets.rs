@@ -254,3 +254,39 @@ fn no_name_is_suggested_for_a_secret_one() {
         .with("apps/a.yaml", objects);
     repo.run("check").says("hint: give it with").never_shows("hunter");
 }
+
+/// A Kustomization, a release and a `ResourceSet` that each write a Secret's data, in every way that they can.
+fn with_embedded_secrets(password: &str) -> Repo {
+    let patches = format!(
+        "[{{target: {{kind: Secret}}, patch: '- {{op: add, path: /stringData/a, value: {password}}}'}}, \
+         {{patch: '{{apiVersion: v1, kind: Secret, metadata: {{name: s, namespace: shop}}, stringData: {{b: {password}}}}}'}}, \
+         {{target: {{kind: Secret}}, patch: '- {{op: add, path: /type, value: harmless}}'}}]"
+    );
+    let set = format!(
+        "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {{name: set, namespace: shop}}\nspec:\n  \
+         resources: [{{apiVersion: v1, kind: Secret, metadata: {{name: listed, namespace: shop}}, stringData: {{a: {password}}}}}]\n  \
+         resourcesTemplate: |\n    apiVersion: v1\n    stringData:\n      a: |\n        {password}\n    kind: Secret\n    \
+         metadata: {{name: block, namespace: shop}}\n    ---\n    apiVersion: v1\n    kind: Secret\n    \
+         metadata: {{name: flow, namespace: shop}}\n    stringData: {{a: {password}}}\n    ---\n    apiVersion: v1\n    \
+         kind: ConfigMap\n    metadata: {{name: plain, namespace: shop}}\n    data:\n      in: sight\n"
+    );
+    let patched = secret("shop/s", "{k: v}");
+    Repo::cluster("")
+        .with_chart("c", &patched)
+        .with("apps/a.yaml", release("a", "c", &format!("postRenderers: [{{kustomize: {{patches: {patches}}}}}]")))
+        .with("apps/child.yaml", kustomization("child", "child", &format!("patches: {patches}")))
+        .with("apps/set.yaml", set)
+        .with("child/secret.yaml", patched)
+}
+
+#[test]
+fn secret_data_inside_a_flux_object_is_masked() {
+    let repo = with_embedded_secrets(PLANTED);
+    assert_hidden(&repo);
+    repo.run("build").exits(0).prints("value: harmless").prints("      in: sight");
+    repo.run("build --show-secrets").prints(&format!("value: {PLANTED}"));
+    for base in [with_embedded_secrets("Zq7hunterXk2ab"), Repo::cluster("").with("apps/a.yaml", "")] {
+        let output = Output::of(repo.command("diff --format json --base-dir").arg(base.path(""))).exits(0);
+        DISGUISES.iter().fold(output.prints("resourcesTemplate"), |output, disguise| output.never_shows(disguise));
+    }
+}
