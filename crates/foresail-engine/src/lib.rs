@@ -37,6 +37,7 @@ mod source;
 mod stop;
 mod unknown;
 mod validate;
+mod volume;
 
 pub use apis::removed_in;
 pub use cluster::Cluster;

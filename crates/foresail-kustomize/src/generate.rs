@@ -40,6 +40,7 @@ impl Generator<'_> {
             ["name", "namespace", "behavior", "literals", "files", "envs", "env", "options", "type"];
         self.entry.with_fields(&FIELDS[..FIELDS.len() - usize::from(self.kind == Kind::ConfigMap)])?;
         let mut resource = Resource::new(self.object(folder)?, resources.schemas);
+        resources.budget.write(&resource.node["metadata"])?;
         resource.history.is_generated = true;
         resource.note_generated_keys();
         resource.history.needs_hash = !self.option("disableNameSuffixHash")?;

@@ -5,6 +5,7 @@ use foresail_yaml::{Node, Text};
 
 use crate::error::{At, ErrorKind, Result, in_resource};
 use crate::id::Id;
+use crate::limits::Budget;
 use crate::resource::{Resource, is_nothing};
 use crate::schema::Schemas;
 
@@ -15,14 +16,15 @@ pub(crate) type Slot = usize;
 #[derive(Clone)]
 pub(crate) struct Resources<'a> {
     pub(crate) schemas: &'a Schemas,
+    pub(crate) budget: &'a Budget,
     slots: Vec<Option<Resource>>,
     /// By each name that a resource has had, once with its scope and once with none. Entries may be stale.
     index: HashMap<(Text, Text), Vec<Slot>>,
 }
 
 impl<'a> Resources<'a> {
-    pub(crate) fn new(schemas: &'a Schemas) -> Self {
-        Self { schemas, slots: Vec::new(), index: HashMap::new() }
+    pub(crate) fn new(schemas: &'a Schemas, budget: &'a Budget) -> Self {
+        Self { schemas, budget, slots: Vec::new(), index: HashMap::new() }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Slot, &Resource)> {

@@ -19,8 +19,8 @@ pub(crate) struct Selector {
 
 /// Whether the `target` of a patch selects `object`.
 pub fn selects(target: &foresail_yaml::Node, object: &foresail_yaml::Node) -> Result<bool> {
-    let schemas = crate::schema::Schemas::default();
-    let mut resources = Resources::new(&schemas);
+    let (schemas, budget) = (crate::schema::Schemas::default(), crate::limits::Budget::default());
+    let mut resources = Resources::new(&schemas, &budget);
     resources.push_nodes(vec![object.clone()])?;
     Ok(!Selector::read(Setting::lenient(target))?.patch_targets(&resources).is_empty())
 }

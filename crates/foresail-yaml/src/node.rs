@@ -180,6 +180,16 @@ impl Node {
         }
     }
 
+    /// How many bytes its keys and strings have. One that is shared counts each time.
+    pub fn text_len(&self) -> usize {
+        match &self.value {
+            Value::String(text) => text.len(),
+            Value::List(items) => items.iter().map(Self::text_len).sum(),
+            Value::Map(map) => map.iter().map(|(key, value)| key.len() + value.text_len()).sum(),
+            _ => 0,
+        }
+    }
+
     /// A scalar as it was typed, without quotes: `1.10`, `yes`, nothing for a bare key. `None` for a list or a map.
     pub fn scalar_text(&self) -> Option<Cow<'_, str>> {
         Some(match (&self.value, self.spelling()) {

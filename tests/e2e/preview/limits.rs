@@ -48,6 +48,75 @@ fn a_runaway_release_fails_alone() {
     }
 }
 
+/// Checks that `object` fails at a limit, and nothing else does. Its folder has 10,000 pods and `kustomization`.
+/// In both, `LONG` stands for 1 MiB of text, and `MANY` for 10,000 pairs.
+fn assert_fails_alone(object: &str, kustomization: &str) {
+    let pairs: String = (0..10_000).map(|number| format!("k{number}: v,")).collect();
+    let filled = |text: &str| text.replace("LONG", &"x".repeat(1 << 20)).replace("MANY", &pairs);
+    let spec = r#"{containers: [{name: a, image: a, args: ['-$(A) ${A}']}], config: '{"a": "b"}'}"#;
+    let pod = |number| format!("---\n{{apiVersion: v1, kind: Pod, metadata: {{name: p{number}}}, spec: {spec}}}\n");
+    let sandbox = fixture("demo/after");
+    sandbox.write("repo/wild/pods.yaml", &(0..10_000).map(pod).collect::<String>());
+    sandbox.write("repo/wild/kustomization.yaml", &format!("resources: [pods.yaml]\n{}", filled(kustomization)));
+    sandbox.write("repo/clusters/prod/wild.yaml", &filled(object));
+
+    let (status, built) = capped(&sandbox, "build clusters/prod");
+    let all = ["kustomizations", "releases"].into_iter().flat_map(|list| built[list].as_array().unwrap());
+    let failed: Vec<&Value> = all.filter(|one| one["status"] != "rendered").map(|one| &one["name"]).collect();
+    assert_eq!((status, failed), (Some(1), vec![&"wild".into()]), "{object} {kustomization:.200}");
+    let is_limit = |note: &Value| note["code"] == "limit";
+    assert!(built["diagnostics"].as_array().unwrap().iter().any(is_limit), "{object} {kustomization:.200}");
+}
+
+fn wild_kustomization(more: &str) -> String {
+    format!(
+        "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {{name: wild, namespace: flux-system}}\n\
+         spec: {{interval: 1m, prune: true, path: wild, sourceRef: {{kind: GitRepository, name: flux-system}}, {more}}}"
+    )
+}
+
+#[test]
+fn a_kustomization_that_writes_much_to_many_resources_fails_alone() {
+    let replacement =
+        |path| format!("replacements: [{{sourceValue: LONG, targets: [{{select: {{}}, fieldPaths: [{path}]}}]}}]");
+    let generators: String = (0..600).map(|index| format!("{{name: a{index}}},")).collect();
+    for kustomization in [
+        "labels: [{pairs: {a: LONG}}]",
+        "labels: [{pairs: {MANY}}]",
+        "namespace: LONG",
+        "namePrefix: LONG",
+        "images: [{name: a, newTag: LONG}]",
+        "patches: [{target: {kind: Pod}, patch: '{kind: Pod, metadata: {name: a}, a: LONG}'}]",
+        "patches: [{target: {kind: Pod}, patch: '- {op: add, path: /a, value: LONG}'}]",
+        &replacement("spec.containers.0.name"),
+        &replacement("spec.config.a"),
+        &format!("generatorOptions: {{labels: {{a: LONG}}}}\nconfigMapGenerator: [{generators}]"),
+        "transformers: ['{apiVersion: builtin, kind: ValueAddTransformer, metadata: {name: a}, value: LONG, \
+         targets: [{fieldPath: a}]}']",
+        "configMapGenerator: [{name: a, literals: [a=LONG]}]\n\
+         vars: [{name: A, objref: {apiVersion: v1, kind: ConfigMap, name: a}, fieldref: {fieldPath: data.a}}]",
+    ] {
+        assert_fails_alone(&wild_kustomization(""), kustomization);
+    }
+}
+
+#[test]
+fn a_flux_object_that_writes_much_to_many_resources_fails_alone() {
+    for more in [
+        "postBuild: {substitute: {A: LONG}}",
+        "commonMetadata: {annotations: {a: LONG}}",
+        "commonMetadata: {labels: {MANY}}",
+    ] {
+        assert_fails_alone(&wild_kustomization(more), "");
+    }
+    let resource_set = format!(
+        "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {{name: wild, namespace: flux-system}}\n\
+         spec: {{inputs: [{}], resourcesTemplate: '{{kind: A, a: LONG}}'}}",
+        "{},".repeat(1000)
+    );
+    assert_fails_alone(&resource_set, "");
+}
+
 #[test]
 fn a_cluster_has_releases_up_to_its_limit() {
     // The root Kustomization counts too.

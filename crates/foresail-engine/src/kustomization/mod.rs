@@ -25,6 +25,7 @@ use crate::object::{describe, owner_labels, set_common_metadata, set_owner_label
 use crate::scope::Scope;
 use crate::secrets::{self, sops};
 use crate::stop::Step;
+use crate::volume::Volume;
 use crate::{Code, Diagnostic, Kind, ObjectId, unknown, validate};
 
 /// A Kustomization's output.
@@ -60,6 +61,7 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
 
     let mut built = Built { folders: output.folders.clone(), ..Built::default() };
     let labels = owner_labels(Kind::Kustomization.group(), object);
+    let mut volume = Volume::default();
     for resource in &output.resources {
         let mut resource = resource.clone();
         if sops::is_encrypted_document(&resource) {
@@ -77,6 +79,7 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
         set_common_metadata(&mut resource, &spec["commonMetadata"]);
         set_owner_labels(&mut resource, &labels);
         secrets::mask_secret_data(&mut resource);
+        volume.add(&resource)?;
         built.resources.push(resource);
     }
     built.variables = variables.map(Arc::new);

@@ -13,6 +13,7 @@ use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::{mask_content, mask_resources, mask_secret_data};
 use crate::stop::Step;
+use crate::volume::Volume;
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
 
 /// The operator's own limit.
@@ -34,11 +35,13 @@ pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> St
         }
     }
     let labels = owner_labels("resourceset.fluxcd.controlplane.io", set);
+    let mut volume = Volume::default();
     for resource in &mut resources {
         copy_data(scope, resource, notes)?;
         set_common_metadata(resource, &set["spec"]["commonMetadata"]);
         set_owner_labels(resource, &labels);
         mask_secret_data(resource);
+        volume.add(resource)?;
     }
     Ok(Built { resources, ..Built::default() })
 }
@@ -100,11 +103,12 @@ fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
     let inputs = if is_permuted(set) { permuted(providers)? } else { providers.iter().flat_map(input_sets).collect() };
     let inputs =
         if inputs.is_empty() && spec["inputsFrom"].items().is_empty() { vec![Map::new().into()] } else { inputs };
-    let mut resources = Vec::new();
+    let (mut resources, mut volume) = (Vec::new(), Volume::default());
     for group in std::iter::once(spec).chain(spec["steps"].items()) {
         for written in group["resources"].items() {
             for input in &inputs {
                 for mut resource in documents(&helm::to_yaml(written), input, written)? {
+                    volume.add(&resource)?;
                     restore_history(&mut resource, written, &mut |_, _| {});
                     resources.push(resource);
                 }
@@ -113,6 +117,7 @@ fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
         let template = &group["resourcesTemplate"];
         for input in inputs.iter().filter(|_| text(template).is_some()) {
             for mut resource in documents(text(template).unwrap_or_default(), input, template)? {
+                volume.add(&resource)?;
                 restore_history(&mut resource, &Node::null().with_origin(template.origin.clone()), &mut |_, _| {});
                 resources.push(resource);
             }

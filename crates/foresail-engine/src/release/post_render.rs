@@ -4,6 +4,7 @@ use foresail_helm::{CrdFile, Document, Rendered};
 use foresail_yaml::{Map, Node};
 
 use crate::object::{is_flux_v1_release, is_true, owner_labels, set_common_metadata, set_owner_labels, text};
+use crate::volume::Volume;
 use crate::{Code, Diagnostic, Kind, Resource, Role, patches};
 
 pub(super) fn resources(
@@ -101,9 +102,11 @@ fn post_render(documents: Vec<Document>, release: &Node) -> Result<Vec<Node>, Di
             .map_err(|error| failed("a post-renderer fails", error).at(renderer))?;
     }
     let labels = owner_labels(Kind::HelmRelease.group(), release);
+    let mut volume = Volume::default();
     for object in &mut objects {
         set_common_metadata(object, &release["spec"]["commonMetadata"]);
         set_owner_labels(object, &labels);
+        volume.add(object)?;
     }
     Ok(objects)
 }

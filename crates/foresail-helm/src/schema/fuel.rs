@@ -16,11 +16,11 @@ pub(super) fn spend() {
     LEFT.set(LEFT.get().checked_sub(1).unwrap_or_else(|| resume_unwind(Box::new(Exhausted))));
 }
 
-/// What `validate` gives, unless it takes more than `steps`.
-pub(super) fn bounded<T>(steps: usize, validate: impl FnOnce() -> T) -> Option<T> {
+/// What `validate` gives, unless it takes more than `steps`. Those that it took are added to `spent`.
+pub(super) fn bounded<T>(steps: usize, spent: &mut usize, validate: impl FnOnce() -> T) -> Option<T> {
     LEFT.set(steps);
     let outcome = catch_unwind(AssertUnwindSafe(validate));
-    LEFT.set(usize::MAX);
+    *spent += steps - LEFT.replace(usize::MAX);
     match outcome {
         Err(cause) if !cause.is::<Exhausted>() => resume_unwind(cause),
         outcome => outcome.ok(),

@@ -25,6 +25,9 @@ const MAX_STEPS: usize = 2_000_000;
 /// How many steps it may take to list the violations, each of which takes memory.
 const MAX_STEPS_TO_LIST: usize = 100_000;
 
+/// How many steps all the schemas of a release may take.
+const MAX_STEPS_IN_ALL: usize = 10_000_000;
+
 /// One way in which the values break a schema.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -50,8 +53,12 @@ impl fmt::Display for Violation {
 
 /// Checks each chart's final values against its own schema.
 pub(crate) fn validate(resolved: &Resolved<'_>, placeholders: &[Text], warnings: &mut Vec<String>) -> Result<()> {
-    let mut violations = Vec::new();
+    let (mut violations, mut spent) = (Vec::new(), 0);
     for (keys, chart) in resolved.charts.all() {
+        // The release has failed already, and each violation takes memory.
+        if violations.len() > MAX_STEPS_TO_LIST {
+            break;
+        }
         let Some(schema) = chart.chart.compiled_schema()? else { continue };
         for address in &schema.unfetched {
             warnings.push(format!(
@@ -65,11 +72,15 @@ pub(crate) fn validate(resolved: &Resolved<'_>, placeholders: &[Text], warnings:
                 format_args!("{work} the schema of {} takes more than the limit of {limit} steps", chart.name);
             Error::new(ErrorKind::Limit, message).at(chart.chart.schema().map(ChartFile::origin).as_ref())
         };
-        let is_valid = fuel::bounded(MAX_STEPS, || schema.validator.is_valid(values));
+        let is_valid = fuel::bounded(MAX_STEPS, &mut spent, || schema.validator.is_valid(values));
+        if spent > MAX_STEPS_IN_ALL {
+            return Err(too_long("checking the values against each schema up to", MAX_STEPS_IN_ALL));
+        }
         if is_valid.ok_or_else(|| too_long("checking the values against", MAX_STEPS))? {
             continue;
         }
-        let errors = fuel::bounded(MAX_STEPS_TO_LIST, || schema.validator.iter_errors(values).collect::<Vec<_>>());
+        let errors =
+            fuel::bounded(MAX_STEPS_TO_LIST, &mut spent, || schema.validator.iter_errors(values).collect::<Vec<_>>());
         let errors = errors.ok_or_else(|| too_long("listing how the values break", MAX_STEPS_TO_LIST))?;
         let found =
             errors.iter().filter_map(|error| describe(error, &chart.name, keys.iter().collect(), values, placeholders));

@@ -171,11 +171,30 @@ fn the_references_in_a_schema() {
     });
 }
 
+/// Each item of `a` takes a thousand steps, and the way to the list a few.
+fn laborious_schema() -> String {
+    let rules: Vec<_> = (0..1000).map(|index| format!(r#"{{"required": ["b{index}"]}}"#)).collect();
+    format!(r#"{{"properties": {{"a": {{"items": {{"allOf": [{}]}}}}}}}}"#, rules.join(","))
+}
+
+#[test]
+fn the_steps_of_all_the_schemas_of_a_release() {
+    let (schema, items) = (laborious_schema(), "0,".repeat(1999));
+    assert_limit(5, &ErrorKind::Limit, |subcharts| {
+        let subchart = |index| {
+            let folder = format!("charts/s{index}/");
+            format!(
+                "{}-- {folder}values.yaml --\na: [{items}]\n-- {folder}values.schema.json --\n{schema}\n",
+                header(&folder, "")
+            )
+        };
+        render(&(header("", "") + &(0..subcharts).map(subchart).collect::<String>()), "")
+    });
+}
+
 #[test]
 fn the_steps_of_a_check_against_a_schema() {
-    let rules: Vec<_> = (0..1000).map(|index| format!(r#"{{"required": ["b{index}"]}}"#)).collect();
-    let schema = format!(r#"{{"properties": {{"a": {{"items": {{"allOf": [{}]}}}}}}}}"#, rules.join(","));
-    // Each item takes a thousand steps, and the way to the list a few.
+    let schema = laborious_schema();
     assert_limit(1999, &ErrorKind::Limit, |items| {
         render(&with_schema(&schema), &format!("a: [{}]", "0,".repeat(items)))
     });

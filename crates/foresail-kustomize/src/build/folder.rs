@@ -1,7 +1,6 @@
 //! Where a kustomization stands, and how it reads files.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::sync::Arc;
 
 use foresail_tree::{Bytes, Tree, TreePath};
@@ -9,7 +8,7 @@ use foresail_yaml::{Node, Origin};
 
 use super::provenance::Place;
 use crate::error::{At, ErrorKind, Result};
-use crate::limits::{self, MAX_BYTES_READ, MAX_KUSTOMIZATIONS, MAX_NESTING, MAX_VALUES};
+use crate::limits::{self, Budget, MAX_NESTING};
 use crate::schema::Schemas;
 use crate::setting::Setting;
 use crate::{Options, RemoteRef};
@@ -20,21 +19,12 @@ pub(super) struct Build<'a> {
     pub(super) schemas: Schemas,
     /// Whether `buildMetadata` asks where resources came from.
     keeps_provenance: bool,
-    kustomizations: Cell<usize>,
-    bytes_read: Cell<usize>,
-    values: Cell<usize>,
+    pub(super) budget: Budget,
 }
 
 impl<'a> Build<'a> {
     pub(super) fn new(options: Options<'a>, keeps_provenance: bool) -> Self {
-        Self {
-            options,
-            schemas: Schemas::default(),
-            keeps_provenance,
-            kustomizations: Cell::new(1),
-            bytes_read: Cell::new(0),
-            values: Cell::new(0),
-        }
+        Self { options, schemas: Schemas::default(), keeps_provenance, budget: Budget::default() }
     }
 }
 
@@ -105,8 +95,7 @@ impl<'a> Folder<'a> {
             return Err(ErrorKind::Cycle(next.tree.label(&next.dir)).into());
         }
         limits::check("levels of kustomizations", chain().count() + 1, MAX_NESTING)?;
-        self.build.kustomizations.update(|count| count + 1);
-        limits::check("kustomizations", self.build.kustomizations.get(), MAX_KUSTOMIZATIONS)?;
+        self.build.budget.include_kustomization()?;
         Ok(next)
     }
 
@@ -121,15 +110,8 @@ impl<'a> Folder<'a> {
 
     pub(super) fn read_in(&self, tree: &dyn Tree, path: &TreePath) -> Result<File> {
         let file = File::read(tree, path)?;
-        self.build.bytes_read.update(|count| count + file.bytes.len());
-        limits::check("bytes of files read", self.build.bytes_read.get(), MAX_BYTES_READ)?;
+        self.build.budget.read_bytes(file.bytes.len())?;
         Ok(file)
-    }
-
-    /// Accounts for values that join the resources.
-    pub(crate) fn add_values(&self, count: usize) -> Result<()> {
-        self.build.values.update(|total| total.saturating_add(count));
-        limits::check("values", self.build.values.get(), MAX_VALUES)
     }
 
     /// The file that `path` names, from this folder or by URL.

@@ -9,6 +9,7 @@ use super::{File, Folder, kustomization};
 use crate::RemoteRef;
 use crate::config::{Config, Tables};
 use crate::error::{At, ErrorKind, Result, invalid};
+use crate::limits::Budget;
 use crate::resource::{Resource, objects};
 use crate::resources::Resources;
 use crate::schema::Schemas;
@@ -32,8 +33,8 @@ enum Role {
 }
 
 impl<'a> Level<'a> {
-    pub(super) fn new(schemas: &'a Schemas) -> Self {
-        Self { resources: Resources::new(schemas), config: Config::default(), variables: Variables::default() }
+    pub(super) fn new(schemas: &'a Schemas, budget: &'a Budget) -> Self {
+        Self { resources: Resources::new(schemas, budget), config: Config::default(), variables: Variables::default() }
     }
 
     pub(super) fn run(&mut self, folder: &Folder, file_name: &str, kustomization: Setting) -> Result<()> {
@@ -116,16 +117,12 @@ impl<'a> Level<'a> {
         if folder.tree.kind(&path)? == Some(EntryKind::Folder) {
             return self.include_folder(folder, written, Role::Base);
         }
-        self.include_file(
-            folder,
-            &folder.read_in(folder.tree, &path)?,
-            folder.place.as_ref().map(|place| place.join(written)),
-        )
+        self.include_file(&folder.read_in(folder.tree, &path)?, folder.place.as_ref().map(|place| place.join(written)))
     }
 
-    fn include_file(&mut self, folder: &Folder, file: &File, place: Option<Place>) -> Result<()> {
+    fn include_file(&mut self, file: &File, place: Option<Place>) -> Result<()> {
         let read = kustomize::parse_lenient(&file.text()?, Some(&file.start))?;
-        folder.add_values(read.values)?;
+        self.resources.budget.add_values(read.values)?;
         for node in objects(read.refusal.map_or(Ok(read.documents), Err)?)? {
             let mut resource = Resource::new(node, self.resources.schemas);
             if let Some(place) = &place {
@@ -139,11 +136,9 @@ impl<'a> Level<'a> {
     fn include_remote(&mut self, folder: &Folder, remote: &RemoteRef, role: Role) -> Result<()> {
         let (tree, path) = folder.fetch(remote)?;
         match remote {
-            RemoteRef::File { .. } => self.include_file(
-                folder,
-                &folder.read_in(&*tree, &path)?,
-                folder.place.as_ref().map(|_| Place::of(remote)),
-            ),
+            RemoteRef::File { .. } => {
+                self.include_file(&folder.read_in(&*tree, &path)?, folder.place.as_ref().map(|_| Place::of(remote)))
+            }
             RemoteRef::Git { .. } => self.descend(&folder.enter_remote(&*tree, path, remote)?, role),
         }
     }
@@ -173,7 +168,7 @@ impl<'a> Level<'a> {
             }
             (Role::Base, true) => Err(invalid(format!("`{}` is a Component; list it under `components`", label()))),
             (Role::Base, false) => {
-                let mut base = Self::new(self.resources.schemas);
+                let mut base = Self::new(self.resources.schemas, self.resources.budget);
                 base.run(folder, path.name(), kustomization)?;
                 self.absorb(base)
             }

@@ -18,6 +18,7 @@ pub(crate) use self::provenance::ORIGIN_ANNOTATION;
 use self::provenance::TRANSFORMATIONS_ANNOTATION;
 use crate::config::{FieldSpecs, Purpose};
 use crate::error::{Error, invalid};
+use crate::limits::Budget;
 use crate::resource::{check_object, is_internal_annotation, objects, tidy_metadata};
 use crate::resources::Resources;
 use crate::scalar::reads_as_text;
@@ -62,8 +63,8 @@ pub fn transform(resources: Vec<Node>, kustomization: &Node) -> Result<Vec<Node>
 ///
 /// Unlike a build, it keeps resources that are marked as local configuration.
 pub fn normalize(documents: Vec<Node>) -> Result<Vec<Node>, Error> {
-    let schemas = Schemas::default();
-    let mut resources = Resources::new(&schemas);
+    let (schemas, budget) = (Schemas::default(), Budget::default());
+    let mut resources = Resources::new(&schemas, &budget);
     resources.push_nodes(objects(documents)?)?;
     let tidy = |mut node| {
         tidy_metadata(&mut node, "annotations", is_internal_annotation);
@@ -95,7 +96,7 @@ fn run(
     let metadata = root.get("buildMetadata").texts()?;
     let wants = |option: &str| metadata.iter().any(|wanted| wanted == option);
     let build = Build::new(*options, !metadata.is_empty());
-    let mut level = Level::new(&build.schemas);
+    let mut level = Level::new(&build.schemas, &build.budget);
     level.resources.push_nodes(objects(given)?)?;
     level.run(&Folder::root(&build, tree, dir), file_name, root)?;
 

@@ -24,7 +24,7 @@ struct Plugin {
 
 /// The plugins under `field`: first those written in place, then those in files and folders.
 fn load(steps: &Steps, field: &'static str, resources: &Resources) -> Result<Vec<Plugin>> {
-    let mut level = Level::new(resources.schemas);
+    let mut level = Level::new(resources.schemas, resources.budget);
     let mut paths = Vec::new();
     for item in steps.kustomization.get(field).items()? {
         let text = item.text()?;

@@ -69,7 +69,9 @@ fn indented(text: &str) -> String {
 pub(super) fn note_transformer(label: Option<String>, resources: &mut Resources) -> Result<()> {
     let Some(label) = label else { return Ok(()) };
     let item = indented(&label).replacen(' ', "-", 1);
+    let budget = resources.budget;
     resources.edit_all(|resource| {
+        budget.write_bytes(label.len())?;
         resource.rewrite_annotations();
         if resource.annotation(ORIGIN_ANNOTATION).is_none() {
             resource.annotations_mut().insert(ORIGIN_ANNOTATION, label.as_str());

@@ -4,9 +4,8 @@
 use foresail_yaml::{Node, Style, Value, helm, json};
 
 use super::{Source, mask_scalars};
-use crate::build::Folder;
 use crate::error::{At, Error, ErrorKind, Result, invalid, mismatch};
-use crate::limits;
+use crate::limits::{self, Budget};
 use crate::resource::Resource;
 use crate::scalar::{is_scalar, replace};
 use crate::setting::Setting;
@@ -34,9 +33,9 @@ impl JsonPatch {
         self.0.is_empty()
     }
 
-    pub(super) fn apply(&self, resource: &mut Resource, folder: &Folder) -> Result<()> {
+    pub(super) fn apply(&self, resource: &mut Resource, budget: &Budget) -> Result<()> {
         resource.check_generated_keys()?;
-        folder.add_values(self.0.iter().map(|operation| operation["value"].count()).sum())?;
+        self.0.iter().try_for_each(|operation| budget.write(&operation["value"]))?;
         // kustomize keeps its notes in the annotations, so a patch can add to them even if the resource has none.
         if !resource.history.is_empty() {
             resource.annotations_mut();
@@ -51,7 +50,7 @@ impl JsonPatch {
             }
         }
         if self.0.iter().any(|operation| operation["op"].as_str() == Some("copy")) {
-            folder.add_values(resource.node.count())?;
+            budget.write(&resource.node)?;
         }
         if resource.node.as_map().is_none() {
             return Err(mismatch("/", "a map", &resource.node));

@@ -100,6 +100,7 @@ pub(crate) fn apply(entry: Setting, folder: &Folder, resources: &mut Resources) 
     let target = entry.get("target");
     let targets =
         target.is_set().then(|| Selector::read(target)).transpose()?.map(|selector| selector.patch_targets(resources));
+    let budget = resources.budget;
     if source.is_list() {
         let patch = JsonPatch::parse(&source)?;
         if patch.is_empty() {
@@ -109,12 +110,14 @@ pub(crate) fn apply(entry: Setting, folder: &Folder, resources: &mut Resources) 
         return targets.into_iter().try_for_each(|slot| {
             resources.edit(slot, |resource| {
                 resource.remember_id();
-                patch.apply(resource, folder)
+                patch.apply(resource, budget)
             })
         });
     }
     let mut patches = source.merge_patches()?;
-    folder.add_values(patches.iter().map(Node::count).sum::<usize>() * targets.as_ref().map_or(1, Vec::len))?;
+    for _ in 0..targets.as_ref().map_or(1, Vec::len) {
+        patches.iter().try_for_each(|patch| budget.write(patch))?;
+    }
     if allowed.name || allowed.kind {
         // kustomize notes these options in the patch's annotations, which makes text of the others.
         patches.iter_mut().for_each(|patch| tidy_metadata(patch, "annotations", |_| false));
@@ -138,7 +141,8 @@ pub(crate) fn apply_json(entry: Setting, inline: &str, folder: &Folder, resource
         return Err(invalid("the patch is empty; remove its entry"));
     }
     let targets = Selector::read(entry.get("target"))?.patch_targets(resources);
-    targets.into_iter().try_for_each(|slot| resources.edit(slot, |resource| patch.apply(resource, folder)))
+    let budget = resources.budget;
+    targets.into_iter().try_for_each(|slot| resources.edit(slot, |resource| patch.apply(resource, budget)))
 }
 
 /// Applies `patchesStrategicMerge`, where each item is a patch or the path of a file.
@@ -151,7 +155,7 @@ pub(crate) fn apply_merges(items: &[Setting], folder: &Folder, resources: &mut R
             Err(_) => Source::from_file(&folder.read_secret(item)?)?.merge_patches()?,
         });
     }
-    folder.add_values(patches.iter().map(Node::count).sum())?;
+    patches.iter().try_for_each(|patch| resources.budget.write(patch))?;
     if patches.is_empty() {
         return Err(invalid("the patches are empty; remove their entries"));
     }

@@ -5,10 +5,17 @@ use foresail_yaml::{MASK, Node, Origin, Style, helm, json, kustomize};
 use super::assign;
 use super::path::{FieldPath, Step};
 use crate::error::Result;
+use crate::limits::Budget;
 use crate::scalar::{is_scalar, with_text};
 
 /// Sets the field, if `path` leads into a string, and tells whether it did.
-pub(super) fn write(path: &FieldPath, root: &mut Node, value: &Node, create: Option<&Node>) -> Result<bool> {
+pub(super) fn write(
+    path: &FieldPath,
+    root: &mut Node,
+    value: &Node,
+    create: Option<&Node>,
+    budget: &Budget,
+) -> Result<bool> {
     let Some((holder, steps)) = string_on_the_way(root, &path.steps) else { return Ok(false) };
     let text = holder.as_str().unwrap_or_default();
     let Some(mut document) =
@@ -20,6 +27,7 @@ pub(super) fn write(path: &FieldPath, root: &mut Node, value: &Node, create: Opt
     FieldPath { text: path.text.clone(), steps: steps.to_vec() }.write(&mut document, create, &mut |field| {
         let old = field.clone();
         assign(field, value, path)?;
+        budget.write(field)?;
         edits.push((old, field.clone()));
         Ok(())
     })?;

@@ -105,12 +105,16 @@ fn write_target(target: Setting, value: &Node, resources: &mut Resources) -> Res
     if paths.is_empty() {
         paths.push(FieldPath::new(""));
     }
+    let budget = resources.budget;
     for slot in Selector::read(target.get("select"))?.replacement_targets(resources, &rejects) {
         resources.edit(slot, |resource| {
             paths.iter().try_for_each(|path| {
                 let create = options.create.then_some(value);
-                if !embedded::write(path, &mut resource.node, value, create)? {
-                    path.write(&mut resource.node, create, &mut |field| set(field, value, &options, path))?;
+                if !embedded::write(path, &mut resource.node, value, create, budget)? {
+                    path.write(&mut resource.node, create, &mut |field| {
+                        set(field, value, &options, path)?;
+                        budget.write(field)
+                    })?;
                 }
                 limits::check_size(&resource.node)
             })

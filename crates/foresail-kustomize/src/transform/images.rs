@@ -4,6 +4,7 @@ use foresail_yaml::{Node, Text, Value};
 use super::require_scalar;
 use crate::config::{FieldSpecs, Missing};
 use crate::error::{At, Result};
+use crate::limits::Budget;
 use crate::pattern::{compile, is_name, strip_name};
 use crate::resources::Resources;
 use crate::scalar::{replace, text_of};
@@ -20,10 +21,11 @@ struct Image<'a> {
     digest: Text,
     /// The setting that a changed image points at.
     cause: &'a Node,
+    budget: &'a Budget,
 }
 
 pub(crate) fn apply(entry: Setting, specs: &FieldSpecs, resources: &mut Resources) -> Result<()> {
-    let image = Image::read(entry)?;
+    let image = Image::read(entry, resources.budget)?;
     resources.edit_all(|resource| {
         if resource.id.gvk.kind == "CustomResourceDefinition" {
             return Ok(());
@@ -35,7 +37,7 @@ pub(crate) fn apply(entry: Setting, specs: &FieldSpecs, resources: &mut Resource
 }
 
 impl<'a> Image<'a> {
-    fn read(entry: Setting<'a>) -> Result<Self> {
+    fn read(entry: Setting<'a>, budget: &'a Budget) -> Result<Self> {
         const FIELDS: [&str; 5] = ["newTag", "digest", "tagSuffix", "newName", "name"];
         entry.with_fields(&FIELDS)?;
         let text = |key| entry.get(key).text();
@@ -49,6 +51,7 @@ impl<'a> Image<'a> {
             tag_suffix: text("tagSuffix")?,
             digest: text("digest")?,
             cause: FIELDS.into_iter().map(|key| entry.get(key)).find(|field| field.is_set()).unwrap_or(entry).node,
+            budget,
         })
     }
 
@@ -100,6 +103,7 @@ impl<'a> Image<'a> {
             new.push_str(part);
         }
         if new != old.as_str() {
+            self.budget.write_bytes(new.len())?;
             let mut node = Node::from(new).with_origin(self.cause.origin.clone());
             if let Some(mask) = field.mask().or(self.cause.mask()) {
                 node.set_mask(mask);

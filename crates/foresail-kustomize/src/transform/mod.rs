@@ -14,6 +14,7 @@ use foresail_yaml::{Map, Node, Text, Value};
 use self::shared::Shared;
 use crate::config::{FieldSpecs, Missing};
 use crate::error::{ErrorKind, Result, mismatch};
+use crate::limits::Budget;
 use crate::resource::Resource;
 use crate::resources::Resources;
 use crate::scalar::{is_quoted, is_scalar, replace, text_of, with_text};
@@ -21,16 +22,23 @@ use crate::setting::Setting;
 
 /// Adds labels or annotations to the maps at `specs`.
 pub(crate) fn add_pairs(pairs: &Map, specs: &FieldSpecs, resources: &mut Resources) -> Result<()> {
-    pairs.iter().try_for_each(|(key, value)| resources.edit_all(|resource| add_pair(key, value, specs, resource)))
+    if pairs.is_empty() {
+        return Ok(());
+    }
+    let budget = resources.budget;
+    resources
+        .edit_all(|resource| pairs.iter().try_for_each(|(key, value)| add_pair(key, value, specs, resource, budget)))
 }
 
-fn add_pair(key: &Text, value: &Node, specs: &FieldSpecs, resource: &mut Resource) -> Result<()> {
+fn add_pair(key: &Text, value: &Node, specs: &FieldSpecs, resource: &mut Resource, budget: &Budget) -> Result<()> {
     let mut new_in = Vec::new();
     for spec in &specs.0 {
         let mut is_new = false;
         spec.visit(resource, Missing::Map, &mut |field| {
             match &mut field.value {
                 Value::Map(map) => {
+                    budget.write_bytes(key.len())?;
+                    budget.write(value)?;
                     is_new |= !map.contains_key(key);
                     replace(map.entry(key), value.clone());
                 }

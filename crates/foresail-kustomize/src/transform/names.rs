@@ -5,6 +5,7 @@ use foresail_yaml::Node;
 use super::{require_scalar, set_scalar};
 use crate::config::{FieldSpecs, Missing};
 use crate::error::Result;
+use crate::limits::Budget;
 use crate::resource::Resource;
 use crate::resources::Resources;
 use crate::scalar::{text_of, with_text};
@@ -55,14 +56,16 @@ impl Namespace {
         if self.name.as_str() == Some("") {
             return Ok(());
         }
+        let budget = resources.budget;
         resources.edit_all(|resource| {
             resource.remember_id();
-            self.apply_to(resource, specs)
+            self.apply_to(resource, specs, budget)
         })?;
         resources.check_all_unique()
     }
 
-    pub(super) fn apply_to(&self, resource: &mut Resource, specs: &FieldSpecs) -> Result<()> {
+    pub(super) fn apply_to(&self, resource: &mut Resource, specs: &FieldSpecs, budget: &Budget) -> Result<()> {
+        budget.write_bytes(self.name.text_len())?;
         if !resource.id.is_cluster_scoped {
             self.set(resource.node.entry("metadata").entry("namespace"), "metadata/namespace")?;
         }
@@ -117,6 +120,7 @@ pub(crate) fn add_affix(affix: Affix, text: &str, specs: &FieldSpecs, resources:
     if text.is_empty() {
         return Ok(());
     }
+    let budget = resources.budget;
     resources.edit_all(|resource| {
         let original = resource.original_id().gvk.clone();
         if matches!(
@@ -136,6 +140,7 @@ pub(crate) fn add_affix(affix: Affix, text: &str, specs: &FieldSpecs, resources:
             spec.visit(resource, Missing::Scalar, &mut |field| {
                 require_scalar(field, &spec.path)?;
                 let name = if field.is_null() { "".into() } else { text_of(field) };
+                budget.write_bytes(text.len() + name.len())?;
                 *field = match affix {
                     Affix::Prefix => with_text(field, format!("{text}{name}")),
                     Affix::Suffix => with_text(field, format!("{name}{text}")),

@@ -29,14 +29,16 @@ fn add(value: &str, target: Setting, resources: &mut Resources) -> Result<()> {
     let path = target.required("fieldPath")?;
     let position = usize::try_from(target.get("filePathPosition").integer()?);
     let position = position.map_err(|_| target.invalid("`filePathPosition` can't be negative"))?;
+    let budget = resources.budget;
     for slot in Selector::read(target.get("selector"))?.patch_targets(resources) {
         resources.edit(slot, |resource| {
             if path == "metadata/namespace" {
-                return Namespace::new(value.into()).apply_to(resource, &FieldSpecs::default());
+                return Namespace::new(value.into()).apply_to(resource, &FieldSpecs::default(), budget);
             }
             let steps = FieldPath::from_parts(&path, split_escaped(&path, '/'));
             steps.write(&mut resource.node, Some(&Node::null()), &mut |field| {
                 let text = position.checked_sub(1).map_or(value.into(), |index| insert_part(field, index, value));
+                budget.write_bytes(text.len())?;
                 set_scalar(field, kustomize::plain_scalar(&text).with_origin(target.node.origin.clone()), &path)
             })
         })?;

@@ -7,7 +7,7 @@ use foresail_yaml::{MASK, Node, Text, Value, float};
 use crate::config::{FieldSpecs, Missing};
 use crate::error::{At, ErrorKind, Result, invalid, mismatch};
 use crate::id::{Gvk, Id};
-use crate::limits;
+use crate::limits::{self, Budget};
 use crate::replacement::path::FieldPath;
 use crate::resources::{Resources, at_most_one};
 use crate::scalar::{is_scalar, is_text, replace, text_of, with_text};
@@ -70,16 +70,16 @@ impl Variables {
         if self.0.is_empty() {
             return Ok(());
         }
-        let values = self.values(resources)?;
+        let (values, budget) = (self.values(resources)?, resources.budget);
         resources.edit_all(|resource| {
             specs.0.iter().try_for_each(|spec| {
                 spec.visit(resource, Missing::Skip, &mut |field| match &mut field.value {
-                    Value::Map(map) => map.iter_mut().try_for_each(|(_, value)| expand(value, &values)),
+                    Value::Map(map) => map.iter_mut().try_for_each(|(_, value)| expand(value, &values, budget)),
                     Value::List(items) => items.make_mut().iter_mut().try_for_each(|item| match item.as_str() {
-                        Some(_) => expand(item, &values),
+                        Some(_) => expand(item, &values, budget),
                         None => Err(mismatch(spec.path.as_str(), "text", item).at(item)),
                     }),
-                    _ => expand(field, &values),
+                    _ => expand(field, &values, budget),
                 })
             })
         })
@@ -107,11 +107,11 @@ impl Variables {
     }
 }
 
-fn expand(field: &mut Node, values: &HashMap<&str, Node>) -> Result<()> {
+fn expand(field: &mut Node, values: &HashMap<&str, Node>, budget: &Budget) -> Result<()> {
     let Some(mut rest) = field.as_str().filter(|text| is_text(field) && text.contains('$')) else { return Ok(()) };
     if let Some(value) = rest.strip_prefix("$(").and_then(|rest| values.get(rest.strip_suffix(')')?)) {
         replace(field, value.clone());
-        return Ok(());
+        return budget.write_bytes(value.text_len());
     }
     let mut text = String::new();
     let mut is_secret = false;
@@ -133,6 +133,7 @@ fn expand(field: &mut Node, values: &HashMap<&str, Node>) -> Result<()> {
         }
         limits::check_bytes(text.len())?;
     }
+    budget.write_bytes(text.len())?;
     *field = with_text(field, text + rest);
     if is_secret {
         field.set_mask(MASK);

@@ -11,6 +11,7 @@ use crate::{build, documents, tree};
 const MAX_NESTING: usize = 64;
 const MAX_KUSTOMIZATIONS: usize = 20_000;
 const MAX_BYTES_READ: usize = 512 << 20;
+const MAX_BYTES_WRITTEN: usize = 512 << 20;
 const MAX_RESOURCE_SIZE: usize = 32 << 20;
 const MAX_MERGED_ITEMS: usize = 4096;
 
@@ -140,8 +141,16 @@ fn a_patch_counts_for_each_of_its_targets() {
     let large = format!("[&a [{}], {}{}]", "0,".repeat(999), "*a,".repeat(498), "0,".repeat(995));
     let patch = format!("{{kind: A, metadata: {{name: a}}, b: {large}}}");
     let kustomization = documents(&format!("patches: [{{target: {{kind: A}}, patch: '{patch}'}}]"));
-    assert_limit(20, |targets| {
-        let resource = |index| format!("---\n{{kind: A, metadata: {{name: a{index}}}}}\n");
-        transform(documents(&(0..targets).map(resource).collect::<String>()), &kustomization[0])
-    });
+    assert_limit(20, |targets| transform(resources(targets), &kustomization[0]));
+}
+
+#[test]
+fn text_written() {
+    // With its key, the annotation has 1 MiB.
+    let kustomization = documents(&format!("commonAnnotations: {{a: {}}}", "x".repeat((1 << 20) - 1)));
+    assert_limit(MAX_BYTES_WRITTEN >> 20, |targets| transform(resources(targets), &kustomization[0]));
+}
+
+fn resources(count: usize) -> Vec<Node> {
+    documents(&(0..count).map(|index| format!("---\n{{kind: A, metadata: {{name: a{index}}}}}\n")).collect::<String>())
 }
