@@ -11,7 +11,7 @@ pub(crate) mod variables;
 
 use foresail_yaml::{Map, Node, Text, Value};
 
-use self::shared::Shared;
+use self::shared::{Place, Shared};
 use crate::config::{FieldSpecs, Missing};
 use crate::error::{ErrorKind, Result, mismatch};
 use crate::limits::Budget;
@@ -33,21 +33,22 @@ pub(crate) fn add_pairs(pairs: &Map, specs: &FieldSpecs, resources: &mut Resourc
 fn add_pair(key: &Text, value: &Node, specs: &FieldSpecs, resource: &mut Resource, budget: &Budget) -> Result<()> {
     let mut new_in = Vec::new();
     for spec in &specs.0 {
-        let mut is_new = false;
+        let (mut maps, mut ordinal) = (Vec::new(), 0);
         spec.visit(resource, Missing::Map, &mut |field| {
             match &mut field.value {
                 Value::Map(map) => {
                     budget.write_bytes(key.len())?;
                     budget.write(value)?;
-                    is_new |= !map.contains_key(key);
+                    maps.extend((!map.contains_key(key)).then_some(ordinal));
                     replace(map.entry(key), value.clone());
                 }
                 Value::Null => {}
                 _ => return Err(mismatch(spec.path.as_str(), "a map", field).at(field)),
             }
+            ordinal += 1;
             Ok(())
         })?;
-        new_in.extend(is_new.then(|| spec.clone()));
+        new_in.extend((!maps.is_empty()).then(|| Place { spec: spec.clone(), maps }));
     }
     resource.shared.extend(Shared::new(key, value, new_in));
     Ok(())

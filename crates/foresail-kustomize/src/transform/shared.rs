@@ -15,19 +15,27 @@ pub(crate) struct Shared {
     key: Text,
     value: Node,
     /// The maps that hold it, in the order in which a patch visits them.
-    places: Vec<FieldSpec>,
+    places: Vec<Place>,
+}
+
+#[derive(Clone)]
+pub(super) struct Place {
+    pub(super) spec: FieldSpec,
+    /// Which of the maps at `spec` lacked the key, counted in the order of a visit. A path through a list has several.
+    pub(super) maps: Vec<usize>,
 }
 
 impl Shared {
     /// `None` if there is nothing to share it with.
-    pub(super) fn new(key: &Text, value: &Node, mut places: Vec<FieldSpec>) -> Option<Self> {
-        places.sort_by(|a, b| a.path.cmp(&b.path));
-        (places.len() > 1).then(|| Self { key: key.clone(), value: value.clone(), places })
+    pub(super) fn new(key: &Text, value: &Node, mut places: Vec<Place>) -> Option<Self> {
+        places.sort_by(|a, b| a.spec.path.cmp(&b.spec.path));
+        let holders: usize = places.iter().map(|place| place.maps.len()).sum();
+        (holders > 1).then(|| Self { key: key.clone(), value: value.clone(), places })
     }
 
     /// Takes the map at `path` out of the group, since kustomize has built it anew.
     pub(crate) fn release(&mut self, path: &str) {
-        self.places.retain(|place| place.path != path);
+        self.places.retain(|place| place.spec.path != path);
     }
 
     /// Carries a change in one place to the others.
@@ -57,9 +65,13 @@ impl Shared {
     }
 }
 
-fn visit(place: &FieldSpec, key: &str, resource: &mut Node, mut visit: impl FnMut(&mut Node)) -> Result<()> {
-    place.visit_node(resource, Missing::Skip, &mut |map| {
-        map.get_mut(key).into_iter().for_each(&mut visit);
+fn visit(place: &Place, key: &str, resource: &mut Node, mut visit: impl FnMut(&mut Node)) -> Result<()> {
+    let mut ordinal = 0;
+    place.spec.visit_node(resource, Missing::Skip, &mut |map| {
+        if place.maps.binary_search(&ordinal).is_ok() {
+            map.get_mut(key).into_iter().for_each(&mut visit);
+        }
+        ordinal += 1;
         Ok(())
     })
 }
