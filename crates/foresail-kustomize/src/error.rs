@@ -142,8 +142,15 @@ pub enum ErrorKind {
     #[error("the test of `{0}` failed")]
     TestFailed(String),
     /// A stated limit was passed.
-    #[error("the build exceeds the limit of {limit} {what}")]
+    #[error("the build exceeds the limit of {}", amount(*limit, what))]
     Limit { what: &'static str, limit: usize },
+}
+
+fn amount(count: usize, unit: &str) -> String {
+    match unit.strip_prefix("bytes") {
+        Some(of_what) => format!("{} MiB{of_what}", count >> 20),
+        None => format!("{count} {unit}"),
+    }
 }
 
 pub(crate) fn invalid(message: impl Into<String>) -> Error {

@@ -17,7 +17,9 @@ const MAX_MERGED_ITEMS: usize = 4096;
 
 fn assert_limit(limit: usize, run: impl Fn(usize) -> Result<Vec<Node>, Error>) {
     assert_eq!(run(limit).err(), None);
-    assert!(matches!(run(limit + 1).expect_err("it is above the limit").kind(), ErrorKind::Limit { .. }));
+    let error = run(limit + 1).expect_err("it is above the limit");
+    assert!(matches!(error.kind(), ErrorKind::Limit { .. }));
+    assert!(!error.to_string().contains("bytes"), "{error}: sizes are told in MiB");
 }
 
 #[test]
