@@ -58,9 +58,11 @@ impl Cluster<'_> {
     /// The root substitutes in its own spec too, so one of its variables can be made of others.
     pub(super) fn self_applied_post_build(&self) -> Option<Node> {
         let root = self.appliers.get(&self.root)?.built.as_ref()?;
-        // A namesake from another file is another spec, whose variables don't go with this one's path.
-        let is_itself =
-            |object: &&Node| object.origin == root.object.origin && ObjectKey::of(object).as_ref() == Some(&self.root);
+        // A namesake that builds something else is another spec, whose variables don't go with this one's path.
+        let is_itself = |object: &&Node| {
+            ObjectKey::of(object).as_ref() == Some(&self.root)
+                && ["path", "sourceRef"].into_iter().all(|field| object["spec"][field] == root.object["spec"][field])
+        };
         let applied = root.resources.iter().find(is_itself)?;
         let [before, after] = [&root.object, applied].map(|object| &object["spec"]["postBuild"]);
         (before["substitute"] != after["substitute"] && !before.is_null()).then(|| after.clone())

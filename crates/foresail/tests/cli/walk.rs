@@ -217,8 +217,10 @@ fn the_root_substitutes_in_its_own_variables() {
 
 #[test]
 fn the_root_takes_no_variables_from_a_namesake() {
-    let root = |stage| kustomization("flux-system", "apps", &format!("postBuild: {{substitute: {{STAGE: {stage}}}}}"));
-    let repo = Repo::new().with("cluster/root.yaml", root("dev")).with("apps/root.yaml", root("other"));
+    let root =
+        |path, stage| kustomization("flux-system", path, &format!("postBuild: {{substitute: {{STAGE: {stage}}}}}"));
+    let repo =
+        Repo::new().with("cluster/root.yaml", root("apps", "dev")).with("apps/root.yaml", root("other", "other"));
     let repo = repo.with("apps/a.yaml", config_map("shop/a", "{a: '${STAGE}'}"));
     assert_eq!(repo.build("cluster").exits(0).resource("ConfigMap", "a")["data"]["a"], "dev");
 }
