@@ -2,12 +2,10 @@
 //!
 //! Only a copy that is shown may be masked so. A build would put decoys in the place of the whole patch or template.
 
-use foresail_yaml::{MASK, Node, kustomize};
+use foresail_yaml::{MASK, Node, json};
 
 use super::{mask_scalars, mask_secret_data};
 use crate::Kind;
-
-const DATA_FIELDS: [&str; 2] = ["data", "stringData"];
 
 pub(crate) fn mask_embedded_secrets(object: &mut Node) {
     let kind = Kind::of(object);
@@ -33,7 +31,7 @@ fn items<'a>(parent: &'a mut Node, field: &str) -> impl Iterator<Item = &'a mut 
 }
 
 fn mask_patches(settings: &mut Node) {
-    items(settings, "patchesStrategicMerge").for_each(mask_secret_data);
+    items(settings, "patchesStrategicMerge").for_each(mask_resource);
     for field in ["patches", "patchesJson6902"] {
         items(settings, field)
             .filter(|entry| sets_secret_data(entry))
@@ -42,59 +40,48 @@ fn mask_patches(settings: &mut Node) {
 }
 
 fn sets_secret_data(entry: &Node) -> bool {
-    let (patch, target) = (&entry["patch"], entry["target"]["kind"].as_str());
-    let is_for_secret = target.is_some_and(|pattern| pattern.contains("Secret"));
-    let documents = match patch.as_str() {
-        None => vec![patch.clone()],
-        Some(text) if !is_for_secret && !text.contains("Secret") => return false,
-        Some(text) => match kustomize::parse_all(text, None) {
-            Ok(documents) => documents,
-            Err(_) => return true,
-        },
-    };
-    let is_data = |operation: &Node| {
-        let field = operation["path"].as_str().and_then(|path| path.split('/').nth(1));
-        operation.get("value").is_some() && field.is_none_or(|field| DATA_FIELDS.contains(&field))
-    };
-    documents.iter().any(|document| {
-        (is_for_secret || (target.is_none() && document["kind"].as_str() == Some("Secret")))
-            && (DATA_FIELDS.iter().any(|field| !document[*field].is_null()) || document.items().iter().any(is_data))
-    })
+    let (patch, target) = (&entry["patch"], &entry["target"]);
+    // The kind is a pattern, and a target without one selects any.
+    let kinds = words(target["kind"].as_str().unwrap_or_default(), "");
+    let is_for_secret = !target.is_null() && (kinds.is_empty() || kinds.contains(&"Secret"));
+    match patch.as_str() {
+        Some(text) => holds_secret_data(text, is_for_secret),
+        None => holds_secret_data(&json::to_string(patch), is_for_secret),
+    }
+}
+
+fn mask_resource(resource: &mut Node) {
+    mask_secret_data(resource);
+    mask_embedded_secrets(resource);
 }
 
 fn mask_templates(group: &mut Node) {
-    for resource in items(group, "resources") {
-        mask_secret_data(resource);
-        mask_embedded_secrets(resource);
-    }
+    items(group, "resources").for_each(mask_resource);
     let Some(template) = group.get_mut("resourcesTemplate") else { return };
     let Some(shown) = template.mask().or(template.as_str()) else { return };
     let lines: Vec<&str> = shown.split('\n').collect();
-    let masked =
-        lines.chunk_by(|_, next| !next.starts_with("---")).flat_map(without_data).collect::<Vec<_>>().join("\n");
+    let documents = lines.chunk_by(|_, next| !next.starts_with("---"));
+    let masked = documents.flat_map(without_secret_data).collect::<Vec<_>>().join("\n");
     if masked != shown {
         template.set_mask(masked);
     }
 }
 
-/// A template is no YAML yet, so this goes by the lines of one of its documents.
-fn without_data(lines: &[&str]) -> Vec<String> {
-    let field =
-        |line: &str| line.split_once(':').map(|(key, value)| (key.to_owned(), value.trim().replace(['"', '\''], "")));
-    let is_secret = lines
-        .iter()
-        .filter_map(|line| field(line))
-        .any(|(key, value)| key == "kind" && value.split(' ').next() == Some("Secret"));
-    let mut is_in_data = false;
-    let shown = |line: &&str| {
-        if line.starts_with(char::is_alphabetic) {
-            let data = field(line).filter(|(key, _)| is_secret && DATA_FIELDS.contains(&key.as_str()));
-            is_in_data = data.is_some();
-            return data
-                .filter(|(_, value)| !value.is_empty())
-                .map_or((*line).into(), |(key, _)| format!("{key}: {MASK}"));
-        }
-        if is_in_data && !line.trim().is_empty() { format!("  {MASK}") } else { (*line).into() }
-    };
-    lines.iter().map(shown).collect()
+fn without_secret_data<'a>(document: &[&'a str]) -> Vec<&'a str> {
+    let is_secret = holds_secret_data(&document.join("\n"), false);
+    document.iter().map(|line| if is_secret && !matches!(line.trim(), "" | "---") { MASK } else { line }).collect()
+}
+
+/// Goes by words, since a template is no YAML yet, and a patch can hold another patch in any quoting.
+fn holds_secret_data(text: &str, is_for_secret: bool) -> bool {
+    let text = text.replace("\\n", " ");
+    let words = words(&text, "-_/.");
+    let has = |word| words.contains(&word);
+    let points_at_data = has("path") && words.iter().any(|word| *word == "/data" || word.starts_with("/data/"));
+    let is_secret = is_for_secret || (has("kind") && has("Secret"));
+    text.contains("stringData") || (is_secret && (has("data") || points_at_data))
+}
+
+fn words<'a>(text: &'a str, joiners: &str) -> Vec<&'a str> {
+    text.split(|c: char| !c.is_alphanumeric() && !joiners.contains(c)).filter(|word| !word.is_empty()).collect()
 }

@@ -124,19 +124,32 @@ fn quotable_line(origin: &Origin, tree: &dyn Tree) -> Option<String> {
     let text = foresail_yaml::decode(&bytes, None).ok()?;
     let (lines, at) = (text.lines().collect::<Vec<_>>(), origin.line.checked_sub(1)? as usize);
     let is_inside = |line: &&&str| !line.starts_with("---");
-    let mut document =
-        lines.get(..at)?.iter().rev().take_while(is_inside).chain(lines[at..].iter().take_while(is_inside));
-    let holds_secret = |line: &&str| {
+    let document: Vec<&str> = lines
+        .get(..at)?
+        .iter()
+        .rev()
+        .take_while(is_inside)
+        .chain(lines[at..].iter().take_while(is_inside))
+        .copied()
+        .collect();
+    lines
+        .get(at)
+        .filter(|line| line.len() <= MAX_LINE && !may_hold_secret(&document))
+        .map(|line| line.trim_end().to_owned())
+}
+
+/// Goes by the text, since the document may be the one that doesn't parse.
+fn may_hold_secret(document: &[&str]) -> bool {
+    let makes_secret = |line: &&str| {
         let bare: String = line.chars().filter(|c| !matches!(c, '"' | '\'' | ' ')).collect();
         let is_reference = line.starts_with([' ', '-']) && !line.contains("kind\":");
         (bare.contains("kind:Secret") && !is_reference)
             || bare.contains("secretGenerator:")
-            || bare.contains("stringData:")
+            || bare.contains("stringData")
     };
-    lines
-        .get(at)
-        .filter(|line| line.len() <= MAX_LINE && !document.any(holds_secret))
-        .map(|line| line.trim_end().to_owned())
+    let embeds = |line: &&str| line.contains("patch") || line.contains("ResourceSet");
+    let names_data = |line: &&str| line.split(|c: char| !c.is_alphanumeric()).any(|word| word == "data");
+    document.iter().any(makes_secret) || (document.iter().any(embeds) && document.iter().any(names_data))
 }
 
 /// A diagnostic in the contract's JSON.

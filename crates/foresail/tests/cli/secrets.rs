@@ -290,3 +290,60 @@ fn secret_data_inside_a_flux_object_is_masked() {
         DISGUISES.iter().fold(output.prints("resourcesTemplate"), |output, disguise| output.never_shows(disguise));
     }
 }
+
+#[test]
+fn secret_data_is_masked_however_it_is_embedded() {
+    let set_data = format!("[{{op: add, path: /data/a, value: {PLANTED}}}]");
+    let nested =
+        json!([{"op": "add", "path": "/spec/patches", "value": [{"target": {"kind": "Secret"}, "patch": set_data}]}]);
+    for entry in [
+        json!({"target": {"name": "s"}, "patch": set_data}),
+        json!({"target": {"labelSelector": "a=b"}, "patch": set_data}),
+        json!({"target": {"kind": "ConfigMap|Secret"}, "patch": set_data}),
+        json!({"target": {"kind": ".*"}, "patch": format!("kind: Any\nmetadata: {{name: a}}\ndata: {{a: {PLANTED}}}")}),
+        json!({"target": {"kind": "Kustomization"}, "patch": nested.to_string()}),
+    ] {
+        let repo = Repo::cluster("")
+            .with("apps/child.yaml", kustomization("child", "child", &format!("patches: [{entry}]")))
+            .with("child/kustomization.yaml", "resources: []");
+        assert_eq!(repo.build("").resource("Kustomization", "child")["spec"]["patches"][0]["patch"], "***", "{entry}");
+        assert_hidden(&repo);
+    }
+    let secret = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "data": {"a": PLANTED}});
+    for template in [
+        secret.to_string(),
+        format!("  apiVersion: v1\n  kind: 'Secret'\n  metadata: {{name: s}}\n  \"data\":\n    a: {PLANTED}\n"),
+        kustomization("child", "child", &format!("patches: [{{target: {{kind: Secret}}, patch: '{set_data}'}}]")),
+    ] {
+        let spec = format!("resourcesTemplate: {}", json!(template));
+        let set = flux_object("fluxcd.controlplane.io/v1", "ResourceSet", "shop", "set", &spec);
+        let repo = Repo::cluster("").with("apps/set.yaml", set).with("child/kustomization.yaml", "resources: []");
+        repo.run("build").prints("resourcesTemplate");
+        assert_hidden(&repo);
+    }
+}
+
+#[test]
+fn a_patch_that_only_names_a_secret_is_shown() {
+    for (kind, path) in [("Deployment", "/imagePullSecrets"), ("ExternalSecret", "/data/a"), ("ConfigMap", "/data/a")] {
+        let entry = json!({"target": {"kind": kind}, "patch": format!("[{{op: add, path: {path}, value: Secret}}]")});
+        let repo = Repo::cluster("")
+            .with("apps/child.yaml", kustomization("child", "child", &format!("patches: [{entry}]")))
+            .with("child/kustomization.yaml", "resources: []");
+        assert_eq!(repo.build("").resource("Kustomization", "child")["spec"]["patches"][0], entry);
+    }
+}
+
+#[test]
+fn a_broken_patch_for_a_secret_is_not_quoted() {
+    for field in ["data", "stringData"] {
+        let patches = format!(
+            "patches:\n- target: {{kind: Secret}}\n  patch: |\n    - op: add\n      path: /{field}/a\n      value: *{PLANTED}"
+        );
+        let repo = Repo::cluster("")
+            .with("apps/child.yaml", kustomization("child", "child", &patches))
+            .with("child/s.yaml", secret("shop/s", "{k: v}"));
+        repo.build("").exits(1).says("apps/child.yaml:");
+        assert_hidden(&repo);
+    }
+}
