@@ -85,6 +85,7 @@ fn a_kustomization_that_writes_much_to_many_resources_fails_alone() {
         "labels: [{pairs: {MANY}}]",
         "namespace: LONG",
         "namePrefix: LONG",
+        "nameSuffix: LONG",
         "images: [{name: a, newTag: LONG}]",
         "patches: [{target: {kind: Pod}, patch: '{kind: Pod, metadata: {name: a}, a: LONG}'}]",
         "patches: [{target: {kind: Pod}, patch: '- {op: add, path: /a, value: LONG}'}]",

@@ -1,6 +1,6 @@
 //! Namespaces, prefixes and suffixes.
 
-use foresail_yaml::Node;
+use foresail_yaml::{Node, Text};
 
 use super::{require_scalar, set_scalar};
 use crate::config::{FieldSpecs, Missing};
@@ -116,7 +116,7 @@ pub(crate) enum Affix {
     Suffix,
 }
 
-pub(crate) fn add_affix(affix: Affix, text: &str, specs: &FieldSpecs, resources: &mut Resources) -> Result<()> {
+pub(crate) fn add_affix(affix: Affix, text: &Text, specs: &FieldSpecs, resources: &mut Resources) -> Result<()> {
     if text.is_empty() {
         return Ok(());
     }
@@ -133,8 +133,8 @@ pub(crate) fn add_affix(affix: Affix, text: &str, specs: &FieldSpecs, resources:
             if spec.path == "metadata/name" {
                 resource.remember_id();
                 match affix {
-                    Affix::Prefix => resource.history.prefixes.push(text.into()),
-                    Affix::Suffix => resource.history.suffixes.push(text.into()),
+                    Affix::Prefix => resource.history.prefixes.push(text.clone()),
+                    Affix::Suffix => resource.history.suffixes.push(text.clone()),
                 }
             }
             spec.visit(resource, Missing::Scalar, &mut |field| {
@@ -142,8 +142,8 @@ pub(crate) fn add_affix(affix: Affix, text: &str, specs: &FieldSpecs, resources:
                 let name = if field.is_null() { "".into() } else { text_of(field) };
                 budget.write_bytes(text.len() + name.len())?;
                 *field = match affix {
-                    Affix::Prefix => with_text(field, format!("{text}{name}")),
-                    Affix::Suffix => with_text(field, format!("{name}{text}")),
+                    Affix::Prefix => with_text(field, [text.as_str(), &name].concat()),
+                    Affix::Suffix => with_text(field, [name.as_str(), text].concat()),
                 };
                 Ok(())
             })?;
