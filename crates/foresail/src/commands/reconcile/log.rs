@@ -1,6 +1,6 @@
 //! A line for each thing that happens, as logfmt or JSON.
 
-use foresail_cluster::{Effect, Progress, Report};
+use foresail_apply::{Effect, Progress, Report};
 use foresail_tree::TreePath;
 use serde_json::{Value, json};
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::{Args, ValueEnum};
-use foresail_cluster::{AgeKeys, Api, Report, Settings, Shard, Subject};
+use foresail_apply::{AgeKeys, Api, Report, Settings, Shard, Subject};
 use foresail_engine::ObjectId;
 use foresail_tree::TreePath;
 
@@ -131,7 +131,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     };
     api.halt_on_signals(give_up).context("can't listen for signals")?;
     let (source, entry, report) =
-        foresail_cluster::with_lease(&api, &settings, &|progress| log.progress(progress), || {
+        foresail_apply::with_lease(&api, &settings, &|progress| log.progress(progress), || {
             arguments.apply(&api, &settings, log)
         })??;
     log.end(&report, api.requests());
@@ -161,7 +161,7 @@ impl Arguments {
         };
         let mut subject = Subject::new(&run.engine, &state.repository, &entry, run.settings(state, Some(&entry))?);
         (subject.is_named, subject.is_in_shard, subject.check_names) = (&is_named, &is_in_shard, &check_names);
-        let report = foresail_cluster::reconcile(api, settings, subject, &|progress| log.progress(progress))?;
+        let report = foresail_apply::reconcile(api, settings, subject, &|progress| log.progress(progress))?;
         Ok((source, entry, report))
     }
 

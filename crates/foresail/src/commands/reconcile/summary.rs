@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use foresail_cluster::{Effect, ObjectChange, Outcome, Report};
+use foresail_apply::{Effect, ObjectChange, Outcome, Report};
 use foresail_diff::{Change, Diff};
 use foresail_engine::Kind;
 use foresail_tree::TreePath;
