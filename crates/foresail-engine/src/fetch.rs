@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+pub use foresail_flux::{GitReference, OciReference};
 use foresail_tree::Tree;
 
 /// Gets charts and artifacts that are not in the repository.
@@ -60,46 +61,6 @@ pub enum Location {
         /// Its address.
         url: String,
     },
-}
-
-/// Which manifest of an OCI repository.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum OciReference {
-    /// `sha256:…`.
-    Digest(String),
-    /// The highest tag in a range.
-    Semver {
-        /// The range.
-        range: String,
-        /// `semverFilter`: a regular expression that the tag must match.
-        filter: Option<String>,
-    },
-    /// A tag.
-    Tag(String),
-}
-
-/// Which commit of a git repository.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum GitReference {
-    /// A commit by its hash.
-    Commit {
-        /// The hash.
-        hash: String,
-        /// The branch that holds it, if the source names one.
-        branch: Option<String>,
-    },
-    /// A full name, such as `refs/heads/main`.
-    Name(String),
-    /// A tag.
-    Tag(String),
-    /// The highest tag in a range.
-    Semver(String),
-    /// A branch.
-    Branch(String),
-    /// A branch, a tag or a commit, whichever there is, as in kustomize's `?ref=`.
-    Any(String),
-    /// The remote's `HEAD`.
-    Head,
 }
 
 /// What a source object says about getting in.

@@ -24,7 +24,7 @@ pub(crate) struct Scope<'a> {
 
 impl Scope<'_> {
     pub(crate) fn is_flux_2_9(&self) -> bool {
-        FluxVersion::is_2_9(self.flux_version)
+        self.flux_version.is_some_and(|version| version.minor >= 9)
     }
 
     /// Whether equal plans with equal APIs give equal results here and in `other`.

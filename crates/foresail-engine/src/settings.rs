@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use foresail_flux::FluxVersion;
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::Node;
 
@@ -58,24 +59,4 @@ pub enum SourceMapping {
     Folder(TreePath),
     /// A mirror at this address.
     Mirror(String),
-}
-
-/// A minor version of Flux 2.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FluxVersion {
-    /// The 8 of 2.8.
-    pub minor: u32,
-}
-
-impl FluxVersion {
-    /// Reads `2.9`, `v2.9.1` or `2.9.x`. A range that spans minor versions gives none.
-    pub fn parse(text: &str) -> Option<Self> {
-        let minor = text.trim_start_matches('v').strip_prefix("2.")?.split('.').next()?;
-        minor.parse().ok().map(|minor| Self { minor })
-    }
-
-    /// Whether a cluster behaves as 2.9 does. An unknown version behaves as 2.8.
-    pub(crate) fn is_2_9(version: Option<Self>) -> bool {
-        version.is_some_and(|version| version.minor >= 9)
-    }
 }

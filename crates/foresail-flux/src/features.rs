@@ -1,0 +1,80 @@
+//! What differs between versions of Flux.
+
+use foresail_kube::Metadata;
+use foresail_yaml::Node;
+
+use crate::FluxInstance;
+
+/// A minor version of Flux 2.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FluxVersion {
+    /// The 8 of 2.8.
+    pub minor: u32,
+}
+
+impl FluxVersion {
+    /// The newest whose behaviour is known.
+    pub const NEWEST: Self = Self { minor: 9 };
+
+    /// Reads `2.9`, `v2.9.1` or `2.9.x`. A range that spans minor versions gives none.
+    pub fn parse(text: &str) -> Option<Self> {
+        let minor = text.trim_start_matches('v').strip_prefix("2.")?.split('.').next()?;
+        minor.parse().ok().map(|minor| Self { minor })
+    }
+
+    /// The version that an object shows: a `FluxInstance`'s, or that of the components that `flux bootstrap` wrote.
+    pub fn shown_by(object: &Node) -> Option<Self> {
+        match object["kind"].as_str()? {
+            "FluxInstance" => Self::newest_in(&FluxInstance(object).version_node().scalar_text()?),
+            "Namespace" | "Deployment" if object.label("app.kubernetes.io/part-of") == Some("flux") => {
+                Self::parse(&object["metadata"]["labels"]["app.kubernetes.io/version"].scalar_text()?)
+            }
+            _ => None,
+        }
+    }
+
+    /// flux-operator installs the newest version that a range such as `2.x` allows.
+    fn newest_in(range: &str) -> Option<Self> {
+        Self::parse(range).or_else(|| {
+            let range = foresail_compat::Constraint::parse(range).ok()?;
+            let allows = |minor: &u32| {
+                let mut ends = [0, 99].into_iter().map(|patch| format!("2.{minor}.{patch}"));
+                ends.any(|end| foresail_compat::Version::parse(&end).is_ok_and(|end| range.matches(&end)))
+            };
+            (0..=Self::NEWEST.minor).rev().find(allows).map(|minor| Self { minor })
+        })
+    }
+}
+
+/// The behaviours that depend on the version of Flux. The default is that of 2.8.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct FluxFeatures {
+    /// A variable that is not set and has no default fails the Kustomization, instead of becoming empty.
+    pub strict_substitution: bool,
+    /// Post-renderers see a chart's hooks, unless the release says otherwise.
+    pub post_render_hooks: bool,
+    /// An entry of a Kustomization's `images` is merged into that of `kustomization.yaml`, instead of replacing it.
+    pub merges_images: bool,
+}
+
+impl FluxFeatures {
+    /// Those of a version. An unknown version behaves as 2.8.
+    pub fn of(version: Option<FluxVersion>) -> Self {
+        let since = |minor| version.is_some_and(|version| version.minor >= minor);
+        Self { strict_substitution: since(9), post_render_hooks: since(9), merges_images: since(9) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_instance_installs_the_newest_that_its_range_allows() {
+        let cases =
+            [("2.7.x", Some(7)), ("2.x", Some(9)), (">=2.4 <2.8", Some(7)), ("v2.11.0", Some(11)), ("3.x", None)];
+        for (range, minor) in cases {
+            assert_eq!(FluxVersion::newest_in(range).map(|version| version.minor), minor, "{range}");
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The objects that take data with them when they are deleted.
+
+use foresail_yaml::Node;
+
+use crate::ResourceId;
+
+/// How an object holds data.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holder {
+    /// A PersistentVolumeClaim.
+    Claim,
+    /// A PersistentVolume.
+    Volume,
+    /// A Namespace.
+    Namespace,
+    /// A `CustomResourceDefinition`.
+    Definition,
+    /// A StatefulSet whose retention policy deletes its claims with it.
+    StatefulSet,
+    /// A custom resource whose operator owns storage for it.
+    Custom,
+}
+
+/// By API group, the custom kinds whose operators delete, or can be set to delete, their storage along with them.
+const CUSTOM: &[(&str, &[&str])] = &[
+    ("acid.zalan.do", &["postgresql"]),
+    ("apps.kubeblocks.io", &["Cluster"]),
+    ("cassandra.datastax.com", &["CassandraDatacenter"]),
+    ("cdi.kubevirt.io", &["DataVolume"]),
+    ("ceph.rook.io", &["CephBlockPool", "CephCluster", "CephFilesystem", "CephObjectStore"]),
+    ("clickhouse.altinity.com", &["ClickHouseInstallation"]),
+    ("cluster.x-k8s.io", &["Cluster"]),
+    ("databases.spotahome.com", &["RedisFailover"]),
+    ("elasticsearch.k8s.elastic.co", &["Elasticsearch"]),
+    ("k8s.mariadb.com", &["Database", "MariaDB"]),
+    ("k8ssandra.io", &["K8ssandraCluster"]),
+    ("kafka.strimzi.io", &["Kafka", "KafkaNodePool", "KafkaTopic"]),
+    ("kubevirt.io", &["VirtualMachine"]),
+    ("longhorn.io", &["Volume"]),
+    ("minio.min.io", &["Tenant"]),
+    ("objectbucket.io", &["ObjectBucketClaim"]),
+    ("pgv2.percona.com", &["PerconaPGCluster"]),
+    ("postgres-operator.crunchydata.com", &["PostgresCluster"]),
+    ("postgresql.cnpg.io", &["Cluster"]),
+    ("psmdb.percona.com", &["PerconaServerMongoDB"]),
+    ("pxc.percona.com", &["PerconaXtraDBCluster"]),
+    ("rabbitmq.com", &["RabbitmqCluster"]),
+    ("redis.redis.opstreelabs.in", &["Redis", "RedisCluster", "RedisReplication"]),
+    ("snapshot.storage.k8s.io", &["VolumeSnapshot", "VolumeSnapshotContent"]),
+];
+
+impl Holder {
+    /// How a manifest's object holds data, if it is known to.
+    pub fn of(object: &Node) -> Option<Self> {
+        let retention = &object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"];
+        Self::with_retention(&ResourceId::of(object), retention.as_str())
+    }
+
+    /// The same, of an object as the API server answers it.
+    pub fn of_json(object: &serde_json::Value) -> Option<Self> {
+        let id = ResourceId::new(object["apiVersion"].as_str()?, object["kind"].as_str()?, "", "");
+        let retention = &object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"];
+        Self::with_retention(&id, retention.as_str())
+    }
+
+    fn with_retention(id: &ResourceId, when_deleted: Option<&str>) -> Option<Self> {
+        match (id.group.as_str(), id.kind.as_str()) {
+            ("", "PersistentVolumeClaim") => Some(Self::Claim),
+            ("", "PersistentVolume") => Some(Self::Volume),
+            ("", "Namespace") => Some(Self::Namespace),
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => Some(Self::Definition),
+            ("apps" | "apps.kruise.io", "StatefulSet") if when_deleted == Some("Delete") => Some(Self::StatefulSet),
+            (group, kind) => {
+                CUSTOM.iter().any(|(known, kinds)| *known == group && kinds.contains(&kind)).then_some(Self::Custom)
+            }
+        }
+    }
+
+    /// What is lost with it, as a sentence.
+    pub fn loss(self) -> &'static str {
+        match self {
+            Self::Claim => "Its data goes with it, unless its volume is retained.",
+            Self::Volume => "Its data goes with it, unless its reclaim policy is `Retain`.",
+            Self::Namespace => "Everything in it goes with it, volumes too.",
+            Self::Definition => "Every object of that kind goes with it.",
+            Self::StatefulSet => "Its claims and their data go with it.",
+            Self::Custom => "The data that its operator keeps for it may go with it.",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_manifest_and_a_live_object_get_one_answer() {
+        let deleting = "{persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}}";
+        let cases = [
+            ("v1", "PersistentVolume", "{}", Some(Holder::Volume)),
+            ("v1", "ConfigMap", "{}", None),
+            ("example.com/v1", "Namespace", "{}", None),
+            ("apps/v1", "StatefulSet", "{}", None),
+            ("apps/v1", "StatefulSet", deleting, Some(Holder::StatefulSet)),
+            ("postgresql.cnpg.io/v1", "Cluster", "{}", Some(Holder::Custom)),
+            ("example.com/v1", "Cluster", "{}", None),
+        ];
+        for (api_version, kind, spec, expected) in cases {
+            let text = format!("{{apiVersion: {api_version}, kind: {kind}, spec: {spec}}}");
+            let object = foresail_yaml::helm::parse(&text, None).unwrap();
+            assert_eq!(Holder::of(&object), expected, "{text}");
+            assert_eq!(Holder::of_json(&serde_json::to_value(&object).unwrap()), expected, "{text}");
+        }
+    }
+}
