@@ -182,6 +182,34 @@ fn each_image_moves_within_its_filter_and_nothing_else_changes() {
 }
 
 #[test]
+fn a_late_push_of_an_old_or_another_build_moves_nothing_back_or_sideways() {
+    let automated = |name: &str, filter: &str, tag: &str| {
+        let annotations = format!("fluxcd.io/automated: 'true', {filter}");
+        release(name, &annotations, &format!("  values:\n    image: HOST/app:{tag}\n"))
+    };
+    let alphabetical = automation("ImageRepository", "app", "interval: 1m, image: 'HOST/app'")
+        + &automation(
+            "ImagePolicy",
+            "app",
+            "imageRepositoryRef: {name: app}, policy: {alphabetical: {}}, filterTags: {pattern: '^[0-9.]+$'}",
+        );
+    let objects = [
+        automated("plain", "", "17.2"),
+        automated("pinned", "", "17.2-alpine@sha256:00"),
+        automated("filtered", "filter.fluxcd.io/chart-image: 'regexp:^[0-9.]+$'", "17.2"),
+        automated("branch", "", "main-4f2a9c1"),
+        alphabetical + &pod("marked", &format!("HOST/app:17.2 {MARKER}")),
+    ];
+    let scene = Scene::new(&[("a.yaml", &objects.join("---\n"))]);
+    scene.push("app", "main-4f2a9c1 17.2 17.2-alpine 17.3 17.4-alpine 9.6 13.20 13.20-alpine pr-812-debug");
+    let (status, log) = scene.update("");
+    assert_has(&log, "`filter.fluxcd.io/chart-image: 'glob:main-*'`");
+    let digest = scene.sandbox.run(&format!("oras resolve --plain-http {}/app:17.4-alpine", scene.registry.host));
+    let expected = objects.join("---\n").replace("17.2-alpine@sha256:00", &format!("17.4-alpine@{digest}"));
+    assert_eq!((status, scene.read("a.yaml")), (0, expected.replace("17.2", "17.3")));
+}
+
+#[test]
 fn the_file_that_sets_the_value_is_the_one_that_changes() {
     let kustomization = "namespace: ci\nresources: [base.yaml]\ngeneratorOptions: {disableNameSuffixHash: true}\n\
         configMapGenerator: [{name: v, files: [values.yaml]}]\npatches:\n- path: patch.yaml\n- target: {name: inline}\n  patch: |\n    \

@@ -45,7 +45,7 @@ impl<'a> Annotations<'a> {
 
     pub(crate) fn policy(&self, name: &str) -> Result<Arc<Policy>, Diagnostic> {
         let Some(filter) = self.get("filter.", name).or_else(|| self.get("", &format!("tag.{name}"))) else {
-            return Ok(Arc::new(Policy::any()));
+            return Ok(Arc::new(Policy::same_shape()));
         };
         Policy::parse(&text_of(filter)).map(Arc::new).map_err(|cause| {
             let hint = "write it as `glob:1.2-*`, `semver:~1.2` or `regexp:^1\\.2`";

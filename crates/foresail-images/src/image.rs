@@ -100,7 +100,7 @@ impl Image {
             origin: None,
             automated: false,
             latest: None,
-            policy: Some(Arc::new(Policy::any())),
+            policy: Some(Arc::new(Policy::same_shape())),
             slots: Vec::new(),
             owner: None,
             rendered_tag: None,

@@ -17,6 +17,7 @@ mod rendered;
 mod shapes;
 mod trace;
 mod update;
+mod version;
 
 pub use finder::{Finder, Inventory};
 pub use image::Image;

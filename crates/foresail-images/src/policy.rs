@@ -7,6 +7,7 @@ use foresail_yaml::Node;
 
 use crate::image::text_of;
 use crate::reference::is_tag;
+use crate::version::TagVersion;
 
 #[derive(Debug)]
 pub(crate) struct Policy {
@@ -22,6 +23,8 @@ pub(crate) struct Policy {
 
 #[derive(Debug)]
 enum Order {
+    /// By version, among the tags that are shaped like the present one.
+    SameShape,
     Created,
     /// Flux v2 takes only versions with all three numbers.
     Semver {
@@ -41,8 +44,9 @@ impl Policy {
         Self { text, pattern: None, extract: String::new(), excluded: Vec::new(), allows_latest: false, order }
     }
 
-    pub(crate) fn any() -> Self {
-        Self::new("glob:*".to_owned(), Order::Created)
+    /// The policy of an image that has no filter.
+    pub(crate) fn same_shape() -> Self {
+        Self::new("same shape".to_owned(), Order::SameShape)
     }
 
     /// A filter of Flux v1.
@@ -106,7 +110,39 @@ impl Policy {
         matches!(self.order, Order::Created)
     }
 
-    pub(crate) fn allows(&self, tag: &str) -> bool {
+    pub(crate) fn is_filter(&self) -> bool {
+        !matches!(self.order, Order::SameShape)
+    }
+
+    /// Whether there is a way to tell what follows `current`.
+    pub(crate) fn can_follow(&self, current: &str) -> bool {
+        self.is_filter() || TagVersion::parse(current).is_some_and(|version| !version.names_a_commit())
+    }
+
+    /// Those of `tags` that an image at `current` may have.
+    pub(crate) fn allowed<'t>(&self, current: &str, tags: &'t [String]) -> Vec<&'t str> {
+        let current = TagVersion::parse(current);
+        let has_its_shape = |tag: &str| {
+            let both = TagVersion::parse(tag).zip(current.as_ref());
+            both.is_some_and(|(version, current)| version.has_shape_of(current))
+        };
+        let allowed = tags.iter().map(String::as_str).filter(|tag| self.allows(tag));
+        allowed.filter(|tag| self.is_filter() || has_its_shape(tag)).collect()
+    }
+
+    /// Whether `tag` is a lower version than `current`. Old versions are rebuilt, and `1.9` sorts after `1.10`, so
+    /// a filter's own order doesn't rule that out.
+    pub(crate) fn goes_back(&self, current: &str, tag: &str) -> bool {
+        let is_lower = |current: &str, tag: &str| {
+            let both = TagVersion::parse(tag).zip(TagVersion::parse(current));
+            both.is_some_and(|(version, current)| version.compare(&current).is_lt())
+        };
+        // `extract` may find a version where the whole tag shows none. One number alone is just a sort key.
+        let extracted = self.compared(tag);
+        is_lower(current, tag) || (extracted.contains('.') && is_lower(&self.compared(current), &extracted))
+    }
+
+    fn allows(&self, tag: &str) -> bool {
         // cosign keeps signatures and attestations under such tags.
         let is_attachment = tag.starts_with("sha256-") || tag.ends_with(".sig");
         let is_candidate = is_tag(tag) && !is_attachment && (tag != "latest" || self.allows_latest);
@@ -120,7 +156,7 @@ impl Policy {
                     parse(&self.compared(tag)).is_ok_and(|version| range.matches(&version))
                 }
                 Order::Numerical { .. } => self.compared(tag).parse::<f64>().is_ok_and(f64::is_finite),
-                Order::Created | Order::Alphabetical { .. } => true,
+                Order::SameShape | Order::Created | Order::Alphabetical { .. } => true,
             }
     }
 
@@ -133,13 +169,15 @@ impl Policy {
     pub(crate) fn compare(&self, a: &str, b: &str, created: &impl Fn(&str) -> Option<i64>) -> Option<Ordering> {
         let (ours, theirs) = (self.compared(a), self.compared(b));
         let as_versions = || Some(Version::parse(&ours).ok()?.cmp(&Version::parse(&theirs).ok()?));
+        let as_tags = || Some(TagVersion::parse(a)?.compare(&TagVersion::parse(b)?));
         let directed =
             |ordering: Ordering, is_descending: bool| if is_descending { ordering.reverse() } else { ordering };
         match self.order {
+            Order::SameShape => as_tags(),
             // Reproducible builds all claim the same instant.
             Order::Created => match created(a).zip(created(b)).map(|(a, b)| a.cmp(&b)) {
-                Some(Ordering::Equal) => as_versions().or(Some(Ordering::Equal)),
-                known => known.or_else(as_versions),
+                Some(Ordering::Equal) => as_tags().or(Some(Ordering::Equal)),
+                known => known.or_else(as_tags),
             },
             Order::Semver { .. } => as_versions(),
             Order::Alphabetical { is_descending } => Some(directed(ours.cmp(&theirs), is_descending)),
@@ -212,6 +250,6 @@ mod tests {
 
     #[test]
     fn a_registry_cannot_smuggle_text_into_a_file() {
-        assert_eq!(newest(&Policy::any(), "1 2\nkind:x \"3\" -4"), Some("1".to_owned()));
+        assert_eq!(newest(&Policy::parse("*").unwrap(), "1 2\nkind:x \"3\" -4"), Some("1".to_owned()));
     }
 }

@@ -14,7 +14,7 @@ use crate::exit::Outcome;
 use crate::output::{counted, note};
 use crate::run::{Needs, Run};
 
-/// Move each automated image to the newest tag that its filter allows, and print those that move
+/// Move each automated image to a higher version, or the newest tag that its filter allows, and print those that move
 #[derive(Args)]
 pub(super) struct Arguments {
     /// Change nothing
