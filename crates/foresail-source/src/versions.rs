@@ -6,7 +6,7 @@ use crate::{Result, failed};
 
 const SUGGESTIONS: usize = 5;
 
-/// Whether `wanted` names one version, which is then taken never to change.
+/// Whether `wanted` names one version, and so needs no list to choose from.
 pub(crate) fn is_pinned(wanted: &str) -> bool {
     Version::parse_complete(wanted.trim_start_matches('=').trim()).is_ok()
 }

@@ -3,7 +3,7 @@
 use foresail_engine::fetch::{Access, Location, OciReference};
 use foresail_source::Client;
 
-use super::{get, options, with_secret};
+use super::{edited, get, options, with_secret};
 use crate::rig::registry::Registry;
 use crate::rig::{Sandbox, assert_has};
 
@@ -86,6 +86,26 @@ fn an_artifact_pushed_by_flux_needs_the_password() {
     assert_eq!(pull(&login("secret")), expected);
     sandbox.run(&format!("helm registry login {} -u alice -p secret --plain-http", registry.host));
     assert_eq!(pull(&Access::default()), expected);
+}
+
+#[test]
+fn an_artifacts_tag_that_is_pushed_again_is_followed() {
+    let sandbox = Sandbox::new();
+    let registry = Registry::anonymous(&sandbox);
+    let url = format!("oci://{}/manifests", registry.host);
+    let exact = OciReference::Semver { range: "1.2.3".into(), filter: None };
+    let range = OciReference::Semver { range: "1.x".into(), filter: None };
+    for (round, reference) in [OciReference::Tag("v1.2.3".into()), exact, range].into_iter().enumerate() {
+        for content in [format!("first {round}"), format!("second {round}")] {
+            sandbox.write("manifests/a.yaml", &content);
+            sandbox.run(&format!("flux push artifact {url}:v1.2.3 --path manifests --source test --revision main"));
+            for offline in [false, true] {
+                let location = Location::Oci { url: url.clone(), reference: reference.clone(), layer_media_type: None };
+                let options = edited(options(&sandbox), |options| options.offline = offline);
+                assert_eq!(get(options, location, &Access::default()).unwrap().1, format!("a.yaml={content}"));
+            }
+        }
+    }
 }
 
 #[test]

@@ -61,7 +61,8 @@ fn the_cache_spares_requests_and_heals() {
     assert_eq!(run(edited(options(&sandbox), |options| options.offline = true), tag()), Err(FetchError::Offline));
     assert_eq!((files(tag()), files(main())), ("v=1".into(), "v=3".into()));
     server.take_paths();
-    assert_eq!((files(tag()), server.take_paths().len()), ("v=1".into(), 0));
+    // Git's protocol has a greeting before the question.
+    assert_eq!((files(tag()), server.take_paths().len()), ("v=1".into(), 2));
     sandbox.commit("fleet", &[("v", "4")]);
     assert_eq!(files(main()), "v=4");
 
@@ -70,10 +71,41 @@ fn the_cache_spares_requests_and_heals() {
         sandbox.write(pack, "damaged");
     }
     assert_eq!(files(tag()), "v=1");
-    assert!(!server.take_paths().is_empty());
-    assert_eq!((files(tag()), server.take_paths().len()), ("v=1".into(), 0));
+    assert!(server.take_paths().len() > 2);
+    assert_eq!((files(tag()), server.take_paths().len()), ("v=1".into(), 2));
     let unwritable = edited(options(&sandbox), |options| options.cache_dir = Some(sandbox.path("fleet/v/cache")));
     assert_eq!(run(unwritable, main()).unwrap().1, "v=4");
+}
+
+#[test]
+fn a_tag_that_is_pushed_again_is_followed() {
+    let sandbox = Sandbox::new();
+    history(&sandbox);
+    let server = sandbox.serve_git();
+    for reference in [
+        GitReference::Tag("v1.0.0".into()),
+        GitReference::Name("refs/tags/v1.0.0".into()),
+        GitReference::Semver("1.0.0".into()),
+        GitReference::Any("v1.0.0".into()),
+    ] {
+        let online = options(&sandbox);
+        let offline = edited(online.clone(), |options| options.offline = true);
+        let files = |options: &Options| {
+            let location = at(&format!("{}/fleet", server.url()), reference.clone());
+            get(options.clone(), location, &Access::default())
+                .map_or_else(|error| error.to_string(), |(_, files)| files)
+        };
+        for (commit, expected) in [("HEAD~2", "v=1"), ("HEAD", "v=3")] {
+            sandbox.run(&format!("git -C fleet tag -f -a -m Release v1.0.0 {commit}"));
+            assert_eq!([files(&online), files(&offline)], [expected; 2], "{reference:?}");
+        }
+        server.take_requests();
+        files(&online);
+        let question = String::from_utf8(server.take_requests().remove(1).body).unwrap();
+        assert!(question.contains("ref-prefix refs/tags/v1.0.0") && !question.contains("refs/heads/\n"), "{question}");
+        sandbox.run("git -C fleet tag -d v1.0.0");
+        assert_has(&files(&online), "1.0.0`");
+    }
 }
 
 #[test]

@@ -15,6 +15,15 @@ use crate::{Result, failed, helm, versions};
 const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 const OLD_CHART_LAYER: &str = "application/tar+gzip";
 
+/// What becomes of a tag that is pushed again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Repush {
+    /// An `OCIRepository` follows it.
+    Followed,
+    /// A `HelmChart` downloads each version of a chart once.
+    Ignored,
+}
+
 impl Registries {
     pub(crate) fn chart(
         &self,
@@ -25,7 +34,7 @@ impl Registries {
         access: &Access,
     ) -> Result<Artifact> {
         let repository = self.repository(context, &format!("{}/{name}", url.trim_end_matches('/')), access)?;
-        let (tag, manifest) = repository.choose(context, wanted, None)?;
+        let (tag, manifest) = repository.choose(context, wanted, None, Repush::Ignored)?;
         let (archive, digest) = repository.unpack(context, &manifest, &tag, &[CHART_LAYER, OLD_CHART_LAYER])?;
         let tree = helm::chart_folder(archive, &format!("{}:{tag}", repository.label()))?;
         context.cache.put_record(&repository.label(), &tag, manifest.hex());
@@ -49,11 +58,13 @@ impl Registries {
             OciReference::Semver { range, filter } => {
                 let filter = filter.as_deref().map(Regex::new).transpose();
                 let filter = filter.map_err(|error| failed(format!("semverFilter: {error}")))?;
-                repository.choose(context, range, filter.as_ref()).map(|(tag, digest)| (Some(tag), digest))?
+                let (tag, digest) = repository.choose(context, range, filter.as_ref(), Repush::Followed)?;
+                (Some(tag), digest)
             }
             OciReference::Tag(written) => {
                 let tag = tag_of(written);
-                let digest = repository.resolve(context, &tag)?.ok_or_else(|| repository.no_such_tag(context, &tag))?;
+                let digest = repository.resolve(context, &tag, Repush::Followed)?;
+                let digest = digest.ok_or_else(|| repository.no_such_tag(context, &tag))?;
                 (Some(tag), digest)
             }
         };
@@ -76,14 +87,25 @@ fn version_of(tag: &str) -> String {
 }
 
 impl Repository {
-    fn resolve(&self, context: &Context, tag: &str) -> Result<Option<Digest>> {
-        let trusted = context.options.offline || versions::is_pinned(&version_of(tag));
-        let known = trusted.then(|| Digest::parse(&context.cache.record(&self.label(), tag)?).ok());
-        known.flatten().map_or_else(|| self.pull_tag(context, tag), |digest| Ok(Some(digest)))
+    fn resolve(&self, context: &Context, tag: &str, repush: Repush) -> Result<Option<Digest>> {
+        let known = context.cache.record(&self.label(), tag).and_then(|digest| Digest::parse(&digest).ok());
+        let is_final = repush == Repush::Ignored && versions::is_pinned(&version_of(tag));
+        match known {
+            Some(digest) if context.options.offline || is_final => Ok(Some(digest)),
+            // Most likely it hasn't moved, and then its manifest is in the cache.
+            Some(_) => self.digest(context, tag),
+            None => self.pull_tag(context, tag),
+        }
     }
 
     /// The tag that a version or a range comes to, and its manifest.
-    fn choose(&self, context: &Context, wanted: &str, filter: Option<&Regex>) -> Result<(String, Digest)> {
+    fn choose(
+        &self,
+        context: &Context,
+        wanted: &str,
+        filter: Option<&Regex>,
+        repush: Repush,
+    ) -> Result<(String, Digest)> {
         let among = |tags: &[String]| {
             let tags: Vec<_> = tags.iter().filter(|tag| filter.is_none_or(|filter| filter.is_match(tag))).collect();
             let listed: Vec<_> = tags.iter().map(|tag| version_of(tag)).collect();
@@ -96,12 +118,12 @@ impl Repository {
             likely = among(&cached).or_else(|_| among(&own)).ok();
         }
         if let Some(tag) = likely
-            && let Some(digest) = self.resolve(context, &tag)?
+            && let Some(digest) = self.resolve(context, &tag, repush)?
         {
             return Ok((tag, digest));
         }
         let tag = among(&self.tags(context)?).map_err(|error| failed(format!("{}: {error}", self.label())))?;
-        let digest = self.resolve(context, &tag)?.ok_or_else(|| self.no_such_tag(context, &tag))?;
+        let digest = self.resolve(context, &tag, repush)?.ok_or_else(|| self.no_such_tag(context, &tag))?;
         Ok((tag, digest))
     }
 

@@ -103,6 +103,17 @@ fn references_and_layers_are_chosen_as_by_flux() {
 }
 
 #[test]
+fn a_cached_tag_costs_one_question_and_no_download() {
+    let (server, machine) = (Server::start(registry), Machine::new());
+    let request = source(&server, OciReference::Tag("1.0.0".into()), Some(CHART));
+    machine.get(request.clone()).unwrap();
+    server.take_requests();
+    machine.get(request).unwrap();
+    let asked: Vec<_> = server.take_requests().iter().map(|asked| format!("{} {}", asked.method, asked.path)).collect();
+    assert_eq!(asked, ["GET /v2/", "HEAD /v2/charts/web/manifests/1.0.0"]);
+}
+
+#[test]
 fn a_token_is_got_once_with_the_credential_for_that_registry() {
     let tokens = Server::start(|request| {
         let refreshed = request.body.ends_with(b"refresh_token=r");

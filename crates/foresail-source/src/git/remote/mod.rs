@@ -37,7 +37,7 @@ const USUAL_REFS: [&str; 3] = ["HEAD", "refs/heads/*", "refs/tags/*"];
 
 #[derive(Default)]
 pub(crate) struct Remotes {
-    /// By the address, and the one name that was asked for if it is not a usual one.
+    /// By the address, and the one name that was asked for, if not all were.
     listings: Memo<(String, Option<String>, Access), Result<Arc<Refs>>>,
     commits: Memo<(String, ObjectId, Access), Result<Commit>>,
 }
@@ -66,7 +66,7 @@ impl Remotes {
     }
 
     fn resolve(&self, server: &Server<'_>, reference: &GitReference) -> Result<Target> {
-        let Server { context, address, access, .. } = server;
+        let Server { context, address, .. } = server;
         let in_repository = |error| failed(format!("{}: {error}", address.label));
         if let Some(target) = Target::by_hash(reference)? {
             return Ok(target);
@@ -74,23 +74,34 @@ impl Remotes {
         if let Place::Local(store) = &address.place {
             return Refs::of_local(store).and_then(|refs| refs.find(reference)).map_err(in_repository);
         }
-        if let Ok(target) = Refs::cached(&context.cache, &address.text).find(reference)
-            && (context.options.offline || target.is_pinned(reference))
-        {
-            return Ok(target);
-        }
-        let unusual = match reference {
+        let cached = Refs::cached(&context.cache, &address.text).find(reference).ok();
+        let only = match reference {
             GitReference::Name(name) | GitReference::Any(name) if refs::is_unusual(name) => Some(name.clone()),
             _ => None,
         };
-        let refs = self.listings.get((address.text.clone(), unusual.clone(), Access::clone(access)), || {
+        match cached {
+            Some(target) if context.options.offline => return Ok(target),
+            // A tag may have been pushed again, but that takes no list of all the others to see.
+            Some(Target { full_name: Some(name), .. }) if refs::names_one_tag(reference, &name) => {
+                if let Ok(target) = self.list(server, Some(name))?.find(reference) {
+                    return Ok(target);
+                }
+            }
+            _ => {}
+        }
+        self.list(server, only)?.find(reference).map_err(in_repository)
+    }
+
+    /// The server's branches and tags, or `only` that one full name.
+    fn list(&self, server: &Server<'_>, only: Option<String>) -> Result<Arc<Refs>> {
+        let Server { context, address, access, .. } = server;
+        self.listings.get((address.text.clone(), only.clone(), Access::clone(access)), || {
             context.download(&format!("{} (branches and tags)", address.label), || {
                 let (_folder, scratch) = scratch(context)?;
-                let patterns = unusual.as_deref().map_or(USUAL_REFS.to_vec(), |name| vec![name]);
+                let patterns = only.as_deref().map_or(USUAL_REFS.to_vec(), |name| vec![name]);
                 server.list(&scratch, &patterns).map(Arc::new)
             })
-        })?;
-        refs.find(reference).map_err(in_repository)
+        })
     }
 
     fn commit(&self, server: &Server<'_>, target: &Target) -> Result<Commit> {

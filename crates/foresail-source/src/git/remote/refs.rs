@@ -39,19 +39,17 @@ impl Target {
             _ => Ok(None),
         }
     }
-
-    /// Whether `reference` names a version's tag, which is taken never to move.
-    pub(super) fn is_pinned(&self, reference: &GitReference) -> bool {
-        match (reference, self.full_name.as_deref().and_then(|name| name.strip_prefix("refs/tags/"))) {
-            (GitReference::Semver(range), _) => versions::is_pinned(range),
-            (_, tag) => tag.is_some_and(versions::is_pinned),
-        }
-    }
 }
 
 /// Whether `name` is a full name that is neither a branch nor a tag, such as a pull request's.
 pub(super) fn is_unusual(name: &str) -> bool {
     name.starts_with("refs/") && !name.starts_with("refs/heads/") && !name.starts_with("refs/tags/")
+}
+
+/// Whether `reference`, which once led to `full_name`, names that tag rather than a branch or a range.
+pub(super) fn names_one_tag(reference: &GitReference, full_name: &str) -> bool {
+    let is_range = matches!(reference, GitReference::Semver(range) if !versions::is_pinned(range));
+    full_name.starts_with("refs/tags/") && !is_range
 }
 
 impl Refs {
