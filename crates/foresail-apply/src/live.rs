@@ -27,6 +27,11 @@ impl Live for LiveCluster {
         get(&self.api, key).map(|found| found.as_ref().map(to_node)).map_err(|error| error.to_string())
     }
 
+    fn may(&self, account: &ObjectId, verb: &str, kind: Kind, namespace: &str) -> std::result::Result<bool, String> {
+        let api = self.api.as_service_account(&account.namespace, &account.name);
+        api.may(verb, kind.group(), &kind.plural(), namespace).map_err(|error| error.to_string())
+    }
+
     fn decrypt(
         &self,
         name: &str,

@@ -91,6 +91,8 @@ codes! {
     MissingNamespace = "missing-namespace",
     /// A folder or file that an object names does not exist in its source.
     MissingPath = "missing-path",
+    /// `reconcile` may not use it: Flux's lockdown forbids it, a tenant's account could not have written it, or it is mapped for previews.
+    NotPermitted = "not-permitted",
     /// A download is needed, it is not cached, and `--offline` is set.
     Offline = "offline",
     /// A post-renderer failed, or the chart's output can't pass through kustomize as Flux requires.

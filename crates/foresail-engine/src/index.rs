@@ -5,16 +5,14 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use foresail_flux::{Mark, Source};
 use foresail_yaml::{MASK, Node, Style, Text, Value};
 
 use crate::fetch::SecretData;
 use crate::live::Live;
-use crate::object::is_marked;
 use crate::secrets::sops;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
-
-const SSA: &str = "kustomize.toolkit.fluxcd.io/ssa";
 
 /// What stands between a suggestion and the remedy that holds if it is wrong.
 pub(crate) const OTHERWISE: &str = "? If not, ";
@@ -46,6 +44,8 @@ pub(crate) struct Index {
     pub live: Option<Arc<dyn Live>>,
     /// Why the cluster gave no answer.
     unanswered: BTreeMap<ObjectKey, String>,
+    /// Why an object that git has doesn't count.
+    withheld: Arc<BTreeMap<ObjectKey, String>>,
     given_up: BTreeSet<Reference>,
     assumed_absent: Vec<ObjectKey>,
 }
@@ -63,6 +63,7 @@ impl Index {
         let stand_ins = sources.map(|(key, object)| (key.clone(), object.clone()));
         let mut copy =
             Self { objects, expected, stand_ins: stand_ins.collect(), live: self.live.clone(), ..Self::default() };
+        copy.withheld = self.withheld.clone();
         // A chart's dependencies are fetched with the credentials of repositories that nothing refers to.
         for key in self.all(Kind::HelmRepository).flat_map(|(_, repository)| credential_keys(repository)) {
             copy.stand_ins.extend(self.stand_ins.get(&key).map(|secret| (key.clone(), secret.clone())));
@@ -77,6 +78,24 @@ impl Index {
             Some(Err(cause)) => drop(self.unanswered.insert(key.clone(), cause)),
             Some(Ok(None)) | None => {}
         }
+    }
+
+    pub(crate) fn note_unanswered(&mut self, key: ObjectKey, cause: String) {
+        self.unanswered.insert(key, cause);
+    }
+
+    /// Notes why an object of git's is not added.
+    pub(crate) fn withhold(&mut self, key: ObjectKey, reason: String) {
+        Arc::make_mut(&mut self.withheld).entry(key).or_insert(reason);
+    }
+
+    /// On a real cluster, what would be unknown in a preview is an error.
+    pub(crate) fn absent(&self, key: &ObjectKey) -> Diagnostic {
+        let message = match self.withheld.get(key) {
+            Some(reason) => format!("{key} is not in the cluster, and the one in git doesn't count: {reason}"),
+            None => format!("{key} is neither in git nor in the cluster"),
+        };
+        Diagnostic::error(Code::UnknownObject, message)
     }
 
     /// Adds an object, unless its key is taken.
@@ -97,7 +116,7 @@ impl Index {
             (stand_in, Some(seed)) if self.is_seed(key, seed) => {
                 let is_absent =
                     !self.unanswered.contains_key(key) && self.given_up.iter().any(|asked| asked.key == *key);
-                stand_in.or((is_absent && is_marked(seed, SSA, "IfNotPresent")).then_some(seed))
+                stand_in.or((is_absent && Mark::SsaIfNotPresent.is_on(seed)).then_some(seed))
             }
             (Some(stand_in), _) if in_git.is_none_or(is_encrypted) => Some(stand_in),
             _ => in_git,
@@ -180,15 +199,12 @@ impl Index {
 
 /// The Secrets that a source names.
 pub(crate) fn credential_keys(source: &Node) -> impl Iterator<Item = ObjectKey> {
-    let namespace = ObjectId::of(source).namespace;
-    let names = ["secretRef", "certSecretRef"].into_iter().filter_map(|field| source["spec"][field]["name"].as_str());
-    names.map(move |name| ObjectKey::new(Kind::Secret, ObjectId::new(&namespace, name)))
+    Source(source).secret_ref().into_iter().chain(Source(source).cert_secret_ref())
 }
 
 /// Whether it is marked so that Flux never changes the cluster's copy.
 pub(crate) fn is_left_to_cluster(object: &Node) -> bool {
-    let marks = [(SSA, "IfNotPresent"), (SSA, "Ignore"), ("kustomize.toolkit.fluxcd.io/reconcile", "disabled")];
-    marks.iter().any(|(key, value)| is_marked(object, key, value))
+    Mark::freezing(object).is_some()
 }
 
 fn is_encrypted(object: &Node) -> bool {

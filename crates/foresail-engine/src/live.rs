@@ -12,12 +12,15 @@ use foresail_yaml::{MASK, Node, Text, Value};
 use crate::fetch::SecretData;
 pub use crate::release::Resolved;
 pub use crate::secrets::mask_secret_data;
-use crate::{ObjectId, ObjectKey};
+use crate::{Kind, ObjectId, ObjectKey};
 
 /// What only a cluster knows.
 pub trait Live: Send + Sync {
     /// The object, if the cluster has it. This may block: no thread of the engine's pool calls it.
     fn object(&self, key: &ObjectKey) -> Result<Option<Node>, String>;
+
+    /// Whether the service account may do `verb` to the objects of `kind` in `namespace`. This may block too.
+    fn may(&self, account: &ObjectId, verb: &str, kind: Kind, namespace: &str) -> Result<bool, String>;
 
     /// Checks and decrypts a SOPS file as it is stored; none if it is no such file. `keys` is the Secret that
     /// `decryption.secretRef` names.

@@ -59,7 +59,11 @@ impl Kustomization {
     /// Whether it failed, or holds a release or Kustomization that was turned away, so that the walk may have missed some.
     pub fn may_hide_others(&self) -> bool {
         matches!(self.status, Status::Failed(_))
-            || self.diagnostics.iter().any(|fault| matches!(fault.code, Code::Limit | Code::Cycle))
+            || self.diagnostics.iter().any(|fault| match fault.code {
+                Code::Limit | Code::Cycle => true,
+                Code::NotPermitted => fault.severity == crate::Severity::Error,
+                _ => false,
+            })
     }
 }
 

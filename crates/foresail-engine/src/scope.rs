@@ -1,5 +1,6 @@
 //! What a step can see of its cluster.
 
+use foresail_flux::Lockdown;
 use foresail_tree::TreePath;
 
 use crate::index::Index;
@@ -17,6 +18,7 @@ pub(crate) struct Scope<'a> {
     /// The source of the root Kustomization.
     pub home: &'a ObjectKey,
     pub flux_version: Option<FluxVersion>,
+    pub lockdown: &'a Lockdown,
     pub unknown_variables: &'a UnknownVariables,
     /// None in a preview.
     pub live: Option<&'a dyn Live>,

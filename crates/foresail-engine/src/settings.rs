@@ -1,6 +1,6 @@
 //! What a caller chooses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use foresail_flux::FluxVersion;
@@ -43,6 +43,10 @@ pub struct ClusterSettings {
     pub stock_flux: bool,
     /// Where sources really are.
     pub sources: BTreeMap<ObjectKey, SourceMapping>,
+    /// Those of `sources` that may be mere stubs for a preview. On a real cluster, what uses one fails.
+    pub preview_sources: BTreeSet<ObjectKey>,
+    /// On a real cluster, the account of whatever names none, instead of the one that the repository gives Flux.
+    pub default_service_account: Option<String>,
 }
 
 impl ClusterSettings {

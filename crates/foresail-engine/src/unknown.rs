@@ -49,11 +49,6 @@ pub(crate) fn object_remedy(key: &ObjectKey) -> String {
     format!("`--stand-in FILE` for {key}")
 }
 
-/// On a real cluster, what would be unknown in a preview is an error.
-pub(crate) fn absent(key: &ObjectKey) -> Diagnostic {
-    Diagnostic::error(Code::UnknownObject, format!("{key} is neither in git nor in the cluster"))
-}
-
 /// Turns a failure into a skip if unknowns may be its cause.
 pub(crate) fn excuse(failure: Diagnostic, remedies: &BTreeSet<String>) -> Diagnostic {
     if remedies.is_empty() || failure.severity != crate::Severity::Error {

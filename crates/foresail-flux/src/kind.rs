@@ -70,6 +70,12 @@ impl Kind {
         KINDS[self as usize].1
     }
 
+    /// Its resource in the API, as RBAC names it: `gitrepositories`.
+    pub fn plural(self) -> String {
+        let singular = self.as_str().to_lowercase();
+        singular.strip_suffix('y').map_or_else(|| format!("{singular}s"), |stem| format!("{stem}ies"))
+    }
+
     /// Its API group; empty for the core group.
     pub fn group(self) -> &'static str {
         KINDS[self as usize].2

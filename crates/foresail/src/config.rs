@@ -48,7 +48,7 @@ with_cluster_settings! {
         pub clusters: BTreeMap<InRepository, ClusterConfig>,
         /// The only hosts that may be asked, as host, host:port or *.domain. A diff reads this from its base.
         pub allowed_hosts: Option<Vec<String>>,
-        /// Uses no network.
+        /// Previews use no network. `reconcile` heeds only `--offline`.
         pub offline: bool,
         /// The number of threads.
         pub jobs: Option<u8>,
@@ -222,7 +222,10 @@ fn source_key(text: &str) -> Result<ObjectKey, &'static str> {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "MappingFields")]
 #[schemars(with = "MappingFields")]
-pub(crate) struct Mapping(pub SourceMapping);
+pub(crate) struct Mapping {
+    pub target: SourceMapping,
+    pub reconcile: Option<bool>,
+}
 
 /// One of `path` and `url`.
 #[derive(Deserialize, JsonSchema)]
@@ -233,16 +236,19 @@ struct MappingFields {
     /// A mirror's address.
     #[serde(alias = "mirror")]
     url: Option<String>,
+    /// Whether `reconcile` follows this mapping too, or the source as git defines it. Until this is set, it does neither.
+    reconcile: Option<bool>,
 }
 
 impl TryFrom<MappingFields> for Mapping {
     type Error = &'static str;
 
     fn try_from(fields: MappingFields) -> Result<Self, Self::Error> {
-        match (fields.path, fields.url) {
-            (Some(InRepository(folder)), None) => Ok(Self(SourceMapping::Folder(folder))),
-            (None, Some(url)) => Ok(Self(SourceMapping::Mirror(url))),
-            _ => Err("a source needs one of `path` and `url`"),
-        }
+        let target = match (fields.path, fields.url) {
+            (Some(InRepository(folder)), None) => SourceMapping::Folder(folder),
+            (None, Some(url)) => SourceMapping::Mirror(url),
+            _ => return Err("a source needs one of `path` and `url`"),
+        };
+        Ok(Self { target, reconcile: fields.reconcile })
     }
 }

@@ -15,3 +15,5 @@ mod prune;
 mod remediation;
 mod runs;
 mod secrets;
+mod sources;
+mod tenants;

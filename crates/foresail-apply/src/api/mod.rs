@@ -179,8 +179,12 @@ impl Api {
 
     /// Whether the user may create `plural` of `group` in `namespace`, be that kind served or not.
     pub(crate) fn may_create(&self, group: &str, plural: &str, namespace: &str) -> Result<bool> {
+        self.may("create", group, plural, namespace)
+    }
+
+    pub(crate) fn may(&self, verb: &str, group: &str, plural: &str, namespace: &str) -> Result<bool> {
         let review = Reference::new("authorization.k8s.io/v1", "SelfSubjectAccessReview", "", "");
-        let attributes = json!({"verb": "create", "group": group, "resource": plural, "namespace": namespace});
+        let attributes = json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace});
         let body = json!({"spec": {"resourceAttributes": attributes}});
         let call = self.call(Method::POST, "create", &review, self.collection_path(&review)?);
         Ok(self.send(Call { body: Some((JSON, &body)), ..call })?["status"]["allowed"] == true)

@@ -11,7 +11,7 @@ use super::order::dependencies;
 use crate::api::Api;
 use crate::error::{Error, Result};
 use crate::guard::lock;
-use crate::json::{given, is_true, to_node};
+use crate::json::{is_true, to_node};
 
 /// Sources that only the cluster has.
 pub(super) type LiveSources = Mutex<BTreeMap<ObjectKey, Option<Node>>>;
@@ -59,9 +59,7 @@ impl Run<'_> {
 
     /// The account that `key` is applied with. The root has the run's own, unless it names one.
     pub(super) fn service_account(&self, key: &ObjectKey) -> Option<String> {
-        let default =
-            self.settings.default_service_account.as_deref().filter(|_| self.walk.cluster.owners(key).next().is_some());
-        given(&self.walk.object(key)["spec"]["serviceAccountName"]).or(default).map(str::to_owned)
+        self.walk.cluster.service_account(key).map(str::to_owned)
     }
 
     pub(super) fn api_as(&self, namespace: &str, account: Option<&str>) -> Api {

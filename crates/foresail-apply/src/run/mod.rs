@@ -92,6 +92,7 @@ fn walk_and_apply(
     let kube_version = api.version()?;
     let known = &mut subject.settings;
     (known.vars, known.stand_ins, known.kube_version) = (BTreeMap::new(), Vec::new(), Some(kube_version.clone()));
+    known.default_service_account.clone_from(&settings.default_service_account);
     known.api_versions = api.discovery()?.names.iter().cloned().collect();
     let origin = subject.repository.identity().unwrap_or_default();
     let installation = format!("{}/{} {origin} {}", settings.namespace(api), settings.name, subject.entry);

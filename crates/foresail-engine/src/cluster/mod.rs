@@ -6,10 +6,12 @@ mod live;
 mod rendering;
 mod root;
 mod rounds;
+mod tenancy;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use foresail_flux::Lockdown;
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
@@ -41,6 +43,9 @@ pub struct Cluster<'a> {
     /// The source of the root Kustomization.
     home: ObjectKey,
     flux_version: Option<FluxVersion>,
+    /// What the repository has Flux forbid. It holds on a real cluster alone.
+    lockdown: Lockdown,
+    permissions: tenancy::Permissions,
     /// What this pass has seen that the next would do well to know from the start.
     found: Hindsight,
     index: Index,
@@ -63,6 +68,8 @@ struct Hindsight {
     root: Option<Node>,
     /// The root's `postBuild` once it has applied itself, where that differs from its file.
     root_post_build: Option<Node>,
+    /// The lockdown, as far as the root's first build doesn't show it.
+    lockdown: Lockdown,
 }
 
 /// A Kustomization or a `ResourceSet`.
@@ -156,6 +163,8 @@ impl<'a> Cluster<'a> {
             root: ObjectKey::new(Kind::Kustomization, bootstrap.clone()),
             home: ObjectKey::new(Kind::GitRepository, bootstrap),
             flux_version: settings.flux_version.or(known.flux_version),
+            lockdown: Lockdown::default(),
+            permissions: BTreeMap::new(),
             found: Hindsight::default(),
             index: Index::new(&settings.stand_ins, known.objects.clone()),
             unknown_variables: UnknownVariables::default(),
@@ -178,8 +187,11 @@ impl<'a> Cluster<'a> {
 
     fn hindsight(&self, known: &Hindsight) -> Hindsight {
         let found_version = self.found.flux_version.filter(|_| self.settings.flux_version.is_none());
+        let lockdown = self.found.lockdown.clone().or(known.lockdown.clone());
         Hindsight {
-            objects: self.index.found_late(&known.objects),
+            // Under another lockdown, other objects count.
+            objects: if lockdown == known.lockdown { self.index.found_late(&known.objects) } else { BTreeMap::new() },
+            lockdown,
             flux_version: found_version.filter(|found| Some(*found) != self.flux_version).or(known.flux_version),
             root: self.found.root.clone().or(known.root.clone()),
             root_post_build: self.self_applied_post_build().or(known.root_post_build.clone()),
@@ -195,6 +207,7 @@ impl<'a> Cluster<'a> {
             index: &self.index,
             home: &self.home,
             flux_version: self.flux_version,
+            lockdown: &self.lockdown,
             unknown_variables: &self.unknown_variables,
             live: self.index.live.as_deref(),
         }

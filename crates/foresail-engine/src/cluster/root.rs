@@ -23,6 +23,7 @@ impl Cluster<'_> {
         let instances = objects.iter().filter(|object| Kind::of(object) == Some(Kind::FluxInstance));
         objects.extend(instances.flat_map(instance::sync_objects).collect::<Vec<_>>());
 
+        self.lock_down(&objects, &known.lockdown);
         self.flux_version = self.flux_version.or_else(|| objects.iter().find_map(instance::flux_version));
         let kustomizations = || objects.iter().filter(|object| Kind::of(object) == Some(Kind::Kustomization));
         let own = kustomizations().find(|object| ObjectId::of(object) == self.root.id);

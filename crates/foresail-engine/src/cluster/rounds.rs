@@ -77,6 +77,7 @@ impl Cluster<'_> {
     }
 
     fn build(&self, applier: &Applier) -> Step<(Result<Built, Diagnostic>, Vec<Diagnostic>)> {
+        self.check_references(&applier.object)?;
         let (scope, mut notes) = (self.scope(), Vec::new());
         let built = match Kind::of(&applier.object) {
             Some(Kind::ResourceSet) => resource_set::build(scope, &applier.object, &mut notes),
@@ -132,7 +133,11 @@ impl Cluster<'_> {
     /// Takes in an object that `owner` applies. Of two with one key the first stays, and the checks name both owners.
     pub(super) fn admit(&mut self, object: &Node, owner: &ObjectKey) -> Option<Diagnostic> {
         self.found.flux_version = self.found.flux_version.or_else(|| instance::flux_version(object));
+        self.note_lockdown(object, owner);
         let key = ObjectKey::of(object)?;
+        if let Some(refusal) = self.withhold(&key, owner) {
+            return Some(refusal.at(object));
+        }
         if matches!(key.kind, Kind::Kustomization | Kind::ResourceSet | Kind::HelmRelease)
             && let Some(fault) = self.cycle(&key, object, owner).or_else(|| self.excess(&key, owner))
         {
@@ -215,6 +220,7 @@ impl Cluster<'_> {
     }
 
     pub(super) fn plan_of(&self, scope: Scope, entry: &ReleaseEntry) -> Step<Plan> {
+        self.check_references(&entry.object)?;
         let owners = std::iter::once(&entry.owner).chain(self.owners(&entry.owner));
         let kustomization =
             owners.filter(|owner| owner.kind == Kind::Kustomization).find_map(|owner| self.appliers.get(owner));

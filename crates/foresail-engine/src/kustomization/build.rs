@@ -19,7 +19,7 @@ use crate::secrets::decoy::Decoy;
 use crate::secrets::{mask_content, mask_message, mask_resources};
 use crate::source::Source;
 use crate::stop::{Step, Stop};
-use crate::{Code, Diagnostic};
+use crate::{Code, Diagnostic, Kind};
 
 pub(crate) type BuildCache = Memo<Inputs, Arc<Output>>;
 
@@ -31,6 +31,7 @@ pub(crate) struct Inputs {
     edits: Exact,
     unlisted: Unlisted,
     is_flux_2_9: bool,
+    no_remote_bases: bool,
 }
 
 pub(crate) struct Output {
@@ -56,6 +57,7 @@ pub(super) fn kustomize(
         edits: Exact(edits.into()),
         unlisted,
         is_flux_2_9: scope.is_flux_2_9(),
+        no_remote_bases: scope.lockdown.of(Kind::Kustomization).no_remote_bases,
     };
     if let Some(earlier) = scope
         .engine

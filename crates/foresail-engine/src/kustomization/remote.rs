@@ -9,6 +9,7 @@ use crate::fetch::{Access, GitReference, Location, Request};
 use crate::memo::lock;
 use crate::scope::Scope;
 use crate::stop::{Step, Stop};
+use crate::{Code, Diagnostic, Kind};
 
 /// Fails the build at the first resource that has not arrived, and keeps the reason.
 pub(super) struct RemoteResources<'a> {
@@ -26,6 +27,11 @@ impl<'a> RemoteResources<'a> {
     }
 
     fn open(&self, remote: &RemoteRef) -> Step<(Arc<dyn Tree>, TreePath)> {
+        if self.scope.lockdown.of(Kind::Kustomization).no_remote_bases {
+            let message = "a kustomization has a remote resource, and the repository gives Flux `--no-remote-bases`";
+            let refusal = Diagnostic::error(Code::NotPermitted, message);
+            return Err(refusal.with_hint("commit its files, or give them a source of their own").into());
+        }
         let download = |url: &str, location| {
             let request = Request { location, access: Access::default() };
             self.scope.engine.downloads.get(&request, &format!("the remote resource `{}`", without_user(url)))

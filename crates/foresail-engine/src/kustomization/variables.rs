@@ -51,7 +51,7 @@ impl Variables {
             let Some(object) = scope.index.require(Need::Variables, &key)? else {
                 match scope.live {
                     Some(_) if is_true(&reference["optional"]) => continue,
-                    Some(_) => return Err(unknown::absent(&key).at(reference).into()),
+                    Some(_) => return Err(scope.index.absent(&key).at(reference).into()),
                     None => {}
                 }
                 variables.named.extend(given());

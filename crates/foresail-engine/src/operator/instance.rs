@@ -1,5 +1,6 @@
 //! `FluxInstance`: a source and a Kustomization, from `spec.sync`.
 
+use foresail_flux::{FluxInstance, Lockdown};
 use foresail_yaml::{Map, Node};
 
 use crate::object::text;
@@ -46,10 +47,19 @@ pub(crate) fn sync_objects(instance: &Node) -> Vec<Node> {
         ("prune", true.into()),
         ("sourceRef", source_ref),
     ]);
-    let mut objects = vec![source, object(Kind::Kustomization, spec)];
-    // Most patches are for the controllers, which aren't here: one that can't apply is for those.
-    for patch in instance["spec"]["kustomize"]["patches"].items() {
-        let alone = map(&[("patches", vec![patch.clone()].into())]);
+    patched(instance, vec![source, object(Kind::Kustomization, spec)])
+}
+
+/// The flags that the operator gives the controllers.
+pub(crate) fn lockdown(instance: &Node) -> Lockdown {
+    let controllers = patched(instance, FluxInstance(instance).controllers());
+    controllers.iter().filter_map(Lockdown::of_deployment).fold(Lockdown::default(), Lockdown::or)
+}
+
+/// `objects` are only part of what the operator makes, so a patch that can't apply is for the rest.
+fn patched(instance: &Node, mut objects: Vec<Node>) -> Vec<Node> {
+    for patch in FluxInstance(instance).patches() {
+        let alone = Map::from_iter([("patches", vec![patch.clone()])]).into();
         objects = foresail_kustomize::transform(objects.clone(), &alone).unwrap_or(objects);
     }
     objects

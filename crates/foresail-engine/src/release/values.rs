@@ -103,7 +103,7 @@ impl Values {
         };
         let Some(object) = scope.index.require(Need::Values, key)? else {
             if scope.live.is_some() {
-                return if is_optional { Ok(None) } else { Err(crate::unknown::absent(key).into()) };
+                return if is_optional { Ok(None) } else { Err(scope.index.absent(key).into()) };
             }
             return Ok(unknown("is not in git", if is_optional { Severity::Info } else { Severity::Warning }));
         };

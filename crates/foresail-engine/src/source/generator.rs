@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foresail_flux::{ArtifactGenerator, ChartSpec, CopyStrategy};
 use foresail_tree::{Bytes, EntryKind, Limits, MemoryTree, Tree, TreePath};
 use foresail_yaml::{Node, helm};
 use globset::{GlobBuilder, GlobMatcher};
@@ -26,14 +27,7 @@ struct CopyOperation {
     from: String,
     to: String,
     exclude: Vec<String>,
-    strategy: Strategy,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Strategy {
-    Overwrite,
-    Merge,
-    Extract,
+    strategy: CopyStrategy,
 }
 
 impl Recipe {
@@ -45,54 +39,45 @@ impl Recipe {
 impl Resolver<'_, '_> {
     /// The artifact `key`, if a generator in its namespace makes it.
     pub(super) fn generated(&mut self, key: &ObjectKey) -> Step<Option<Source>> {
-        let found = self.scope.index.all(Kind::ArtifactGenerator).find_map(|(generator, object)| {
-            let named = |artifact: &&Node| artifact["name"].as_str() == Some(&key.id.name);
-            let artifact = object["spec"]["artifacts"].items().iter().find(named)?;
-            (generator.id.namespace == key.id.namespace).then_some((&object["spec"], artifact))
+        let found = self.scope.index.all(Kind::ArtifactGenerator).find_map(|(other, object)| {
+            let generator = ArtifactGenerator(object);
+            let artifact = generator.artifacts().find(|artifact| artifact.name() == key.id.name.as_str())?;
+            (other.id.namespace == key.id.namespace).then_some((generator, artifact))
         });
-        let Some((spec, artifact)) = found else { return Ok(None) };
+        let Some((generator, artifact)) = found else { return Ok(None) };
         let mut copies = Vec::new();
-        for copy in artifact["copy"].items() {
-            let (source, from) = self.aliased(spec, &copy["from"], &key.id.namespace)?;
-            let to = text(&copy["to"]).unwrap_or_default().trim_start_matches("@artifact").to_owned();
-            let exclude = copy["exclude"].items().iter().filter_map(text).map(str::to_owned).collect();
-            let strategy = match text(&copy["strategy"]) {
-                Some("Merge") => Strategy::Merge,
-                Some("Extract") => Strategy::Extract,
-                _ => Strategy::Overwrite,
-            };
-            copies.push(CopyOperation { source, from, to, exclude, strategy });
+        for copy in artifact.copies() {
+            let (source, from) = self.aliased(generator, copy.from_node())?;
+            let exclude = copy.exclude().map(str::to_owned).collect();
+            copies.push(CopyOperation { source, from, to: copy.to().to_owned(), exclude, strategy: copy.strategy() });
         }
-        let revision =
-            artifact.get("revision").map(|alias| self.aliased(spec, alias, &key.id.namespace)).transpose()?;
+        let revision = artifact.revision_node().map(|alias| self.aliased(generator, alias)).transpose()?;
         let recipe = Recipe { copies, revision: revision.map(|(source, _)| source) };
         Ok(Some(Source::new(key.to_string(), Place::Generated(Arc::new(recipe)))))
     }
 
     /// The source and the path of `@alias/path`.
-    fn aliased(&mut self, spec: &Node, address: &Node, namespace: &str) -> Step<(Source, String)> {
+    fn aliased(&mut self, generator: ArtifactGenerator, address: &Node) -> Step<(Source, String)> {
         let written = text(address).unwrap_or_default().trim_start_matches('@');
         let (alias, path) = written.split_once('/').unwrap_or((written, ""));
-        let Some(reference) = spec["sources"].items().iter().find(|source| source["alias"].as_str() == Some(alias))
-        else {
+        let Some(reference) = generator.source(alias).map(|reference| reference.node()) else {
             let message = format!("the generator has no source with the alias `{alias}`");
             return Err(Diagnostic::error(Code::InvalidObject, message).at(address).into());
         };
-        let key = source_key(reference, namespace)?;
+        let key = source_key(reference, generator.object().namespace())?;
         if key.kind != Kind::HelmChart {
             return Ok((self.files_of(&key, reference)?, path.to_owned()));
         }
         // A HelmChart's artifact has the chart's folder at its root.
-        let chart = &self.defined(&key)?["spec"];
-        let name = text(&chart["chart"]).unwrap_or_default();
-        let (source, from) = match chart["sourceRef"]["kind"].as_str() {
-            Some("HelmRepository") => {
-                self.chart(&chart["sourceRef"], &key.id.namespace, name, text(&chart["version"]).unwrap_or("*"))?
-            }
-            _ => (self.files(&chart["sourceRef"], &key.id.namespace)?, TreePath::new(name)?),
+        let chart = ChartSpec::of(self.defined(&key)?);
+        let name = chart.chart();
+        let (source, from) = if chart.is_from_files() {
+            (self.files(chart.source_ref().node(), &key.id.namespace)?, TreePath::new(name)?)
+        } else {
+            self.chart(chart.source_ref().node(), &key.id.namespace, name, chart.version())?
         };
         let (from, to) = (format!("{}/**", from.as_str()), format!("{}/", TreePath::new(name)?.name()));
-        let copy = CopyOperation { source, from, to, exclude: Vec::new(), strategy: Strategy::Overwrite };
+        let copy = CopyOperation { source, from, to, exclude: Vec::new(), strategy: CopyStrategy::Overwrite };
         let recipe = Recipe { revision: Some(copy.source.clone()), copies: vec![copy] };
         Ok((Source::new(key.to_string(), Place::Generated(Arc::new(recipe))), path.to_owned()))
     }
@@ -118,7 +103,7 @@ impl CopyOperation {
         let wildcard = from.find(['*', '?', '[', '{']);
         let fixed = TreePath::new(wildcard.map_or(from, |at| &from[..from[..at].rfind('/').unwrap_or(0)]))?;
         let is_file = source.kind(&fixed)? == Some(EntryKind::File);
-        if is_file && self.strategy != Strategy::Extract {
+        if is_file && self.strategy != CopyStrategy::Extract {
             let into_folder = self.to.ends_with('/') || artifact.kind(&to)? == Some(EntryKind::Folder);
             let target = if into_folder { to.join(fixed.name())? } else { to };
             return Ok(vec![(fixed, target)]);
@@ -136,8 +121,10 @@ impl CopyOperation {
                 continue;
             }
             let target = match self.strategy {
-                Strategy::Extract if !file.name().ends_with(".tgz") && !file.name().ends_with(".tar.gz") => continue,
-                Strategy::Extract => to.clone(),
+                CopyStrategy::Extract if !file.name().ends_with(".tgz") && !file.name().ends_with(".tar.gz") => {
+                    continue;
+                }
+                CopyStrategy::Extract => to.clone(),
                 _ if pattern.is_some() => to.append(&below),
                 _ => to.join(fixed.name())?.append(&below),
             };
@@ -155,14 +142,14 @@ impl CopyOperation {
             Diagnostic::error(Code::InvalidObject, format!("the generator can't use `{label}`: {cause}"))
         };
         match (self.strategy, artifact.read(&to)) {
-            (Strategy::Extract, _) => {
+            (CopyStrategy::Extract, _) => {
                 let archive =
                     MemoryTree::unpack(&content, Limits::ARTIFACT).map_err(|error| refused(error.to_string()))?;
                 for file in archive.files(&TreePath::root())? {
                     artifact.insert_copy(to.append(&file), archive.read(&file)?, format!("{label}/{file}"));
                 }
             }
-            (Strategy::Merge, Ok(earlier)) => {
+            (CopyStrategy::Merge, Ok(earlier)) => {
                 let read = |bytes: &[u8]| {
                     helm::parse_values(&String::from_utf8_lossy(bytes), None)
                         .map_err(|error| refused(error.to_string()))

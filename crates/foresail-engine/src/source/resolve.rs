@@ -1,16 +1,16 @@
 //! From a reference to a [`Source`].
 
+use foresail_flux as flux;
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
 use super::address::same_repository;
 use super::{Include, Place, Source, Submodules};
-use crate::fetch::{Access, GitReference, Location, OciReference, Request};
+use crate::fetch::{Access, GitReference, Location, Request};
 use crate::index::{Need, credential_keys, credentials};
-use crate::object::{is_true, text};
 use crate::scope::Scope;
 use crate::stop::Step;
-use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, SourceMapping, unknown};
+use crate::{Code, Diagnostic, Kind, ObjectKey, SourceMapping, unknown};
 
 /// How deeply sources may include or be generated from each other.
 const MAX_DEPTH: usize = 8;
@@ -28,8 +28,17 @@ impl<'a> Scope<'a> {
         Resolver { scope: self, notes, chain: Vec::new() }
     }
 
-    fn mapping(self, key: &ObjectKey) -> Option<&'a SourceMapping> {
-        self.settings.sources.get(key).inspect(|_| self.engine.mapped.set(key, ()))
+    fn mapping(self, key: &ObjectKey) -> Step<Option<&'a SourceMapping>> {
+        let Some(mapping) = self.settings.sources.get(key) else { return Ok(None) };
+        self.engine.mapped.set(key, ());
+        if self.index.live.is_some() && self.settings.preview_sources.contains(key) {
+            let message = format!(
+                "foresail.yaml maps {key} for previews; add `reconcile: true` to that entry of `sources` to apply \
+                 what it maps to, or `reconcile: false` to use the source as git defines it"
+            );
+            return Err(Diagnostic::error(Code::NotPermitted, message).into());
+        }
+        Ok(Some(mapping))
     }
 }
 
@@ -49,7 +58,7 @@ impl<'a> Resolver<'a, '_> {
         version: &str,
     ) -> Step<(Source, TreePath)> {
         let key = source_key(reference, namespace)?;
-        let url = match self.scope.mapping(&key) {
+        let url = match self.scope.mapping(&key).map_err(|stop| stop.at(reference))? {
             Some(SourceMapping::Folder(folder)) => {
                 let archive = format!("{name}-{version}.tgz");
                 let is_packaged = self.scope.repository.tree().kind(&folder.join(&archive)?)?.is_some();
@@ -57,14 +66,14 @@ impl<'a> Resolver<'a, '_> {
                 return Ok((source, TreePath::new(if is_packaged { &archive } else { name })?));
             }
             Some(SourceMapping::Mirror(url)) => url.as_str(),
-            None => self.defined(&key).map_err(|stop| stop.at(reference))?["spec"]["url"].as_str().unwrap_or_default(),
+            None => flux::Source(self.defined(&key).map_err(|stop| stop.at(reference))?).url().unwrap_or_default(),
         };
         let location = Location::Chart { url: url.to_owned(), name: name.to_owned(), version: version.to_owned() };
         let source = self.remote(&key, location).map_err(|stop| stop.at(reference))?;
         Ok((Source { name: format!("chart `{name}` of {key}"), ..source }, TreePath::root()))
     }
 
-    /// The object behind `key`; if there is none, a skip.
+    /// The object behind `key`; if there is none, a skip, or on a real cluster a failure.
     pub(crate) fn defined(&self, key: &ObjectKey) -> Step<&'a Node> {
         self.scope.index.require(Need::Source, key)?.ok_or_else(|| self.undefined(key).into())
     }
@@ -83,7 +92,7 @@ impl<'a> Resolver<'a, '_> {
     /// The credentials of the HelmRepository in `namespace` that has this address, as Flux finds a dependency's.
     pub(crate) fn access_for(&self, url: &str, namespace: &str) -> Access {
         let has_address = |object: &Node| {
-            text(&object["spec"]["url"]).map(|own| own.trim_end_matches('/')) == Some(url.trim_end_matches('/'))
+            flux::Source(object).url().map(|own| own.trim_end_matches('/')) == Some(url.trim_end_matches('/'))
         };
         let mut repositories = self.scope.index.all(Kind::HelmRepository);
         let found = repositories.find(|(key, object)| key.id.namespace == namespace && has_address(object));
@@ -106,7 +115,7 @@ impl<'a> Resolver<'a, '_> {
 
     fn follow(&mut self, key: &ObjectKey, reference: &Node) -> Step<Source> {
         let scope = self.scope;
-        let mapping = scope.mapping(key);
+        let mapping = scope.mapping(key)?;
         if key.kind == Kind::ExternalArtifact && mapping.is_none() {
             return match self.generated(key)? {
                 Some(source) => Ok(source),
@@ -118,18 +127,20 @@ impl<'a> Resolver<'a, '_> {
             _ => scope.index.get(key),
         };
         let absent = Node::null();
-        let spec = object.map_or(&absent, |object| &object["spec"]);
-        let leaves_out = object.is_some() && key.kind == Kind::GitRepository && !is_true(&spec["recurseSubmodules"]);
+        let spec = flux::Source(object.unwrap_or(&absent));
+        let leaves_out = object.is_some() && key.kind == Kind::GitRepository && !spec.recurse_submodules();
+        // A preview can't see a source that was made by hand. A real cluster has just been asked for it.
+        let may_be_assumed = key.kind == Kind::GitRepository && scope.index.live.is_none();
         let here = |folder: TreePath| {
             // A source that is mapped further down may itself be a submodule here.
             let submodules = if leaves_out && folder.is_root() { Submodules::LeftOut } else { Submodules::Included };
-            let branch = followed_branch(&spec["ref"]).map(str::to_owned);
+            let branch = spec.branch().map(str::to_owned);
             Source::new(key.to_string(), Place::Here { folder, branch, submodules })
         };
         let mut source = match (mapping, object) {
             (Some(SourceMapping::Folder(folder)), _) => here(folder.clone()),
             (Some(SourceMapping::Mirror(url)), _) => self.elsewhere(key, spec, url)?,
-            (None, None) if key.kind == Kind::GitRepository || key == scope.home => {
+            (None, None) if may_be_assumed || key == scope.home => {
                 if reference.origin.is_some() {
                     let message = format!("{key} is defined nowhere in the tree, so it is taken to be this repository");
                     let remedy = format!("add `{}/{}: {{path: .}}` to `sources` in foresail.yaml", key.kind, key.id);
@@ -143,29 +154,27 @@ impl<'a> Resolver<'a, '_> {
             }
             (None, None) => return Err(self.undefined(key).into()),
             (None, Some(_)) if self.is_this_repository(key, spec) => here(TreePath::root()),
-            (None, Some(_)) => self.elsewhere(key, spec, spec["url"].as_str().unwrap_or_default())?,
+            (None, Some(_)) => self.elsewhere(key, spec, spec.url().unwrap_or_default())?,
         };
-        source.ignore = spec["ignore"].as_str().map(str::to_owned);
-        for include in spec["include"].items() {
-            let id = ObjectId::referenced(&include["repository"], &key.id.namespace);
-            let from = TreePath::new(text(&include["fromPath"]).unwrap_or_default())?;
-            let to = TreePath::new(text(&include["toPath"]).unwrap_or(&id.name))?;
-            let included = self.files_of(&ObjectKey::new(Kind::GitRepository, id), include)?;
+        source.ignore = spec.ignore().map(str::to_owned);
+        for include in spec.includes() {
+            let from = TreePath::new(include.from_path())?;
+            let to = TreePath::new(include.to_path())?;
+            let included = self.files_of(&include.repository(), include.node())?;
             source.includes.push(Include { source: included, from, to });
         }
         Ok(source)
     }
 
-    fn elsewhere(&self, key: &ObjectKey, spec: &Node, url: &str) -> Step<Source> {
+    fn elsewhere(&self, key: &ObjectKey, spec: flux::Source, url: &str) -> Step<Source> {
         let url = url.to_owned();
         let location = match key.kind {
             Kind::GitRepository => {
-                let recurse_submodules = is_true(&spec["recurseSubmodules"]);
-                Location::Git { url, reference: git_reference(&spec["ref"]), recurse_submodules }
+                Location::Git { url, reference: spec.git_reference(), recurse_submodules: spec.recurse_submodules() }
             }
             Kind::OCIRepository => {
-                let layer_media_type = text(&spec["layerSelector"]["mediaType"]).map(str::to_owned);
-                Location::Oci { url, reference: oci_reference(&spec["ref"]), layer_media_type }
+                let layer_media_type = spec.layer_media_type().map(str::to_owned);
+                Location::Oci { url, reference: spec.oci_reference(), layer_media_type }
             }
             _ => return Err(unsupported(key).into()),
         };
@@ -182,7 +191,7 @@ impl<'a> Resolver<'a, '_> {
             // The source's credentials are for its own host, not for a mirror.
             access = Access { insecure: access.insecure, ..Access::default() };
         } else if let Some(object) = object {
-            let remedies = self.scope.unknown_variables.remedies(&object["spec"]);
+            let remedies = self.scope.unknown_variables.remedies(flux::Source(object).object().spec());
             if !remedies.is_empty() {
                 let failure = Diagnostic::error(Code::FetchFailed, format!("{key} can't be located"));
                 return Err(unknown::excuse(failure, &remedies).into());
@@ -192,37 +201,39 @@ impl<'a> Resolver<'a, '_> {
         Ok(Source { sensitive: object.is_some_and(Node::has_secrets), ..source })
     }
 
-    fn is_this_repository(&self, key: &ObjectKey, spec: &Node) -> bool {
-        let pin = &spec["ref"];
-        let follows_the_cluster = || match (key.kind, git_reference(pin)) {
+    fn is_this_repository(&self, key: &ObjectKey, spec: flux::Source) -> bool {
+        let pin = spec.ref_node();
+        let follows_the_cluster = || match (key.kind, spec.git_reference()) {
             (Kind::GitRepository, _) if pin.entries().next().is_none() => true,
             (Kind::GitRepository, GitReference::Branch(_) | GitReference::Name(_)) => {
-                followed_branch(pin).is_some_and(|branch| self.is_followed(branch))
+                spec.branch().is_some_and(|branch| self.is_followed(branch))
             }
-            _ => self.home_spec().is_some_and(|home| home["ref"] == *pin),
+            _ => self.home().is_some_and(|home| home.ref_node() == pin),
         };
-        key == self.scope.home
-            || (text(&spec["url"]).is_some_and(|url| self.is_own_address(url)) && follows_the_cluster())
+        key == self.scope.home || (spec.url().is_some_and(|url| self.is_own_address(url)) && follows_the_cluster())
     }
 
-    fn home_spec(&self) -> Option<&Node> {
-        self.scope.index.get(self.scope.home).map(|home| &home["spec"])
+    fn home(&self) -> Option<flux::Source<'a>> {
+        self.scope.index.get(self.scope.home).map(flux::Source)
     }
 
     fn is_own_address(&self, url: &str) -> bool {
-        let own = [self.scope.repository.origin_url(), self.home_spec().and_then(|home| text(&home["url"]))];
+        let own = [self.scope.repository.origin_url(), self.home().and_then(flux::Source::url)];
         own.into_iter().flatten().any(|own| same_repository(own, url))
     }
 
     fn is_followed(&self, branch: &str) -> bool {
-        match self.home_spec().and_then(|home| followed_branch(&home["ref"])).or(self.scope.repository.default_branch())
-        {
+        match self.home().and_then(flux::Source::branch).or(self.scope.repository.default_branch()) {
             Some(followed) => branch == followed,
             None => matches!(branch, "main" | "master"),
         }
     }
 
     fn undefined(&self, key: &ObjectKey) -> Diagnostic {
+        if self.scope.index.live.is_some() {
+            let remedy = "define it, or say where it is with `sources` and `reconcile: true` in foresail.yaml";
+            return self.scope.index.absent(key).with_hint(self.scope.index.hint(key, remedy));
+        }
         let hint = self.scope.index.hint(key, "define it, or say where it is with `sources` in foresail.yaml");
         Diagnostic::warning(Code::SourceUndefined, format!("{key} is defined nowhere in the tree")).with_hint(hint)
     }
@@ -231,16 +242,13 @@ impl<'a> Resolver<'a, '_> {
 impl crate::index::Index {
     /// Credentials are used where they are known. Those that are not may still come from the environment.
     pub(crate) fn access(&self, source: &Node) -> Access {
-        let (spec, namespace) = (&source["spec"], ObjectId::of(source).namespace);
-        let secret = |field: &str| {
-            let id = ObjectId::new(&namespace, text(&spec[field]["name"])?);
-            credentials(self.get(&ObjectKey::new(Kind::Secret, id))?)
-        };
+        let source = flux::Source(source);
+        let secret = |key: Option<ObjectKey>| credentials(self.get(&key?)?);
         Access {
-            secret: secret("secretRef"),
-            cert_secret: secret("certSecretRef"),
-            insecure: is_true(&spec["insecure"]),
-            pass_credentials: is_true(&spec["passCredentials"]),
+            secret: secret(source.secret_ref()),
+            cert_secret: secret(source.cert_secret_ref()),
+            insecure: source.insecure(),
+            pass_credentials: source.pass_credentials(),
         }
     }
 }
@@ -253,30 +261,4 @@ fn unsupported(key: &ObjectKey) -> Diagnostic {
 pub(super) fn source_key(reference: &Node, namespace: &str) -> Step<ObjectKey> {
     let missing = || Diagnostic::error(Code::InvalidObject, "the reference names no kind of source").at(reference);
     Ok(ObjectKey::referenced(reference, namespace).ok_or_else(missing)?)
-}
-
-fn followed_branch(pin: &Node) -> Option<&str> {
-    match text(&pin["name"]) {
-        Some(name) => name.strip_prefix("refs/heads/"),
-        None => text(&pin["branch"]),
-    }
-}
-
-/// The first that is set, in the order of Flux's code, which ranks `tag` above `semver`.
-fn git_reference(pin: &Node) -> GitReference {
-    let field = |name| text(&pin[name]).map(str::to_owned);
-    field("commit")
-        .map(|hash| GitReference::Commit { hash, branch: field("branch") })
-        .or_else(|| field("name").map(GitReference::Name))
-        .or_else(|| field("tag").map(GitReference::Tag))
-        .or_else(|| field("semver").map(GitReference::Semver))
-        .unwrap_or_else(|| GitReference::Branch(field("branch").unwrap_or_else(|| "master".to_owned())))
-}
-
-fn oci_reference(pin: &Node) -> OciReference {
-    let field = |name| text(&pin[name]).map(str::to_owned);
-    field("digest")
-        .map(OciReference::Digest)
-        .or_else(|| field("semver").map(|range| OciReference::Semver { range, filter: field("semverFilter") }))
-        .unwrap_or_else(|| OciReference::Tag(field("tag").unwrap_or_else(|| "latest".to_owned())))
 }

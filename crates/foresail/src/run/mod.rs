@@ -29,6 +29,14 @@ pub(crate) struct Needs {
     pub unread_values: bool,
     /// Random values and the time from the system, if secrets are shown.
     pub real_randomness: bool,
+    /// The result goes to a real cluster, so what `foresail.yaml` sets for previews doesn't hold.
+    pub is_live: bool,
+}
+
+impl Needs {
+    pub(crate) fn for_reconcile() -> Self {
+        Self { is_live: true, ..Self::default() }
+    }
 }
 
 pub(crate) struct Run {
@@ -39,6 +47,7 @@ pub(crate) struct Run {
     pub timings: Timings,
     /// The entry folders that the command line names.
     pub named: Vec<TreePath>,
+    needs: Needs,
 }
 
 impl Run {
@@ -65,7 +74,7 @@ impl Run {
         let timings = Timings::start(flags.timings);
         let named = entries.iter().map(|entry| checkout.locate(entry)).collect::<Result<BTreeSet<_>>>()?;
         let mut fetching = flags.download_options();
-        fetching.offline |= trusted.offline;
+        fetching.offline |= trusted.offline && !needs.is_live;
         fetching.policy.allowed_hosts = trusted.allowed_hosts.clone();
         fetching.policy.repository_root = Some(checkout.root.clone());
         fetching.progress = Some(progress::listener());
@@ -78,7 +87,7 @@ impl Run {
         options.chart_dirs = flags.chart_dir.iter().map(|path| chart_dir(path)).collect::<Result<_>>()?;
         let engine = Engine::new(options, Arc::new(client.clone()))?;
         let selection = Selection::new(flags.only.clone(), flags.shard);
-        Ok(Self { flags, engine, client, selection, timings, named: named.into_iter().collect() })
+        Ok(Self { flags, engine, client, selection, timings, named: named.into_iter().collect(), needs })
     }
 
     /// The entry folders of the clusters to work on, sorted.

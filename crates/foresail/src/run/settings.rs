@@ -1,5 +1,6 @@
 //! One cluster's settings: `foresail.yaml` for all clusters, then for this one, then the flags.
 
+use std::collections::BTreeMap;
 use std::fs;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -9,24 +10,33 @@ use foresail_yaml::{Node, Origin, kustomize};
 
 use super::Run;
 use super::checkout::State;
-use crate::config::FILE_NAME;
+use crate::config::{FILE_NAME, SourceKey};
 
 impl Run {
     /// With no `entry`, the settings that all clusters share.
     pub(crate) fn settings(&self, state: &State, entry: Option<&TreePath>) -> Result<ClusterSettings> {
         let mut settings = ClusterSettings::default();
+        let mut sources = BTreeMap::new();
         for layer in state.config.layers(entry) {
             settings.kube_version = layer.kube_version.map(|version| version.0).or(settings.kube_version);
             settings.flux_version = layer.flux_version.map(|version| version.0).or(settings.flux_version);
             settings.stock_flux = layer.stock_flux.unwrap_or(settings.stock_flux);
             settings.api_versions.extend(layer.api_versions);
             settings.vars.extend(layer.vars);
-            settings.sources.extend(layer.sources.into_iter().map(|(key, mapping)| (key.0, mapping.0)));
+            sources.extend(layer.sources);
             for file in layer.stand_ins {
                 let bytes =
                     state.repository.tree().read(&file.0).with_context(|| format!("{FILE_NAME}: `standIns`"))?;
                 settings.stand_ins.extend(stand_ins(&bytes, file.0.as_str())?);
             }
+        }
+        for (SourceKey(key), mapping) in sources {
+            match mapping.reconcile {
+                Some(true) => {}
+                Some(false) if self.needs.is_live => continue,
+                Some(false) | None => _ = settings.preview_sources.insert(key.clone()),
+            }
+            settings.sources.insert(key, mapping.target);
         }
         let flags = &self.flags;
         settings.kube_version = flags.kube_version.clone().or(settings.kube_version);

@@ -169,7 +169,8 @@ impl Arguments {
         if let Some(url) = &self.url {
             return remote::clone(self, url);
         }
-        let (run, state, _) = Run::on_work_tree(self.repository.clone(), self.entry.as_slice(), Needs::default())?;
+        let (run, state, _) =
+            Run::on_work_tree(self.repository.clone(), self.entry.as_slice(), Needs::for_reconcile())?;
         Ok(Source { run, state, entry: None, _cloner: None })
     }
 

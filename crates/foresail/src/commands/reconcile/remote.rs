@@ -37,7 +37,7 @@ pub(super) fn clone(arguments: &Arguments, url: &str) -> Result<Source> {
     let state = Snapshot(repository).configured()?;
     // No path leads into a folder that can't exist, so manifests can name none on this machine.
     let checkout = Checkout { root: PathBuf::from("/dev/null/none"), git: None };
-    let run = Run::start(flags.clone(), &[], &checkout, &state.config, Needs::default())?;
+    let run = Run::start(flags.clone(), &[], &checkout, &state.config, Needs::for_reconcile())?;
     Ok(Source { run, state, entry, _cloner: Some(client) })
 }
 
