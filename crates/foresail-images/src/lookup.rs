@@ -182,6 +182,7 @@ fn ask_all<K: Ord + Send, V: Send>(questions: BTreeSet<K>, ask: impl Fn(&K) -> V
 
 #[cfg(test)]
 mod tests {
+    use foresail_flux::{ImagePolicy, ImageRepository};
     use proptest::prelude::*;
 
     use super::*;
@@ -209,8 +210,8 @@ mod tests {
         let policy = match filter.chars().next() {
             None => Policy::same_shape(),
             Some('{') => {
-                let spec = foresail_yaml::helm::parse(filter, None).unwrap();
-                Policy::of_objects(&spec, &Default::default()).unwrap()
+                let object = foresail_yaml::helm::parse(&format!("spec: {filter}"), None).unwrap();
+                Policy::of_objects(ImagePolicy(&object), ImageRepository(&Default::default())).unwrap()
             }
             Some(_) => Policy::parse(filter).unwrap(),
         };
@@ -293,7 +294,7 @@ mod tests {
             current in any::<proptest::sample::Index>(),
         ) {
             let names: Vec<String> = tags.iter().map(|(v, [a, b, c], suffix)| format!("{v}{a}.{b}.{c}{suffix}")).collect();
-            let (tag, _) = moved(filter, current.get(&names), &names.join(" "));
+            let (tag, _) = moved(filter, &names[current.index(names.len())], &names.join(" "));
             let before = current.get(&tags);
             let after = &tags[names.iter().position(|name| *name == tag).unwrap()];
             prop_assert!(after.1 >= before.1);

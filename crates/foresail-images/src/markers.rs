@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foresail_engine::{Cluster, Code, Diagnostic, Kind, ObjectId};
+use foresail_flux::{ImagePolicy, ImageRepository};
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, Origin, json, kustomize};
 
@@ -102,19 +103,21 @@ fn read(node: &Node, before: &str, comment: &str) -> Result<Option<(ObjectId, Pa
 
 pub(crate) fn rules(cluster: &Cluster) -> BTreeMap<ObjectId, Rule> {
     let rule = |object: &Node| {
+        let policy = ImagePolicy(object);
         let id = ObjectId::of(object);
         let invalid = |cause: String| {
             Box::new(
                 Diagnostic::error(Code::ImageInvalid, format!("ImagePolicy {id} can't be used: {cause}")).at(object),
             )
         };
-        let wanted = ObjectId::referenced(&object["spec"]["imageRepositoryRef"], &id.namespace);
+        let wanted = policy.image_repository_ref();
         let repository = cluster.objects(Kind::ImageRepository).find(|repository| ObjectId::of(repository) == wanted);
-        let repository = &repository.ok_or_else(|| invalid(format!("ImageRepository {wanted} is not in git")))?["spec"];
-        if repository["image"].has_secrets() || object["spec"].has_secrets() {
+        let repository =
+            ImageRepository(repository.ok_or_else(|| invalid(format!("ImageRepository {wanted} is not in git")))?);
+        if repository.image_node().has_secrets() || policy.object().spec().has_secrets() {
             return Err(invalid("it depends on a secret".to_owned()));
         }
-        Ok((text_of(&repository["image"]), Arc::new(Policy::of_objects(&object["spec"], repository).map_err(invalid)?)))
+        Ok((text_of(repository.image_node()), Arc::new(Policy::of_objects(policy, repository).map_err(invalid)?)))
     };
     cluster.objects(Kind::ImagePolicy).map(|object| (ObjectId::of(object), rule(object))).collect()
 }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use foresail_compat::{Constraint, Regex, Version, quote_meta};
-use foresail_yaml::Node;
+use foresail_flux::{ImagePolicy, ImagePolicyChoice, ImageRepository, SortOrder};
 
 use crate::image::text_of;
 use crate::reference::is_tag;
@@ -31,12 +31,8 @@ enum Order {
         range: Constraint,
         needs_all_numbers: bool,
     },
-    Alphabetical {
-        is_descending: bool,
-    },
-    Numerical {
-        is_descending: bool,
-    },
+    Alphabetical(SortOrder),
+    Numerical(SortOrder),
 }
 
 impl Policy {
@@ -72,37 +68,32 @@ impl Policy {
         })
     }
 
-    /// The `spec`s of an `ImagePolicy` and of its `ImageRepository`.
-    pub(crate) fn of_objects(policy: &Node, repository: &Node) -> Result<Self, String> {
-        let (kind, choice) = policy["policy"].entries().next().ok_or("it has no `policy`")?;
-        let is_descending = choice["order"].as_str() == Some("desc");
-        let direction = if is_descending { "desc" } else { "asc" }.to_owned();
-        let (order, detail) = match kind.as_str() {
-            "semver" => (
-                Order::Semver { range: range(&text_of(&choice["range"]))?, needs_all_numbers: true },
-                text_of(&choice["range"]),
-            ),
-            "alphabetical" => (Order::Alphabetical { is_descending }, direction),
-            "numerical" => (Order::Numerical { is_descending }, direction),
-            _ => return Err(format!("`{kind}` is no kind of policy")),
+    /// A policy of Flux v2.
+    pub(crate) fn of_objects(policy: ImagePolicy, repository: ImageRepository) -> Result<Self, String> {
+        let direction = |order| if order == SortOrder::Descending { "desc" } else { "asc" };
+        let (order, text) = match policy.policy().ok_or("it has no `policy`")? {
+            ImagePolicyChoice::Semver(written) => {
+                let written = text_of(written);
+                (Order::Semver { range: range(&written)?, needs_all_numbers: true }, format!("semver:{written}"))
+            }
+            ImagePolicyChoice::Alphabetical(order) => {
+                (Order::Alphabetical(order), format!("alphabetical:{}", direction(order)))
+            }
+            ImagePolicyChoice::Numerical(order) => (Order::Numerical(order), format!("numerical:{}", direction(order))),
+            ImagePolicyChoice::Unknown(kind) => return Err(format!("`{kind}` is no kind of policy")),
         };
-        let pattern = Some(text_of(&policy["filterTags"]["pattern"])).filter(|pattern| !pattern.is_empty());
+        let pattern = Some(text_of(policy.pattern_node())).filter(|pattern| !pattern.is_empty());
+        let limit = pattern.as_ref().map(|pattern| format!(" of regexp:{pattern}")).unwrap_or_default();
         Ok(Self {
             pattern: pattern.as_deref().map(regex).transpose()?,
-            extract: text_of(&policy["filterTags"]["extract"]),
-            excluded: repository["exclusionList"]
-                .items()
+            extract: text_of(policy.extract_node()),
+            excluded: repository
+                .exclusion_list()
                 .iter()
                 .map(|pattern| regex(&text_of(pattern)))
                 .collect::<Result<_, _>>()?,
             allows_latest: true,
-            ..Self::new(
-                format!(
-                    "{kind}:{detail}{}",
-                    pattern.map(|pattern| format!(" of regexp:{pattern}")).unwrap_or_default()
-                ),
-                order,
-            )
+            ..Self::new(text + &limit, order)
         })
     }
 
@@ -155,8 +146,8 @@ impl Policy {
                     let parse = if *needs_all_numbers { Version::parse_complete } else { Version::parse };
                     parse(&self.compared(tag)).is_ok_and(|version| range.matches(&version))
                 }
-                Order::Numerical { .. } => self.compared(tag).parse::<f64>().is_ok_and(f64::is_finite),
-                Order::SameShape | Order::Created | Order::Alphabetical { .. } => true,
+                Order::Numerical(_) => self.compared(tag).parse::<f64>().is_ok_and(f64::is_finite),
+                Order::SameShape | Order::Created | Order::Alphabetical(_) => true,
             }
     }
 
@@ -171,7 +162,7 @@ impl Policy {
         let as_versions = || Some(Version::parse(&ours).ok()?.cmp(&Version::parse(&theirs).ok()?));
         let as_tags = || Some(TagVersion::parse(a)?.compare(&TagVersion::parse(b)?));
         let directed =
-            |ordering: Ordering, is_descending: bool| if is_descending { ordering.reverse() } else { ordering };
+            |ordering: Ordering, order| if order == SortOrder::Descending { ordering.reverse() } else { ordering };
         match self.order {
             Order::SameShape => as_tags(),
             // Reproducible builds all claim the same instant.
@@ -180,9 +171,9 @@ impl Policy {
                 known => known.or_else(as_tags),
             },
             Order::Semver { .. } => as_versions(),
-            Order::Alphabetical { is_descending } => Some(directed(ours.cmp(&theirs), is_descending)),
-            Order::Numerical { is_descending } => {
-                Some(directed(ours.parse::<f64>().ok()?.total_cmp(&theirs.parse().ok()?), is_descending))
+            Order::Alphabetical(order) => Some(directed(ours.cmp(&theirs), order)),
+            Order::Numerical(order) => {
+                Some(directed(ours.parse::<f64>().ok()?.total_cmp(&theirs.parse().ok()?), order))
             }
         }
     }
@@ -233,9 +224,9 @@ mod tests {
     #[test]
     fn policies_of_flux_v2() {
         let pick = |spec: &str, tags| {
-            let repository = foresail_yaml::helm::parse("exclusionList: [bad]", None).unwrap();
-            newest(&Policy::of_objects(&foresail_yaml::helm::parse(spec, None).unwrap(), &repository).unwrap(), tags)
-                .unwrap()
+            let repository = foresail_yaml::helm::parse("spec: {exclusionList: [bad]}", None).unwrap();
+            let policy = foresail_yaml::helm::parse(&format!("spec:\n  {spec}"), None).unwrap();
+            newest(&Policy::of_objects(ImagePolicy(&policy), ImageRepository(&repository)).unwrap(), tags).unwrap()
         };
         assert_eq!(pick("policy: {semver: {range: 1.x}}", "v1.2.0 1.3 1.1.0"), "v1.2.0");
         assert_eq!(pick("policy: {alphabetical: {order: desc}}", "c bad bb"), "bb");
