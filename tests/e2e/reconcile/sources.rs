@@ -5,6 +5,7 @@ use super::fleet::{Fleet, config_map, helm_release, kustomization};
 #[test]
 fn a_source_that_is_defined_nowhere_fails_unless_it_is_the_entrys_own() {
     let fleet = Fleet::new();
+    fleet.write("foresail.yaml", "sources: {GitRepository/flux-system/flux-system: {path: .}}");
     fleet.release("a", "");
     fleet.write("cluster/b.yaml", &helm_release("b", "app", "").replace("name: flux-system", "name: flux-sytem"));
     fleet.write("cluster/team.yaml", &kustomization("team", "").replace("name: flux-system", "name: team"));

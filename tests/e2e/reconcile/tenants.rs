@@ -49,7 +49,7 @@ impl Fleet {
 fn flag_patch(flag: &str) -> String {
     format!(
         "{{target: {{kind: Deployment, name: '(kustomize-controller|helm-controller)'}}, \
-         patch: '[{{op: add, path: /spec/template/spec/containers/0/args/-, value: \"{flag}\"}}]'}}"
+         patch: '- {{op: add, path: /spec/template/spec/containers/0/args/-, value: \"{flag}\"}}'}}"
     )
 }
 
@@ -100,7 +100,9 @@ fn an_instance_locks_down_from_wherever_it_is_applied() {
 
     fleet.write("flux/flux.yaml", &instance("cluster: {multitenant: true, tenantDefaultServiceAccount: tenant}"));
     fleet.expect("", "far=failed near=failed").says("`--no-cross-namespace-refs`").says(&account);
-    let patch = flag_patch("--default-service-account=tenant");
+    let also = r"\n- {op: remove, path: /spec/template/spec/containers/0/resources}";
+    let patch = flag_patch("--default-service-account=tenant").replace('"', "").replace("'-", "\"-");
+    let patch = patch.replace("}'}", &format!("}}{also}\"}}"));
     fleet.write("flux/flux.yaml", &instance(&format!("kustomize: {{patches: [{patch}]}}")));
     fleet.expect("", "far=failed near=failed").says(&account);
     fleet.write("flux/flux.yaml", &instance("cluster: {multitenant: false}"));

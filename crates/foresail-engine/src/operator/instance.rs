@@ -1,7 +1,7 @@
 //! `FluxInstance`: a source and a Kustomization, from `spec.sync`.
 
 use foresail_flux::{FluxInstance, Lockdown};
-use foresail_yaml::{Map, Node};
+use foresail_yaml::{Map, Node, helm};
 
 use crate::object::text;
 use crate::{FluxVersion, Kind, ObjectId};
@@ -47,18 +47,31 @@ pub(crate) fn sync_objects(instance: &Node) -> Vec<Node> {
         ("prune", true.into()),
         ("sourceRef", source_ref),
     ]);
-    patched(instance, vec![source, object(Kind::Kustomization, spec)])
+    patched(vec![source, object(Kind::Kustomization, spec)], FluxInstance(instance).patches())
 }
 
 /// The flags that the operator gives the controllers.
 pub(crate) fn lockdown(instance: &Node) -> Lockdown {
-    let controllers = patched(instance, FluxInstance(instance).controllers());
+    // The Deployments here have little but their flags, so an operation on the rest must not take the others with it.
+    let patches: Vec<Node> = FluxInstance(instance).patches().iter().flat_map(one_by_one).collect();
+    let controllers = patched(FluxInstance(instance).controllers(), &patches);
     controllers.iter().filter_map(Lockdown::of_deployment).fold(Lockdown::default(), Lockdown::or)
 }
 
+/// A JSON patch as one for each of its operations. Any other stays whole.
+fn one_by_one(patch: &Node) -> Vec<Node> {
+    let parsed = helm::parse(text(&patch["patch"]).unwrap_or_default(), None).unwrap_or_default();
+    let alone = |operation: &Node| {
+        let mut alone = patch.clone();
+        *alone.entry("patch") = helm::to_yaml(&vec![operation.clone()].into()).into();
+        alone
+    };
+    parsed.as_list().map_or_else(|| vec![patch.clone()], |operations| operations.iter().map(alone).collect())
+}
+
 /// `objects` are only part of what the operator makes, so a patch that can't apply is for the rest.
-fn patched(instance: &Node, mut objects: Vec<Node>) -> Vec<Node> {
-    for patch in FluxInstance(instance).patches() {
+fn patched(mut objects: Vec<Node>, patches: &[Node]) -> Vec<Node> {
+    for patch in patches {
         let alone = Map::from_iter([("patches", vec![patch.clone()])]).into();
         objects = foresail_kustomize::transform(objects.clone(), &alone).unwrap_or(objects);
     }

@@ -31,7 +31,8 @@ impl<'a> Scope<'a> {
     fn mapping(self, key: &ObjectKey) -> Step<Option<&'a SourceMapping>> {
         let Some(mapping) = self.settings.sources.get(key) else { return Ok(None) };
         self.engine.mapped.set(key, ());
-        if self.index.live.is_some() && self.settings.preview_sources.contains(key) {
+        let changes_nothing = key == self.home && *mapping == SourceMapping::Folder(TreePath::root());
+        if self.index.live.is_some() && !changes_nothing && self.settings.preview_sources.contains(key) {
             let message = format!(
                 "foresail.yaml maps {key} for previews; add `reconcile: true` to that entry of `sources` to apply \
                  what it maps to, or `reconcile: false` to use the source as git defines it"
