@@ -110,7 +110,7 @@ fn a_cached_tag_costs_one_question_and_no_download() {
     server.take_requests();
     machine.get(request).unwrap();
     let asked: Vec<_> = server.take_requests().iter().map(|asked| format!("{} {}", asked.method, asked.path)).collect();
-    assert_eq!(asked, ["GET /v2/", "HEAD /v2/charts/web/manifests/1.0.0"]);
+    assert_eq!(asked, ["HEAD /v2/charts/web/manifests/1.0.0"]);
 }
 
 #[test]
