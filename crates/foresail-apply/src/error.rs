@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use foresail_engine::Diagnostic;
 
-use crate::guard::Halt;
+use crate::halt::Halt;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -57,6 +57,9 @@ pub(crate) enum Error {
     /// What was asked for can't be applied as it is.
     #[error("{0}")]
     Invalid(String),
+    /// It must wait: for what it depends on, for another program, or for leave to delete data.
+    #[error("{0}")]
+    Blocked(String),
     /// A release could not be resolved or rendered.
     #[error("{}{}", .0.full_message(), .0.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default())]
     Unresolved(Box<Diagnostic>),

@@ -1,31 +1,15 @@
 //! Whether the run may go on, and whether it may write.
 
-use std::fmt;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
 use crate::error::{Error, Result};
+use crate::halt::Halt;
 
-/// Why a run stopped early.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Halt {
-    /// SIGTERM or SIGINT. What was begun is recorded, and the next run finishes it.
-    Signal,
-    /// The Lease was taken or could not be renewed. Nothing more is written.
-    LeaseLost,
-}
-
-impl fmt::Display for Halt {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Signal => "the run was told to stop",
-            Self::LeaseLost => "the run lost its Lease",
-        })
-    }
-}
+/// With all its retries.
+const LONGEST_WRITE: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub(crate) struct Guard {
@@ -61,6 +45,14 @@ impl Guard {
 
     pub(crate) fn set_exclusive_until(&self, end: Option<Instant>) {
         lock(&self.state).exclusive_until = end;
+    }
+
+    /// For a write that no run makes, and that must not wait for one.
+    pub(crate) fn write_without_lease<T>(&self, write: impl FnOnce() -> T) -> T {
+        self.set_exclusive_until(Some(Instant::now() + LONGEST_WRITE));
+        let result = write();
+        self.set_exclusive_until(None);
+        result
     }
 
     /// Fails once the run has been halted. Work calls this before each step.

@@ -45,12 +45,3 @@ pub(crate) fn to_node(value: &Value) -> Node {
         Value::Object(map) => map.iter().map(|(key, value)| (key.as_str(), to_node(value))).collect::<Map>().into(),
     }
 }
-
-/// A string field of a node that is set. Go can't tell an empty one from an absent one.
-pub(crate) fn given(field: &Node) -> Option<&str> {
-    field.as_str().filter(|text| !text.is_empty())
-}
-
-pub(crate) fn is_true(field: &Node) -> bool {
-    field.as_bool() == Some(true)
-}

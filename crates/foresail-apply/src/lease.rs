@@ -11,11 +11,13 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::api::{Api, Reference};
-use crate::error::{Error, Result};
-use crate::guard::Halt;
+use crate::error::{Error, Result, RunError};
+use crate::halt::Halt;
+use crate::installation::INSTALLATION;
 use crate::json::{label, map_at, text};
-use crate::settings::{INSTALLATION, Settings};
-use crate::{Progress, RunError};
+use crate::outcome::Progress;
+use crate::run_log::RunLog;
+use crate::settings::Settings;
 
 const API_VERSION: &str = "coordination.k8s.io/v1";
 const SHARDS: &str = "foresail/shards";
@@ -35,14 +37,14 @@ pub fn with_lease<T>(
     api: &Api,
     settings: &Settings,
     progress: &dyn Fn(Progress),
-    work: impl FnOnce() -> T,
+    work: impl FnOnce(&mut RunLog) -> T,
 ) -> std::result::Result<T, RunError> {
-    let work = || {
+    let work = |log: &mut RunLog| {
         api.guard().begin();
-        work()
+        work(log)
     };
     if settings.dry_run {
-        Ok(work())
+        Ok(work(&mut RunLog::default()))
     } else {
         Lease::hold(api, settings, |holder| progress(Progress::Waiting(holder)), work).map_err(RunError)
     }
@@ -54,7 +56,7 @@ impl<'a> Lease<'a> {
         api: &'a Api,
         settings: &'a Settings,
         on_wait: impl FnOnce(&str),
-        work: impl FnOnce() -> T,
+        work: impl FnOnce(&mut RunLog) -> T,
     ) -> Result<T> {
         let name = match settings.shard {
             Some(shard) if shard.count > 1 => format!("{}-{}-of-{}", settings.name, shard.index, shard.count),
@@ -65,19 +67,22 @@ impl<'a> Lease<'a> {
         let mut lease = Self { api, settings, reference, holder: format!("{host}_{:x}", random()), object: json!({}) };
         let result = lease.acquire(on_wait).map(|()| {
             let (done, finished) = mpsc::channel::<()>();
-            std::thread::scope(|scope| {
+            let mut log = RunLog::of(&lease.object);
+            let result = std::thread::scope(|scope| {
                 let lease = &mut lease;
                 scope.spawn(move || lease.keep(&finished));
                 let _done = done;
-                work()
-            })
+                work(&mut log)
+            });
+            (result, log)
         });
-        lease.release();
-        result
+        lease.release(result.as_ref().ok().map(|(_, log)| log));
+        result.map(|(result, _)| result)
     }
 
     fn acquire(&mut self, on_wait: impl FnOnce(&str)) -> Result<()> {
-        let (started, mut on_wait) = (Instant::now(), Some(on_wait));
+        let started = Instant::now();
+        let mut on_wait = Some(on_wait);
         let mut faults = 0;
         loop {
             match self.try_acquire() {
@@ -102,19 +107,19 @@ impl<'a> Lease<'a> {
     /// Who is in the way, if anyone.
     fn try_acquire(&mut self) -> Result<Option<String>> {
         self.object = self.api.get(&self.reference)?.unwrap_or_else(|| json!({}));
-        if !self.is_ours() && is_held(&self.object, Timestamp::now()) {
+        if !self.is_ours() && is_held_now(&self.object) {
             return Ok(Some(describe(&self.object)));
         }
-        let (spec, holder) = (map_at(&mut self.object, "spec"), &self.holder);
-        (spec["holderIdentity"], spec["acquireTime"]) = (json!(holder), json!(now()));
+        let spec = map_at(&mut self.object, "spec");
+        spec["holderIdentity"] = json!(self.holder);
+        spec["acquireTime"] = json!(now());
         self.renew()?;
 
-        let all = Reference { name: String::new(), ..self.reference.clone() };
-        let leases = self.api.list(&all, &format!("{INSTALLATION}={}", self.settings.name))?;
-        let is_rival = |other: &&Value| label(other, SHARDS) != self.shards() && is_held(other, Timestamp::now());
+        let leases = all(self.api, self.settings)?;
+        let is_rival = |other: &&Value| shard_count(other) != self.shards() && is_held_now(other);
         let rival = leases.iter().find(is_rival).map(describe);
         if rival.is_some() {
-            self.release();
+            self.release(None);
         }
         Ok(rival)
     }
@@ -131,13 +136,17 @@ impl<'a> Lease<'a> {
     }
 
     fn renew(&mut self) -> Result<()> {
-        let (started, duration) = (Instant::now(), self.settings.lease_duration);
+        let started = Instant::now();
+        let duration = self.settings.lease_duration;
         let mut body = self.object.clone();
-        (body["apiVersion"], body["kind"]) = (json!(API_VERSION), json!("Lease"));
+        body["apiVersion"] = json!(API_VERSION);
+        body["kind"] = json!("Lease");
         let metadata = map_at(&mut body, "metadata");
-        (metadata["namespace"], metadata["name"]) = (json!(self.reference.namespace), json!(self.reference.name));
+        metadata["namespace"] = json!(self.reference.namespace);
+        metadata["name"] = json!(self.reference.name);
         let labels = map_at(metadata, "labels");
-        (labels[INSTALLATION], labels[SHARDS]) = (json!(self.settings.name), json!(self.shards()));
+        labels[INSTALLATION] = json!(self.settings.name);
+        labels[SHARDS] = json!(self.shards());
         body["spec"]["renewTime"] = json!(now());
         body["spec"]["leaseDurationSeconds"] = json!(duration.as_secs_f64().ceil() as u64);
         self.object = self.api.write_lease(&body, duration / 3)?;
@@ -155,7 +164,7 @@ impl<'a> Lease<'a> {
     }
 
     /// If this fails, the Lease expires by itself.
-    fn release(&mut self) {
+    fn release(&mut self, log: Option<&RunLog>) {
         self.api.guard().set_exclusive_until(None);
         for _ in 0..3 {
             if !self.is_ours() {
@@ -163,6 +172,9 @@ impl<'a> Lease<'a> {
             }
             let mut body = self.object.clone();
             body["spec"]["holderIdentity"] = Value::Null;
+            if let Some(log) = log {
+                log.write_to(&mut body);
+            }
             match self.api.write_lease(&body, self.settings.lease_duration / 3) {
                 Ok(released) => self.object = released,
                 Err(error) if error.code() == Some(409) => drop(self.is_taken()),
@@ -182,6 +194,20 @@ impl<'a> Lease<'a> {
     fn shards(&self) -> String {
         self.settings.shard.map_or(1, |shard| shard.count).to_string()
     }
+}
+
+/// The installation's Leases, for any number of shards.
+pub(crate) fn all(api: &Api, settings: &Settings) -> Result<Vec<Value>> {
+    let leases = Reference::new(API_VERSION, "Lease", settings.namespace(api), "");
+    api.list(&leases, &format!("{INSTALLATION}={}", settings.name))
+}
+
+pub(crate) fn shard_count(lease: &Value) -> &str {
+    label(lease, SHARDS)
+}
+
+pub(crate) fn is_held_now(lease: &Value) -> bool {
+    is_held(lease, Timestamp::now())
 }
 
 fn is_held(lease: &Value, now: Timestamp) -> bool {

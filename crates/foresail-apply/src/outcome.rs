@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use foresail_engine::{Diagnostic, ObjectKey};
+use foresail_engine::Diagnostic;
+use foresail_flux::ObjectKey;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
-use crate::{Halt, ObjectChange};
+use crate::halt::Halt;
+use crate::objects::difference::ObjectChange;
 
 /// What became of a release or a Kustomization. In a dry run, what would.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Effect {
     /// It was as git says.
@@ -27,7 +31,7 @@ pub enum Effect {
     Pruned,
     /// It is suspended, or Flux looks after it.
     Skipped,
-    /// It was not tried because of something that it waits for, or the run stopped before it was done.
+    /// It was not tried, since it waits for something or lacks leave to delete data; or the run stopped first.
     Blocked,
     /// It could not be resolved, rendered or applied.
     Failed,
@@ -78,8 +82,13 @@ pub struct Outcome {
     pub changes: Vec<ObjectChange>,
     /// How long it took.
     pub elapsed: Duration,
+    /// What was the matter with it before this run; none if it was well, or is new. It stays [`Effect::Failed`] while
+    /// what has failed is blocked or skipped.
+    pub previous: Option<Effect>,
+    /// Whether what waits for it may go on.
+    pub(crate) is_ready: bool,
     /// Whether an earlier run has told of it already, so that it needs no Event.
-    pub(crate) is_old_news: bool,
+    pub(crate) already_reported: bool,
 }
 
 impl Outcome {
@@ -92,13 +101,19 @@ impl Outcome {
             message: message.to_string(),
             changes: Vec::new(),
             elapsed: Duration::ZERO,
-            is_old_news: false,
+            previous: None,
+            is_ready: !effect.is_failure(),
+            already_reported: false,
         }
     }
 
-    /// What was cut short by the end of the run has not failed.
+    /// What was held back, or cut short by the end of the run, has not failed.
     pub(crate) fn of_error(key: &ObjectKey, error: Error) -> Self {
-        Self::new(key, if matches!(error, Error::Halted(_)) { Effect::Blocked } else { Effect::Failed }, error)
+        Self::new(
+            key,
+            if matches!(error, Error::Halted(_) | Error::Blocked(_)) { Effect::Blocked } else { Effect::Failed },
+            error,
+        )
     }
 }
 
@@ -131,6 +146,8 @@ impl Report {
 pub enum Progress<'a> {
     /// Another run is at work, as the text says.
     Waiting(&'a str),
+    /// Something that a person should look at, and that doesn't fail the run.
+    Warning(&'a str),
     /// A step that changes the cluster begins.
     Step(&'a ObjectKey, &'a str),
     /// A release or a Kustomization is done with.

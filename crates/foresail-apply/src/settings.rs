@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use crate::Api;
-
-/// The label or annotation that says which installation made something.
-pub(crate) const INSTALLATION: &str = "foresail/installation";
+use crate::api::Api;
 
 /// The choices of one run.
 #[derive(Debug, Clone)]
@@ -13,7 +10,7 @@ pub(crate) const INSTALLATION: &str = "foresail/installation";
 pub struct Settings {
     /// The installation's name. Runs of one installation take turns, and prune only what it made.
     pub name: String,
-    /// Where the Lease and the inventories are kept; by default, the namespace of the context or of the pod.
+    /// Where the Lease, the ledger and the inventories are kept; by default, the namespace of the context or of the pod.
     pub namespace: Option<String>,
     /// Works out what would change, and writes nothing.
     pub dry_run: bool,
@@ -22,12 +19,16 @@ pub struct Settings {
     /// Deletes what this installation made and git no longer has.
     pub prune: bool,
     /// The greatest share of what it made, in percent, that one run may prune. One thing may always go. What was
-    /// made after the doomed left git doesn't count.
+    /// made after they left git doesn't count.
     pub prune_limit: u8,
-    /// Adopts objects that belong to another release.
+    /// Deletes holders of data, such as claims and namespaces, that no annotation allows to go.
+    pub allow_data_loss: bool,
+    /// Takes over objects that belong to another release, and whatever another installation made.
     pub take_ownership: bool,
     /// Tries again those releases whose retries are used up.
     pub retry: bool,
+    /// Gives the one release that is named a new revision, even if nothing has changed.
+    pub force: bool,
     /// Fails what refers to a source or a dependency in another namespace.
     pub no_cross_namespace_refs: bool,
     /// The account to impersonate for what names none, in that object's namespace.
@@ -70,8 +71,10 @@ impl Default for Settings {
             all: false,
             prune: false,
             prune_limit: 50,
+            allow_data_loss: false,
             take_ownership: false,
             retry: false,
+            force: false,
             no_cross_namespace_refs: false,
             default_service_account: None,
             concurrency: 16,
@@ -84,6 +87,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Whether this process applies the Kustomizations, and prunes.
+    pub(crate) fn leads(&self) -> bool {
+        self.shard.is_none_or(|shard| shard.index == 0)
+    }
+
     pub(crate) fn namespace<'a>(&'a self, api: &'a Api) -> &'a str {
         self.namespace.as_deref().unwrap_or(api.namespace())
     }

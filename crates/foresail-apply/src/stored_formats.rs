@@ -33,7 +33,7 @@ fn read_and_written<T: Serialize + DeserializeOwned>(text: &str) -> T {
 
 #[test]
 fn each_is_written_as_it_was_read() {
-    assert_eq!(read_and_written::<Stamp>(STAMP).provenance.removal.manner.timeout, Duration::from_millis(1500));
+    assert_eq!(read_and_written::<Stamp>(STAMP).provenance.removal.options.timeout, Duration::from_millis(1500));
     read_and_written::<Failures>(FAILURES);
     read_and_written::<Inventory>(INVENTORY);
 }

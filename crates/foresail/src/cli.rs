@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    build, cache, check, diff, export, generate, images, init, kustomize, list, reconcile, report, review, template,
-    values,
+    build, cache, check, diff, export, generate, images, init, kustomize, list, reconcile, report, review, status,
+    suspend, template, values,
 };
 use crate::exit::Outcome;
 
@@ -39,6 +39,11 @@ pub(crate) enum Command {
     Init(init::Arguments),
     Export(export::Arguments),
     Reconcile(reconcile::Arguments),
+    Status(status::Arguments),
+    /// Hold one release as it is in the cluster, with no commit
+    Suspend(suspend::Arguments),
+    /// Let `reconcile` apply a release again that `suspend` holds
+    Resume(suspend::Arguments),
     Images(images::Arguments),
     Cache(cache::Arguments),
     Completions(generate::Completions),
@@ -63,6 +68,9 @@ impl Command {
             Self::Init(arguments) => init::run(arguments),
             Self::Export(arguments) => export::run(arguments),
             Self::Reconcile(arguments) => reconcile::run(arguments),
+            Self::Status(arguments) => status::run(arguments),
+            Self::Suspend(arguments) => suspend::suspend(arguments),
+            Self::Resume(arguments) => suspend::resume(arguments),
             Self::Images(arguments) => images::run(arguments),
             Self::Cache(arguments) => cache::run(arguments),
             Self::Completions(arguments) => generate::completions(arguments),

@@ -1,4 +1,4 @@
-//! Every write of an install and of an upgrade, in turn, is the last of a run or is refused.
+//! Every write of an install, an upgrade and a pruning, the ledger's included, in turn is the last of a run or is refused.
 
 use std::process::Child;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use super::fleet::{Ended, Fleet, is_lease, is_write};
+use super::fleet::{Ended, Fleet, config_map, is_lease, is_write};
+use super::records::ledger;
 use crate::rig::kube::eventually;
 use crate::rig::server::Response;
 
@@ -20,9 +21,33 @@ enum Fault {
     LoseAnswer,
 }
 
-/// A fleet that is about to install or to upgrade.
-fn prepared(upgrades: bool) -> Fleet {
+#[derive(Clone, Copy, PartialEq)]
+enum Work {
+    Install,
+    Upgrade,
+    /// One release is renamed, another and an object are removed, and a third is new to the ledger.
+    Prune,
+}
+
+const FLAGS: &str = "--all --prune --prune-limit 100";
+
+/// A fleet that is about to do `work`.
+fn prepared(work: Work) -> Fleet {
     let fleet = Fleet::new();
+    if work == Work::Prune {
+        fleet.release("unentered", "");
+        fleet.expect("", "unentered=installed");
+        fleet.release("renamed", "");
+        fleet.release("removed", "");
+        fleet.write("cluster/own.yaml", &config_map("own", ""));
+        fleet.expect("--all", "removed=installed renamed=installed unentered=unchanged");
+        let (name, _) =
+            ledger(&fleet, "release").into_iter().find(|(_, own)| own["address"]["name"] == "unentered").unwrap();
+        fleet.api.delete(&fleet.path(&format!("secrets/{name}")));
+        fleet.release("renamed", "releaseName: anew");
+        ["removed", "own"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
+        return fleet;
+    }
     let annotations = "{helm.sh/hook: 'post-install,post-upgrade', helm.sh/hook-delete-policy: hook-succeeded}";
     fleet.write(
         "charts/app/templates/after.yaml",
@@ -32,7 +57,7 @@ fn prepared(upgrades: bool) -> Fleet {
         fleet.release("a", &format!("upgrade: {{remediation: {{retries: 1}}}}, values: {{hook: success, {values}}}"))
     };
     release("data: {old: x}, extra: [gone]");
-    if upgrades {
+    if work == Work::Upgrade {
         fleet.expect("", "a=installed");
         release("data: {new: z}, extra: [added], web: success");
     }
@@ -45,12 +70,27 @@ fn state(fleet: &Fleet) -> String {
     for plural in ["configmaps", "deployments", "jobs", "secrets"] {
         for object in fleet.get(plural)["items"].as_array().unwrap() {
             let (metadata, is_record) = (&object["metadata"], plural == "secrets");
+            // The names of foresail's own Secrets are digests over the namespace.
+            if metadata["name"].as_str().unwrap().starts_with("foresail.") {
+                continue;
+            }
             let content = if is_record { &Value::Null } else { &object["data"] };
             let labels =
                 if plural == "jobs" || is_record { &metadata["labels"]["status"] } else { &metadata["labels"] };
             objects.push(json!([plural, metadata["name"], labels, content, object["spec"]["template"]["spec"]]));
         }
     }
+    let mut entries: Vec<Value> = ledger(fleet, "release").into_iter().map(|(_, entry)| entry).collect();
+    entries.sort_by_key(|entry| entry["address"].to_string());
+    for entry in entries {
+        let receipt =
+            |own: &Value| json!([own["number"], own["isDeployed"], own["seal"].as_object().map(|seal| seal.len())]);
+        objects.push(json!([
+            entry["address"],
+            entry["revisions"].as_array().unwrap().iter().map(receipt).collect::<Value>()
+        ]));
+    }
+    objects.push(json!(ledger(fleet, "condition").len()));
     format!("{:#}", json!(objects)).replace(&fleet.namespace, "NS")
 }
 
@@ -78,7 +118,7 @@ fn disturb(fleet: &Fleet, fault: Fault, at: usize) -> bool {
         answer
     });
     let mut slot = child.lock().unwrap();
-    *slot = Some(fleet.spawn_through(&proxy, "--lease-duration 10m"));
+    *slot = Some(fleet.spawn_through(&proxy, &format!("{FLAGS} --lease-duration 10m")));
     drop(slot);
     eventually("the run to end", || child.lock().unwrap().as_mut().unwrap().try_wait().unwrap().is_some());
     let ended = Ended::of(child.lock().unwrap().take().unwrap());
@@ -88,18 +128,18 @@ fn disturb(fleet: &Fleet, fault: Fault, at: usize) -> bool {
     count.load(Ordering::SeqCst) >= at
 }
 
-fn converges(upgrades: bool, fault: Fault) {
-    let undisturbed = prepared(upgrades);
-    assert_eq!(undisturbed.run("").code, Some(0));
+fn converges(work: Work, fault: Fault) {
+    let undisturbed = prepared(work);
+    assert_eq!(undisturbed.run(FLAGS).code, Some(0));
     let expected = state(&undisturbed);
     for at in 1.. {
-        let fleet = prepared(upgrades);
+        let fleet = prepared(work);
         if !disturb(&fleet, fault, at) {
             return assert!(at > 10, "only {at} writes");
         }
         // As if the time had passed.
         fleet.api.patch(&fleet.path("leases/foresail"), json!({"spec": {"renewTime": "2001-01-01T00:00:00.000000Z"}}));
-        let next = fleet.run("");
+        let next = fleet.run(FLAGS);
         assert_eq!(next.code, Some(0), "{fault:?} at write {at}: {}", next.text);
         assert_eq!(state(&fleet), expected, "{fault:?} at write {at}");
     }
@@ -107,27 +147,37 @@ fn converges(upgrades: bool, fault: Fault) {
 
 #[test]
 fn a_killed_install_converges() {
-    converges(false, Fault::Kill);
+    converges(Work::Install, Fault::Kill);
 }
 
 #[test]
 fn a_killed_upgrade_converges() {
-    converges(true, Fault::Kill);
+    converges(Work::Upgrade, Fault::Kill);
 }
 
 #[test]
 fn a_refused_install_converges() {
-    converges(false, Fault::Refuse);
+    converges(Work::Install, Fault::Refuse);
 }
 
 #[test]
 fn a_refused_upgrade_converges() {
-    converges(true, Fault::Refuse);
+    converges(Work::Upgrade, Fault::Refuse);
+}
+
+#[test]
+fn a_killed_pruning_converges() {
+    converges(Work::Prune, Fault::Kill);
+}
+
+#[test]
+fn a_refused_pruning_converges() {
+    converges(Work::Prune, Fault::Refuse);
 }
 
 #[test]
 fn a_lost_answer_is_no_failure() {
-    converges(true, Fault::LoseAnswer);
+    converges(Work::Upgrade, Fault::LoseAnswer);
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A dry run says what a real one would do.
 
+use serde_json::{Value, json};
+
 use super::fleet::{Fleet, config_map};
 
 #[test]
@@ -40,4 +42,30 @@ fn a_new_object_may_lack_another_but_must_not_be_forbidden() {
     fleet.tool("kubectl create role reader --verb=get,list --resource=secrets,configmaps,pods");
     fleet.tool(&format!("kubectl create rolebinding reader --role=reader --serviceaccount={}:reader", fleet.namespace));
     fleet.expect("--dry-run --default-service-account reader", "a=failed").says("forbidden");
+}
+
+#[test]
+fn drift_and_risks_are_shown_as_by_diff() {
+    let fleet = Fleet::new();
+    fleet.release("a", "values: {data: {k: v}}");
+    fleet.release("b", "values: {web: success}");
+    fleet.expect("", "a=installed b=installed");
+    fleet.api.patch(&fleet.path("configmaps/a"), json!({"data": {"k": "edited"}}));
+    let template = fleet.sandbox.read("repo/charts/app/templates/app.yaml");
+    fleet.write("charts/other/Chart.yaml", "{apiVersion: v2, name: app, version: 1.0.0}");
+    let privileged = template.replace("image: web,", "image: web, securityContext: {privileged: true},");
+    fleet.write("charts/other/templates/app.yaml", &privileged);
+    fleet.write("cluster/b.yaml", &super::fleet::helm_release("b", "other", "values: {web: success}"));
+    let ended = fleet.expect("--dry-run", "a=drifted b=upgraded");
+    let diff = &ended.json["diff"];
+    let field = &diff["changes"][0]["resources"][0]["fields"][0];
+    assert_eq!([&field["path"], &field["old"], &field["new"]], ["data.k", "edited", "v"]);
+}
+
+#[test]
+fn every_line_of_a_json_log_says_that_it_is_a_dry_run() {
+    let ended = Fleet::new().run("--dry-run --log-format json --only nope");
+    let lines: Vec<Value> =
+        ended.says("matches nothing").text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(lines.iter().all(|line| line["dryRun"] == true), "{lines:?}");
 }

@@ -162,6 +162,12 @@ impl Fleet {
         !self.get(object).is_null()
     }
 
+    /// Whether the claim exists, and is not being deleted.
+    pub(super) fn keeps(&self, claim: &str) -> bool {
+        let claim = self.get(&format!("persistentvolumeclaims/{claim}"));
+        !claim.is_null() && claim["metadata"]["deletionTimestamp"].is_null()
+    }
+
     #[track_caller]
     pub(super) fn uid(&self, object: &str) -> String {
         self.get(object)["metadata"]["uid"].as_str().expect("the object should exist").to_owned()
@@ -242,6 +248,13 @@ pub(super) fn marked(object: &str, mark: &str) -> String {
 
 pub(super) fn config_map(name: &str, data: &str) -> String {
     format!("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, namespace: NS}}, data: {{{data}}}}}\n")
+}
+
+pub(super) fn claim(name: &str) -> String {
+    let spec = "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
+    format!(
+        "---\n{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, namespace: NS}}, spec: {spec}}}\n"
+    )
 }
 
 pub(super) fn is_write(request: &Request) -> bool {

@@ -69,7 +69,7 @@ fn hooks_run_by_weight_around_objects_in_install_order() {
     fleet.write("charts/app/templates/z.yaml", &templates.concat());
     fleet.release("a", "");
     let mut writes = fleet.writes("", "a=installed");
-    writes.retain(|write| write.starts_with("PATCH") || write.starts_with("DELETE"));
+    writes.retain(|write| (write.starts_with("PATCH") || write.starts_with("DELETE")) && !write.contains(" foresail."));
     assert_eq!(
         writes,
         ["PATCH light", "PATCH heavy", "DELETE heavy", "DELETE light", "PATCH robot", "PATCH a", "PATCH after"]

@@ -1,17 +1,21 @@
 //! `foresail reconcile` against a real API server, with the real `helm` as a witness.
 
+mod authority;
 mod beside_flux;
 mod corpus;
 mod crashes;
 mod cronjob;
+mod data;
 mod dry_run;
 mod fleet;
 mod helm;
 mod kustomizations;
 mod lifecycle;
 mod moves;
+mod operating;
 mod protection;
 mod prune;
+mod records;
 mod remediation;
 mod runs;
 mod secrets;

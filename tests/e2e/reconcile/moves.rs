@@ -31,7 +31,7 @@ fn a_release_whose_records_move_keeps_its_objects_and_its_history() {
 }
 
 #[test]
-fn records_that_were_left_behind_go_alone_and_only_once_the_heir_is_deployed() {
+fn records_that_were_left_behind_go_alone_and_only_once_the_successor_is_deployed() {
     let fleet = Fleet::new();
     fleet.other_namespace();
     fleet.release("a", IN_PLACE);
@@ -42,7 +42,7 @@ fn records_that_were_left_behind_go_alone_and_only_once_the_heir_is_deployed() {
     assert_eq!(fleet.history("a"), "1:deployed");
     fleet.write("cluster/a.yaml", &in_other_namespace(""));
     fleet.expect("--name other", "a=installed");
-    fleet.expect("--prune", "a=unchanged");
+    fleet.expect("--prune --take-ownership", "a=unchanged");
     assert_eq!((fleet.history("a").as_str(), fleet.uid("configmaps/a")), ("", uid));
 }
 

@@ -1,4 +1,5 @@
 use super::fleet::{Fleet, NOTHING, config_map, helm_release, kustomization};
+use super::records::ledger;
 
 #[test]
 fn only_our_own_releases_that_are_gone_are_pruned() {
@@ -16,6 +17,7 @@ fn only_our_own_releases_that_are_gone_are_pruned() {
 
     fleet.remove("cluster/c.yaml");
     fleet.remove("cluster/paused.yaml");
+    fleet.expect("", "a=unchanged b=unchanged");
     assert_eq!(fleet.writes("", "a=unchanged b=unchanged"), NOTHING);
     assert_eq!(fleet.writes("--prune --dry-run", "a=unchanged b=unchanged c=pruned"), NOTHING);
     assert_eq!(fleet.writes("--prune --only a", "a=unchanged"), NOTHING);
@@ -68,7 +70,7 @@ fn a_slip_in_only_is_told_before_anything_is_written() {
 }
 
 #[test]
-fn a_stamp_has_no_more_rights_than_its_namespace() {
+fn a_release_is_uninstalled_with_the_account_that_the_ledger_has() {
     let fleet = Fleet::new();
     let other = fleet.other_namespace();
     fleet.tool(&format!("kubectl create rolebinding boss --clusterrole=cluster-admin --serviceaccount={other}:boss"));
@@ -78,9 +80,9 @@ fn a_stamp_has_no_more_rights_than_its_namespace() {
     fleet.write("cluster/b.yaml", &foreign.replace("namespace: NS}", "namespace: NS-other}"));
     fleet.expect("", "a=installed b=installed");
     ["a", "b"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
-    let ended = fleet.expect("--prune --prune-limit 100 --default-service-account tenant", "a=failed b=failed");
+    let ended = fleet.expect("--prune --prune-limit 100 --default-service-account tenant", "a=failed b=pruned");
     ended.says(&format!("system:serviceaccount:{}:tenant", fleet.namespace));
-    fleet.expect("--prune --prune-limit 100", "a=pruned b=pruned");
+    fleet.expect("--prune --prune-limit 100", "a=pruned");
 }
 
 #[test]
@@ -127,7 +129,7 @@ fn a_namespace_stays_while_a_release_waits_to_be_pruned() {
     fleet.remove("cluster/home.yaml");
     fleet.write("apps/a.yaml", "");
     fleet.kustomization("apps", "dependsOn: [{name: nope}]");
-    fleet.expect("--all --prune", "a=blocked");
+    fleet.expect("--all --prune --allow-data-loss", "a=blocked");
     assert_eq!(fleet.api.get(&format!("/api/v1/namespaces/{}-home", fleet.namespace))["status"]["phase"], "Active");
 }
 
@@ -185,12 +187,12 @@ fn a_count_of_failures_goes_with_its_helm_release() {
     let fleet = Fleet::new();
     fleet.release("a", "values: {hook: failure}, install: {remediation: {remediateLastFailure: true}}");
     fleet.release("b", "values: {hook: failure}");
-    let counts = || ["a", "b"].map(|name| fleet.has(&format!("secrets/foresail.failures.{name}")));
+    let counts = || ledger(&fleet, "release").iter().filter(|(_, entry)| entry["failures"]["count"] == 1).count();
     fleet.expect("", "a=failed b=failed");
     fleet.expect("--prune", "a=failed b=failed");
     ["a", "b"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
     fleet.expect("--prune --name other", "");
-    assert_eq!(counts(), [true; 2]);
+    assert_eq!(counts(), 2);
     fleet.expect("--prune", "b=pruned");
-    assert_eq!(counts(), [false; 2]);
+    assert_eq!(counts(), 0);
 }

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::fleet::{Fleet, NOTHING};
+use super::records::ledger;
 
 #[test]
 fn a_failing_hook_is_retried_rolled_back_and_then_left_alone() {
@@ -20,7 +21,7 @@ fn a_failing_hook_is_retried_rolled_back_and_then_left_alone() {
     assert!(fleet.history("a").ends_with("8:failed 9:deployed"));
     release("data: {k: good}");
     fleet.expect("", "a=unchanged");
-    assert!(!fleet.has("secrets/foresail.failures.a"));
+    assert!(ledger(&fleet, "release")[0].1["failures"].is_null());
 }
 
 #[test]

@@ -144,13 +144,17 @@ fn a_name_that_is_made_from_a_secret_is_masked() {
     assert_eq!(fleet.run("--show-secrets").says("needs `--dry-run`").code, Some(2));
 
     ["a", "apps"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
-    assert_hides(fleet.expect("--all --prune --dry-run", "a=pruned").says("PersistentVolumeClaim"), &["hunter"]);
-    let failures = fleet.get("secrets/foresail.failures.a");
+    assert_hides(
+        fleet.expect("--all --prune --dry-run --allow-data-loss", "a=pruned").says("PersistentVolumeClaim"),
+        &["hunter"],
+    );
+    assert_hides(fleet.expect("--all --prune", "a=blocked").says("PersistentVolumeClaim/***"), &["hunter"]);
+    let status = fleet.tool("foresail status");
     fleet
         .api
         .patch(&fleet.path("persistentvolumeclaims/hunter2-tls"), json!({"metadata": {"finalizers": ["a.example/b"]}}));
-    assert_hides(fleet.expect("--prune", "a=failed").says("still being deleted"), &["hunter"]);
-    assert!(!json!([fleet.get("events"), failures]).to_string().contains("hunter"));
+    assert_hides(fleet.expect("--prune --allow-data-loss", "a=failed").says("still being deleted"), &["hunter"]);
+    assert!(!json!([fleet.get("events"), status]).to_string().contains("hunter"));
 }
 
 #[test]

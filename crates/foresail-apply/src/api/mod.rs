@@ -177,11 +177,7 @@ impl Api {
         optional(self.write(call, JSON, &options)).map(drop)
     }
 
-    /// Whether the user may create `plural` of `group` in `namespace`, be that kind served or not.
-    pub(crate) fn may_create(&self, group: &str, plural: &str, namespace: &str) -> Result<bool> {
-        self.may("create", group, plural, namespace)
-    }
-
+    /// Whether the user may `verb` `plural` of `group` in `namespace`, be that kind served or not.
     pub(crate) fn may(&self, verb: &str, group: &str, plural: &str, namespace: &str) -> Result<bool> {
         let review = Reference::new("authorization.k8s.io/v1", "SelfSubjectAccessReview", "", "");
         let attributes = json!({"verb": verb, "group": group, "resource": plural, "namespace": namespace});

@@ -4,7 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::guard::{Guard, Halt};
+use crate::guard::Guard;
+use crate::halt::Halt;
 
 /// How long a halted run may take to end. Kubernetes kills a pod after 30 seconds.
 const GRACE: Duration = Duration::from_secs(20);

@@ -1,37 +1,40 @@
-//! The record of what a Kustomization has applied. It is a Secret, since its digests cover secret data.
+//! The record of what a Kustomization has applied. It is a Secret, since its digests cover secret data, and lies beside
+//! the ledger, so that it has the same authority.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::OnceLock;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use foresail_engine::ObjectKey;
+use foresail_flux::ObjectKey;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api::{Api, Reference};
-use crate::error::Result;
+use crate::api::{Api, Identity, Reference};
+use crate::digest::digest;
+use crate::error::{Error, Result};
+use crate::installation::{INSTALLATION, Installation};
 use crate::json::text;
 use crate::lineage::Link;
 use crate::objects::Manager;
-use crate::settings::INSTALLATION;
-use crate::{Settings, digest};
+use crate::settings::Settings;
 
 const INVENTORY: &str = "foresail/inventory";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Inventory {
-    pub installation: String,
+    pub installation: Installation,
     /// The Kustomization or the `ResourceSet`, what applied that, and so on.
     pub owners: Vec<Link>,
     pub service_account: Option<String>,
     /// What it applies and, until that is pruned, what it no longer does.
-    pub objects: Vec<Entry>,
+    pub objects: Vec<InventoryEntry>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Entry {
+pub(crate) struct InventoryEntry {
     #[serde(flatten)]
     pub reference: Reference,
     /// Of the object as it was last applied; empty while that is under way.
@@ -44,14 +47,20 @@ pub(crate) struct Entry {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_kept: bool,
     /// How many objects all inventories had when it left git, if more than the limit left.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub gone_among: Option<usize>,
+    #[serde(rename = "goneAmong", skip_serializing_if = "Option::is_none")]
+    pub total_when_removed: Option<usize>,
 }
 
-impl Default for Entry {
+impl Default for InventoryEntry {
     fn default() -> Self {
-        let (reference, digest, secret_names) = Default::default();
-        Self { reference, digest, has_secrets: true, secret_names, is_kept: false, gone_among: None }
+        Self {
+            reference: Reference::default(),
+            digest: String::new(),
+            has_secrets: true,
+            secret_names: Vec::new(),
+            is_kept: false,
+            total_when_removed: None,
+        }
     }
 }
 
@@ -60,24 +69,53 @@ impl Inventory {
         self.owners.first()?.key()
     }
 
-    pub(super) fn prunes(&self) -> bool {
+    pub(crate) fn prunes(&self) -> bool {
         self.owners.first().is_some_and(|own| own.prunes)
     }
 }
 
 /// One installation's inventories. They are the run's own, so no account is impersonated for them.
 pub(crate) struct Inventories<'a> {
-    pub api: &'a Api,
-    pub settings: &'a Settings,
-    pub installation: &'a str,
+    api: &'a Api,
+    pub(super) settings: &'a Settings,
+    pub(super) installation: &'a Installation,
+    of_others: OnceLock<Result<HashMap<Identity, Installation>>>,
 }
 
-impl Inventories<'_> {
+impl<'a> Inventories<'a> {
+    pub(crate) fn new(api: &'a Api, settings: &'a Settings, installation: &'a Installation) -> Self {
+        Self { api, settings, installation, of_others: OnceLock::new() }
+    }
+
     pub(crate) fn all(&self) -> Result<BTreeMap<ObjectKey, Inventory>> {
         let secrets = Reference::new("v1", "Secret", self.settings.namespace(self.api), "");
         let secrets = self.api.list(&secrets, &format!("{INVENTORY},{INSTALLATION}={}", self.settings.name))?;
-        let ours = secrets.iter().filter_map(decode).filter(|inventory| inventory.installation == self.installation);
-        Ok(ours.filter_map(|inventory| Some((inventory.key()?, inventory))).collect())
+        let own = |secret: &Value| {
+            let inventory = decode(secret).filter(|inventory| inventory.installation == *self.installation)?;
+            // A copy under another name would never be updated, and would outlive what it lists.
+            let key = inventory.key().filter(|key| self.secret(key).name == text(&secret["metadata"]["name"]))?;
+            Some((key, inventory))
+        };
+        Ok(secrets.iter().filter_map(own).collect())
+    }
+
+    /// The objects that other installations say they have applied, as far as the run's account may see.
+    pub(super) fn of_others(&self) -> Result<&HashMap<Identity, Installation>> {
+        let list = |namespace| self.api.list(&Reference::new("v1", "Secret", namespace, ""), INVENTORY);
+        let read = || {
+            let secrets = match list("") {
+                Err(error) if error.code() == Some(403) => list(self.settings.namespace(self.api)),
+                secrets => secrets,
+            };
+            let mut makers = HashMap::new();
+            for Inventory { installation, objects, .. } in secrets?.iter().filter_map(decode) {
+                if installation != *self.installation {
+                    makers.extend(objects.iter().map(|entry| (entry.reference.identity(), installation.clone())));
+                }
+            }
+            Ok(makers)
+        };
+        self.of_others.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
     pub(crate) fn get(&self, key: &ObjectKey) -> Result<Option<Inventory>> {
@@ -98,7 +136,7 @@ impl Inventories<'_> {
     }
 
     fn secret(&self, key: &ObjectKey) -> Reference {
-        let name = format!("foresail.inventory.{}", digest(&format!("{} {key}", self.installation)));
+        let name = format!("foresail.inventory.{}", digest(&format!("{} {key}", self.installation.as_str())));
         Reference::new("v1", "Secret", self.settings.namespace(self.api), &name)
     }
 }

@@ -1,17 +1,15 @@
 //! `driftDetection`: comparing the cluster with the stored manifest.
 
+use foresail_flux::Mark;
 use foresail_yaml::Node;
 use serde_json::Value;
 
 use super::manifest::Manifest;
 use super::ownership::Owner;
-use crate::ObjectChange;
 use crate::api::Api;
 use crate::error::{Error, Result};
-use crate::json::{annotation, label};
+use crate::objects::difference::ObjectChange;
 use crate::objects::{Manager, Object};
-
-const OPT_OUT: &str = "helm.toolkit.fluxcd.io/driftDetection";
 
 /// An object that is missing or changed.
 pub(super) struct Drift {
@@ -35,7 +33,7 @@ impl Drift {
 }
 
 pub(super) fn detect(api: &Api, manifest: Manifest, rules: &[Node]) -> Result<Vec<Drift>> {
-    let opts_out = |object: &Value| [label(object, OPT_OUT), annotation(object, OPT_OUT)].contains(&"disabled");
+    let opts_out = |object: &Value| Mark::DriftDetectionDisabled.is_on(object);
     let mut drifts = Vec::new();
     for mut object in manifest.objects {
         api.guard().check()?;
@@ -59,7 +57,8 @@ pub(super) fn detect(api: &Api, manifest: Manifest, rules: &[Node]) -> Result<Ve
 }
 
 fn ignored_paths<'a>(object: &Object, rules: &'a [Node]) -> Result<Vec<&'a str>> {
-    let (mut paths, placed) = (Vec::new(), crate::json::to_node(&object.body));
+    let placed = crate::json::to_node(&object.body);
+    let mut paths = Vec::new();
     for rule in rules {
         let applies = rule["target"].is_null()
             || foresail_kustomize::selects(&rule["target"], &placed).map_err(|error| {

@@ -3,21 +3,23 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use foresail_engine::{Kind, ObjectId, ObjectKey};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::policy::{Action, Removal};
+use super::policy::Action;
+use super::provenance::Provenance;
+use crate::installation::Installation;
 use crate::json::{annotation, label, text};
-use crate::lineage::Link;
 
 /// An annotation, since `helm upgrade` and `helm rollback` would copy a label to revisions that we didn't make.
 pub(super) const STAMP: &str = "foresail/stamp";
-pub(super) const FAILURES: &str = "foresail/failures";
+const FAILURES: &str = "foresail/failures";
+/// How far ahead the clock of the machine that runs `helm` may be.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
 
 /// Where Helm keeps a release.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Address {
     pub namespace: String,
     pub name: String,
@@ -80,41 +82,18 @@ pub(crate) struct Stamp {
 
 impl Default for Stamp {
     fn default() -> Self {
-        let (inputs, action, provenance) = Default::default();
-        Self { inputs, action, is_interrupted: false, is_refused: false, has_secrets: true, provenance }
+        Self {
+            inputs: String::new(),
+            action: Action::default(),
+            is_interrupted: false,
+            is_refused: false,
+            has_secrets: true,
+            provenance: Provenance::default(),
+        }
     }
 }
 
-/// What pruning needs to know once the HelmRelease is gone.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Provenance {
-    pub installation: String,
-    /// The HelmRelease.
-    pub namespace: String,
-    pub name: String,
-    pub target_namespace: String,
-    /// What applied the HelmRelease, and what applied that.
-    pub owners: Vec<Link>,
-    /// Whether it was suspended or marked to be kept, or its owners have orphaned it.
-    pub is_kept: bool,
-    pub service_account: Option<String>,
-    pub removal: Removal,
-    /// The release's name and namespaces, as far as they were made from secrets.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub secret_names: Vec<String>,
-    /// How many releases there were when it left git, if more than the limit left.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub gone_among: Option<usize>,
-}
-
-impl Provenance {
-    pub(crate) fn key(&self) -> ObjectKey {
-        ObjectKey::new(Kind::HelmRelease, ObjectId::new(&self.namespace, &self.name))
-    }
-}
-
-/// The attempts that have failed. They have a Secret of their own, since a remedy may purge every revision.
+/// The attempts that have failed. They are counted in the ledger.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Failures {
@@ -128,7 +107,7 @@ pub(crate) struct Failures {
     /// Whether its objects were applied, and only did not become ready.
     pub is_unready: bool,
     pub owes_remedy: bool,
-    /// Whose they are, once no revision is left to say so.
+    /// Whose they are, in a count that lies beside the records.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,
 }
@@ -138,17 +117,19 @@ pub(crate) struct Revision {
     pub number: u32,
     pub status: Status,
     pub stamp: Option<Stamp>,
-    /// By the API server's clock, once it is stored.
-    pub created: Option<Timestamp>,
+    /// When its record was created, or last changed if the record says so.
+    pub written: Option<Timestamp>,
 }
 
 impl Revision {
     pub(super) fn of(secret: &Value) -> Option<Self> {
+        let created = text(&secret["metadata"]["creationTimestamp"]).parse().ok();
+        let modified = label(secret, "modifiedAt").parse().ok().and_then(|time| Timestamp::from_second(time).ok());
         Some(Self {
             number: label(secret, "version").parse().ok()?,
             status: Status::parse(label(secret, "status")),
             stamp: serde_json::from_str(annotation(secret, STAMP)).ok(),
-            created: text(&secret["metadata"]["creationTimestamp"]).parse().ok(),
+            written: created.max(modified.filter(|time| time.duration_since(Timestamp::now()) < CLOCK_SKEW)),
         })
     }
 
@@ -161,12 +142,12 @@ impl Revision {
         self.stamp.as_ref().is_some_and(|stamp| stamp.inputs == inputs)
     }
 
-    /// The action that was begun, and neither succeeded nor failed by itself.
-    pub(crate) fn unfinished(&self) -> Option<Action> {
-        match (self.status, &self.stamp) {
-            (Status::Pending(action), _) => Some(action),
-            (Status::Failed, Some(stamp)) if stamp.is_interrupted => Some(stamp.action),
-            _ => None,
+    /// Whether it was begun, and neither succeeded nor failed by itself.
+    pub(crate) fn is_unfinished(&self) -> bool {
+        match self.status {
+            Status::Pending(_) => true,
+            Status::Failed => self.stamp.as_ref().is_some_and(|stamp| stamp.is_interrupted),
+            _ => false,
         }
     }
 }
@@ -175,6 +156,7 @@ impl Revision {
 pub(crate) struct History {
     /// Oldest first.
     pub revisions: Vec<Revision>,
+    /// A count in the Secret `foresail.failures.<release>`, which has yet to move into the ledger.
     pub failures: Option<Failures>,
 }
 
@@ -206,8 +188,18 @@ impl History {
         self.latest().is_some_and(|latest| latest.status == Status::Deployed)
     }
 
-    pub(crate) fn provenance(&self) -> Option<&Provenance> {
-        Some(&self.current()?.stamp.as_ref()?.provenance)
+    pub(super) fn next_number(&self) -> u32 {
+        self.latest().map_or(1, |latest| latest.number.saturating_add(1))
+    }
+
+    /// What the newest stamp since the last uninstall says.
+    pub(crate) fn stamped(&self) -> Option<&Provenance> {
+        self.since_uninstall().iter().rev().find_map(|revision| Some(&revision.stamp.as_ref()?.provenance))
+    }
+
+    /// The installation that the stamps name.
+    pub(crate) fn maker(&self) -> Option<&Installation> {
+        self.stamped().map(|provenance| &provenance.installation)
     }
 
     /// The names that any of its records knows to be made from secrets.
@@ -228,12 +220,12 @@ impl History {
     }
 
     /// The revisions whose objects may be in the cluster: the last that worked, and every attempt since.
-    pub(crate) fn in_effect(&self) -> impl Iterator<Item = &Revision> {
+    pub(crate) fn in_effect(&self) -> impl DoubleEndedIterator<Item = &Revision> {
         let first = self.last_good().map_or(0, |revision| revision.number);
         self.since_uninstall().iter().filter(move |revision| revision.number >= first)
     }
 
-    pub(super) fn had_secrets(&self) -> bool {
+    pub(crate) fn had_secrets(&self) -> bool {
         self.in_effect().any(Revision::may_hold_secrets)
     }
 
@@ -246,7 +238,7 @@ impl History {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use super::*;
 
     /// Words such as `deployed:a`: a status and, for one of ours, its inputs. `!` marks an interrupted upgrade.
@@ -255,12 +247,15 @@ pub(super) mod tests {
             let (status, inputs) = word.split_once(':').map_or((word, None), |(status, inputs)| (status, Some(inputs)));
             let stamp = inputs.map(|inputs| Stamp {
                 inputs: inputs.trim_end_matches('!').into(),
-                action: Action::Upgrade,
+                action: match Status::parse(status) {
+                    Status::Pending(action) => action,
+                    _ => Action::Upgrade,
+                },
                 is_interrupted: inputs.ends_with('!'),
                 has_secrets: false,
                 ..Stamp::default()
             });
-            Revision { number, status: Status::parse(status), stamp, created: None }
+            Revision { number, status: Status::parse(status), stamp, written: Some(Timestamp::UNIX_EPOCH) }
         };
         History { revisions: words.split_whitespace().zip(1..).map(revision).collect(), failures: None }
     }

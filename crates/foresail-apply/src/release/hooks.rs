@@ -12,6 +12,7 @@ use super::storage::Storage;
 use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
 use crate::json::{items, text};
+use crate::leave::Leave;
 use crate::objects::{self, Manager, Object, readiness, wait};
 
 /// The entries of a record's `hooks`. Each is read only when it is due, so a fault in one that never runs is none.
@@ -71,7 +72,7 @@ pub(super) fn runs_at(entry: &Value, event: HookEvent) -> bool {
     items(&entry["events"]).iter().any(|name| name == event.as_str())
 }
 
-fn has_policy(entry: &Value, policy: DeletePolicy) -> bool {
+pub(super) fn has_policy(entry: &Value, policy: DeletePolicy) -> bool {
     match items(&entry["delete_policies"]) {
         [] => policy == DeletePolicy::BeforeHookCreation,
         policies => policies.iter().any(|name| name == policy.as_str()),
@@ -81,6 +82,7 @@ fn has_policy(entry: &Value, policy: DeletePolicy) -> bool {
 /// One event's hooks.
 pub(super) struct Run<'a> {
     pub storage: &'a Storage<'a>,
+    pub leave: &'a Leave,
     pub hooks: &'a Hooks,
     pub event: HookEvent,
     pub timeout: Duration,
@@ -141,6 +143,7 @@ impl Run<'_> {
     }
 
     /// Deletes those of `hooks` that have `policy`, last first. A CRD would take its objects with it, and stays.
+    /// So does any other holder of data, unless there is leave.
     fn delete(&self, record: &Record, hooks: &[usize], policy: DeletePolicy) -> Result<()> {
         let (api, entries) = (self.storage.api, &record.content["hooks"]);
         for &index in hooks.iter().rev().filter(|index| has_policy(&entries[**index], policy)) {
@@ -148,7 +151,10 @@ impl Run<'_> {
             let generated = items(&entries[index]["last_run"]["generated"]).iter();
             let generated = generated.filter_map(|made| serde_json::from_value::<Reference>(made.clone()).ok());
             for reference in named.map(|object| object.reference).chain(generated) {
-                if let Some(live) = api.get_in_any_version(&reference)?.filter(|_| !reference.is_definition()) {
+                if let Some(live) = api
+                    .get_in_any_version(&reference)?
+                    .filter(|live| !reference.is_definition() && self.leave.covers(live))
+                {
                     objects::delete(api, &live, "Background")?;
                     wait::until_gone(api, vec![reference], self.timeout)?;
                 }

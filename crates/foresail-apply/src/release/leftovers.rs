@@ -4,63 +4,72 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::handle::Release;
 use super::history::History;
-use super::manifest::Manifest;
 use super::ownership::{disown, is_kept};
-use super::storage::Storage;
-use crate::ObjectChange;
 use crate::api::{Api, Reference};
 use crate::error::Result;
+use crate::objects::difference::ObjectChange;
 use crate::objects::{self, Object};
 
-/// Whether git gives an object of the cluster to another release, or to a Kustomization.
-pub(crate) type IsWantedElsewhere<'a> = &'a dyn Fn(&Value) -> bool;
+/// What the revisions in effect have put in the cluster, last first, less `wanted` and what is to be kept. The records
+/// only say where to look: an object counts if it bears the release's mark.
+pub(crate) fn marked_objects(release: &Release, history: &History, wanted: &[Object]) -> Result<Vec<Value>> {
+    let mut seen: HashSet<_> = wanted.iter().map(|object| object.reference.identity()).collect();
+    let mut found = Vec::new();
+    for revision in history.in_effect().rev() {
+        for object in release.manifest_of(&release.storage.read(revision.number)?)?.objects.iter().rev() {
+            if seen.insert(object.reference.identity()) && !is_kept(&object.body) {
+                found.extend(object.live(release.storage.api)?.filter(|live| release.mark.may_delete(live)));
+            }
+        }
+    }
+    Ok(found)
+}
 
 /// As they are in the cluster, last first.
-pub(crate) struct Leftovers {
-    pub doomed: Vec<Value>,
+#[derive(Default)]
+pub(super) struct Leftovers {
+    pub to_delete: Vec<Value>,
     /// These are given up, for their next owner to adopt.
     pub moving: Vec<Value>,
+    /// These hold data, and there is no leave to delete them.
+    pub data: Vec<Value>,
 }
 
 impl Leftovers {
-    /// What the revisions in effect have put in the cluster, less `wanted` and what is to be kept.
-    pub(crate) fn find(
-        storage: &Storage,
-        history: &History,
-        wanted: &[Object],
-        is_wanted_elsewhere: IsWantedElsewhere,
-    ) -> Result<Self> {
-        let mut seen: HashSet<_> = wanted.iter().map(|object| object.reference.identity()).collect();
-        let mut all = Vec::new();
-        for revision in history.in_effect().collect::<Vec<_>>().into_iter().rev() {
-            let Manifest { owner, objects, .. } = Manifest::stored(storage.api, &storage.read(revision.number)?)?;
-            for object in objects.iter().rev() {
-                if seen.insert(object.reference.identity()) && !is_kept(&object.body) {
-                    all.extend(object.live(storage.api)?.filter(|live| owner.may_delete(live)));
-                }
+    /// Sorts the [`marked_objects`].
+    pub(super) fn find(release: &Release, history: &History, wanted: &[Object]) -> Result<Self> {
+        let mut found = Self::default();
+        for live in marked_objects(release, history, wanted)? {
+            if release.handovers.next_owner(&live, release.key).is_some() {
+                found.moving.push(live);
+            } else if release.leave.covers(&live) {
+                found.to_delete.push(live);
+            } else {
+                found.data.push(live);
             }
         }
-        let (moving, doomed) = all.into_iter().partition(is_wanted_elsewhere);
-        Ok(Self { doomed, moving })
+        Ok(found)
     }
 
     /// One object can go by two names, as when its kind has moved to another group.
     pub(super) fn spare(&mut self, applied: &[Value]) {
         let is_other = |live: &Value| applied.iter().all(|object| object["metadata"]["uid"] != live["metadata"]["uid"]);
-        self.doomed.retain(is_other);
+        self.to_delete.retain(is_other);
         self.moving.retain(is_other);
     }
 
     /// Returns those that are being deleted.
     pub(super) fn remove(&self, api: &Api, propagation: &str) -> Result<Vec<Reference>> {
         self.moving.iter().try_for_each(|live| disown(api, live))?;
-        self.doomed.iter().try_for_each(|live| objects::delete(api, live, propagation))?;
-        Ok(self.doomed.iter().map(Reference::of).collect())
+        self.to_delete.iter().try_for_each(|live| objects::delete(api, live, propagation))?;
+        Ok(self.to_delete.iter().map(Reference::of).collect())
     }
 
-    /// What a dry run shows.
+    /// What a dry run shows: all that git lets go.
     pub(super) fn changes(&self, api: &Api, had_secrets: bool) -> Vec<ObjectChange> {
-        self.doomed.iter().map(|live| ObjectChange::deletion(api, live, had_secrets)).collect()
+        let all = self.to_delete.iter().chain(&self.data);
+        all.map(|live| ObjectChange::deletion(api, live, had_secrets)).collect()
     }
 }

@@ -27,11 +27,11 @@ impl Manifest {
         Ok(Self::new(owner, lists, hooks))
     }
 
-    pub(super) fn stored(api: &Api, record: &Record) -> Result<Self> {
+    /// `owner` is the release as git or the ledger names it. What the record calls itself is passed over.
+    pub(super) fn stored(api: &Api, owner: Owner, record: &Record) -> Result<Self> {
         record.secret_names().for_each(|name| api.secret_names().add(name));
-        let owner = Owner { namespace: record.namespace().into(), name: text(&record.content["name"]).into() };
-        let (read, is_opaque) =
-            (|holder: &Value| documents(text(&holder["manifest"])), record.revision.may_hold_secrets());
+        let read = |holder: &Value| documents(text(&holder["manifest"]));
+        let is_opaque = record.revision.may_hold_secrets();
         let objects_of = |document| Object::named_or_not(api, &document, &owner.namespace, is_opaque);
         let lists = read(&record.content)?.into_iter().map(objects_of).collect::<Result<_>>()?;
         let documents = items(&record.content["hooks"]).iter().map(read).collect();

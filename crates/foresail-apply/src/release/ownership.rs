@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use foresail_flux::{Kind, prune};
 use serde_json::{Value, json};
 
 use crate::api::{Api, Identity, Reference};
@@ -16,7 +17,7 @@ const NAME: &str = "meta.helm.sh/release-name";
 const NAMESPACE: &str = "meta.helm.sh/release-namespace";
 
 /// Whether git takes an object of the cluster away from the release that has it.
-pub(crate) type IsGivenUp<'a> = &'a dyn Fn(&Value) -> bool;
+type IsGivenUp<'a> = &'a dyn Fn(&Value) -> bool;
 
 /// A release as its objects name it: by its target namespace.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,8 +28,8 @@ pub(crate) struct Owner {
 
 impl Owner {
     pub(crate) fn of(live: &Value) -> Option<Self> {
-        let (namespace, name) = (annotation(live, NAMESPACE).to_owned(), annotation(live, NAME).to_owned());
-        (!name.is_empty()).then_some(Self { namespace, name })
+        let name = annotation(live, NAME);
+        (!name.is_empty()).then(|| Self { namespace: annotation(live, NAMESPACE).to_owned(), name: name.to_owned() })
     }
 
     pub(super) fn mark(&self, object: &mut Object) {
@@ -53,7 +54,8 @@ impl Owner {
     }
 
     fn has(&self, object: &Object) -> Error {
-        let (object, Self { namespace, name }) = (object.describe(), self);
+        let object = object.describe();
+        let Self { namespace, name } = self;
         Error::Invalid(format!("{object} belongs to the release {namespace}/{name}; `--take-ownership` would adopt it"))
     }
 }
@@ -70,7 +72,8 @@ pub(crate) fn disown(api: &Api, seen: &Value) -> Result<()> {
     api.guard().check()?;
     let reference = Reference::of(seen);
     let Some(live) = api.get(&reference)?.filter(|live| Owner::of(live) == Owner::of(seen)) else { return Ok(()) };
-    let (version, annotations) = (&live["metadata"]["resourceVersion"], json!({NAME: null, NAMESPACE: null}));
+    let version = &live["metadata"]["resourceVersion"];
+    let annotations = json!({NAME: null, NAMESPACE: null});
     let patch = json!({"metadata": {"resourceVersion": version, "annotations": annotations}});
     match api.merge(&reference, &patch, Manager::HELM.name) {
         // Its next owner may have been quicker.
@@ -81,8 +84,8 @@ pub(crate) fn disown(api: &Api, seen: &Value) -> Result<()> {
     }
 }
 
-pub(crate) fn is_kept(object: &Value) -> bool {
-    annotation(object, "helm.sh/resource-policy").trim().eq_ignore_ascii_case("keep")
+pub(super) fn is_kept(object: &Value) -> bool {
+    prune::keep_mark(Kind::HelmRelease, object).is_some()
 }
 
 /// The objects that this run's releases are about to apply. Two that run at once can't tell from the cluster.

@@ -2,20 +2,21 @@
 
 use std::time::Duration;
 
+use foresail_flux::CrdPolicy;
 use foresail_yaml::Node;
 use serde_json::json;
 
-use super::policy::CrdPolicy;
-use crate::ObjectChange;
 use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
+use crate::objects::difference::ObjectChange;
 use crate::objects::{Manager, Object, readiness, wait};
 
 const ESTABLISHING: Duration = Duration::from_secs(60);
 
 /// Returns whether any was applied.
 pub(super) fn install_crds(api: &Api, crds: &[Node], policy: CrdPolicy) -> Result<bool> {
-    let (mut all, mut is_changed) = (Vec::new(), false);
+    let mut all = Vec::new();
+    let mut is_changed = false;
     for object in objects(api, crds, policy)? {
         all.push(match object.live(api)? {
             Some(live) if policy == CrdPolicy::Create => live,

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::history::{Revision, Stamp, Status};
 use super::hooks;
+use super::policy::Action;
 use crate::error::{Error, Result};
 use crate::json::{from_node, items, map_at, text};
 use crate::objects::secret_names;
@@ -68,7 +69,7 @@ impl Record {
         (content["version"], content["apply_method"]) = (json!(number), json!("ssa"));
         let labels = previous.map_or(json!({}), |previous| previous.metadata["labels"].clone());
         let status = Status::Pending(stamp.action);
-        let revision = Revision { number, status, stamp: Some(stamp), created: None };
+        let revision = Revision { number, status, stamp: Some(stamp), written: None };
         let mut record = Self { revision, content, metadata: json!({"labels": labels}) };
         record.set_status(status, None);
         record
@@ -80,8 +81,8 @@ impl Record {
         let info = map_at(&mut self.content, "info");
         info["status"] = json!(status.as_str());
         let usual = match status {
-            Status::Pending(super::Action::Install) => Some("Initial install underway"),
-            Status::Pending(super::Action::Upgrade) => Some("Preparing upgrade"),
+            Status::Pending(Action::Install) => Some("Initial install underway"),
+            Status::Pending(Action::Upgrade) => Some("Preparing upgrade"),
             _ => None,
         };
         if let Some(description) = description.or(usual) {

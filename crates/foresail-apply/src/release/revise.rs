@@ -1,111 +1,207 @@
 //! The three ways to a [`Rollout`]: render a revision, copy an earlier one, or take up the latest again.
 
 use foresail_engine::live::Package;
-use foresail_helm::Capabilities;
+use foresail_flux::{HelmRelease, Remediation};
+use serde_json::Value;
 
-use super::history::{History, Stamp};
+use super::context::Context;
+use super::entry::Receipt;
+use super::handle::Release;
+use super::history::{Failures, History, Stamp};
+use super::leftovers::Leftovers;
 use super::manifest::Manifest;
-use super::ownership::Owner;
+use super::policy::Action;
+use super::provenance::Provenance;
 use super::record::Record;
+use super::render::Renderer;
 use super::rollout::Rollout;
-use super::{Action, Release, hooks, prerequisites};
+use super::seal::{Part, Seal};
+use super::state::State;
+use super::{hooks, prerequisites, rehearsal};
+use crate::digest::digest;
 use crate::error::{Error, Result};
-use crate::live::{Lookups, is_unserved_flux_object};
+use crate::ledger;
+use crate::outcome::Progress;
 
-impl Release<'_> {
-    pub(super) fn new_revision<'h>(&'h self, history: &'h History, action: Action) -> Result<Rollout<'h>> {
-        let (api, mut package) = (self.storage.api, self.render(history, action)?);
-        // Helm installs `crds/` first, so its templates see them.
-        if prerequisites::install_crds(api, &package.crds, self.policy().crds(action))? {
-            package = self.render(history, action)?;
-        }
-        let rollout = self.rollout_of(history, action, &package)?;
-        self.check_server_side(history, &rollout.manifest).map(|()| rollout)
-    }
-
-    pub(super) fn owner(&self) -> Owner {
-        Owner { namespace: self.provenance.target_namespace.clone(), name: self.storage.address.name.clone() }
-    }
-
-    pub(super) fn render(&self, history: &History, action: Action) -> Result<Package> {
-        let api = self.storage.api;
-        let discovery = api.discovery()?;
-        let capabilities = Capabilities::new(&self.context.kube_version, &discovery.names);
-        let capabilities = capabilities.map_err(|error| Error::Invalid(error.to_string()))?;
-        let mut package =
-            self.resolved.render(next_number(history), action == Action::Upgrade, capabilities, &Lookups(api))?;
-        package.manifests.retain(|made| !is_unserved_flux_object(&discovery, made));
-        Ok(package)
-    }
-
-    pub(super) fn rollout_of<'h>(
-        &'h self,
-        history: &'h History,
-        action: Action,
-        package: &Package,
-    ) -> Result<Rollout<'h>> {
-        let owner = self.owner();
-        let (chart, values) = (self.resolved.chart(), self.resolved.values());
-        let content = Record::content_of(&owner.name, &owner.namespace, chart, values, package);
-        let record = self.pending(history, content, self.stamp(self.resolved.digest(), action, package.has_secrets))?;
-        self.rollout(history, action, record, Manifest::rendered(self.storage.api, owner, package)?)
-    }
-
-    pub(super) fn copy_of<'h>(&'h self, history: &'h History, number: u32) -> Result<Rollout<'h>> {
-        let mut earlier = self.storage.read(number)?;
-        hooks::forget_runs(&mut earlier.content);
-        let inputs = earlier.revision.stamp.as_ref().map_or("", |stamp| &stamp.inputs);
-        let stamp = self.stamp(inputs, Action::Rollback, earlier.revision.may_hold_secrets());
-        let mut record = self.pending(history, earlier.content, stamp)?;
-        record.set_status(record.revision.status, Some(&format!("Rollback to {number}")));
-        let manifest = Manifest::stored(self.storage.api, &record)?;
-        self.rollout(history, Action::Rollback, record, manifest)
-    }
-
-    pub(super) fn resumed<'h>(&'h self, history: &'h History, action: Action) -> Result<Rollout<'h>> {
-        let mut record = self.storage.read(next_number(history) - 1)?;
-        record.revision.stamp.iter_mut().for_each(|stamp| stamp.provenance = self.provenance.clone());
-        let manifest = Manifest::stored(self.storage.api, &record)?;
-        self.rollout(history, action, record, manifest)
-    }
-
-    fn stamp(&self, inputs: &str, action: Action, has_secrets: bool) -> Stamp {
-        Stamp { inputs: inputs.into(), action, has_secrets, provenance: self.provenance.clone(), ..Stamp::default() }
-    }
-
-    fn pending(&self, history: &History, mut content: serde_json::Value, stamp: Stamp) -> Result<Record> {
-        let previous = history.current().map(|current| self.storage.read(current.number)).transpose()?;
-        // An object's owner includes the target namespace, so this would be another release under the same record.
-        if let Some(previous) =
-            previous.as_ref().filter(|previous| previous.content["namespace"] != content["namespace"])
-        {
-            let (address, namespace) = (self.storage.address, previous.namespace());
-            return Err(Error::Invalid(format!(
-                "the release {address} is installed in `{namespace}`; uninstall it first"
-            )));
-        }
-        // An install that is rendered anew goes on where it stopped: a hook may have made a password that is in use.
-        if let Some(previous) = previous.as_ref().filter(|_| stamp.action == Action::Install) {
-            hooks::inherit_runs(&mut content, &previous.content);
-        }
-        Ok(Record::new(content, next_number(history), stamp, previous.as_ref()))
-    }
-
-    fn rollout<'h>(
-        &'h self,
-        history: &'h History,
-        action: Action,
-        record: Record,
-        manifest: Manifest,
-    ) -> Result<Rollout<'h>> {
-        let (context, storage, policy) = (self.context, &self.storage, self.policy());
-        let (is_wanted_elsewhere, live) = (self.is_wanted_elsewhere, Vec::new());
-        let mut rollout =
-            Rollout { context, storage, policy, is_wanted_elsewhere, history, action, record, manifest, live };
-        rollout.inspect(self.is_given_up).map(|()| rollout)
-    }
+/// Making a release as git has it.
+pub(crate) struct Job<'a> {
+    pub context: &'a Context<'a>,
+    pub release: Release<'a>,
+    pub renderer: &'a Renderer<'a>,
+    pub provenance: &'a Provenance,
+    /// See [`Receipt::request`].
+    pub request_digest: &'a str,
 }
 
-fn next_number(history: &History) -> u32 {
-    history.latest().map_or(1, |latest| latest.number.saturating_add(1))
+impl Job<'_> {
+    pub(super) fn spec(&self) -> HelmRelease<'_> {
+        self.renderer.spec()
+    }
+
+    pub(super) fn tell(&self, step: &str) {
+        (self.context.progress)(Progress::Step(self.release.key, step));
+    }
+
+    /// Failures are counted anew when this changes.
+    pub(super) fn attempt_digest(&self) -> String {
+        digest(&format!("{}{}", self.renderer.inputs(), foresail_yaml::json::to_string(self.spec().object().spec())))
+    }
+
+    /// The failures of the present inputs and spec.
+    pub(super) fn failures<'s>(&self, state: &'s State) -> Option<&'s Failures> {
+        state.entry.failures.as_ref().filter(|failures| failures.attempt == self.attempt_digest())
+    }
+
+    /// Installs the chart's CRDs, and renders the next revision.
+    pub(super) fn new_revision(&self, state: &mut State, action: Action) -> Result<Rollout<'_>> {
+        let number = state.history.next_number();
+        let mut package = self.renderer.render(number, action)?;
+        if !package.crds.is_empty() {
+            // A release that is blocked stays untouched, and its CRDs would be the first write.
+            let objects = self.renderer.manifest(&package)?.objects;
+            self.release.leave.require(&Leftovers::find(&self.release, &state.history, &objects)?.data)?;
+        }
+        // Helm installs `crds/` first, so its templates see them.
+        if prerequisites::install_crds(self.release.storage.api, &package.crds, action.settings(self.spec()).crds())? {
+            package = self.renderer.render(number, action)?;
+        }
+        let rollout = self.rollout_of(&state.history, action, &package)?;
+        rehearsal::check_server_side(&self.release.storage, &state.history, &rollout.manifest)?;
+        if action.settings(self.spec()).remediation(1) == Some(Remediation::Rollback) {
+            self.seal_rollback_target(state, &rollout)?;
+        }
+        Ok(rollout)
+    }
+
+    pub(super) fn rollout_of(&self, history: &History, action: Action, package: &Package) -> Result<Rollout<'_>> {
+        let content = self.renderer.content(package);
+        let receipt = Receipt {
+            number: history.next_number(),
+            action,
+            inputs: self.renderer.inputs().to_owned(),
+            request: self.request_digest.to_owned(),
+            commit: self.context.commit.to_owned(),
+            time: ledger::now(),
+            seal: Some(Seal::of(&content)),
+            ..Receipt::default()
+        };
+        let record = self.pending(history, content, &receipt, package.has_secrets)?;
+        self.rollout(history, receipt, record, self.renderer.manifest(package)?)
+    }
+
+    /// A rollback to revision `number`.
+    pub(super) fn copy_of(&self, state: &State, number: u32) -> Result<Rollout<'_>> {
+        let mut earlier = self.release.storage.read(number)?;
+        let is_sealed = |receipt: &&Receipt| receipt.covers(&earlier.content, &Part::used_by(Action::Rollback));
+        let Some(original) = state.entry.numbered(number).filter(is_sealed) else {
+            return Err(Error::Invalid(format!(
+                "the ledger doesn't vouch for what revision {number} holds; read it with `helm get all`, and roll back \
+                 with `helm` if it is right"
+            )));
+        };
+        hooks::forget_runs(&mut earlier.content);
+        let receipt = Receipt {
+            number: state.history.next_number(),
+            action: Action::Rollback,
+            time: ledger::now(),
+            is_deployed: false,
+            ..original.clone()
+        };
+        let has_secrets = earlier.revision.may_hold_secrets();
+        let mut record = self.pending(&state.history, earlier.content, &receipt, has_secrets)?;
+        record.set_status(record.revision.status, Some(&format!("Rollback to {number}")));
+        let manifest = self.release.manifest_of(&record)?;
+        self.rollout(&state.history, receipt, record, manifest)
+    }
+
+    /// The latest revision; none unless foresail stored it, and its record is as it was stored.
+    pub(super) fn resumed(&self, state: &State) -> Result<Option<Rollout<'_>>> {
+        let Some(receipt) = state.receipt() else { return Ok(None) };
+        let mut record = self.release.storage.read(receipt.number)?;
+        if !receipt.covers(&record.content, &Part::used_by(receipt.action)) {
+            return Ok(None);
+        }
+        if let Some(stamp) = &mut record.revision.stamp {
+            stamp.provenance = self.provenance.clone();
+        }
+        let manifest = self.release.manifest_of(&record)?;
+        self.rollout(&state.history, receipt.clone(), record, manifest).map(Some)
+    }
+
+    /// Gives a seal to the latest revision if its receipt was taken from a stamp, and git still has the same inputs.
+    pub(super) fn seal_latest(&self, state: &mut State) -> Result<()> {
+        let is_due = |receipt: &&Receipt| receipt.seal.is_none() && receipt.inputs == self.renderer.inputs();
+        let Some(receipt) = state.receipt().filter(is_due).cloned() else { return Ok(()) };
+        let corroborate = || {
+            let package = self.renderer.render(receipt.number, receipt.action.rendered_anew())?;
+            let record = self.release.storage.read(receipt.number)?;
+            let manifest = self.renderer.manifest(&package)?;
+            Seal::corroborated(&self.release, &record, &self.renderer.content(&package), &manifest)
+        };
+        let seal = match corroborate() {
+            Err(error) if error.is_passing() => return Err(error),
+            // A chart that no longer renders leaves its release deployed as it is.
+            seal => seal.unwrap_or_default(),
+        };
+        state.entry.set(Receipt { seal: Some(seal), commit: self.context.commit.to_owned(), ..receipt });
+        state.save(self.context.ledger)
+    }
+
+    /// Only before the upgrade can the cluster bear out a revision that another program stored.
+    fn seal_rollback_target(&self, state: &mut State, upgrade: &Rollout) -> Result<()> {
+        let Some(target) = state.history.last_good() else { return Ok(()) };
+        let known = state.entry.receipt_of(target).cloned();
+        let is_sealed = state.entry.numbered(target.number).is_some_and(|receipt| receipt.seal.is_some());
+        // After a failed attempt the cluster has changed, so a seal from before it stands.
+        if is_sealed && (known.is_some() || state.history.latest() != Some(target)) {
+            return Ok(());
+        }
+        let record = self.release.storage.read(target.number)?;
+        let seal = Seal::corroborated(&self.release, &record, &upgrade.record.content, &upgrade.manifest)?;
+        let blank = Receipt { number: target.number, time: ledger::now(), is_deployed: true, ..Receipt::default() };
+        state.entry.set(Receipt { seal: Some(seal), ..known.unwrap_or(blank) });
+        Ok(())
+    }
+
+    fn pending(&self, history: &History, mut content: Value, receipt: &Receipt, has_secrets: bool) -> Result<Record> {
+        let previous = history.current().map(|current| self.release.storage.read(current.number)).transpose()?;
+        if let Some(previous) = &previous {
+            // An object's owner includes the target namespace, so this would be another release under the same record.
+            if previous.namespace() != self.release.mark.namespace {
+                return Err(Error::Invalid(format!(
+                    "the release {} is installed in `{}`; uninstall it first",
+                    self.release.storage.address,
+                    previous.namespace()
+                )));
+            }
+            // An install that is rendered anew goes on where it stopped: a hook may have made a password that is in use.
+            if receipt.action == Action::Install {
+                hooks::inherit_runs(&mut content, &previous.content);
+            }
+        }
+        let stamp = Stamp {
+            inputs: receipt.inputs.clone(),
+            action: receipt.action,
+            has_secrets,
+            provenance: self.provenance.clone(),
+            ..Stamp::default()
+        };
+        Ok(Record::new(content, receipt.number, stamp, previous.as_ref()))
+    }
+
+    fn rollout(&self, history: &History, receipt: Receipt, record: Record, manifest: Manifest) -> Result<Rollout<'_>> {
+        let mut rollout = Rollout {
+            context: self.context,
+            release: &self.release,
+            spec: self.spec(),
+            history: history.clone(),
+            action: receipt.action,
+            receipt,
+            record,
+            manifest,
+            live: Vec::new(),
+        };
+        rollout.inspect()?;
+        Ok(rollout)
+    }
 }

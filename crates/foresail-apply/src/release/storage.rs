@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::history::{Address, FAILURES, Failures, History, Provenance, Revision, STAMP};
+use super::history::{Address, History, Revision, STAMP, Stamp};
+use super::provenance::Provenance;
 use super::record::Record;
 use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
@@ -67,9 +68,8 @@ impl Storage<'_> {
         ))
     }
 
-    /// Moves the same release here from another namespace. Its objects are not touched, and it is due for an upgrade.
-    pub(crate) fn take_over(&self, old: &Storage) -> Result<()> {
-        let history = old.history()?;
+    /// Copies the records of the same release from another namespace, as due for an upgrade.
+    pub(crate) fn copy_from(&self, old: &Storage, history: &History) -> Result<()> {
         // The last revision that worked goes first: a move that is cut short is not taken up again.
         let first = history.in_effect().next().map_or(0, |revision| revision.number);
         let (later, earlier): (Vec<_>, Vec<_>) =
@@ -79,14 +79,11 @@ impl Storage<'_> {
             record.revision.stamp.iter_mut().for_each(|stamp| stamp.inputs.clear());
             self.create(&record)?;
         }
-        old.forget(&history)
+        Ok(())
     }
 
     /// Deletes the records, and none of the release's objects.
-    pub(crate) fn forget(&self, history: &History) -> Result<()> {
-        if history.failures.is_some() {
-            self.set_failures(None)?;
-        }
+    pub(crate) fn delete_all(&self, history: &History) -> Result<()> {
         history.revisions.iter().try_for_each(|revision| self.delete(revision.number))
     }
 
@@ -98,40 +95,32 @@ impl Storage<'_> {
         self.api.delete(&self.revision(number), None, "Background")
     }
 
-    /// Changes what the latest revision says of where it comes from, if it is ours and says otherwise.
-    pub(crate) fn restamp(&self, history: &mut History, provenance: Provenance) -> Result<()> {
-        let Some(Revision { number, stamp: Some(stamp), .. }) = history.revisions.last_mut() else { return Ok(()) };
-        if stamp.provenance == provenance {
-            return Ok(());
-        }
-        stamp.provenance = provenance;
+    /// Has the latest revision's stamp name `provenance`, once the release has changed hands.
+    pub(super) fn restamp(&self, history: &History, provenance: &Provenance) -> Result<()> {
+        let Some(Revision { number, stamp: Some(stamp), .. }) = history.latest() else { return Ok(()) };
+        let stamp = Stamp { provenance: provenance.clone(), ..stamp.clone() };
         let patch = json!({"metadata": {"annotations": {STAMP: json!(stamp).to_string()}}});
         self.api.merge(&self.revision(*number), &patch, MANAGER).map(drop)
     }
 
-    pub(crate) fn set_failures(&self, failures: Option<&Failures>) -> Result<()> {
-        let Address { namespace, name } = self.address;
-        let secret = self.secret(&format!("foresail.failures.{name}"));
-        let Some(failures) = failures else { return self.api.delete(&secret, None, "Background") };
-        let metadata = json!({
-            "namespace": namespace,
-            "name": secret.name,
-            "labels": {"owner": "foresail", "name": name},
-            "annotations": {FAILURES: json!(failures).to_string()},
-        });
-        self.api.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}), MANAGER).map(drop)
+    /// Deletes what [`History::failures`] was read from.
+    pub(crate) fn delete_failures(&self) -> Result<()> {
+        self.api.delete(&self.secret(&format!("foresail.failures.{}", self.address.name)), None, "Background")
     }
 
     fn secret_of(&self, record: &Record, time_label: &str) -> Value {
-        let (revision, mut metadata) = (&record.revision, record.metadata.clone());
+        let revision = &record.revision;
+        let mut metadata = record.metadata.clone();
         metadata["namespace"] = json!(self.address.namespace);
         metadata["name"] = json!(self.revision(revision.number).name);
         let labels = map_at(&mut metadata, "labels");
         if let Some(labels) = labels.as_object_mut() {
             labels.retain(|key, _| key != "createdAt" && key != "modifiedAt");
         }
-        (labels["owner"], labels["name"]) = (json!("helm"), json!(self.address.name));
-        (labels["status"], labels["version"]) = (json!(revision.status.as_str()), json!(revision.number.to_string()));
+        labels["owner"] = json!("helm");
+        labels["name"] = json!(self.address.name);
+        labels["status"] = json!(revision.status.as_str());
+        labels["version"] = json!(revision.number.to_string());
         labels[time_label] = json!(jiff::Timestamp::now().as_second().to_string());
         if let Some(stamp) = &revision.stamp {
             map_at(&mut metadata, "annotations")[STAMP] = json!(json!(stamp).to_string());

@@ -2,40 +2,45 @@
 
 use foresail_helm::HookEvent;
 
+use super::entry::Entry;
+use super::handle::Release;
 use super::history::{History, Status};
 use super::hooks::Run;
-use super::leftovers::{IsWantedElsewhere, Leftovers};
-use super::manifest::Manifest;
-use super::policy::Removal;
-use super::storage::Storage;
-use crate::ObjectChange;
-use crate::error::Result;
+use super::leftovers::Leftovers;
+use super::seal::Part;
+use crate::error::{Error, Result};
 use crate::objects::wait;
 
-pub(super) fn uninstall(
-    storage: &Storage,
-    history: &History,
-    removal: &Removal,
-    is_wanted_elsewhere: IsWantedElsewhere,
-) -> Result<()> {
-    let (api, manner) = (storage.api, &removal.manner);
+/// Holders of data for which there is no leave stay. Whether they should stop it is for the caller to ask first.
+pub(crate) fn uninstall(release: &Release, history: &History, entry: &Entry) -> Result<()> {
+    let storage = &release.storage;
+    let removal = &entry.provenance.removal;
+    let options = &removal.options;
     let Some(current) = history.current() else { return Ok(()) };
     let mut record = storage.read(current.number)?;
-    let hooks = Manifest::stored(api, &record)?.hooks;
-    let run = |event| Run { storage, hooks: &hooks, event, timeout: manner.timeout };
+    let seal = entry.numbered(current.number).and_then(|receipt| receipt.seal.clone());
+    if options.runs_hooks && !seal.unwrap_or_default().covers(&record.content, &[Part::DeleteHooks]) {
+        return Err(Error::Invalid(format!(
+            "the ledger doesn't vouch for the delete hooks in revision {}; `--force` stores a revision from git, \
+             while git has the HelmRelease",
+            current.number
+        )));
+    }
+    let hooks = release.manifest_of(&record)?.hooks;
+    let run = |event| Run { storage, leave: &release.leave, hooks: &hooks, event, timeout: options.timeout };
 
-    api.guard().check()?;
+    storage.api.guard().check()?;
     record.set_status(Status::Uninstalling, Some("Deletion in progress"));
     storage.update(&record)?;
-    run(HookEvent::PreDelete).all(&mut record, |_| manner.runs_hooks)?;
-    let deleted = Leftovers::find(storage, history, &[], is_wanted_elsewhere)?.remove(api, &removal.propagation)?;
-    if manner.waits {
-        wait::until_gone(api, deleted, manner.timeout)?;
+    run(HookEvent::PreDelete).all(&mut record, |_| options.runs_hooks)?;
+    let deleted = Leftovers::find(release, history, &[])?.remove(storage.api, &removal.propagation)?;
+    if options.waits {
+        wait::until_gone(storage.api, deleted, options.timeout)?;
     }
-    run(HookEvent::PostDelete).all(&mut record, |_| manner.runs_hooks)?;
+    run(HookEvent::PostDelete).all(&mut record, |_| options.runs_hooks)?;
 
     if !removal.keeps_history {
-        return history.revisions.iter().try_for_each(|revision| storage.delete(revision.number));
+        return storage.delete_all(history);
     }
     for older in history.revisions.iter().filter(|older| older.status == Status::Deployed && *older != current) {
         let mut older = storage.read(older.number)?;
@@ -44,22 +49,4 @@ pub(super) fn uninstall(
     }
     record.set_status(Status::Uninstalled, Some("Uninstallation complete"));
     storage.update(&record)
-}
-
-/// Removes a release that git no longer has. A dry run only returns what would go.
-pub(crate) fn prune(
-    storage: &Storage,
-    history: &History,
-    removal: &Removal,
-    is_wanted_elsewhere: IsWantedElsewhere,
-    dry_run: bool,
-) -> Result<Vec<ObjectChange>> {
-    if dry_run {
-        let leftovers = Leftovers::find(storage, history, &[], is_wanted_elsewhere)?;
-        return Ok(leftovers.changes(storage.api, history.had_secrets()));
-    }
-    if history.failures.is_some() {
-        storage.set_failures(None)?;
-    }
-    uninstall(storage, history, removal, is_wanted_elsewhere).map(|()| Vec::new())
 }

@@ -1,20 +1,16 @@
 //! What must not be applied: a field that foresail doesn't honour, or a reach beyond a tenant's namespace.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use foresail_engine::{Kind, ObjectId, ObjectKey};
-use foresail_yaml::Node;
+use foresail_flux::{Kind, Object, ObjectKey};
+use foresail_kube::api_group;
+use foresail_yaml::{Node, Text};
 
-use super::Run;
-use super::order::dependencies;
-use crate::api::Api;
+use super::walk::Walk;
 use crate::error::{Error, Result};
 use crate::guard::lock;
-use crate::json::{is_true, to_node};
-
-/// Sources that only the cluster has.
-pub(super) type LiveSources = Mutex<BTreeMap<ObjectKey, Option<Node>>>;
+use crate::settings::Settings;
 
 /// A path under `spec`, and the values that ask for nothing more than foresail does.
 type Field = (&'static str, &'static [&'static str]);
@@ -31,44 +27,44 @@ const OF_KUSTOMIZATIONS: &[Field] = &[("decryption.serviceAccountName", &[]), ("
 const OF_SOURCES: &[Field] =
     &[("verify", &[]), ("provider", &["generic"]), ("proxySecretRef", &[]), ("serviceAccountName", &[])];
 
-impl Run<'_> {
+pub(super) struct Admission<'a> {
+    settings: &'a Settings,
+    walk: &'a Walk<'a>,
+    /// Who may create which kind in which namespace. A refusal is not kept, since the run may yet apply the right.
+    allowed: Mutex<BTreeSet<(ObjectKey, Kind, Text)>>,
+}
+
+impl<'a> Admission<'a> {
+    pub(super) fn new(settings: &'a Settings, walk: &'a Walk<'a>) -> Self {
+        Self { settings, walk, allowed: Mutex::default() }
+    }
+
     /// Checks `key`, what applies it, and all their sources.
-    pub(super) fn admit(&self, key: &ObjectKey) -> Result<()> {
+    pub(super) fn check(&self, key: &ObjectKey) -> Result<()> {
         for member in self.walk.lineage(key) {
             let object = self.walk.object(member);
             let own = if member.kind == Kind::HelmRelease { OF_RELEASES } else { OF_KUSTOMIZATIONS };
-            honoured(member, object, OF_ALL).and_then(|()| honoured(member, object, own))?;
-            if foresail_engine::api_group(object) != member.kind.group() {
+            honoured(member, object, OF_ALL)?;
+            honoured(member, object, own)?;
+            if api_group(object.node()) != member.kind.group() {
                 return Err(Error::Invalid(format!("{member} is Flux v1's, which can be previewed but not applied")));
             }
             self.stays_home(member, object)?;
             self.may_be_created(member)?;
-            for (source, object) in self.sources_of(member)? {
-                honoured(&source, &object, OF_SOURCES)?;
-                self.stays_home(&source, &object)?;
+            for (source, node) in self.walk.sources_of(member)? {
+                honoured(&source, Object(&node), OF_SOURCES)?;
+                self.stays_home(&source, Object(&node))?;
             }
         }
         Ok(())
     }
 
-    /// Flux would keep what it last fetched from such a source, which a run can't know.
-    pub(super) fn suspended_source(&self, key: &ObjectKey) -> Result<Option<ObjectKey>> {
-        let sources = self.walk.lineage(key).map(|member| self.sources_of(member)).collect::<Result<Vec<_>>>()?;
-        Ok(sources.into_iter().flatten().find(|(_, source)| is_true(&source["spec"]["suspend"])).map(|(key, _)| key))
-    }
-
-    /// The account that `key` is applied with. The root has the run's own, unless it names one.
-    pub(super) fn service_account(&self, key: &ObjectKey) -> Option<String> {
-        self.walk.cluster.service_account(key).map(str::to_owned)
-    }
-
-    pub(super) fn api_as(&self, namespace: &str, account: Option<&str>) -> Api {
-        account.map_or_else(|| self.api.clone(), |name| self.api.as_service_account(namespace, name))
-    }
-
-    fn stays_home(&self, key: &ObjectKey, object: &Node) -> Result<()> {
-        let mut all = references(key, object).into_iter().chain(dependencies(key, object));
-        match all.find(|other| self.settings.no_cross_namespace_refs && other.id.namespace != key.id.namespace) {
+    fn stays_home(&self, key: &ObjectKey, object: Object) -> Result<()> {
+        if !self.settings.no_cross_namespace_refs {
+            return Ok(());
+        }
+        let dependencies = object.depends_on().into_iter().map(|dependency| dependency.key);
+        match object.sources().into_iter().chain(dependencies).find(|other| other.id.namespace != key.id.namespace) {
             Some(other) => {
                 Err(Error::Invalid(format!("{key} refers to {other}, and `--no-cross-namespace-refs` is set")))
             }
@@ -78,84 +74,31 @@ impl Run<'_> {
 
     /// Under Flux, a tenant can't escape by writing an object into another namespace: its account couldn't create it.
     fn may_be_created(&self, key: &ObjectKey) -> Result<()> {
-        let owner = self.walk.cluster.owners(key).next().filter(|owner| owner.id.namespace != key.id.namespace);
-        let Some((owner, account)) = owner.and_then(|owner| Some((owner, self.service_account(owner)?))) else {
+        let cluster = self.walk.cluster;
+        let owner = cluster.owners(key).next().filter(|owner| owner.id.namespace != key.id.namespace);
+        let Some((owner, account)) = owner.and_then(|owner| Some((owner, cluster.service_account(owner)?))) else {
             return Ok(());
         };
-        let plural = format!("{}s", key.kind.as_str().to_lowercase());
-        match self.api_as(&owner.id.namespace, Some(&account)).may_create(
-            key.kind.group(),
-            &plural,
-            &key.id.namespace,
-        )? {
-            true => Ok(()),
-            false => Err(Error::Invalid(format!("{owner} applies as `{account}`, which may not create {key}"))),
+        let right = (owner.clone(), key.kind, key.id.namespace.clone());
+        if lock(&self.allowed).contains(&right) {
+            return Ok(());
         }
-    }
-
-    fn sources_of(&self, key: &ObjectKey) -> Result<BTreeMap<ObjectKey, Node>> {
-        let (mut found, mut pending) = (BTreeMap::new(), references(key, self.walk.object(key)));
-        while let Some(key) = pending.pop() {
-            if key.kind == Kind::ExternalArtifact {
-                let makes = |generator: &Node| {
-                    generator["spec"]["artifacts"]
-                        .items()
-                        .iter()
-                        .any(|made| made["name"].as_str() == Some(&key.id.name))
-                };
-                let generators = self
-                    .walk
-                    .sources
-                    .iter()
-                    .filter(|(other, source)| other.id.namespace == key.id.namespace && makes(source));
-                pending.extend(generators.map(|(generator, _)| generator.clone()));
-            }
-            if !found.contains_key(&key)
-                && let Some(source) = self.source(&key)?
-            {
-                pending.extend(references(&key, &source));
-                found.insert(key, source);
-            }
+        if !self.walk.api_for(owner).may("create", key.kind.group(), &key.kind.plural(), &key.id.namespace)? {
+            return Err(Error::Invalid(format!("{owner} applies as `{account}`, which may not create {key}")));
         }
-        Ok(found)
-    }
-
-    fn source(&self, key: &ObjectKey) -> Result<Option<Node>> {
-        if let Some(source) = self.walk.sources.get(key) {
-            return Ok(Some((*source).clone()));
-        }
-        let mut known = lock(&self.live_sources);
-        if !known.contains_key(key) {
-            known.insert(key.clone(), crate::live::get(self.api, key)?.as_ref().map(to_node));
-        }
-        Ok(known[key].clone())
+        lock(&self.allowed).insert(right);
+        Ok(())
     }
 }
 
-/// The sources that an object names.
-fn references(key: &ObjectKey, object: &Node) -> Vec<ObjectKey> {
-    let (spec, namespace) = (&object["spec"], &key.id.namespace);
-    let typed = [&spec["sourceRef"], &spec["chartRef"], &spec["chart"]["spec"]["sourceRef"]]
-        .into_iter()
-        .chain(spec["sources"].items());
-    let included =
-        spec["include"].items().iter().map(|include| ObjectId::referenced(&include["repository"], namespace));
-    let included = included.map(|id| ObjectKey::new(Kind::GitRepository, id));
-    typed.filter_map(|reference| ObjectKey::referenced(reference, namespace)).chain(included).collect()
-}
-
-fn honoured(key: &ObjectKey, object: &Node, fields: &[Field]) -> Result<()> {
+fn honoured(key: &ObjectKey, object: Object, fields: &[Field]) -> Result<()> {
     for (path, harmless) in fields {
-        let found = path.split('.').fold(vec![&object["spec"]], |nodes, step| {
-            let each = nodes.into_iter().flat_map(|node| node.as_list().unwrap_or(std::slice::from_ref(node)));
-            each.filter_map(|node| node.get(step)).collect()
-        });
         let asks = |node: &&Node| match node.scalar_text() {
             _ if node.is_null() || node.as_list().is_some_and(<[Node]>::is_empty) => false,
             Some(text) => !text.is_empty() && !harmless.contains(&text.as_ref()),
             None => true,
         };
-        if let Some(node) = found.into_iter().find(asks) {
+        if let Some(node) = object.nodes_at(path).into_iter().find(asks) {
             let place = node.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
             return Err(Error::Invalid(format!("{key} sets `{path}`{place}, which foresail doesn't honour")));
         }
@@ -165,6 +108,8 @@ fn honoured(key: &ObjectKey, object: &Node, fields: &[Field]) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use foresail_kube::ObjectId;
+
     use super::*;
 
     #[test]
@@ -182,7 +127,7 @@ mod tests {
         for (spec, expected) in cases {
             let object = foresail_yaml::helm::parse(&format!("spec: {{{spec}}}"), None).unwrap();
             assert_eq!(
-                honoured(&key, &object, &[OF_ALL, OF_RELEASES, OF_SOURCES].concat()).is_ok(),
+                honoured(&key, Object(&object), &[OF_ALL, OF_RELEASES, OF_SOURCES].concat()).is_ok(),
                 expected,
                 "{spec}"
             );

@@ -1,11 +1,10 @@
 //! Kubernetes Events, on the HelmRelease or the Kustomization whether that exists in the cluster or not.
 
-use foresail_engine::Kind;
 use serde_json::json;
 
 use crate::api::Api;
 use crate::objects::Manager;
-use crate::{Effect, Outcome};
+use crate::outcome::{Effect, Outcome};
 
 const MAX_MESSAGE: usize = 1024;
 
@@ -13,16 +12,18 @@ const MAX_MESSAGE: usize = 1024;
 pub(super) fn record(api: &Api, outcome: &Outcome) {
     let Outcome { key, effect, .. } = outcome;
     let is_warning = matches!(effect, Effect::Failed | Effect::Drifted);
-    if outcome.is_old_news || !(is_warning || effect.is_change()) {
+    if outcome.already_reported || !(is_warning || effect.is_change()) {
         return;
     }
     let revision = outcome.revision.map(|number| format!("revision {number}"));
     let chart = outcome.chart.as_ref().map(|(name, version)| format!("chart {name} {version}"));
     let parts = [Some(outcome.message.clone()), revision, chart].into_iter().flatten().filter(|part| !part.is_empty());
     let message = parts.collect::<Vec<_>>().join("; ");
-    let (now, word) = (jiff::Timestamp::now(), effect.as_str());
-    let api_version = format!("{}/{}", key.kind.group(), if key.kind == Kind::HelmRelease { "v2" } else { "v1" });
-    let (namespace, name) = (key.id.namespace.as_str(), key.id.name.as_str());
+    let now = jiff::Timestamp::now();
+    let word = effect.as_str();
+    let api_version = format!("{}/{}", key.kind.group(), key.kind.current_version());
+    let namespace = key.id.namespace.as_str();
+    let name = key.id.name.as_str();
     let event = json!({
         "apiVersion": "v1",
         "kind": "Event",

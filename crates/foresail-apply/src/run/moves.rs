@@ -1,70 +1,99 @@
 //! A release whose name or namespaces have changed.
 
-use super::Run;
-use super::stored::Made;
+use std::collections::BTreeSet;
+
+use super::pass::Pass;
+use super::pruning;
 use crate::error::{Error, Result};
-use crate::release::{Action, History, Leftovers, Release, Storage};
-use crate::{Effect, ObjectChange, Outcome, Progress};
+use crate::objects::difference::ObjectChange;
+use crate::outcome::{Effect, Outcome, Progress};
+use crate::plan;
+use crate::release::{self, Action, Entry, Job, Release, Request, State, Storage};
 
-impl Run<'_> {
-    /// Reconciles `release`, once what it was before is out of its way.
-    pub(super) fn settle(&self, release: Release, history: &mut History) -> Result<Outcome> {
-        let changes = self.make_way(&release, history)?;
-        if !changes.is_empty() {
-            let outcome = Outcome::new(release.key, Effect::Installed, "its name or its target namespace has changed");
-            return Ok(Outcome { changes, ..outcome });
+/// Reconciles a release, once what it was before is out of its way.
+pub(super) fn settle(pass: &Pass, job: Job, state: &mut State) -> Result<Outcome> {
+    let key = job.release.key;
+    for old in pass.renames.to_uninstall.get(key).into_iter().flatten() {
+        if let Some(preview) = make_way(pass, &job, old)? {
+            return Ok(preview);
         }
-        let Some(earlier) = history.revisions.is_empty().then(|| self.predecessor(&release)).flatten() else {
-            return release.reconcile(history);
-        };
-        let storage = Storage { api: release.storage.api, address: earlier.address };
-        if self.settings.dry_run {
-            let outcome = Release { storage, ..release }.preview_new(earlier.history, Action::Upgrade)?;
-            return Ok(Outcome { message: format!("its records move from {}", earlier.address), ..outcome });
-        }
-        (self.context.progress)(Progress::Step(release.key, &format!("move the records of {}", earlier.address)));
-        release.storage.take_over(&storage)?;
-        release.reconcile(history)
+        let address = job.release.storage.address;
+        let entry = pass.context.ledger.get(&address.to_string())?;
+        *state = State::new(address, job.provenance, job.release.storage.history()?, entry);
     }
-
-    /// The same release, as it is stored in another namespace. Among tenants, only that of the HelmRelease or of its
-    /// objects is trusted: a record says what a rollback applies.
-    fn predecessor(&self, Release { key, .. }: &Release) -> Option<Made<'_>> {
-        let mark = self.walk.mark(&key.id);
-        self.all_made().find(|made| {
-            let is_trusted = self.settings.default_service_account.is_none()
-                || [key.id.namespace.as_str(), &mark.namespace].contains(&made.address.namespace.as_str());
-            let is_taken = self.walk.addresses.contains_key(made.address) || self.flux.has_record(made.address);
-            made.mark() == mark && is_trusted && !is_taken
-        })
-    }
-
-    /// Uninstalls what a HelmRelease stood for under another name or target namespace, as Flux does before it installs
-    /// anew. A dry run returns what would go.
-    fn make_way(&self, release: &Release, history: &mut History) -> Result<Vec<ObjectChange>> {
-        let (mut changes, wanted) = (Vec::new(), &release.provenance);
-        let is_in_the_way = |made: &Made| made.key == *release.key && self.is_stray(made) && self.heir(made).is_none();
-        for stray in self.all_made().filter(is_in_the_way) {
-            let refusal = |why: &str| {
-                let (address, namespace) = (stray.address, &stray.provenance.target_namespace);
-                Error::Invalid(format!("it was the release {address} in `{namespace}`, which {why}"))
-            };
-            if wanted.is_kept || wanted.owners.first().is_some_and(|owner| !owner.prunes) {
-                return Err(refusal("is exempt from pruning; uninstall it with `helm` first"));
+    if state.history.revisions.is_empty()
+        && let Some(&old) = pass.renames.movable.get(&job.release.mark)
+    {
+        // The new account reads the old records. If it may not, they are not its to have, and it installs afresh.
+        let storage = Storage { api: job.release.storage.api, address: &old.address };
+        match storage.history() {
+            Err(error) if error.code() == Some(403) => {}
+            Err(error) => return Err(error),
+            Ok(history) if pass.settings.dry_run => {
+                let job = Job { release: Release { storage, ..job.release }, ..job };
+                let outcome = release::preview_new(&job, &history, Action::Upgrade)?;
+                let message = format!("its records move from {}", old.address);
+                return Ok(if outcome.effect.is_failure() { outcome } else { Outcome { message, ..outcome } });
             }
-            if !self.settings.prune {
-                return Err(refusal("must be uninstalled first: by `helm`, or by `--prune`"));
+            Ok(history) => {
+                (pass.context.progress)(Progress::Step(key, &format!("move the records of {}", old.address)));
+                state.entry = old.moved_to(job.release.storage.address, job.provenance);
+                state.save(pass.context.ledger)?;
+                job.release.storage.copy_from(&storage, &history)?;
+                storage.delete_all(&history)?;
+                pass.context.ledger.delete(old)?;
+                state.history = job.release.storage.history()?;
             }
-            self.check_prunable()?;
-            let old = Storage { api: &self.api_for(&stray.key, &stray), address: stray.address };
-            let going = Leftovers::find(&old, stray.history, &[], &|_| false)?.doomed;
-            release.check_installable(&stray.mark(), &going).map_err(|error| match error {
-                Error::Halted(_) => error,
-                _ => refusal(&format!("stays, since the new one can't be installed: {error}")),
-            })?;
-            changes.extend(self.uninstall(&stray)?);
-            *history = release.storage.history()?;
         }
-        Ok(changes)
     }
+    release::reconcile(&job, state, request(pass))
+}
+
+fn request(pass: &Pass) -> Request {
+    if pass.settings.force {
+        Request::Force
+    } else if pass.settings.retry {
+        Request::Retry
+    } else {
+        Request::Reconcile
+    }
+}
+
+/// Uninstalls what the HelmRelease stood for under another name or target namespace, as Flux does before it installs
+/// anew. A dry run gives its outcome instead.
+fn make_way(pass: &Pass, job: &Job, old: &Entry) -> Result<Option<Outcome>> {
+    let key = job.release.key;
+    let was = format!("it was the release {} in `{}`", old.address, old.provenance.target_namespace);
+    let refusal = |why: &str| Error::Invalid(format!("{was}, which {why}"));
+    if job.provenance.is_kept || job.provenance.owners.first().is_some_and(|owner| !owner.prunes) {
+        return Err(refusal("is exempt from pruning; uninstall it with `helm` first"));
+    }
+    if !pass.settings.prune {
+        return Err(refusal("must be uninstalled first: by `helm`, or by `--prune`"));
+    }
+    plan::check_sound(pass.desired, pass.observed, pass.settings, &pruning::turns(pass, BTreeSet::new()))?;
+    let found = pruning::objects_of_release(pass, old)?;
+    let going: Vec<_> = found.iter().map(|found| found.live.clone()).collect();
+    match release::check_installable(pass.settings, &job.release, job.renderer, &old.mark(), &going) {
+        Err(error @ Error::Halted(_)) => return Err(error),
+        Err(error) => return Err(refusal(&format!("stays, since the new one can't be installed: {error}"))),
+        Ok(()) => {}
+    }
+    let unrendered = pass.renders.unrendered_newcomers();
+    let allowed = plan::check_uninstallable(pass.desired, pass.settings, old, &job.release.leave, &found, &unrendered);
+    let allowed = allowed.map_err(|error| match error {
+        Error::Blocked(reason) => Error::Blocked(format!("{was}, and {reason}")),
+        other => other,
+    });
+    if !pass.settings.dry_run {
+        allowed?;
+        return pruning::uninstall(pass, old).map(|()| None);
+    }
+    let outcome = match allowed {
+        Ok(()) => Outcome::new(key, Effect::Installed, "its name or its target namespace has changed"),
+        Err(error) => Outcome::of_error(key, error),
+    };
+    let had_secrets = pruning::had_secrets(pass, old);
+    let changes = going.iter().map(|live| ObjectChange::deletion(pass.api, live, had_secrets)).collect();
+    Ok(Some(Outcome { changes, ..outcome }))
 }

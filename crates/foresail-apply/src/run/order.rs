@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foresail_engine::{Kind, ObjectId, ObjectKey};
-use foresail_yaml::Node;
+use foresail_flux::{Kind, ObjectKey};
 
+use super::schedule::reversed;
 use super::walk::Walk;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,14 +20,8 @@ pub(super) struct Order<'a> {
     pub waits_for: Vec<Vec<usize>>,
 }
 
-/// What `object` names in `dependsOn`. A `ResourceSet` can name any kind; only those that are walked count.
-pub(super) fn dependencies(key: &ObjectKey, object: &Node) -> Vec<ObjectKey> {
-    let named = |reference| match key.kind {
-        Kind::ResourceSet => ObjectKey::referenced(reference, &key.id.namespace)
-            .filter(|other| matches!(other.kind, Kind::HelmRelease | Kind::Kustomization | Kind::ResourceSet)),
-        kind => Some(ObjectKey::new(kind, ObjectId::referenced(reference, &key.id.namespace))),
-    };
-    object["spec"]["dependsOn"].items().iter().filter_map(named).collect()
+fn dependencies(walk: &Walk, key: &ObjectKey) -> Vec<ObjectKey> {
+    walk.object(key).depends_on().into_iter().map(|dependency| dependency.key).collect()
 }
 
 impl<'a> Order<'a> {
@@ -46,12 +40,12 @@ impl<'a> Order<'a> {
                 continue;
             }
             waits_for[task].extend(walk.cluster.owners(key).next().and_then(|owner| index(owner, Phase::Apply)));
-            let named = dependencies(key, walk.object(key));
+            let named = dependencies(walk, key);
             waits_for[task].extend(named.iter().filter_map(|other| index(other, last_phase(other))));
         }
         // To depend on a Kustomization is to wait for all below it, but for what waits the other way.
         for (task, &(key, _)) in tasks.iter().enumerate().filter(|(_, (_, phase))| *phase == Phase::Apply) {
-            let mut named = dependencies(key, walk.object(key));
+            let mut named = dependencies(walk, key);
             named.retain(|other| !walk.cluster.owners(key).any(|owner| owner == other));
             let wanted: BTreeSet<usize> =
                 named.iter().filter_map(|other| below.get(other)).flatten().copied().collect();
@@ -77,14 +71,9 @@ fn last_phase(key: &ObjectKey) -> Phase {
     if key.kind == Kind::HelmRelease { Phase::Apply } else { Phase::Check }
 }
 
-pub(super) fn reversed(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
-    let mut reversed = vec![Vec::new(); edges.len()];
-    edges.iter().enumerate().for_each(|(from, to)| to.iter().for_each(|&to| reversed[to].push(from)));
-    reversed
-}
-
 fn reached(edges: &[Vec<usize>], start: impl IntoIterator<Item = usize>) -> Vec<bool> {
-    let (mut seen, mut pending) = (vec![false; edges.len()], Vec::from_iter(start));
+    let mut seen = vec![false; edges.len()];
+    let mut pending = Vec::from_iter(start);
     while let Some(task) = pending.pop() {
         if !std::mem::replace(&mut seen[task], true) {
             pending.extend(&edges[task]);

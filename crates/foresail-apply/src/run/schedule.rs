@@ -3,14 +3,26 @@
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, PoisonError};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use crate::guard::lock;
 
 const LATER: Duration = Duration::from_millis(500);
 
-/// Whether what waits for a task may go on, and if not, why.
-pub(super) type Verdict = Result<(), String>;
+/// What a task tells those that wait for it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Clear,
+    /// They must not go on, for this reason.
+    Obstacle(String),
+}
+
+impl Verdict {
+    fn obstacle(&self) -> Option<&String> {
+        if let Self::Obstacle(reason) = self { Some(reason) } else { None }
+    }
+}
 
 pub(super) struct Turn {
     pub task: usize,
@@ -27,36 +39,38 @@ struct State {
     running: usize,
 }
 
-/// `work` gives none to be called again later, which frees its thread meanwhile: two processes that wait for each
+/// `work` is pending to be called again later, which frees its thread meanwhile: two processes that wait for each
 /// other's tasks could otherwise fill all of theirs. A task has no verdict if it is in a cycle or waits for one.
 pub(super) fn run(
     waits_for: &[Vec<usize>],
     threads: usize,
-    work: impl Fn(&Turn) -> Option<Verdict> + Sync,
+    work: impl Fn(&Turn) -> Poll<Verdict> + Sync,
 ) -> Vec<Option<Verdict>> {
-    let dependents = super::order::reversed(waits_for);
+    let dependents = reversed(waits_for);
     let turn = |task, obstacle| (Turn { task, obstacle, since: Instant::now() }, Instant::now());
     let queue = (0..waits_for.len()).filter(|&task| waits_for[task].is_empty()).map(|task| turn(task, None)).collect();
-    let (unmet, verdicts) = (waits_for.iter().map(Vec::len).collect(), vec![None; waits_for.len()]);
-    let (state, changed) = (Mutex::new(State { queue, unmet, verdicts, running: 0 }), Condvar::new());
+    let unmet = waits_for.iter().map(Vec::len).collect();
+    let state = Mutex::new(State { queue, unmet, verdicts: vec![None; waits_for.len()], running: 0 });
+    let changed = Condvar::new();
 
     let serve = || {
         while let Some(own) = take(&state, &changed) {
-            let verdict =
-                catch_unwind(AssertUnwindSafe(|| work(&own))).unwrap_or(Some(Err("an internal error".into())));
+            let panicked = |_| Poll::Ready(Verdict::Obstacle("an internal error".into()));
+            let answer = catch_unwind(AssertUnwindSafe(|| work(&own))).unwrap_or_else(panicked);
             let state = &mut *lock(&state);
             state.running -= 1;
             changed.notify_all();
-            if verdict.is_none() {
+            let Poll::Ready(verdict) = answer else {
                 state.queue.push_back((own, Instant::now() + LATER));
                 continue;
-            }
-            state.verdicts[own.task] = verdict;
+            };
+            state.verdicts[own.task] = Some(verdict);
             for &dependent in &dependents[own.task] {
                 state.unmet[dependent] -= 1;
                 if state.unmet[dependent] == 0 {
-                    let obstacle =
-                        waits_for[dependent].iter().find_map(|&earlier| state.verdicts[earlier].clone()?.err());
+                    let obstacle = waits_for[dependent]
+                        .iter()
+                        .find_map(|&earlier| state.verdicts[earlier].as_ref()?.obstacle().cloned());
                     state.queue.push_back(turn(dependent, obstacle));
                 }
             }
@@ -75,6 +89,22 @@ pub(super) fn run(
         }
     });
     state.into_inner().unwrap_or_else(PoisonError::into_inner).verdicts
+}
+
+/// `work` on each of `items`, side by side.
+pub(super) fn map<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::new(None)).collect();
+    run(&vec![Vec::new(); items.len()], threads, |turn| {
+        *lock(&results[turn.task]) = Some(work(&items[turn.task]));
+        Poll::Ready(Verdict::Clear)
+    });
+    results.iter().map(|result| lock(result).take().expect("only a panic leaves a task without a result")).collect()
+}
+
+pub(super) fn reversed(edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let mut reversed = vec![Vec::new(); edges.len()];
+    edges.iter().enumerate().for_each(|(from, to)| to.iter().for_each(|&to| reversed[to].push(from)));
+    reversed
 }
 
 /// The next turn that is due; none once there will be no more.
@@ -102,10 +132,11 @@ mod tests {
     fn a_failure_reaches_only_dependents_and_a_cycle_never_runs() {
         let waits_for = [vec![], vec![0], vec![1], vec![], vec![5], vec![4]];
         let verdicts = run(&waits_for, 3, |turn| {
-            Some(if turn.task == 0 { Err("broken".into()) } else { turn.obstacle.clone().map_or(Ok(()), Err) })
+            let obstacle = if turn.task == 0 { Some("broken".into()) } else { turn.obstacle.clone() };
+            Poll::Ready(obstacle.map_or(Verdict::Clear, Verdict::Obstacle))
         });
-        let broken = || Some(Err("broken".to_owned()));
-        assert_eq!(verdicts, [broken(), broken(), broken(), Some(Ok(())), None, None]);
+        let broken = || Some(Verdict::Obstacle("broken".to_owned()));
+        assert_eq!(verdicts, [broken(), broken(), broken(), Some(Verdict::Clear), None, None]);
     }
 
     #[test]
@@ -113,8 +144,8 @@ mod tests {
         let has_run = AtomicBool::new(false);
         let verdicts = run(&[vec![], vec![]], 1, |turn| {
             has_run.fetch_or(turn.task == 1, Ordering::SeqCst);
-            has_run.load(Ordering::SeqCst).then_some(Ok(()))
+            if has_run.load(Ordering::SeqCst) { Poll::Ready(Verdict::Clear) } else { Poll::Pending }
         });
-        assert_eq!(verdicts, [Some(Ok(())), Some(Ok(()))]);
+        assert_eq!(verdicts, [Some(Verdict::Clear), Some(Verdict::Clear)]);
     }
 }

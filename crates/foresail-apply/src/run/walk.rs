@@ -1,11 +1,18 @@
-//! What git has, looked up by key.
+//! The engine's walk, looked up by key.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
-use foresail_engine::{Cluster, Kind, Kustomization, ObjectId, ObjectKey};
+use foresail_engine::{Cluster, Kustomization};
+use foresail_flux::{ArtifactGenerator, HelmRelease, Kind, Object, ObjectKey};
 use foresail_yaml::Node;
 
-use crate::release::{Address, Owner};
+use crate::api::Api;
+use crate::error::Result;
+use crate::guard::lock;
+use crate::json::to_node;
+use crate::live;
+use crate::release::Entry;
 
 const SOURCES: [Kind; 7] = [
     Kind::GitRepository,
@@ -21,33 +28,31 @@ static NOTHING: Node = Node::null();
 
 pub(super) struct Walk<'a> {
     pub cluster: &'a Cluster<'a>,
+    api: &'a Api,
     /// Kustomizations, `ResourceSet`s and HelmReleases.
     objects: BTreeMap<ObjectKey, Node>,
+    /// Each HelmRelease's values, with those of `valuesFrom`.
+    values: BTreeMap<ObjectKey, Node>,
     pub built: BTreeMap<&'a ObjectKey, &'a Kustomization>,
-    pub sources: BTreeMap<ObjectKey, &'a Node>,
-    /// The HelmReleases that are stored at each address. More than one is a fault.
-    pub addresses: BTreeMap<Address, Vec<ObjectId>>,
-    /// The HelmReleases that mark their objects alike. More than one is a fault.
-    pub marks: BTreeMap<Owner, Vec<ObjectId>>,
+    sources: BTreeMap<ObjectKey, &'a Node>,
+    /// The sources that git lacks, as the cluster has them.
+    live_sources: Mutex<BTreeMap<ObjectKey, Option<Node>>>,
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn of(cluster: &'a Cluster<'a>) -> Self {
+    pub(super) fn of(api: &'a Api, cluster: &'a Cluster<'a>) -> Self {
         let built: BTreeMap<_, _> = cluster.kustomizations().map(|built| (&built.key, built)).collect();
-        let releases = cluster.planned().map(|release| (ObjectKey::new(Kind::HelmRelease, release.id), release.object));
-        let objects = built.values().map(|built| (built.key.clone(), built.object.clone())).chain(releases).collect();
+        let mut objects: BTreeMap<_, _> =
+            built.values().map(|built| (built.key.clone(), built.object.clone())).collect();
+        let mut values = BTreeMap::new();
+        for release in cluster.planned() {
+            let key = ObjectKey::new(Kind::HelmRelease, release.id);
+            objects.insert(key.clone(), release.object);
+            values.insert(key, release.values);
+        }
         let sources = SOURCES.into_iter().flat_map(|kind| cluster.objects(kind));
         let sources = sources.filter_map(|source| Some((ObjectKey::of(source)?, source))).collect();
-        let mut walk = Self { cluster, objects, built, sources, addresses: BTreeMap::new(), marks: BTreeMap::new() };
-        for (key, object) in &walk.objects {
-            // A release for another cluster keeps its record there.
-            if key.kind == Kind::HelmRelease && object["spec"]["kubeConfig"].is_null() {
-                let (address, mark) = (walk.address(&key.id), walk.mark(&key.id));
-                walk.marks.entry(mark).or_default().push(key.id.clone());
-                walk.addresses.entry(address).or_default().push(key.id.clone());
-            }
-        }
-        walk
+        Self { cluster, api, objects, values, built, sources, live_sources: Mutex::default() }
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &ObjectKey> {
@@ -58,8 +63,12 @@ impl<'a> Walk<'a> {
         self.objects.contains_key(key)
     }
 
-    pub(super) fn object(&self, key: &ObjectKey) -> &Node {
-        self.objects.get(key).unwrap_or(&NOTHING)
+    pub(super) fn object(&self, key: &ObjectKey) -> Object<'_> {
+        Object(self.objects.get(key).unwrap_or(&NOTHING))
+    }
+
+    pub(super) fn values(&self, key: &ObjectKey) -> &Node {
+        self.values.get(key).unwrap_or(&NOTHING)
     }
 
     /// `key`, what applies it, and so on up to the root.
@@ -67,14 +76,62 @@ impl<'a> Walk<'a> {
         std::iter::once(key).chain(self.cluster.owners(key))
     }
 
-    pub(super) fn address(&self, release: &ObjectId) -> Address {
-        let names = self.cluster.names(release).unwrap_or_default();
-        Address { namespace: names.storage_namespace.into(), name: names.release.into() }
+    /// The connection with the account that `key` is applied with.
+    pub(super) fn api_for(&self, key: &ObjectKey) -> Api {
+        self.api_as(key, self.cluster.service_account(key))
     }
 
-    /// What the objects of `release` name as their owner.
-    pub(super) fn mark(&self, release: &ObjectId) -> Owner {
-        let names = self.cluster.names(release).unwrap_or_default();
-        Owner { namespace: names.target_namespace.into(), name: names.release.into() }
+    /// The same for what git no longer has, and was applied with `account`.
+    pub(super) fn api_for_removed(&self, key: &ObjectKey, account: Option<&str>) -> Api {
+        self.api_as(key, account.or(self.cluster.default_service_account(key.kind)))
+    }
+
+    /// The same for a release of the ledger. The account in git may have no rights where the records used to be.
+    pub(super) fn api_for_entry(&self, entry: &Entry) -> Api {
+        let key = entry.provenance.key();
+        if self.has(&key) && HelmRelease(self.object(&key).node()).storage_namespace() == entry.address.namespace {
+            return self.api_for(&key);
+        }
+        self.api_for_removed(&key, entry.provenance.service_account.as_deref())
+    }
+
+    fn api_as(&self, key: &ObjectKey, account: Option<&str>) -> Api {
+        account.map_or_else(|| self.api.clone(), |name| self.api.as_service_account(&key.id.namespace, name))
+    }
+
+    /// The sources that `key` names, and those that they name in turn.
+    pub(super) fn sources_of(&self, key: &ObjectKey) -> Result<BTreeMap<ObjectKey, Node>> {
+        let mut found = BTreeMap::new();
+        let mut pending = self.object(key).sources();
+        while let Some(key) = pending.pop() {
+            if key.kind == Kind::ExternalArtifact {
+                pending.extend(self.generators_of(&key).cloned());
+            }
+            if !found.contains_key(&key)
+                && let Some(source) = self.source(&key)?
+            {
+                pending.extend(Object(&source).sources());
+                found.insert(key, source);
+            }
+        }
+        Ok(found)
+    }
+
+    fn generators_of(&self, artifact: &ObjectKey) -> impl Iterator<Item = &ObjectKey> {
+        let makes =
+            |generator: &Node| ArtifactGenerator(generator).artifacts().any(|made| made.name() == artifact.id.name);
+        let nearby = self.sources.iter().filter(|(other, _)| other.id.namespace == artifact.id.namespace);
+        nearby.filter(move |(_, source)| makes(source)).map(|(generator, _)| generator)
+    }
+
+    fn source(&self, key: &ObjectKey) -> Result<Option<Node>> {
+        if let Some(source) = self.sources.get(key) {
+            return Ok(Some((*source).clone()));
+        }
+        let mut known = lock(&self.live_sources);
+        if !known.contains_key(key) {
+            known.insert(key.clone(), live::get(self.api, key)?.as_ref().map(to_node));
+        }
+        Ok(known[key].clone())
     }
 }

@@ -4,7 +4,7 @@ use foresail_apply::{Effect, Progress, Report};
 use foresail_tree::TreePath;
 use serde_json::{Value, json};
 
-use super::Format;
+use crate::commands::installation::Format;
 use crate::output;
 
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ impl Log {
     /// From now on, a JSON log also takes in what is written for people: errors, diagnostics and downloads.
     pub(super) fn open(format: Format, is_dry_run: bool) -> Self {
         if let Format::Json = format {
-            output::NOTE_AS_LOG.get_or_init(|| note_as_json);
+            output::NOTE_AS_LOG.get_or_init(|| if is_dry_run { note_as_json::<true> } else { note_as_json::<false> });
         }
         Self { format, is_dry_run }
     }
@@ -29,6 +29,7 @@ impl Log {
     pub(super) fn progress(self, progress: Progress) {
         match progress {
             Progress::Waiting(holder) => self.line("info", "waiting for another run", &[("detail", json!(holder))]),
+            Progress::Warning(warning) => self.line("warning", warning, &[]),
             Progress::Step(key, step) => self.line("info", step, &[("object", json!(key.to_string()))]),
             Progress::Finished(outcome) if outcome.effect != Effect::Unchanged => {
                 let level = match outcome.effect {
@@ -82,9 +83,9 @@ impl Log {
     }
 }
 
-fn note_as_json(note: &str) -> String {
+fn note_as_json<const IS_DRY_RUN: bool>(note: &str) -> String {
     let text = anstream::adapter::strip_str(note).to_string();
     let level = ["error", "warning"].into_iter().find(|level| text.starts_with(level)).unwrap_or("info");
     let message = text.strip_prefix(level).and_then(|rest| rest.strip_prefix(": ")).unwrap_or(&text);
-    Log { format: Format::Json, is_dry_run: false }.render(level, message.trim_end(), &[])
+    Log { format: Format::Json, is_dry_run: IS_DRY_RUN }.render(level, message.trim_end(), &[])
 }

@@ -10,7 +10,8 @@ use foresail_tree::TreePath;
 use foresail_yaml::Node;
 use serde_json::json;
 
-use super::{Arguments, Format};
+use super::arguments::Arguments;
+use crate::commands::installation::Format;
 use crate::output::{self, diagnostics, table};
 use crate::run::checkout::State;
 
@@ -52,7 +53,8 @@ fn change(entry: &TreePath, outcome: &Outcome) -> Option<Change> {
     let side = |pick: fn(&ObjectChange) -> &Option<Node>| {
         outcome.changes.iter().filter_map(|change| pick(change).clone()).collect::<Vec<_>>()
     };
-    let (live, wanted) = (side(|change| &change.live), side(|change| &change.wanted));
+    let live = side(|change| &change.live);
+    let wanted = side(|change| &change.wanted);
     let is_new = outcome.effect == Effect::Installed && live.is_empty();
     let is_gone = outcome.effect == Effect::Pruned && outcome.key.kind == Kind::HelmRelease;
     Change::between(&entry.to_string(), &outcome.key, (!is_new).then_some(&live), (!is_gone).then_some(&wanted))

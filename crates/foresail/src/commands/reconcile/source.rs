@@ -1,4 +1,4 @@
-//! `--url`: a commit that is read from its server, with no work tree.
+//! The repository that a run applies: the work tree, or with `--url` a commit that is read from its server.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,12 +9,41 @@ use foresail_engine::fetch::{Access, GitReference, Location, Request, SecretData
 use foresail_source::Client;
 use foresail_tree::TreePath;
 
-use super::{Arguments, Source};
+use super::arguments::Arguments;
 use crate::exit::UsageError;
-use crate::run::checkout::{Checkout, Snapshot};
+use crate::run::checkout::{Checkout, Snapshot, State};
 use crate::run::{Needs, Run};
 
-pub(super) fn clone(arguments: &Arguments, url: &str) -> Result<Source> {
+pub(super) struct Source {
+    pub run: Run,
+    pub state: State,
+    /// The entry that the command line names, if the run doesn't know it.
+    entry: Option<TreePath>,
+    /// Without a cache, a clone lives in this client's temporary folder.
+    _cloner: Option<Client>,
+}
+
+impl Source {
+    pub(super) fn open(arguments: &Arguments) -> Result<Self> {
+        if let Some(url) = &arguments.url {
+            return clone(arguments, url);
+        }
+        let (run, state, _) =
+            Run::on_work_tree(arguments.repository.clone(), arguments.entry.as_slice(), Needs::for_reconcile())?;
+        Ok(Self { run, state, entry: None, _cloner: None })
+    }
+
+    pub(super) fn entry(&self) -> Result<TreePath> {
+        let entries = self.entry.clone().map_or_else(|| self.run.entries(&self.state), |entry| Ok(vec![entry]))?;
+        if let [entry] = &entries[..] {
+            return Ok(entry.clone());
+        }
+        let names: Vec<String> = entries.iter().map(ToString::to_string).collect();
+        Err(UsageError(format!("name the one cluster to apply; the repository has: {}", names.join(", "))).into())
+    }
+}
+
+fn clone(arguments: &Arguments, url: &str) -> Result<Source> {
     let entry = arguments.entry.as_ref().map(|entry| TreePath::new(&entry.to_string_lossy())).transpose();
     let entry =
         entry.map_err(|error| UsageError(format!("with `--url`, ENTRY is a path in the repository: {error}")))?;

@@ -1,0 +1,48 @@
+//! Data goes only by leave. Whatever deletes an object that a chart or a Kustomization gave asks here first.
+
+use foresail_flux::{DataLossLeave, ObjectKey};
+use foresail_kube::ResourceId;
+use foresail_kube::data::Holder;
+use serde_json::Value;
+
+use crate::api::Reference;
+use crate::error::{Error, Result};
+
+/// What may be deleted on behalf of one release or Kustomization.
+#[derive(Debug, Clone)]
+pub(crate) struct Leave {
+    pub allowed: DataLossLeave,
+    /// Where more can be given: the owner itself, or the nearest above it that git still has.
+    pub grantor: Option<ObjectKey>,
+}
+
+impl Leave {
+    /// Whether `live` may be deleted, as far as data goes.
+    pub(crate) fn covers(&self, live: &Value) -> bool {
+        !holds_data(live) || self.allowed.allows(&id_of(live))
+    }
+
+    /// Fails unless it covers all of `objects`, with the annotation that would.
+    pub(crate) fn require<'v>(&self, objects: impl IntoIterator<Item = &'v Value>) -> Result<()> {
+        let holders: Vec<ResourceId> = objects.into_iter().filter(|live| !self.covers(live)).map(id_of).collect();
+        if holders.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<String> = holders.iter().map(ToString::to_string).collect();
+        let grantor = self.grantor.as_ref().map_or_else(|| "its owner".to_owned(), ToString::to_string);
+        Err(Error::Blocked(format!(
+            "data would be lost with {}; to allow that, annotate {grantor} `{}`, or pass `--allow-data-loss`",
+            names.join(", "),
+            DataLossLeave::annotation_for(&holders)
+        )))
+    }
+}
+
+pub(crate) fn holds_data(object: &Value) -> bool {
+    Holder::of_json(object).is_some()
+}
+
+fn id_of(object: &Value) -> ResourceId {
+    let Reference { api_version, kind, namespace, name } = Reference::of(object);
+    ResourceId::new(&api_version, &kind, &namespace, &name)
+}

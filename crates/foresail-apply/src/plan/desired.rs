@@ -1,0 +1,154 @@
+//! What git has, as plain data.
+
+use std::collections::{BTreeMap, HashMap};
+
+use foresail_flux::prune::{self, Fate};
+use foresail_flux::{DataLossLeave, ObjectKey};
+
+use crate::api::Identity;
+use crate::installation::Installation;
+use crate::leave::Leave;
+use crate::lineage::Link;
+use crate::release::{Address, Entry, Owner, Provenance};
+use crate::settings::Settings;
+
+#[derive(Debug, Default)]
+pub(crate) struct Desired {
+    pub installation: Installation,
+    /// Every Kustomization, `ResourceSet` and HelmRelease.
+    pub declared: BTreeMap<ObjectKey, Declared>,
+    /// The HelmReleases that are stored at each address. More than one is a fault.
+    pub addresses: BTreeMap<Address, Vec<ObjectKey>>,
+    /// The HelmReleases that mark their objects alike. More than one is a fault.
+    pub marks: BTreeMap<Owner, Vec<ObjectKey>>,
+    /// The objects that the Kustomizations hold, and whether each asks to be kept. It is filled only under `--all`.
+    pub objects: HashMap<Identity, bool>,
+    /// A fault that may make something look as if it had been removed.
+    pub gap: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Declared {
+    /// Itself, what applies it, and so on up to the root.
+    pub links: Vec<Link>,
+    pub share: Share,
+    pub restraint: Option<Restraint>,
+    /// Whether it, an owner or a source of theirs is suspended, so that it deletes nothing for now.
+    pub is_paused: bool,
+    /// Whether the walk has seen all that it holds, so that what the walk lacks of it is really gone.
+    pub is_in_sight: bool,
+    pub service_account: Option<String>,
+    pub release: Option<DeclaredRelease>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct DeclaredRelease {
+    pub address: Address,
+    pub provenance: Provenance,
+    /// The digest of what it asks for, which needs no chart.
+    pub request_digest: String,
+}
+
+/// Who applies something.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Share {
+    #[default]
+    Own,
+    OtherShard,
+    /// `--only` leaves it out.
+    Nobody,
+}
+
+/// Why something is left alone.
+#[derive(Debug, Clone)]
+pub(crate) enum Restraint {
+    Suspended(String),
+    /// Flux looks after it.
+    Managed(String),
+}
+
+impl Restraint {
+    pub(crate) fn reason(&self) -> &str {
+        let (Self::Suspended(reason) | Self::Managed(reason)) = self;
+        reason
+    }
+}
+
+impl DeclaredRelease {
+    /// What its objects name as their owner.
+    pub(crate) fn mark(&self) -> Owner {
+        Owner { namespace: self.provenance.target_namespace.clone(), name: self.address.name.clone() }
+    }
+}
+
+impl Desired {
+    pub(crate) fn has(&self, key: &ObjectKey) -> bool {
+        self.declared.contains_key(key)
+    }
+
+    pub(crate) fn release(&self, key: &ObjectKey) -> Option<&DeclaredRelease> {
+        self.declared.get(key)?.release.as_ref()
+    }
+
+    pub(crate) fn share(&self, key: &ObjectKey) -> Share {
+        self.declared.get(key).map_or(Share::Nobody, |declared| declared.share)
+    }
+
+    pub(crate) fn restraint(&self, key: &ObjectKey) -> Option<&Restraint> {
+        self.declared.get(key)?.restraint.as_ref()
+    }
+
+    /// The nearest of `owners` that git still has: the one whose turn it is to delete.
+    pub(crate) fn survivor(&self, owners: &[Link]) -> Option<ObjectKey> {
+        owners.iter().filter_map(Link::key).find(|key| self.has(key))
+    }
+
+    /// Stored `owners`, with those that git still has as they are now.
+    pub(super) fn refreshed(&self, owners: &[Link]) -> Vec<Link> {
+        let mut refreshed = Vec::new();
+        for owner in owners {
+            match owner.key().and_then(|key| self.declared.get(&key)) {
+                Some(survivor) => return [refreshed, survivor.links.clone()].concat(),
+                None => refreshed.push(owner.clone()),
+            }
+        }
+        refreshed
+    }
+
+    /// Whether the walk has seen all that is left of `owners`.
+    pub(super) fn is_in_sight(&self, owners: &[Link]) -> bool {
+        self.survivor(owners).is_some_and(|key| self.declared[&key].is_in_sight)
+    }
+
+    /// Whether Flux would delete what `owners` held and git no longer has.
+    pub(super) fn deletes(&self, owners: &[Link]) -> bool {
+        let as_owner = |link: &Link| prune::Owner {
+            is_in_git: link.key().is_some_and(|key| self.has(&key)),
+            prunes: link.prunes,
+            cascades: link.cascades,
+            is_marked: link.is_marked,
+        };
+        prune::fate(&self.refreshed(owners).iter().map(as_owner).collect::<Vec<_>>()) == Fate::Deleted
+    }
+
+    /// What the first of `owners` may delete: what any of them allows, as git has it or last had it.
+    pub(crate) fn leave(&self, settings: &Settings, owners: &[Link]) -> Leave {
+        let owners = self.refreshed(owners);
+        let lists = owners.iter().filter_map(|owner| owner.allow_data_loss.as_deref());
+        let lists = lists.chain(settings.allow_data_loss.then_some("*"));
+        Leave { allowed: lists.map(DataLossLeave::parse).collect(), grantor: self.survivor(&owners) }
+    }
+
+    /// What may be deleted of the release of `entry`.
+    pub(crate) fn leave_of(&self, settings: &Settings, entry: &Entry) -> Leave {
+        let provenance = &entry.provenance;
+        let own = Link {
+            kind: provenance.key().kind.to_string(),
+            namespace: provenance.namespace.clone(),
+            name: provenance.name.clone(),
+            allow_data_loss: provenance.allow_data_loss.clone(),
+            ..Link::default()
+        };
+        self.leave(settings, &[&[own], &provenance.owners[..]].concat())
+    }
+}
