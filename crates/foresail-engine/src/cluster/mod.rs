@@ -1,6 +1,7 @@
 //! One cluster: its Kustomizations, built, and its releases, ready to be rendered.
 
 mod checks;
+mod export;
 mod graph;
 mod live;
 mod rendering;

@@ -14,7 +14,7 @@ use crate::memo::Memo;
 use crate::release::{Occasion, Plan, Served};
 use crate::scope::Scope;
 use crate::stop::{Step, Stop};
-use crate::{Code, Diagnostic, Export, Kind, ObjectId, ObjectKey, Release, Role, Status};
+use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, Release, Role, Status};
 
 /// What the cluster keeps of a rendered release.
 struct Trace {
@@ -83,12 +83,7 @@ impl Cluster<'_> {
         self.inspect(id, Plan::effective_values)
     }
 
-    /// The chart and the values with which Flux's own controllers give release `id` the same resources.
-    pub fn export(&self, id: &ObjectId) -> Result<Export, Box<Diagnostic>> {
-        self.inspect(id, Plan::export)
-    }
-
-    fn inspect<T: Send + 'static>(
+    pub(super) fn inspect<T: Send + 'static>(
         &self,
         id: &ObjectId,
         work: impl Fn(&Plan, Scope, &Served) -> Step<T> + Sync,

@@ -62,12 +62,21 @@ pub(crate) fn substitute(text: &str, syntax: Syntax, lookup: &mut impl Lookup) -
     evaluate(&parser::parse(text, syntax)?, lookup)
 }
 
+/// Where each `${…}` stands that is not inside another. Text that Flux refuses has none.
+pub(crate) fn expressions(text: &str, syntax: Syntax) -> Vec<std::ops::Range<usize>> {
+    let place = |part| match part {
+        Part::Expression(Expression { offset, end, .. }) => Some(offset..end),
+        Part::Text(_) => None,
+    };
+    parser::parse(text, syntax).unwrap_or_default().into_iter().filter_map(place).collect()
+}
+
 fn evaluate(parts: &[Part], lookup: &mut impl Lookup) -> Result<String, SyntaxError> {
     let mut output = String::new();
     for part in parts {
         match part {
             Part::Text(text) => output.push_str(text),
-            Part::Expression(Expression { offset, name, operation, arguments }) => {
+            Part::Expression(Expression { offset, name, operation, arguments, .. }) => {
                 let fault = |cause| SyntaxError { offset: *offset, cause };
                 let arguments: Vec<String> =
                     arguments.iter().map(|argument| evaluate(argument, lookup)).collect::<Result<_, _>>()?;

@@ -14,6 +14,8 @@ pub(super) enum Part<'a> {
 
 pub(super) struct Expression<'a> {
     pub offset: usize,
+    /// The offset after its `}`.
+    pub end: usize,
     pub name: &'a str,
     pub operation: Operation,
     pub arguments: Vec<Vec<Part<'a>>>,
@@ -88,7 +90,7 @@ impl<'a> Parser<'a> {
         Ok(if is_source && self.syntax == Syntax::KeepSourceVariables {
             Part::Text(whole[..self.offset() - offset].into())
         } else {
-            Part::Expression(Expression { offset, name, operation, arguments })
+            Part::Expression(Expression { offset, end: self.offset(), name, operation, arguments })
         })
     }
 

@@ -86,6 +86,14 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
     Ok(built)
 }
 
+/// What kustomize makes of `object`, in the order of [`Built::resources`].
+pub(crate) fn before_substitution(scope: Scope, object: &Node, unlisted: Unlisted) -> Step<Vec<Node>> {
+    let kustomization = foresail_flux::Kustomization(object);
+    let namespace = kustomization.object().namespace();
+    let source = scope.resolver(&mut Vec::new()).files(kustomization.source_ref().node(), namespace)?;
+    Ok(build::kustomize(scope, &source, kustomization.object().spec(), unlisted, None)?.resources.clone())
+}
+
 /// As `flux build` leaves them. Substitution writes each resource anew, which loses how a number was typed.
 fn labels_as_text(resource: &mut Node, is_rewritten: bool) {
     if resource["metadata"]["labels"].entries().all(|(_, label)| label.as_str().is_some()) {

@@ -191,14 +191,14 @@ impl Plan {
 }
 
 /// The revision that `${source.…}` names: the chart's own if it comes from git, else that of the tree under review.
-fn commit(scope: Scope, spec: &ChartSpec, occasion: Occasion) -> Step<Revision> {
+pub(super) fn commit(scope: Scope, spec: &ChartSpec, occasion: Occasion) -> Step<Revision> {
     match spec.is_from_git {
         true => scope.revision(&spec.source, occasion.commit),
         false => scope.revision(&Source::here(String::new()), occasion.commit),
     }
 }
 
-fn parse(file: &ChartFile) -> Step<Node> {
+pub(super) fn parse(file: &ChartFile) -> Step<Node> {
     let read = if file.name.ends_with("Chart.yaml") { helm::parse_keeping_integers } else { helm::parse_values };
     parse_with(read, &file.content, &file.label)
 }
@@ -241,7 +241,7 @@ fn check_tag(revision: &Revision, version: &Version) -> Step<()> {
 }
 
 /// Paths start at the source's root for a chart from git, and at the chart's for a package.
-fn values_files(scope: Scope, spec: &ChartSpec, stored: &Stored) -> Step<Option<Node>> {
+pub(super) fn values_files(scope: Scope, spec: &ChartSpec, stored: &Stored) -> Step<Option<Node>> {
     let mut merged: Option<Node> = None;
     for file in &spec.values_files {
         let written = file.as_str().unwrap_or_default();

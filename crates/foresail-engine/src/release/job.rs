@@ -39,6 +39,10 @@ impl Served {
         Ok(Self { capabilities, provided })
     }
 
+    pub(super) fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
     pub(super) fn live(capabilities: Capabilities) -> Self {
         Self { capabilities, provided: Apis::default() }
     }

@@ -3,6 +3,7 @@
 //! A [`Plan`] has every reference followed and needs no download. Rendering it reads the chart.
 
 mod chart;
+mod export;
 mod inspect;
 mod job;
 mod legacy;
@@ -21,10 +22,11 @@ mod variables;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use export::Export;
+pub(crate) use export::Typed;
 use foldhash::HashMap;
 use foresail_tree::TreePath;
 use foresail_yaml::{MASK, Node};
-pub use inspect::Export;
 pub(crate) use job::Served;
 pub use live::Resolved;
 use locate::ChartSpec;

@@ -8,6 +8,7 @@ mod confinement;
 mod diff;
 mod discovery;
 mod docs;
+mod export;
 mod extensions;
 mod faults;
 mod field_reports;
