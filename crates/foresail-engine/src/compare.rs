@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foresail_yaml::Node;
+
 use crate::kustomization::{files_differ, likely_folder};
+use crate::secrets::Gate;
 use crate::{Cluster, Diagnostic, Kind, Kustomization, ObjectId, ObjectKey, Release, Status};
 
 /// One thing, before and after. At least one side is there.
@@ -47,6 +50,8 @@ pub struct Comparison {
     pub unchanged: usize,
     /// For each Kustomization and release that any release waits for, how many do.
     pub dependents: BTreeMap<ObjectKey, usize>,
+    /// What all that is shown of it must pass.
+    pub gate: Gate,
     /// The problems of the head, sorted.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -127,10 +132,25 @@ pub fn compare<'a>(
         unchanged: unrendered.len() - commit_only.len(),
         commit_only: commit_only.into_iter().collect(),
         dependents: base.iter().chain(&head).flat_map(dependents).collect(),
+        gate: base.iter().chain(&head).map(|side| side.gate().clone()).reduce(|a, b| a.merged(&b)).unwrap_or_default(),
         diagnostics,
     };
-    crate::secrets::settle_masks(&mut comparison, latest.is_some_and(|cluster| !cluster.scope().masks_secrets()));
+    if comparison.gate.shows_secrets() {
+        comparison.unmask();
+    }
     comparison
+}
+
+impl Comparison {
+    fn unmask(&mut self) {
+        for built in self.kustomizations.iter_mut().chain(&mut self.other_kustomizations).flat_map(Pair::sides_mut) {
+            built.resources.iter_mut().chain([&mut built.object]).for_each(Node::unmask);
+        }
+        for release in self.releases.iter_mut().flat_map(Pair::sides_mut) {
+            let resources = release.resources.iter_mut().map(|resource| &mut resource.object);
+            resources.chain([&mut release.object, &mut release.values]).for_each(Node::unmask);
+        }
+    }
 }
 
 impl<T> Pair<T> {
@@ -138,6 +158,10 @@ impl<T> Pair<T> {
 
     fn set(&mut self, is_head: bool, item: T) {
         *(if is_head { &mut self.head } else { &mut self.base }) = Some(item);
+    }
+
+    fn sides_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.base.iter_mut().chain(&mut self.head)
     }
 
     /// The head, or the base of what is removed.

@@ -187,8 +187,10 @@ pub struct Diagnostic {
     pub code: Code,
     /// What is wrong.
     pub message: String,
-    /// One thing to do about it.
-    pub hint: Option<String>,
+    /// The name that was probably meant.
+    pub suggestion: Option<String>,
+    /// One thing to do about it, if that name is not the answer.
+    pub remedy: Option<String>,
     /// How the walk got there, outermost first: the cluster, Kustomizations, the release.
     pub chain: Vec<String>,
     /// Whether the line at `origin` may hold a secret, and so must not be quoted.
@@ -198,7 +200,16 @@ pub struct Diagnostic {
 impl Diagnostic {
     /// A diagnostic with no place yet.
     pub fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
-        Self { severity, origin: None, code, message: message.into(), hint: None, chain: Vec::new(), sensitive: false }
+        Self {
+            severity,
+            origin: None,
+            code,
+            message: message.into(),
+            suggestion: None,
+            remedy: None,
+            chain: Vec::new(),
+            sensitive: false,
+        }
     }
 
     /// An error.
@@ -227,8 +238,30 @@ impl Diagnostic {
     /// Says what to do.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+        self.remedy = Some(hint.into());
         self
+    }
+
+    /// Names what was probably meant.
+    #[must_use]
+    pub fn suggesting(mut self, meant: Option<impl ToString>) -> Self {
+        self.suggestion = meant.map(|meant| meant.to_string());
+        self
+    }
+
+    /// Names what was probably meant, or else says what to do.
+    #[must_use]
+    pub fn suggesting_or(self, meant: Option<impl ToString>, hint: impl Into<String>) -> Self {
+        if meant.is_some() { self.suggesting(meant) } else { self.with_hint(hint) }
+    }
+
+    /// What to do, as one sentence.
+    pub fn hint(&self) -> Option<String> {
+        match (&self.suggestion, &self.remedy) {
+            (Some(meant), Some(remedy)) => Some(format!("did you mean `{meant}`? If not, {remedy}")),
+            (Some(meant), None) => Some(format!("did you mean `{meant}`?")),
+            (None, remedy) => remedy.clone(),
+        }
     }
 
     #[must_use]
@@ -239,19 +272,16 @@ impl Diagnostic {
 
     /// The message and the hint as one text, for formats that have one field.
     pub fn full_message(&self) -> String {
-        match &self.hint {
+        match self.hint() {
             Some(hint) => format!("{}; {hint}", self.message.trim_end_matches(['.', '\n'])),
             None => self.message.clone(),
         }
     }
 }
 
-pub(crate) fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    nearest(typed, candidates).map(|name| format!("did you mean `{name}`?"))
-}
-
 /// A suggestion for `path`, which is not what was wanted, among the other entries of its folder.
 pub(crate) fn nearest_sibling(tree: &dyn Tree, path: &TreePath) -> Option<String> {
     let siblings = tree.list(&path.parent()?).ok()?;
-    did_you_mean(path.name(), siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != path.name()))
+    nearest(path.name(), siblings.iter().map(|entry| entry.name.as_str()).filter(|name| *name != path.name()))
+        .map(str::to_owned)
 }

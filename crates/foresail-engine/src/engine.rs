@@ -6,6 +6,7 @@ use crate::fetch::Fetcher;
 use crate::kustomization::BuildCache;
 use crate::memo::Memo;
 use crate::release::ReleaseCaches;
+use crate::secrets::Gate;
 use crate::{ObjectKey, Options};
 
 /// The threads and caches of one run.
@@ -41,6 +42,11 @@ impl Engine {
             mapped,
             keeps_renders: AtomicBool::new(false),
         })
+    }
+
+    /// The gate for what belongs to no one cluster.
+    pub fn gate(&self) -> Gate {
+        Gate::new(self.options.show_secrets)
     }
 
     /// The number of its threads.

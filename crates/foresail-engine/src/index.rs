@@ -14,9 +14,6 @@ use crate::secrets::sops;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
 
-/// What stands between a suggestion and the remedy that holds if it is wrong.
-pub(crate) const OTHERWISE: &str = "? If not, ";
-
 /// The length of the hash that kustomize puts after a generated name.
 const HASH_LENGTH: usize = 10;
 
@@ -176,12 +173,6 @@ impl Index {
             beside.iter().find(|id| Some(id.name.as_str()) == near).or(beside.iter().find(|id| is_hashed(&id.name)));
         here.copied()
             .or_else(|| all().find(|(id, object)| id.name == *name && is_named_openly(object)).map(|(id, _)| id))
-    }
-
-    /// What to do about the absent `key`: mend a slip, or else `remedy`.
-    pub(crate) fn hint(&self, key: &ObjectKey, remedy: &str) -> String {
-        self.nearest(key)
-            .map_or_else(|| remedy.to_owned(), |meant| format!("did you mean `{meant}`{OTHERWISE}{remedy}"))
     }
 
     /// Notes that the walk went on without `key`, though it did not wait for it.

@@ -48,4 +48,5 @@ pub use model::{ChartSummary, Extension, Kustomization, Release, Resource, Role,
 pub use object::{Kind, ObjectId, ObjectKey, api_group};
 pub use release::Export;
 pub use repository::Repository;
+pub use secrets::{Gate, Redacted};
 pub use settings::{ClusterSettings, FluxVersion, Options, SourceMapping};

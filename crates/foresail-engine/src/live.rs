@@ -11,7 +11,7 @@ use foresail_yaml::{MASK, Node, Text, Value};
 
 use crate::fetch::SecretData;
 pub use crate::release::Resolved;
-pub use crate::secrets::mask_secret_data;
+pub use crate::secrets::written::mask_secret_data;
 use crate::{Kind, ObjectId, ObjectKey};
 
 /// What only a cluster knows.

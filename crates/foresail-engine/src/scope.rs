@@ -5,7 +5,7 @@ use foresail_tree::TreePath;
 
 use crate::index::Index;
 use crate::live::Live;
-use crate::unknown::UnknownVariables;
+use crate::unknown::Placeholders;
 use crate::{ClusterSettings, Engine, FluxVersion, ObjectKey, Repository};
 
 #[derive(Clone, Copy)]
@@ -19,7 +19,8 @@ pub(crate) struct Scope<'a> {
     pub home: &'a ObjectKey,
     pub flux_version: Option<FluxVersion>,
     pub lockdown: &'a Lockdown,
-    pub unknown_variables: &'a UnknownVariables,
+    /// Those that the walk has issued so far.
+    pub placeholders: &'a Placeholders,
     /// None in a preview.
     pub live: Option<&'a dyn Live>,
 }

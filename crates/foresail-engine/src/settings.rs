@@ -19,6 +19,9 @@ pub struct Options {
     pub show_secrets: bool,
     /// Keeps the fixed seed and clock even when secrets are shown.
     pub repeatable: bool,
+    /// Finds the objects that hold a placeholder or a value from that seed: see [`Node::is_made_up`]. This may take
+    /// a second render.
+    pub mark_made_up: bool,
     /// Records the values that no template reads.
     pub track_reads: bool,
     /// Folders whose subfolders stand in for remote charts of the same name. The first that has one wins.

@@ -37,7 +37,6 @@ struct Details {
     kind: ErrorKind,
     message: String,
     origin: Option<Origin>,
-    is_in_the_text: bool,
 }
 
 /// Why a chart could not be loaded or rendered. It prints as one paragraph.
@@ -46,7 +45,7 @@ pub struct Error(Box<Details>);
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), origin: None, is_in_the_text: false }))
+        Self(Box::new(Details { kind, message: message.to_string(), origin: None }))
     }
 
     pub(crate) fn chart(message: impl fmt::Display) -> Self {
@@ -72,16 +71,6 @@ impl Error {
             self.0.kind = ErrorKind::Extension;
         }
         self
-    }
-
-    pub(crate) fn in_the_text(mut self, is_so: bool) -> Self {
-        self.0.is_in_the_text = is_so;
-        self
-    }
-
-    /// Whether the fault is in how a template is written, whatever values it is given.
-    pub fn is_in_the_text(&self) -> bool {
-        self.0.is_in_the_text
     }
 
     /// What kind of failure it is.
@@ -110,9 +99,7 @@ impl From<foresail_template::Error> for Error {
             foresail_template::ErrorKind::Limit => ErrorKind::Limit,
             _ => ErrorKind::Template,
         };
-        Self::new(kind, &error)
-            .at(error.origin())
-            .in_the_text(matches!(error.kind(), foresail_template::ErrorKind::Syntax))
+        Self::new(kind, &error).at(error.origin())
     }
 }
 

@@ -38,6 +38,9 @@ pub use error::{Error, ErrorKind};
 pub use extension::{Extensions, LITERAL_NOTE, stock_values};
 pub use foresail_template::{Entropy, Limits};
 pub use foresail_yaml::helm::merge_values;
-pub use render::{CrdFile, DeletePolicy, Document, Hook, HookEvent, PrintOptions, Rendered, install_rank, render};
+pub use render::{
+    CrdFile, DeletePolicy, Document, Hook, HookEvent, PrintOptions, Rendered, Unknowns, install_rank,
+    may_rest_on_unknowns, render,
+};
 pub use schema::Violation;
 pub use values::{UnreadValue, effective_values};

@@ -220,7 +220,7 @@ mod tests {
         let mut inventory = Inventory { images: vec![image], ..Inventory::default() };
         inventory.look_up(&Pushed(pushed.split(' ').map(String::from).collect()), |_| true);
         let image = inventory.images.remove(0);
-        let hints = inventory.diagnostics.into_iter().filter_map(|problem| problem.hint).collect();
+        let hints = inventory.diagnostics.into_iter().filter_map(|problem| problem.hint()).collect();
         (image.latest.filter(|_| image.is_behind).unwrap_or(image.tag), hints)
     }
 

@@ -15,6 +15,8 @@ pub struct Options<'a> {
     pub remote: Option<&'a dyn Remote>,
     /// Applied to the files of `secretGenerator` and to patch files. The values of a patch that it changed are masked.
     pub decrypt: Option<&'a Decrypt<'a>>,
+    /// Masks what is secret in a resource, so that a field which a replacement or a variable copies from it stays so.
+    pub mask_secrets: Option<fn(&mut foresail_yaml::Node)>,
 }
 
 /// The order of a build's resources.

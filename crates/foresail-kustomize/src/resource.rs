@@ -100,9 +100,19 @@ impl Resource {
         }
         let bare: HashSet<_> = self.bare_keys.iter().collect();
         self.generated_entries().find(|(key, _)| bare.contains(key)).map_or(Ok(()), |(key, value)| {
+            let key = if value.has_secret_key() { foresail_yaml::MASK } else { key };
             Err(invalid(format!("kustomize can't generate the key `{key}`, which doesn't read as text; rename it"))
                 .at(value))
         })
+    }
+
+    /// A copy to take fields from, with the masks of [`Options::mask_secrets`](crate::Options::mask_secrets).
+    pub(crate) fn as_source(&self, mask_secrets: Option<fn(&mut Node)>) -> Self {
+        let mut source = self.clone();
+        if let Some(mask) = mask_secrets {
+            mask(&mut source.node);
+        }
+        source
     }
 
     pub(crate) fn annotations_mut(&mut self) -> &mut foresail_yaml::Map {

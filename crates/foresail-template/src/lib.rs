@@ -28,7 +28,7 @@ mod x509;
 
 pub use budget::Limits;
 pub use error::{Error, ErrorKind, Place};
-pub use eval::{Entropy, Host, Library, MissingKey, Options, Session, without_no_value};
+pub use eval::{Entropy, Guesses, Host, Library, MissingKey, Options, Session, without_no_value};
 pub use functions::{Function, Param, PathPattern};
 pub use syntax::{Syntax, Template};
 pub use value::{IntKind, KubeVersion, List, ListKind, Map, MapKind, Object, Reads, Str, Value};

@@ -61,6 +61,8 @@ pub enum Style {
 struct Rare {
     spelling: Option<Text>,
     mask: Option<Text>,
+    has_secret_key: bool,
+    is_made_up: bool,
     replaced: Option<Node>,
     notes: Vec<Text>,
 }
@@ -259,12 +261,34 @@ impl Node {
         self.rare_mut().mask = Some(mask.into());
     }
 
+    /// Whether the key above this node is as secret as the node is.
+    pub fn has_secret_key(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.has_secret_key)
+    }
+
+    /// Masks the node together with the key above it, for text that was read as a key by a slip.
+    pub fn mask_with_key(&mut self) {
+        self.set_mask(MASK);
+        self.rare_mut().has_secret_key = true;
+    }
+
+    /// Whether something in it stands in for a value that isn't known, or was drawn from a fixed seed.
+    pub fn is_made_up(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.is_made_up)
+    }
+
+    /// Makes [`Node::is_made_up`] true.
+    pub fn mark_made_up(&mut self) {
+        self.rare_mut().is_made_up = true;
+    }
+
     /// Takes the masks off the node and all that it holds.
     pub fn unmask(&mut self) {
         if !self.has_secrets() {
             return;
         }
         self.rare_mut().mask = None;
+        self.rare_mut().has_secret_key = false;
         match &mut self.value {
             Value::List(items) => items.make_mut().iter_mut().for_each(Self::unmask),
             Value::Map(map) => map.iter_mut().for_each(|(_, child)| child.unmask()),

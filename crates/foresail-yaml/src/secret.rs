@@ -1,4 +1,4 @@
-use crate::{Map, Node, Value};
+use crate::{MASK, Map, Node, Text, Value};
 
 impl Node {
     /// Whether this node, or any below it, has a mask.
@@ -22,10 +22,24 @@ impl Node {
         let redacted = match (self.mask(), &self.value) {
             (Some(mask), _) => Node::from(mask),
             (None, Value::List(items)) => redact_all(items.iter())?.into(),
-            (None, Value::Map(map)) => Map::from_iter(map.keys().cloned().zip(redact_all(map.values())?)).into(),
+            (None, Value::Map(map)) => Map::from_iter(map.shown_keys().zip(redact_all(map.values())?)).into(),
             (None, _) => return None,
         };
         Some(redacted.with_origin(self.origin.clone()))
+    }
+}
+
+impl Map {
+    /// Its keys in order, with a numbered mask in the place of each secret one.
+    pub fn shown_keys(&self) -> impl Iterator<Item = Text> {
+        let mut hidden = 0;
+        self.iter().map(move |(key, node)| {
+            if !node.has_secret_key() {
+                return key.clone();
+            }
+            hidden += 1;
+            if hidden == 1 { MASK.into() } else { format!("{MASK}{hidden}").into() }
+        })
     }
 }
 

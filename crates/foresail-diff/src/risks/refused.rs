@@ -27,7 +27,7 @@ fn refusals<'a>(side: &Side<'a>) -> impl Iterator<Item = &'a Diagnostic> + use<'
 }
 
 fn sort(fault: &Diagnostic) -> (Code, Option<&str>) {
-    (fault.code, fault.hint.as_deref())
+    (fault.code, fault.remedy.as_deref())
 }
 
 fn as_sentence(text: &str) -> String {

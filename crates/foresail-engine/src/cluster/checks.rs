@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use foresail_yaml::{Node, Origin, Text};
+use foresail_kube::ResourceId;
+use foresail_yaml::{Node, Origin};
 
 use super::Cluster;
 use crate::index::is_left_to_cluster;
-use crate::object::{api_group, describe, text};
+use crate::object::{describe, text};
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
 
 /// That someone applies a resource.
 pub(super) struct Claim {
-    group: Text,
-    /// Kind, namespace and name.
+    id: ResourceId,
+    /// Its kind, namespace and name, as they may be shown.
     description: String,
     origin: Option<Origin>,
     /// Whether the walk follows it, which it can do only once.
@@ -21,10 +22,8 @@ pub(super) struct Claim {
 
 impl Claim {
     pub(super) fn of(resource: &Node) -> Option<Self> {
-        // Two masked names would look alike.
-        let is_nameless = ["name", "namespace"].iter().any(|field| resource["metadata"][*field].mask().is_some());
-        (!is_left_to_cluster(resource) && !is_nameless).then(|| Self {
-            group: api_group(resource).into(),
+        (!is_left_to_cluster(resource)).then(|| Self {
+            id: ResourceId::of(resource),
             description: describe(resource),
             origin: resource.origin.clone(),
             is_followed: matches!(
@@ -61,11 +60,11 @@ impl Cluster<'_> {
         let of_releases = self.releases.iter().flat_map(|(id, entry)| {
             entry.claims.iter().map(|claim| (ObjectKey::new(Kind::HelmRelease, id.clone()), claim))
         });
-        let mut owners: BTreeMap<(&str, &str), Vec<(ObjectKey, &Claim)>> = BTreeMap::new();
+        let mut owners: BTreeMap<&ResourceId, Vec<(ObjectKey, &Claim)>> = BTreeMap::new();
         for (owner, claim) in
             of_kustomizations.iter().map(|(owner, claim)| ((*owner).clone(), claim)).chain(of_releases)
         {
-            owners.entry((&claim.description, &claim.group)).or_default().push((owner, claim));
+            owners.entry(&claim.id).or_default().push((owner, claim));
         }
         let mut faults = Vec::new();
         for mut claims in owners.into_values().filter(|claims| claims.len() > 1) {
@@ -89,7 +88,10 @@ impl Cluster<'_> {
                 let place = first.object.origin.as_ref().map(|origin| format!(" (at {origin})")).unwrap_or_default();
                 let message = format!(
                     "HelmRelease {} shares the Helm record `{}` in `{}` with {}{place}, so each upgrade deletes the other's resources",
-                    plan.id, plan.names.release, plan.names.storage_namespace, first.id
+                    plan.id,
+                    plan.shown_name(&plan.names.release),
+                    plan.shown_name(&plan.names.storage_namespace),
+                    first.id
                 );
                 let fault = Diagnostic::warning(Code::SharedRelease, message).at(&plan.object["spec"]["releaseName"]);
                 let fault = fault.with_hint("give one another `releaseName` or `storageNamespace`");
@@ -111,7 +113,7 @@ fn contested(claims: &Claims) -> Option<Diagnostic> {
     let message = format!("{} is applied by {first}{place} and by {second}{more}", later.description);
     let hint = "they will overwrite each other, and either can delete it: keep it in one";
     let fault = Diagnostic::warning(Code::TwoOwners, message).at_origin(later.origin.clone()).with_hint(hint);
-    Some(fault.sensitive(later.description.starts_with("Secret ")))
+    Some(fault.sensitive(later.id.kind == "Secret"))
 }
 
 fn unfollowed(owner: &ObjectKey, claim: &Claim, other: &ObjectKey) -> Diagnostic {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use foresail_yaml::Node;
 
 use super::Cluster;
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::nearest;
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, Status};
 
 impl Cluster<'_> {
@@ -102,7 +102,7 @@ impl Cluster<'_> {
             .filter(|known| known.kind == other.kind && known != key)
             .map(|known| known.id.to_string())
             .collect();
-        let hint = did_you_mean(&other.id.to_string(), known.iter().map(String::as_str));
+        let meant = nearest(&other.id.to_string(), known.iter().map(String::as_str));
         let diagnostic = match is_whole {
             true => Diagnostic::warning(
                 Code::DependencyMissing,
@@ -113,7 +113,7 @@ impl Cluster<'_> {
                 format!("{key} waits for {other}, which is not in what could be built"),
             ),
         };
-        Diagnostic { hint, ..diagnostic }
+        diagnostic.suggesting(meant)
     }
 
     /// The way from `start` through `next` back to `start`, if `start` is the least member, so that it is told once.

@@ -21,9 +21,11 @@ use crate::fetch::Revision;
 use crate::index::Index;
 use crate::kustomization::{Unlisted, Variables};
 use crate::live::Live;
+use crate::nodes::any_text;
 use crate::release::Plan;
 use crate::scope::Scope;
-use crate::unknown::UnknownVariables;
+use crate::secrets::{Gate, sops};
+use crate::unknown::Placeholders;
 use crate::{
     ClusterSettings, Diagnostic, Engine, FluxVersion, Kind, Kustomization, ObjectId, ObjectKey, Release, Repository,
     Status, kustomization,
@@ -50,7 +52,8 @@ pub struct Cluster<'a> {
     /// What this pass has seen that the next would do well to know from the start.
     found: Hindsight,
     index: Index,
-    unknown_variables: UnknownVariables,
+    placeholders: Placeholders,
+    gate: Gate,
     apis: Apis,
     appliers: BTreeMap<ObjectKey, Applier>,
     releases: BTreeMap<ObjectId, ReleaseEntry>,
@@ -168,7 +171,8 @@ impl<'a> Cluster<'a> {
             permissions: BTreeMap::new(),
             found: Hindsight::default(),
             index: Index::new(&settings.stand_ins, known.objects.clone()),
-            unknown_variables: UnknownVariables::default(),
+            placeholders: Placeholders::default(),
+            gate: engine.gate(),
             apis: Apis::default(),
             appliers: BTreeMap::new(),
             releases: BTreeMap::new(),
@@ -209,7 +213,7 @@ impl<'a> Cluster<'a> {
             home: &self.home,
             flux_version: self.flux_version,
             lockdown: &self.lockdown,
-            unknown_variables: &self.unknown_variables,
+            placeholders: &self.placeholders,
             live: self.index.live.as_deref(),
         }
     }
@@ -217,6 +221,11 @@ impl<'a> Cluster<'a> {
     /// Its entry folder, which is also its name.
     pub fn entry(&self) -> &TreePath {
         &self.entry
+    }
+
+    /// What all that is shown of it must pass.
+    pub fn gate(&self) -> &Gate {
+        &self.gate
     }
 
     /// The minor version of its Kubernetes.
@@ -279,7 +288,12 @@ impl<'a> Cluster<'a> {
     /// The problems that lie between objects, such as two owners. Those of releases count once they are resolved.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         let between = [self.dependency_faults(), self.shared_records(), self.contested_resources()];
-        let mut all: Vec<Diagnostic> = between.into_iter().flatten().chain(self.diagnostics.clone()).collect();
+        let mut all: Vec<Diagnostic> = between
+            .into_iter()
+            .flatten()
+            .chain(self.diagnostics.clone())
+            .map(|fault| self.gate.diagnostic(fault, &Node::null()))
+            .collect();
         all.iter_mut()
             .filter(|diagnostic| diagnostic.chain.is_empty())
             .for_each(|diagnostic| diagnostic.chain.push(self.entry.to_string()));
@@ -293,14 +307,26 @@ impl<'a> Cluster<'a> {
         let chain = || {
             let owners: Vec<&ObjectKey> = self.owners(key).filter(|owner| **owner != self.root).collect();
             std::iter::once(self.entry.to_string())
-                .chain(owners.into_iter().rev().chain([key]).map(ObjectKey::to_string))
+                .chain(owners.into_iter().rev().chain([key]).map(|key| self.gate.key(key).to_string()))
                 .collect()
         };
         let situated = |diagnostic: Diagnostic| {
-            let diagnostic = Diagnostic { chain: chain(), ..diagnostic.at(object) };
-            if self.engine.options.show_secrets { diagnostic } else { crate::secrets::scrub(diagnostic, object) }
+            self.gate.diagnostic(Diagnostic { chain: chain(), ..diagnostic.at(object) }, object)
         };
         diagnostics.into_iter().map(situated).collect()
+    }
+
+    /// Readies a copy of an object for those who will show it.
+    fn hand_out(&self, object: &mut Node) {
+        let is_ciphertext = |text: &str| sops::is_encrypted(text);
+        if self.engine.options.mark_made_up
+            && (self.placeholders.are_in(object) || (object.has_secrets() && any_text(object, &is_ciphertext)))
+        {
+            object.mark_made_up();
+        }
+        if !self.gate.shows_secrets() {
+            self.gate.settle_masks(object);
+        }
     }
 
     /// The last diagnostic of what did not render is the reason.
@@ -309,7 +335,7 @@ impl<'a> Cluster<'a> {
         release.diagnostics = self.situate(release.diagnostics, &key, &release.object);
         release.status = release.status.restated(release.diagnostics.last());
         let rendered = release.resources.iter_mut().map(|resource| &mut resource.object);
-        rendered.chain([&mut release.object]).for_each(crate::secrets::mask_embedded_secrets);
+        rendered.chain([&mut release.object]).chain([&mut release.values]).for_each(|object| self.hand_out(object));
         release
     }
 }

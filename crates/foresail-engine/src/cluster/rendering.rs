@@ -1,7 +1,7 @@
 //! Rendering a cluster's releases, each after those whose CRDs it can see.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use foresail_yaml::Node;
 
@@ -10,10 +10,11 @@ use super::checks::Claim;
 use super::live::Insight;
 use crate::apis::Apis;
 use crate::fetch::Revision;
-use crate::memo::Memo;
+use crate::memo::{Memo, lock};
 use crate::release::{Occasion, Plan, Served};
 use crate::scope::Scope;
 use crate::stop::{Step, Stop};
+use crate::unknown::Placeholders;
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, Release, Role, Status};
 
 /// What the cluster keeps of a rendered release.
@@ -22,20 +23,22 @@ struct Trace {
     objects: Vec<Node>,
     provides: Arc<Apis>,
     claims: Vec<Claim>,
+    /// Those in `objects` that the release has issued itself.
+    placeholders: Placeholders,
 }
 
+/// Each release that was rendered, with what was made of it if it was asked for.
+type Batch<T> = Vec<(ObjectId, Trace, Option<T>)>;
+
 impl Trace {
-    fn of(release: &Release) -> Self {
+    fn of(release: &Release, placeholders: &Placeholders) -> Self {
         let mut provides = Apis::default();
         let all = || release.resources.iter().map(|resource| &resource.object);
         all().for_each(|object| provides.add_definition(object));
         let manifests = release.resources.iter().filter(|resource| resource.role == Role::Manifest);
         let claims = manifests.filter_map(|resource| Claim::of(&resource.object)).collect();
-        Self {
-            objects: all().filter(|object| Kind::of(object).is_some()).cloned().collect(),
-            provides: Arc::new(provides),
-            claims,
-        }
+        let objects: Vec<Node> = all().filter(|object| Kind::of(object).is_some()).cloned().collect();
+        Self { placeholders: placeholders.within(&objects), objects, provides: Arc::new(provides), claims }
     }
 }
 
@@ -58,7 +61,7 @@ impl Cluster<'_> {
                 entry.provides = Some(trace.provides);
                 if let Some(result) = result {
                     (entry.is_resolved, entry.claims) = (true, trace.claims);
-                    self.absorb(&id, &trace.objects);
+                    self.absorb(&id, &trace.objects, &trace.placeholders);
                     results.insert(id, result);
                 }
             }
@@ -80,7 +83,9 @@ impl Cluster<'_> {
 
     /// The values that the templates of release `id` see: with the chart's defaults, expanded and mapped.
     pub fn effective_values(&self, id: &ObjectId) -> Result<Node, Box<Diagnostic>> {
-        self.inspect(id, Plan::effective_values)
+        let mut values = self.inspect(id, Plan::effective_values)?;
+        self.gate.settle_masks(&mut values);
+        Ok(values)
     }
 
     pub(super) fn inspect<T: Send + 'static>(
@@ -125,13 +130,14 @@ impl Cluster<'_> {
             if self.index.live.is_some() {
                 trace.objects.retain(|object| Kind::of(object).is_some_and(Kind::is_flux));
             }
-            self.absorb(&id, &trace.objects);
+            self.absorb(&id, &trace.objects, &trace.placeholders);
         }
         !ids.is_empty()
     }
 
-    fn absorb(&mut self, id: &ObjectId, objects: &[Node]) {
+    fn absorb(&mut self, id: &ObjectId, objects: &[Node], placeholders: &Placeholders) {
         if self.releases.get_mut(id).is_some_and(|entry| !std::mem::replace(&mut entry.is_absorbed, true)) {
+            self.placeholders.extend(placeholders);
             let owner = ObjectKey::new(Kind::HelmRelease, id.clone());
             let faults: Vec<_> = objects.iter().filter_map(|object| self.admit(object, &owner)).collect();
             self.diagnostics.extend(faults);
@@ -144,8 +150,27 @@ impl Cluster<'_> {
         wanted: &BTreeSet<ObjectId>,
         occasion: Occasion,
         finish: &(impl Fn(Release) -> T + Sync),
-    ) -> Vec<(ObjectId, Trace, Option<T>)> {
-        let sees = self.with_providers(wanted);
+    ) -> Batch<T> {
+        let mut readers = BTreeSet::new();
+        loop {
+            match self.try_batch(wanted, &readers, occasion, finish) {
+                Ok(results) => return results,
+                Err(more) => readers.extend(more),
+            }
+        }
+    }
+
+    /// `readers` are known to read the APIs, although their charts don't name them. It fails with any more of those, which
+    /// were rendered without the CRDs that they should have seen.
+    fn try_batch<T: Send + 'static>(
+        &self,
+        wanted: &BTreeSet<ObjectId>,
+        readers: &BTreeSet<ObjectId>,
+        occasion: Occasion,
+        finish: &(impl Fn(Release) -> T + Sync),
+    ) -> Result<Batch<T>, BTreeSet<ObjectId>> {
+        let sees = self.with_providers(wanted, readers);
+        let misled = Mutex::new(BTreeSet::new());
         let plans: Vec<&Plan> = sees.keys().filter_map(|id| self.plan(id)).collect();
         let task_of: BTreeMap<&ObjectId, usize> =
             plans.iter().enumerate().map(|(task, plan)| (&plan.id, task)).collect();
@@ -160,7 +185,7 @@ impl Cluster<'_> {
         let provided: Vec<OnceLock<Arc<Apis>>> = plans.iter().map(|_| OnceLock::new()).collect();
         let served: Memo<Vec<Arc<Apis>>, Step<Arc<Served>>> = Memo::default();
         let conclude = |task: usize, release: Release| {
-            let trace = Trace::of(&release);
+            let trace = Trace::of(&release, plans[task].placeholders());
             provided[task].get_or_init(|| trace.provides.clone());
             (release.id.clone(), trace, wanted.contains(&release.id).then(|| finish(self.finish(release))))
         };
@@ -174,21 +199,33 @@ impl Cluster<'_> {
                 sees[&plans[task].id].iter().filter_map(of).filter(|apis| !apis.is_empty()).cloned().collect();
             let served = served
                 .get_or_try(&extra, || Served::new(self.settings.kube_version(), &self.apis, &extra).map(Arc::new))?;
-            Ok(conclude(task, plans[task].render(self.scope(), &served, &self.apis, occasion)?))
+            let plan = plans[task];
+            let rendered = plan.render(self.scope(), &served, &self.apis, occasion)?;
+            if rendered.may_have_read_apis && sees[&plan.id].is_empty() && self.waits_for(&plan.id).next().is_some() {
+                lock(&misled).insert(plan.id.clone());
+            }
+            Ok(conclude(task, rendered.release))
         });
         let concluded = |(task, outcome): (usize, Step<_>)| {
             outcome.unwrap_or_else(|stop: Stop| conclude(task, plans[task].failed(stop.into_diagnostic())))
         };
-        outcomes.into_iter().enumerate().map(concluded).collect()
+        let misled = std::mem::take(&mut *lock(&misled));
+        if misled.is_empty() { Ok(outcomes.into_iter().enumerate().map(concluded).collect()) } else { Err(misled) }
     }
 
     /// The releases to render, each with those whose CRDs it sees. A chart that never asks needs none of them.
-    fn with_providers(&self, wanted: &BTreeSet<ObjectId>) -> BTreeMap<ObjectId, Vec<ObjectId>> {
+    fn with_providers(
+        &self,
+        wanted: &BTreeSet<ObjectId>,
+        readers: &BTreeSet<ObjectId>,
+    ) -> BTreeMap<ObjectId, Vec<ObjectId>> {
         let (mut sees, mut level) = (BTreeMap::new(), wanted.clone());
         while !level.is_empty() {
             let waiting: Vec<&Plan> =
                 level.iter().filter(|id| self.waits_for(id).next().is_some()).filter_map(|id| self.plan(id)).collect();
-            let asks = self.engine.run_all(&waiting, |plan| plan.asks_for_apis(self.scope()));
+            let asks = self
+                .engine
+                .run_all(&waiting, |plan| Ok(readers.contains(&plan.id) || plan.names_api_versions(self.scope())?));
             sees.extend(level.into_iter().map(|id| (id, Vec::new())));
             for (plan, _) in waiting.iter().zip(asks).filter(|(_, asks)| matches!(asks, Ok(true))) {
                 sees.insert(plan.id.clone(), self.waits_for(&plan.id).cloned().collect());

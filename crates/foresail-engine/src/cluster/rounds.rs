@@ -89,13 +89,24 @@ impl Cluster<'_> {
         };
         let is_guess = |note: &Diagnostic| matches!(note.code, Code::UnknownObject | Code::UnknownVariable);
         if let Some(at) = notes.iter().position(is_guess).filter(|_| scope.live.is_some()) {
-            return Ok((Err(Diagnostic { severity: crate::Severity::Error, hint: None, ..notes.remove(at) }), notes));
+            return Ok((
+                Err(Diagnostic {
+                    severity: crate::Severity::Error,
+                    suggestion: None,
+                    remedy: None,
+                    ..notes.remove(at)
+                }),
+                notes,
+            ));
         }
         if scope.live.is_some() && applier.unlisted == Unlisted::PickResources {
             notes.extend(kustomization::passed_over(scope, &applier.object)?);
         }
+        let mut placeholders = scope.placeholders.clone();
+        placeholders.extend(&built.placeholders);
+        let scope = Scope { placeholders: &placeholders, ..scope };
         for resource in &built.resources {
-            notes.extend(validate::resource(resource));
+            notes.extend(validate::resource(resource, &placeholders));
             // These two are checked when their own turn comes, so that each fails alone.
             if !matches!(Kind::of(resource), Some(Kind::Kustomization | Kind::HelmRelease)) {
                 let refusal = validate::flux_object(scope, resource, &mut notes).err();
@@ -116,14 +127,14 @@ impl Cluster<'_> {
                 (Built::default(), status)
             }
         };
-        self.unknown_variables.extend(built.unknown);
+        self.placeholders.extend(&built.placeholders);
         for resource in &built.resources {
             self.apis.add_object(resource);
             notes.extend(self.admit(resource, &key));
         }
         let diagnostics = self.situate(notes, &key, &object);
         let status = status.restated(diagnostics.last());
-        built.resources.iter_mut().chain([&mut object]).for_each(crate::secrets::mask_embedded_secrets);
+        built.resources.iter_mut().chain([&mut object]).for_each(|object| self.hand_out(object));
         if let Some(applier) = self.appliers.get_mut(&key) {
             (applier.variables, applier.folders) = (built.variables, built.folders);
             applier.built = Some(Kustomization { key, object, owner, status, resources: built.resources, diagnostics });
@@ -135,6 +146,7 @@ impl Cluster<'_> {
         self.found.flux_version = self.found.flux_version.or_else(|| instance::flux_version(object));
         self.note_lockdown(object, owner);
         let key = ObjectKey::of(object)?;
+        self.gate.note_names(object);
         if let Some(refusal) = self.withhold(&key, owner) {
             return Some(refusal.at(object));
         }

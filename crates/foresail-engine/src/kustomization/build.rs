@@ -16,7 +16,8 @@ use crate::nodes::Exact;
 use crate::object::text;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::secrets::{mask_content, mask_message, mask_resources};
+use crate::secrets::trace::{mask_content, mask_message, mask_resources};
+use crate::secrets::written::mask_secret_data;
 use crate::source::Source;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, Kind};
@@ -92,12 +93,11 @@ fn folder(tree: &dyn Tree, source: &Source, spec: &Node, entry: &TreePath) -> St
     let other_root = std::iter::successors(entry.parent(), TreePath::parent).find(holds_it).map(|root| {
         format!("it is under `{root}`: if the source starts there, pass `--repo {root}`, or map it with `sources` in foresail.yaml")
     });
-    let hint = nearest_sibling(tree, &folder).or(other_root).unwrap_or_else(|| {
+    let hint = other_root.unwrap_or_else(|| {
         "`path` starts at the source's root; ignored files and links are not in a source".to_owned()
     });
-    Err(Diagnostic::error(Code::MissingPath, format!("{} has no folder `{written}`", source.name))
-        .with_hint(hint)
-        .into())
+    let failure = Diagnostic::error(Code::MissingPath, format!("{} has no folder `{written}`", source.name));
+    Err(failure.suggesting_or(nearest_sibling(tree, &folder), hint).into())
 }
 
 /// A parent's substitution can put secrets into this spec's patches.
@@ -140,6 +140,7 @@ fn run(
     let mut options = Options::default();
     options.order = Order::Input;
     options.remote = Some(&remote);
+    options.mask_secrets = Some(mask_secret_data);
     options.decrypt = decrypt.as_ref().map(|decrypt| decrypt as _);
     foresail_kustomize::build_with(tree, &inputs.folder, kustomization, &options).map_err(|error| match remote.stop() {
         Some(stop) => stop.map(|failure| failure.at_origin(error.origin())),

@@ -19,12 +19,14 @@ pub(crate) use generate::{Unlisted, is_yaml, listed, passed_over};
 pub(crate) use mapping_hint::likely_folder;
 use mapping_hint::offer_mapping;
 pub(crate) use unbuilt::files_differ;
-pub(crate) use variables::{Use, Variables};
+pub(crate) use variables::{Naming, Use, Variables};
 
 use crate::object::{describe, owner_labels, set_common_metadata, set_owner_labels};
 use crate::scope::Scope;
-use crate::secrets::{self, sops};
+use crate::secrets::sops;
+use crate::secrets::written::mask_secret_data;
 use crate::stop::Step;
+use crate::unknown::Placeholders;
 use crate::volume::Volume;
 use crate::{Code, Diagnostic, Kind, ObjectId, unknown, validate};
 
@@ -34,8 +36,8 @@ pub(crate) struct Built {
     pub resources: Vec<Node>,
     /// Its `postBuild` variables, for releases that ask for them.
     pub variables: Option<Arc<Variables>>,
-    /// The variables that were given a placeholder.
-    pub unknown: BTreeSet<String>,
+    /// What it issued for unknown variables.
+    pub placeholders: Placeholders,
     /// The folders of the tree under review that it read from.
     pub folders: BTreeSet<String>,
 }
@@ -45,13 +47,13 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
     let spec = &object["spec"];
     let explained = |failure, notes: &mut Vec<Diagnostic>| {
         notes.extend(offer_mapping(scope, object, &failure));
-        let locating = ["path", "sourceRef", "components"].iter();
-        unknown::excuse(failure, &locating.flat_map(|field| scope.unknown_variables.remedies(&spec[*field])).collect())
+        let locating = ["path", "sourceRef", "components"].map(|field| &spec[field]);
+        unknown::downgrade_to_skip(failure, &scope.placeholders.within(locating).remedies())
     };
     validate::flux_object(scope, object, notes)?;
     let source = scope.resolver(notes).files(&spec["sourceRef"], &ObjectId::of(object).namespace);
     let source = source.map_err(|stop| stop.map(|failure| explained(failure, notes)))?;
-    let variables = Variables::of(scope, object, notes)?;
+    let variables = Variables::of(scope, foresail_flux::Kustomization(object), notes)?;
     let decryption = Decryption::of(scope, object)?;
     let output = build::kustomize(scope, &source, spec, unlisted, decryption.as_ref()).map_err(|stop| {
         stop.map(|failure| {
@@ -72,13 +74,14 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
             notes.extend(undecrypted(object, &resource));
             sops::strip(&mut resource);
         }
+        mask_secret_data(&mut resource);
         if let Some(variables) = &variables {
-            substitute::resource(scope, &mut resource, variables, &mut built.unknown, notes)?;
+            substitute::resource(scope, &mut resource, variables, &mut built.placeholders, notes)?;
         }
         labels_as_text(&mut resource, variables.is_some());
         set_common_metadata(&mut resource, &spec["commonMetadata"]);
         set_owner_labels(&mut resource, &labels);
-        secrets::mask_secret_data(&mut resource);
+        mask_secret_data(&mut resource);
         volume.add(&resource)?;
         built.resources.push(resource);
     }

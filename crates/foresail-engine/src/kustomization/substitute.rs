@@ -4,15 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foresail_yaml::{MASK, Map, Node, Origin, helm};
 
-use super::variables::{Use, Variables};
+use super::variables::{Naming, Use, Variables};
 use crate::envsubst::{self, Syntax};
 use crate::nodes::{any_text, each_text, integers_for_kubernetes, origin_within, restore_history};
 use crate::object::{describe, is_marked};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::secrets::{mask_content, mask_resources};
+use crate::secrets::trace::{mask_content, mask_resources};
+use crate::secrets::written::mask_written;
 use crate::stop::Step;
-use crate::{Code, Diagnostic, Kind, Severity};
+use crate::unknown::{Placeholders, placeholder};
+use crate::{Code, Diagnostic, Severity};
 
 const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
@@ -25,49 +27,73 @@ pub(super) fn resource(
     scope: Scope,
     resource: &mut Node,
     variables: &Variables,
-    unknown: &mut BTreeSet<String>,
+    placeholders: &mut Placeholders,
     notes: &mut Vec<Diagnostic>,
 ) -> Step<()> {
     if !any_text(resource, &has_syntax) || is_marked(resource, OPT_OUT, "disabled") {
         return Ok(());
     }
     let syntax = if scope.has_extensions() { Syntax::KeepSourceVariables } else { Syntax::Flux };
-    let substitution = Substitution { variables, syntax };
-    let is_sensitive = Kind::of(resource) == Some(Kind::Secret) || resource.has_secrets();
+    let mut shown = resource.clone();
+    mask_written(&mut shown);
+    let is_sensitive = shown.has_secrets();
+    let mut substitution = Substitution { variables, syntax, public_names: None };
+    if is_sensitive && scope.masks_secrets() {
+        let mut names = BTreeSet::new();
+        each_text(&shown.redacted(), &mut |text, _| names.extend(substitution.names(text)));
+        substitution.public_names = Some(names);
+    }
     let text = helm::to_yaml(resource);
-
     let mut uses = BTreeMap::new();
     let result = substitution.run(&text, None, &mut uses);
     for (name, &outcome) in &uses {
-        let Some(complaint) = variables.complaint(name, outcome, scope.is_flux_2_9()) else { continue };
+        let naming = substitution.naming(name);
+        let Some(complaint) = variables.complaint(name, naming, outcome, scope.is_flux_2_9()) else { continue };
         let complaint = complaint.at_origin(substitution.place_of(resource, name)).at(resource).sensitive(is_sensitive);
         if complaint.severity == Severity::Error {
             return Err(complaint.into());
         }
-        unknown.extend((outcome == Use::Unknown).then(|| name.clone()));
+        if outcome == Use::Unknown {
+            placeholders.issue(placeholder(name), naming.remedy(name));
+        }
         notes.push(complaint);
     }
     let mut fresh = result.map_err(|failure| substitution.explain(resource, &failure).sensitive(is_sensitive))?;
     notes.extend(unescaped_source_variable(resource).map(|note| note.sensitive(is_sensitive)));
-
     restore_history(&mut fresh, resource, &mut |changed, original| {
-        if original.has_secrets() {
+        if original.has_secret_key() {
+            changed.mask_with_key();
+        } else if original.has_secrets() {
             changed.set_mask(MASK);
         }
         for name in substitution.names(original.as_str().unwrap_or_default()) {
-            changed.add_note(variables.explain(&name));
+            if let Some(text) = changed.as_str().filter(|_| uses.get(&name) == Some(&Use::Unknown)) {
+                placeholders.issue_derived(&placeholder(&name), text);
+            }
+            if substitution.naming(&name) == Naming::Named {
+                changed.add_note(variables.explain(&name));
+            }
         }
     });
     if uses.keys().any(|name| variables.is_secret(name)) {
         for kind in Decoy::BOTH {
             match substitution.run(&text, Some(kind), &mut BTreeMap::new()) {
                 Ok(decoy) => mask_resources([&mut fresh], &[&decoy], kind),
-                Err(_) => mask_content(&mut fresh),
+                Err(_) => mask_all_but_typed_names(&mut fresh, resource),
             }
         }
     }
     *resource = fresh;
     Ok(())
+}
+
+fn mask_all_but_typed_names(substituted: &mut Node, typed: &Node) {
+    mask_content(substituted);
+    for field in ["name", "namespace"] {
+        if let Some(name) = typed["metadata"].get(field).filter(|name| **name == substituted["metadata"][field]) {
+            *substituted.entry("metadata").entry(field) = name.clone();
+        }
+    }
 }
 
 fn has_syntax(text: &str) -> bool {
@@ -77,9 +103,15 @@ fn has_syntax(text: &str) -> bool {
 struct Substitution<'a> {
     variables: &'a Variables,
     syntax: Syntax,
+    /// In a resource that has secrets, the variables that it uses outside of them.
+    public_names: Option<BTreeSet<String>>,
 }
 
 impl Substitution<'_> {
+    fn naming(&self, name: &str) -> Naming {
+        let is_public = self.public_names.as_ref().is_none_or(|names| names.contains(name));
+        if is_public || self.variables.declares(name) { Naming::Named } else { Naming::Masked }
+    }
     fn run(&self, yaml: &str, decoy: Option<Decoy>, uses: &mut BTreeMap<String, Use>) -> Result<Node, Failure> {
         let mut lookup = |name: &str, has_default| {
             let (value, outcome) = self.variables.value(name, has_default, decoy);
@@ -142,7 +174,8 @@ impl Substitution<'_> {
                 format!("write `$${{` to keep it as text, or annotate the resource with `{OPT_OUT}: disabled`"),
             ),
             Failure::NoLongerYaml => {
-                let names: Vec<String> = names.iter().map(|name| format!("`${{{name}}}`")).collect();
+                let public = names.iter().filter(|name| self.naming(name) == Naming::Named);
+                let names: Vec<String> = public.map(|name| format!("`${{{name}}}`")).collect();
                 let names = if names.is_empty() { "a variable".to_owned() } else { names.join(", ") };
                 let hint = "kustomize drops quotes before Flux substitutes, so put the quotes in a variable";
                 (format!("with the value of {names} it is no longer YAML"), hint.to_owned())

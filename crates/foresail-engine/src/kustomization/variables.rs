@@ -2,17 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use foresail_flux::{self as flux, DataReference, Kind, ObjectKey};
 use foresail_yaml::{MASK, Node, Text};
 
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::{Code, Diagnostic, Severity, nearest};
 use crate::index::{Need, data};
-use crate::object::{is_true, text};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::sops;
 use crate::stop::Step;
-use crate::unknown::{self, placeholder};
-use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, Severity};
+use crate::unknown::{Remedy, placeholder};
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Variables {
@@ -38,63 +37,73 @@ pub(crate) enum Use {
     Unset,
 }
 
+/// Whether a variable may be named in a message. In a password, `${…}` may be just more of the password.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Naming {
+    Named,
+    Masked,
+}
+
 impl Variables {
     /// None if Flux would not substitute at all.
-    pub(super) fn of(scope: Scope, kustomization: &Node, notes: &mut Vec<Diagnostic>) -> Step<Option<Self>> {
-        let post_build = &kustomization["spec"]["postBuild"];
-        let namespace = ObjectId::of(kustomization).namespace;
+    pub(super) fn of(
+        scope: Scope,
+        kustomization: flux::Kustomization,
+        notes: &mut Vec<Diagnostic>,
+    ) -> Step<Option<Self>> {
+        let post_build = kustomization.post_build();
         let mut variables = Self::default();
-        let given = || scope.settings.vars.iter().map(|(name, value)| (Text::from(name), Variable::given(value)));
-        for reference in post_build["substituteFrom"].items() {
-            let kind = if reference["kind"].as_str() == Some("Secret") { Kind::Secret } else { Kind::ConfigMap };
-            let key = ObjectKey::new(kind, ObjectId::new(&namespace, text(&reference["name"]).unwrap_or_default()));
-            let Some(object) = scope.index.require(Need::Variables, &key)? else {
-                match scope.live {
-                    Some(_) if is_true(&reference["optional"]) => continue,
-                    Some(_) => return Err(scope.index.absent(&key).at(reference).into()),
-                    None => {}
+        for reference in post_build.substitute_from() {
+            let key = reference.key(kustomization.object().namespace());
+            match scope.index.require(Need::Variables, &key)? {
+                Some(object) => {
+                    for (name, value) in data(object) {
+                        variables.set(scope, name, &value, key.to_string())?;
+                    }
                 }
-                variables.named.extend(given());
-                notes.push(unseen(scope, &key, reference));
-                variables.unseen.push(key);
-                continue;
-            };
-            for (name, value) in data(object) {
-                let variable =
-                    match (value.as_str().is_some_and(sops::is_encrypted), scope.settings.vars.get(name.as_str())) {
-                        (true, Some(given)) => Variable::given(given),
-                        (is_encrypted, _) => {
-                            Variable { value: (!is_encrypted).then(|| value.clone()), from: key.to_string() }
-                        }
-                    };
-                variables.set(name, variable, &value)?;
+                None if scope.live.is_some() && reference.is_optional() => {}
+                None if scope.live.is_some() => return Err(scope.index.absent(&key).at(reference.node()).into()),
+                None => {
+                    notes.push(unseen(scope, &key, reference));
+                    variables.add_unseen(scope, key);
+                }
             }
         }
-        for (name, value) in post_build["substitute"].entries() {
-            let is_encrypted = value.as_str().is_some_and(sops::is_encrypted);
-            let variable =
-                Variable { value: (!is_encrypted).then(|| value.clone()), from: "`postBuild.substitute`".to_owned() };
-            variables.set(name.clone(), variable, value)?;
+        for (name, value) in post_build.substitute() {
+            variables.set(scope, name.clone(), value, "`postBuild.substitute`".to_owned())?;
         }
-        let is_forced = post_build["substituteStrategy"].as_str() == Some("Always");
-        if variables.named.is_empty() && variables.unseen.is_empty() && !is_forced {
+        if variables.named.is_empty() && variables.unseen.is_empty() && !post_build.substitutes_always() {
             return Ok(None);
         }
-        for (name, variable) in given() {
-            variables.named.entry(name).or_insert(variable);
+        for (name, value) in &scope.settings.vars {
+            variables.named.entry(name.into()).or_insert_with(|| Variable::given(value, false));
         }
         Ok(Some(variables))
     }
 
-    fn set(&mut self, name: Text, variable: Variable, place: &Node) -> Step<()> {
-        if !name.starts_with(|c: char| !c.is_ascii_digit())
-            || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        {
-            let message =
-                format!("`{name}` in {} can't be a variable's name, and Flux refuses it even unused", variable.from);
-            let failure = Diagnostic::error(Code::SubstitutionFailed, message).at(place).sensitive(place.has_secrets());
+    /// A value that the user gives stands for that of the object, and is as secret as the object's data would be.
+    fn add_unseen(&mut self, scope: Scope, key: ObjectKey) {
+        for (name, value) in &scope.settings.vars {
+            let is_secret = key.kind == Kind::Secret || self.is_secret(name);
+            self.named.insert(name.into(), Variable::given(value, is_secret));
+        }
+        self.unseen.push(key);
+    }
+
+    fn set(&mut self, scope: Scope, name: Text, value: &Node, from: String) -> Step<()> {
+        let is_valid = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if !is_valid {
+            let name = if value.has_secret_key() { MASK } else { &name };
+            let message = format!("`{name}` in {from} can't be a variable's name, and Flux refuses it even unused");
+            let failure = Diagnostic::error(Code::SubstitutionFailed, message).at(value).sensitive(value.has_secrets());
             return Err(failure.with_hint("use letters, digits and `_`").into());
         }
+        let is_encrypted = value.as_str().is_some_and(sops::is_encrypted);
+        let variable = match scope.settings.vars.get(name.as_str()) {
+            Some(given) if is_encrypted => Variable::given(given, true),
+            _ => Variable { value: (!is_encrypted).then(|| value.clone()), from },
+        };
         self.named.insert(name, variable);
         Ok(())
     }
@@ -117,6 +126,11 @@ impl Variables {
         self.named.get(name).and_then(|variable| variable.value.as_ref()).is_some_and(Node::has_secrets)
     }
 
+    /// Whether something declares `name`, which is then a variable's name beyond doubt.
+    pub(crate) fn declares(&self, name: &str) -> bool {
+        self.named.contains_key(name)
+    }
+
     /// Where a variable's value comes from, for `values --explain`.
     pub(crate) fn explain(&self, name: &str) -> String {
         match self.named.get(name) {
@@ -130,8 +144,9 @@ impl Variables {
         }
     }
 
-    /// What to say of a use that had no real value. An unset variable is an error from Flux 2.9.
-    pub(crate) fn complaint(&self, name: &str, outcome: Use, is_flux_2_9: bool) -> Option<Diagnostic> {
+    /// What to say of a use that had no real value. `is_strict` makes an unset variable an error.
+    pub(crate) fn complaint(&self, name: &str, naming: Naming, outcome: Use, is_strict: bool) -> Option<Diagnostic> {
+        let shown = if naming == Naming::Named { name } else { MASK };
         match outcome {
             Use::Set | Use::Defaulted => None,
             Use::Unknown => {
@@ -140,41 +155,56 @@ impl Variables {
                     Some(variable) => format!("is encrypted in {}", variable.from),
                     None => format!("may be set by {}, which is not in git", unseen.join(" or ")),
                 };
-                let message = format!("`${{{name}}}` {why}, so `{}` stands in for it", placeholder(name));
-                let hint = format!("give its value with {}", unknown::variable_remedy(name));
+                let word = match naming {
+                    Naming::Named => format!("`{}`", placeholder(name)),
+                    Naming::Masked => "a placeholder".to_owned(),
+                };
+                let message = format!("`${{{shown}}}` {why}, so {word} stands in for it");
+                let hint = format!("give its value with {}", naming.remedy(name));
                 Some(Diagnostic::warning(Code::UnknownVariable, message).with_hint(hint))
             }
             Use::Unset => {
-                let (severity, effect) = match is_flux_2_9 {
-                    true => (Severity::Error, "which Flux 2.9 refuses"),
-                    false => (Severity::Warning, "so Flux puts nothing in its place"),
+                let complaint = if is_strict {
+                    Diagnostic::error(Code::UnsetVariable, format!("`${{{shown}}}` is not set, which Flux 2.9 refuses"))
+                } else {
+                    let message = format!("`${{{shown}}}` is not set, so Flux puts nothing in its place");
+                    Diagnostic::warning(Code::UnsetVariable, message)
                 };
-                let hint = did_you_mean(name, self.named.keys().map(Text::as_str))
-                    .unwrap_or_else(|| format!("set it in `postBuild`, or write `$${{{name}}}` to keep it as text"));
-                Some(
-                    Diagnostic::new(severity, Code::UnsetVariable, format!("`${{{name}}}` is not set, {effect}"))
-                        .with_hint(hint),
-                )
+                let is_open = |variable: &Variable| !variable.value.as_ref().is_some_and(Node::has_secret_key);
+                let names = self.named.iter().filter(|(_, variable)| is_open(variable)).map(|(name, _)| name.as_str());
+                let meant = nearest(name, names).filter(|_| naming == Naming::Named);
+                let hint = format!("set it in `postBuild`, or write `$${{{shown}}}` to keep it as text");
+                Some(complaint.suggesting_or(meant, hint))
             }
         }
     }
 }
 
-impl Variable {
-    fn given(value: &str) -> Self {
-        Self { value: Some(value.into()), from: "`--var` or foresail.yaml".to_owned() }
+impl Naming {
+    /// What would give the variable `name` a value.
+    pub(crate) fn remedy(self, name: &str) -> Remedy {
+        match self {
+            Self::Named => Remedy::Variable(name.into()),
+            Self::Masked => Remedy::UnnamedVariable,
+        }
     }
 }
 
-fn unseen(scope: Scope, key: &ObjectKey, reference: &Node) -> Diagnostic {
-    let severity = if is_true(&reference["optional"]) { Severity::Info } else { Severity::Warning };
-    Diagnostic::new(
-        severity,
-        Code::UnknownObject,
-        format!("{key} is not in git, so the variables that it sets are unknown"),
-    )
-    .at(reference)
-    .with_hint(
-        scope.index.hint(key, &format!("give them with `--var NAME=VALUE`, or with {}", unknown::object_remedy(key))),
-    )
+impl Variable {
+    fn given(text: &str, is_secret: bool) -> Self {
+        let mut value = Node::from(text);
+        if is_secret {
+            value.set_mask(MASK);
+        }
+        Self { value: Some(value), from: "`--var` or foresail.yaml".to_owned() }
+    }
+}
+
+fn unseen(scope: Scope, key: &ObjectKey, reference: DataReference) -> Diagnostic {
+    let severity = if reference.is_optional() { Severity::Info } else { Severity::Warning };
+    let message = format!("{key} is not in git, so the variables that it sets are unknown");
+    Diagnostic::new(severity, Code::UnknownObject, message)
+        .at(reference.node())
+        .suggesting(scope.index.nearest(key))
+        .with_hint(format!("give them with `--var NAME=VALUE`, or with {}", Remedy::StandIn(key.clone())))
 }

@@ -11,7 +11,8 @@ use crate::nodes::restore_history;
 use crate::object::{api_group, is_marked, owner_labels, set_common_metadata, set_owner_labels, text};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::secrets::{mask_content, mask_resources, mask_secret_data};
+use crate::secrets::trace::{mask_content, mask_message, mask_resources};
+use crate::secrets::written::{holds_written, mask_secret_data};
 use crate::stop::Step;
 use crate::volume::Volume;
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
@@ -23,9 +24,13 @@ pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> St
     let providers = providers(scope, set, notes)?;
     let has_secrets = set.has_secrets() || providers.iter().any(|provider| provider.has_secrets());
     let mut resources = generate(set, &providers).map_err(|stop| {
-        stop.map(|failure| match has_secrets && scope.masks_secrets() {
-            true => Diagnostic { message: crate::secrets::mask_message("", None), ..failure },
-            false => failure,
+        stop.map(|failure| {
+            // A template's error quotes the action that fails, which may be a slip in the middle of a password.
+            if scope.masks_secrets() && (has_secrets || holds_written(set)) {
+                Diagnostic { message: mask_message("", None), ..failure }
+            } else {
+                failure
+            }
         })
     })?;
     for kind in Decoy::BOTH.into_iter().filter(|_| has_secrets) {

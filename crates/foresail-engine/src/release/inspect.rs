@@ -7,16 +7,13 @@ use super::render::Rendering;
 use super::{Occasion, Plan};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::secrets::{mask_differences, mask_scalars};
+use crate::secrets::trace::mask_differences;
+use crate::secrets::written::mask_scalars;
 use crate::stop::Step;
 
 type Resolve = fn(&foresail_helm::Chart, &Node, &foresail_helm::Context) -> Result<Node, foresail_helm::Error>;
 
 impl Rendering<'_> {
-    pub(super) fn holds_placeholder(&self, node: &Node) -> bool {
-        self.job().has_unknowns && crate::nodes::any_text(node, &|text| text.contains(crate::unknown::PREFIX))
-    }
-
     pub(super) fn masked_values(&self, resolve: Resolve) -> Step<Node> {
         let work = |job: Job| job.with_context(|context| resolve(&job.prepared.chart, &job.values, context));
         let mut values = work(self.job()).map_err(|failure| self.explain(failure, work))?;

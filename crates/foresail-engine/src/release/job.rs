@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use foresail_helm::{Capabilities, Context, Entropy, ErrorKind, UnreadValue};
-use foresail_yaml::{Node, Origin, Text};
+use foresail_tree::TreePath;
+use foresail_yaml::{Node, Origin, Path, Text};
 
 use super::chart::Prepared;
 use super::live::{Lookups, Target};
@@ -15,10 +16,10 @@ use crate::object::is_true;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::stop::Step;
-use crate::{Code, Diagnostic, Resource, unknown};
+use crate::{Code, Diagnostic, Resource};
 
 /// A preview draws the same numbers every time, so that they never show as a change.
-const PREVIEW_SEED: u64 = 0;
+pub(super) const PREVIEW_SEED: u64 = 0;
 
 /// The Kubernetes version and the APIs that a release sees.
 pub(crate) struct Served {
@@ -59,9 +60,16 @@ pub(super) struct Inputs {
     defaults: Option<Exact>,
     object: Exact,
     values: Exact,
-    /// Whole where the chart looks at the APIs, else just the version.
-    capabilities: Result<Capabilities, Text>,
-    switches: [bool; 4],
+    kube_version: Text,
+    /// None for a render that never looked at the cluster's APIs, and so holds for any.
+    capabilities: Option<Capabilities>,
+    entropy: Entropy,
+    /// With the system's entropy, the cluster: two must not get the same passwords.
+    drawn_for: Option<TreePath>,
+    placeholders: Vec<Text>,
+    checks_schema: bool,
+    is_flux_2_9: bool,
+    has_extensions: bool,
 }
 
 #[derive(Clone)]
@@ -69,6 +77,8 @@ pub(super) struct Output {
     pub resources: Vec<Resource>,
     pub unread: Vec<UnreadValue>,
     pub used_lookup: bool,
+    pub used_entropy: bool,
+    pub used_api_versions: bool,
     pub warnings: Vec<String>,
     pub notes: String,
     /// For a real cluster, Helm's name for the template that starts at each origin.
@@ -77,9 +87,20 @@ pub(super) struct Output {
 
 #[derive(Clone)]
 pub(super) struct Failure {
-    pub diagnostic: Diagnostic,
-    /// Whether other values could have avoided it.
-    pub depends_on_values: bool,
+    pub diagnostic: Box<Diagnostic>,
+    pub stage: Stage,
+}
+
+/// Where a render failed, which tells what other values could do about it.
+#[derive(Clone)]
+pub(super) enum Stage {
+    /// The chart itself, or a limit.
+    Chart,
+    /// The values at these paths break a schema.
+    Schema(Vec<Path>),
+    Templates,
+    /// With the names of the objects that the templates gave.
+    PostRender(Vec<Text>),
 }
 
 pub(super) struct Job<'a> {
@@ -91,7 +112,9 @@ pub(super) struct Job<'a> {
     pub object: Node,
     pub values: Node,
     pub checks_schema: bool,
-    pub has_unknowns: bool,
+    /// Those that stand in its values.
+    pub placeholders: &'a [Text],
+    pub entropy: Entropy,
     pub target: Option<&'a Target<'a>>,
     /// What `lookup` makes of the secrets that it finds.
     pub decoy: Option<Decoy>,
@@ -101,28 +124,39 @@ impl Job<'_> {
     /// `keep` says that the same job may come again.
     pub(super) fn run(&self, keep: bool) -> Result<Output, Failure> {
         let cache = &self.scope.engine.releases.renders;
-        match keep {
-            _ if self.target.is_some() => self.render(),
-            true => cache.get_or(&self.inputs(), || self.render()),
-            false if cache.is_empty() => self.render(),
-            false => cache.get(&self.inputs()).unwrap_or_else(|| self.render()),
+        if self.target.is_some() || (!keep && cache.is_empty()) {
+            return self.render();
         }
+        let for_any_apis = self.inputs();
+        let inputs = Inputs { capabilities: Some(self.served.capabilities.clone()), ..for_any_apis.clone() };
+        if let Some(result) = cache.get(&for_any_apis) {
+            return result;
+        }
+        if !keep {
+            return cache.get(&inputs).unwrap_or_else(|| self.render());
+        }
+        let result = cache.get_or(&inputs, || self.render());
+        if result.as_ref().is_ok_and(|output| !output.used_api_versions) {
+            cache.set(&for_any_apis, result.clone());
+        }
+        result
     }
 
     fn inputs(&self) -> Inputs {
-        let capabilities = &self.served.capabilities;
         Inputs {
             chart: Arc::as_ptr(&self.prepared.loaded).addr(),
             version: self.prepared.chart.metadata().version.clone(),
             defaults: self.prepared.defaults.clone().map(Exact),
             object: Exact(self.object.clone()),
             values: Exact(self.values.clone()),
-            capabilities: if self.prepared.asks_for_apis() {
-                Ok(capabilities.clone())
-            } else {
-                Err(capabilities.kube_version().into())
-            },
-            switches: [self.checks_schema, self.has_unknowns, self.scope.is_flux_2_9(), self.scope.has_extensions()],
+            kube_version: self.served.capabilities.kube_version().into(),
+            capabilities: None,
+            entropy: self.entropy,
+            drawn_for: (self.entropy == Entropy::System).then(|| self.scope.entry.clone()),
+            placeholders: self.placeholders.to_vec(),
+            checks_schema: self.checks_schema,
+            is_flux_2_9: self.scope.is_flux_2_9(),
+            has_extensions: self.scope.has_extensions(),
         }
     }
 
@@ -131,15 +165,13 @@ impl Job<'_> {
         work: impl FnOnce(&Context) -> Result<T, foresail_helm::Error>,
     ) -> Result<T, Failure> {
         let (options, names, spec) = (&self.scope.engine.options, Names::of(&self.object), &self.object["spec"]);
-        let is_for_use = self.scope.live.is_some() || (options.show_secrets && !options.repeatable);
-        let entropy = if is_for_use { Entropy::System } else { Entropy::Seeded(PREVIEW_SEED) };
         let mut release = foresail_helm::Release::install(names.release, names.target_namespace);
         if let Some(target) = self.target {
             (release.revision, release.is_upgrade) = (target.revision, target.is_upgrade);
         }
         let lookups = self.target.map(|target| Lookups(target, self.decoy));
-        let placeholders = [Text::from(unknown::PREFIX)];
-        let mut context = Context::new(release, &self.served.capabilities, entropy);
+
+        let mut context = Context::new(release, &self.served.capabilities, self.entropy);
         context.extensions = self.scope.has_extensions();
         context.expand_release_values = self.plan.opted_in.expand_values;
         context.lookup = lookups.as_ref().map(|lookups| lookups as _);
@@ -148,7 +180,7 @@ impl Job<'_> {
             actions.filter(|(_, upgrades)| self.target.is_none_or(|target| target.is_upgrade == *upgrades));
         context.validate_schema =
             self.checks_schema && !actions.any(|(action, _)| is_true(&spec[action]["disableSchemaValidation"]));
-        context.placeholders = if self.has_unknowns { &placeholders } else { &[] };
+        context.placeholders = self.placeholders;
         context.track_reads = options.track_reads;
         work(&context).map_err(|error| self.failure(&error))
     }
@@ -156,33 +188,37 @@ impl Job<'_> {
     fn render(&self) -> Result<Output, Failure> {
         let rendered =
             self.with_context(|context| foresail_helm::render(&self.prepared.chart, &self.values, context))?;
-        let (unread, used_lookup, warnings) =
-            (rendered.unread.clone(), rendered.used_lookup, rendered.warnings.clone());
-        let (is_live, notes) = (self.target.is_some(), rendered.notes.clone());
-        let documents = rendered.manifests.iter().chain(rendered.hooks.iter().map(|hook| &hook.document));
-        let templates =
-            documents.filter(|_| is_live).map(|made| (made.origin.clone(), made.template.clone())).collect();
-        let resources = post_render::resources(rendered, &self.object, self.scope.is_flux_2_9(), is_live);
-        let resources = resources.map_err(|diagnostic| Failure { diagnostic, depends_on_values: true })?;
-        Ok(Output { resources, unread, used_lookup, warnings, notes, templates })
+        let is_live = self.target.is_some();
+        let documents = || rendered.manifests.iter().chain(rendered.hooks.iter().map(|hook| &hook.document));
+        let names = documents().map(|made| made.name.clone()).collect();
+        let mut output = Output {
+            resources: Vec::new(),
+            unread: rendered.unread.clone(),
+            used_lookup: rendered.used_lookup,
+            used_entropy: rendered.used_entropy,
+            used_api_versions: rendered.used_api_versions,
+            warnings: rendered.warnings.clone(),
+            notes: rendered.notes.clone(),
+            templates: documents()
+                .filter(|_| is_live)
+                .map(|made| (made.origin.clone(), made.template.clone()))
+                .collect(),
+        };
+        output.resources = post_render::resources(rendered, &self.object, self.scope.is_flux_2_9(), is_live)
+            .map_err(|diagnostic| Failure { diagnostic: diagnostic.into(), stage: Stage::PostRender(names) })?;
+        Ok(output)
     }
 
     fn failure(&self, error: &foresail_helm::Error) -> Failure {
-        let (code, depends_on_values) = match error.kind() {
+        let (code, stage) = match error.kind() {
             ErrorKind::Chart | ErrorKind::MissingDependencies(_) | ErrorKind::Incompatible => {
-                (Code::ChartInvalid, false)
+                (Code::ChartInvalid, Stage::Chart)
             }
-            ErrorKind::Limit => (Code::Limit, false),
+            ErrorKind::Limit => (Code::Limit, Stage::Chart),
             ErrorKind::Schema(violations) => {
-                // `spec.values` has the last word, so nothing unknown could mend what it sets.
-                let is_inline = |path| {
-                    self.object["spec"]["values"]
-                        .at(path)
-                        .is_some_and(|node| node.as_map().is_none() && !node.has_secrets())
-                };
-                (Code::Schema, !violations.iter().any(|violation| is_inline(&violation.path)))
+                (Code::Schema, Stage::Schema(violations.iter().map(|violation| violation.path.clone()).collect()))
             }
-            _ => (Code::RenderFailed, !error.is_in_the_text()),
+            _ => (Code::RenderFailed, Stage::Templates),
         };
         // A line of a downloaded chart is none that the user can open, and the message names it anyway.
         let is_downloaded = self.plan.download().is_some();
@@ -190,13 +226,6 @@ impl Job<'_> {
         let origin = error.origin().filter(|origin| !(is_downloaded && is_in_chart(origin.file.name()))).cloned();
         let points_at_values = matches!(error.kind(), ErrorKind::Schema(_) | ErrorKind::Values | ErrorKind::Extension);
         let diagnostic = Diagnostic::error(code, error.to_string()).at_origin(origin);
-        Failure { diagnostic: diagnostic.sensitive(points_at_values && self.values.has_secrets()), depends_on_values }
-    }
-}
-
-impl Prepared {
-    pub(super) fn asks_for_apis(&self) -> bool {
-        let in_values = |values| crate::nodes::any_text(values, &|text| text.contains(super::stored::API_FIELD));
-        self.loaded.asks_for_apis() || in_values(&self.values) || self.defaults.as_ref().is_some_and(in_values)
+        Failure { diagnostic: diagnostic.sensitive(points_at_values && self.values.has_secrets()).into(), stage }
     }
 }

@@ -15,7 +15,7 @@ use crate::memo::lock;
 use crate::schedule::contained;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::secrets::mask_secret_data;
+use crate::secrets::written::mask_secret_data;
 use crate::stop::{Step, Stop};
 use crate::{ChartSummary, Cluster, Code, Diagnostic, Kind, ObjectId, ObjectKey, Role, digest};
 
@@ -68,7 +68,7 @@ impl<'a> Cluster<'a> {
             let plan = self.plan_anew(scope, id)?;
             let served = Served::new(scope.settings.kube_version(), &Default::default(), &[])?;
             let (rendering, mut release) = (plan.rendering(scope, &served, Occasion::default())?, plan.outline());
-            if rendering.job().has_unknowns {
+            if rendering.has_unknowns() {
                 return Err(Diagnostic::error(Code::UnknownObject, "it needs a value that can't be known").into());
             }
             rendering.describe(&mut release);
@@ -168,6 +168,9 @@ impl Resolved<'_> {
             let is_secret = Kind::of(object) == Some(Kind::Secret);
             package.has_secrets |= if is_secret { object["metadata"].has_secrets() } else { object.has_secrets() };
             mask_secret_data(object);
+            if !self.cluster.gate().shows_secrets() {
+                self.cluster.gate().settle_masks(object);
+            }
             let template = output.templates.iter().find(|(origin, _)| Some(origin) == object.origin.as_ref());
             let is_followed =
                 ObjectKey::of(object).is_some_and(|key| key.kind.is_flux() && self.index.get(&key).is_some());

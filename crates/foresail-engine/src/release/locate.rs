@@ -103,9 +103,16 @@ pub(super) fn chart(
     })
 }
 
-/// A chart that can't be found is no fault if a placeholder stands in its name or version.
-pub(super) fn excuse(scope: Scope, object: &Node, failure: Diagnostic) -> Diagnostic {
-    unknown::excuse(failure, &scope.unknown_variables.remedies(&object["spec"]["chart"]))
+/// A chart that can't be found is no fault if a placeholder stands in what says where it is.
+pub(super) fn skip_if_unknown(scope: Scope, object: &Node, failure: Diagnostic) -> Diagnostic {
+    let release = foresail_flux::HelmRelease(object);
+    let chart = release.chart();
+    let mut locating = vec![release.chart_name_node(), chart.source_ref().node()];
+    locating.extend(chart.values_files());
+    if !chart.is_from_files() {
+        locating.push(chart.version_node());
+    }
+    unknown::downgrade_to_skip(failure, &scope.placeholders.within(locating).remedies())
 }
 
 fn helm_chart(

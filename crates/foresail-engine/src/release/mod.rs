@@ -9,6 +9,7 @@ mod job;
 mod legacy;
 mod live;
 mod locate;
+mod made_up;
 mod masking;
 mod names;
 mod opt_ins;
@@ -42,6 +43,7 @@ use crate::object::is_flux_v1_release;
 use crate::scope::Scope;
 use crate::source::Source;
 use crate::stop::{Step, Stop};
+use crate::unknown::Placeholders;
 use crate::{ChartSummary, Diagnostic, ObjectId, ObjectKey, Release, Status, validate};
 
 /// What releases share, in one cluster or in several.
@@ -102,7 +104,7 @@ impl Plan {
         let values = over(references.and_then(|references| Values::resolve(scope, object, &references, &mut notes)))?;
         let mut requested = ChartSummary::default();
         let located = over(locate::chart(scope, object, &mut requested, &mut notes))?;
-        let located = located.map_err(|failure| locate::excuse(scope, object, failure));
+        let located = located.map_err(|failure| locate::skip_if_unknown(scope, object, failure));
         let (values, chart) = match values {
             Ok(values) => (values, checked.and(located)),
             Err(failure) => (Values::inline(object), checked.and(Err(failure))),
@@ -117,7 +119,15 @@ impl Plan {
         if !survey.name.is_empty() {
             (requested.name, requested.version) = (survey.name.clone(), survey.version.clone());
         }
-        let naming = ["releaseName", "targetNamespace", "storageNamespace"];
+        let release = foresail_flux::HelmRelease(object);
+        let metadata = &object["metadata"];
+        let naming = [
+            &metadata["name"],
+            &metadata["namespace"],
+            release.release_name_node(),
+            release.target_namespace_node(),
+            release.storage_namespace_node(),
+        ];
         Ok(Self {
             id: ObjectId::of(object),
             object: object.clone(),
@@ -128,7 +138,7 @@ impl Plan {
             chart,
             survey,
             opted_in: if scope.has_extensions() { OptIns::of(object, variables) } else { OptIns::default() },
-            hides_names: scope.masks_secrets() && naming.iter().any(|field| object["spec"][*field].has_secrets()),
+            hides_names: scope.masks_secrets() && naming.iter().any(|name| name.has_secrets()),
             notes,
         })
     }
@@ -162,8 +172,18 @@ impl Plan {
         self.outline().ended_by(reason)
     }
 
+    /// One of its [`Names`], as it may be shown.
+    pub(crate) fn shown_name<'n>(&self, name: &'n str) -> &'n str {
+        if self.hides_names { MASK } else { name }
+    }
+
+    /// Those that it has issued for its own values.
+    pub(crate) fn placeholders(&self) -> &Placeholders {
+        &self.values.placeholders
+    }
+
     fn outline(&self) -> Release {
-        let shown = |name: &str| if self.hides_names { MASK.to_owned() } else { name.to_owned() };
+        let shown = |name: &str| self.shown_name(name).to_owned();
         Release {
             id: self.id.clone(),
             object: self.object.clone(),
@@ -219,7 +239,8 @@ impl Plan {
         let is_same_plan = self.object == other.object
             && self.owner == other.owner
             && self.values.merged == other.values.merged
-            && self.values.remedies == other.values.remedies
+            && self.values.placeholders == other.values.placeholders
+            && self.values.missing == other.values.missing
             && self.opted_in == other.opted_in;
         match (&self.chart, &other.chart) {
             _ if !is_same_plan => false,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foresail_yaml::Node;
 
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::nearest;
 use crate::kustomization::Variables;
 use crate::nodes::any_text;
 use crate::{Code, Diagnostic, Extension};
@@ -56,19 +56,13 @@ pub(super) fn slips(object: &Node) -> impl Iterator<Item = Diagnostic> {
     object["metadata"]["annotations"].entries().filter(|(key, _)| key.starts_with("foresail/")).filter_map(
         |(key, node)| {
             let value = node.scalar_text().unwrap_or_default();
-            let hint = match ALL.into_iter().find(|(known, _)| *known == key.as_str()) {
-                Some((_, on)) if [on, "disabled", "false"].contains(&&*value) => return None,
-                Some((_, on)) => format!("the value that turns it on is `{on}`"),
-                None => did_you_mean(key, ALL.map(|(known, _)| known))?,
-            };
-            Some(
-                Diagnostic::warning(
-                    Code::Unsupported,
-                    format!("the annotation `{key}` has no effect as it is written"),
-                )
-                .at(node)
-                .with_hint(hint),
-            )
+            let message = format!("the annotation `{key}` has no effect as it is written");
+            let warning = Diagnostic::warning(Code::Unsupported, message).at(node);
+            match ALL.into_iter().find(|(known, _)| *known == key.as_str()) {
+                Some((_, on)) if [on, "disabled", "false"].contains(&&*value) => None,
+                Some((_, on)) => Some(warning.with_hint(format!("the value that turns it on is `{on}`"))),
+                None => Some(warning.suggesting(Some(nearest(key, ALL.map(|(known, _)| known))?))),
+            }
         },
     )
 }

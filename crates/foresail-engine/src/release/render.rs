@@ -3,19 +3,21 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use foresail_helm::UnreadValue;
-use foresail_yaml::{MASK, Node};
+use foresail_helm::{Entropy, Unknowns, UnreadValue};
+use foresail_yaml::{MASK, Node, Text};
 
 use super::chart::Prepared;
-use super::job::{Failure, Job, Output, Served};
+use super::job::{Failure, Job, Output, PREVIEW_SEED, Served, Stage};
 use super::live::Target;
 use super::{Occasion, Plan, locate, over};
 use crate::apis::{Apis, seems_cluster_scoped};
 use crate::object::text;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::secrets::{mask_message, mask_secret_data};
+use crate::secrets::trace::mask_message;
+use crate::secrets::written::mask_secret_data;
 use crate::stop::Step;
+use crate::unknown::{Placeholders, Remedy};
 use crate::{Code, Diagnostic, Release, Resource, Role, Severity, Status, unknown, validate};
 
 /// A plan whose chart has been read.
@@ -25,14 +27,21 @@ pub(super) struct Rendering<'a> {
     pub served: &'a Served,
     pub occasion: Occasion<'a>,
     pub prepared: Prepared,
-    /// What would replace the unknowns that it is rendered with.
-    remedies: BTreeSet<String>,
+    /// Those that it is rendered with.
+    pub placeholders: Placeholders,
+    words: Vec<Text>,
+}
+
+/// A release, and whether the cluster's APIs may bear on it.
+pub(crate) struct Rendered {
+    pub release: Release,
+    pub may_have_read_apis: bool,
 }
 
 impl Plan {
-    /// Whether its chart looks at the cluster's APIs.
-    pub(crate) fn asks_for_apis(&self, scope: Scope) -> Step<bool> {
-        Ok(self.prepare(scope, Occasion::default(), None)?.asks_for_apis())
+    /// Whether its chart is likely to look at the cluster's APIs.
+    pub(crate) fn names_api_versions(&self, scope: Scope) -> Step<bool> {
+        Ok(self.prepare(scope, Occasion::default(), None)?.loaded.names_api_versions())
     }
 
     pub(super) fn rendering<'a>(
@@ -42,33 +51,36 @@ impl Plan {
         occasion: Occasion<'a>,
     ) -> Step<Rendering<'a>> {
         let prepared = self.prepare(scope, occasion, None).map_err(|stop| match self.chart.is_ok() {
-            true => stop.map(|failure| locate::excuse(scope, &self.object, failure)),
+            true => stop.map(|failure| locate::skip_if_unknown(scope, &self.object, failure)),
             false => stop,
         })?;
-        let mut remedies = scope.unknown_variables.remedies(&self.object["spec"]);
-        remedies.extend(scope.unknown_variables.remedies(&prepared.values));
-        remedies.extend(self.values.remedies.iter().chain(&prepared.replaced.remedies).cloned());
-        Ok(Rendering { scope, plan: self, served, occasion, prepared, remedies })
+        let mut issued = scope.placeholders.clone();
+        issued.extend(&self.values.placeholders);
+        let mut placeholders = issued.within([&self.object, &prepared.values]);
+        placeholders.extend(&prepared.replaced.placeholders);
+        Ok(Rendering { scope, plan: self, served, occasion, prepared, words: placeholders.words(), placeholders })
     }
 
     /// Fails only with a wait for a download: any other fault is kept in the release.
-    pub(crate) fn render(&self, scope: Scope, served: &Served, cluster: &Apis, occasion: Occasion) -> Step<Release> {
+    pub(crate) fn render(&self, scope: Scope, served: &Served, cluster: &Apis, occasion: Occasion) -> Step<Rendered> {
         let started = Instant::now();
         let mut release = self.outline();
         let rendering = match over(self.rendering(scope, served, occasion))? {
             Ok(rendering) => rendering,
             Err(reason) => {
                 release.values = self.values_without_chart(scope, occasion).unwrap_or(release.values);
-                return Ok(release.ended_by(reason));
+                return Ok(Rendered { release: release.ended_by(reason), may_have_read_apis: false });
             }
         };
         rendering.describe(&mut release);
-        let mut release = match rendering.output(&mut release.diagnostics) {
+        let output = rendering.output(&mut release.diagnostics);
+        let may_have_read_apis = output.as_ref().map_or(true, |output| output.used_api_versions);
+        let mut release = match output {
             Ok(output) => rendering.complete(release, output, cluster),
             Err(reason) => release.ended_by(reason),
         };
         release.elapsed = started.elapsed();
-        Ok(release)
+        Ok(Rendered { release, may_have_read_apis })
     }
 }
 
@@ -90,7 +102,18 @@ impl Rendering<'_> {
             && (self.plan.requested.version == MASK || (self.prepared.replaced.used_secrets && is_in_chart()))
     }
 
+    pub(super) fn has_unknowns(&self) -> bool {
+        !self.placeholders.is_empty() || !self.plan.values.missing.is_empty()
+    }
+
+    /// What would give it the values that a preview doesn't know.
+    pub(super) fn remedies(&self) -> BTreeSet<Remedy> {
+        &self.placeholders.remedies() | &self.plan.values.missing
+    }
+
     pub(super) fn job(&self) -> Job<'_> {
+        let options = &self.scope.engine.options;
+        let is_for_use = self.scope.live.is_some() || (options.show_secrets && !options.repeatable);
         Job {
             scope: self.scope,
             plan: self.plan,
@@ -99,10 +122,24 @@ impl Rendering<'_> {
             object: self.plan.object.clone(),
             values: self.prepared.values.clone(),
             checks_schema: true,
-            has_unknowns: !self.remedies.is_empty(),
+            placeholders: &self.words,
+            entropy: if is_for_use { Entropy::System } else { Entropy::Seeded(PREVIEW_SEED) },
             target: self.occasion.target,
             decoy: None,
         }
+    }
+
+    /// Whether there is a secret to trace.
+    pub(super) fn has_secret_inputs(&self) -> bool {
+        self.scope.masks_secrets()
+            && (self.has_secrets_beside_values()
+                || self.plan.object.has_secrets()
+                || self.prepared.values.has_secrets())
+    }
+
+    /// Whether a variable has put a secret into its chart's files, or `lookup` has found one.
+    pub(super) fn has_secrets_beside_values(&self) -> bool {
+        self.prepared.replaced.used_secrets || self.occasion.target.is_some_and(Target::has_read_secrets)
     }
 
     /// Does `work` with other text in the secrets' place. None if that would change nothing.
@@ -111,14 +148,12 @@ impl Rendering<'_> {
         kind: Decoy,
         work: impl FnOnce(Job) -> Result<T, Failure>,
     ) -> Option<Result<T, Diagnostic>> {
+        if !self.has_secret_inputs() {
+            return None;
+        }
         let real = self.job();
         let in_chart = self.prepared.replaced.used_secrets;
         let in_lookups = self.occasion.target.is_some_and(Target::has_read_secrets);
-        if !self.scope.masks_secrets()
-            || !(in_chart || in_lookups || real.object.has_secrets() || real.values.has_secrets())
-        {
-            return None;
-        }
         let (object, values) = (kind.of(&real.object), kind.of(&real.values));
         let other = match in_chart.then(|| self.plan.prepare(self.scope, self.occasion, Some(kind))).transpose() {
             Ok(other) => other,
@@ -130,25 +165,60 @@ impl Rendering<'_> {
         if is_same_chart && !in_lookups && object == real.object && values == real.values {
             return None;
         }
-        Some(work(Job { prepared, object, values, decoy: Some(kind), ..real }).map_err(|failure| failure.diagnostic))
+        Some(work(Job { prepared, object, values, decoy: Some(kind), ..real }).map_err(|failure| *failure.diagnostic))
     }
 
-    /// Takes the secrets out of a failure of `work`, and excuses it if unknowns may be its cause.
+    /// Takes the secrets out of a failure of `work`, and makes it a skip if unknowns may be its cause.
     pub(super) fn explain<T>(&self, failure: Failure, work: impl FnOnce(Job) -> Result<T, Failure>) -> Diagnostic {
-        let Failure { mut diagnostic, depends_on_values } = failure;
+        let mut diagnostic = *failure.diagnostic;
         // The schema's messages quote no secret, and say more than a comparison could leave of them.
         if diagnostic.code != Code::Schema
             && let Some(decoy) = self.with_decoy(Decoy::Texts, |job| work(Job { checks_schema: false, ..job }))
         {
             diagnostic.message = mask_message(&diagnostic.message, decoy.err().map(|decoy| decoy.message).as_deref());
         }
-        if depends_on_values { unknown::excuse(diagnostic, &self.remedies) } else { diagnostic }
+        if self.has_unknowns() && self.may_be_due_to_unknowns(&failure.stage) {
+            return unknown::downgrade_to_skip(diagnostic, &self.remedies());
+        }
+        diagnostic
+    }
+
+    fn may_be_due_to_unknowns(&self, stage: &Stage) -> bool {
+        let release = foresail_flux::HelmRelease(&self.plan.object);
+        // `spec.values` has the last word, so no file that is missing could change what it sets.
+        let inline = super::values::for_helm(release.values());
+        let all_but = Some(&inline).filter(|_| !self.plan.values.missing.is_empty());
+        let templates_may_differ = || {
+            let unknowns = Unknowns { placeholders: &self.words, all_but };
+            let job = self.job();
+            let ask = |context: &foresail_helm::Context| {
+                Ok(foresail_helm::may_rest_on_unknowns(&self.prepared.chart, &job.values, context, unknowns))
+            };
+            job.with_context(ask).unwrap_or(true)
+        };
+        match stage {
+            Stage::Chart => false,
+            // What a placeholder breaks is not among the violations.
+            Stage::Schema(paths) => all_but.is_some_and(|known| {
+                paths.iter().all(|path| known.at(path).is_none_or(|node| node.as_map().is_some()))
+            }),
+            Stage::Templates => templates_may_differ(),
+            Stage::PostRender(names) => {
+                names.iter().any(|name| self.placeholders.are_in_text(name))
+                    || self.placeholders.are_in(release.post_renderers_node())
+                    || self.placeholders.are_in(release.target_namespace_node())
+                    || templates_may_differ()
+            }
+        }
     }
 
     pub(super) fn output(&self, notes: &mut Vec<Diagnostic>) -> Result<Output, Diagnostic> {
         let keep = self.occasion.is_probe || self.scope.engine.keeps_renders();
         let mut output = self.job().run(keep).map_err(|failure| self.explain(failure, |job| job.run(false)))?;
         notes.extend(self.mask(&mut output.resources, keep));
+        if self.scope.engine.options.mark_made_up && !self.occasion.is_probe {
+            self.mark_made_up(&mut output, keep);
+        }
         Ok(output)
     }
 
@@ -170,7 +240,7 @@ impl Rendering<'_> {
             }
             if *role != Role::Crd {
                 mask_secret_data(object);
-                release.diagnostics.extend(validate::resource(object));
+                release.diagnostics.extend(validate::resource(object, &self.placeholders));
             }
         }
         if used_lookup {
@@ -179,13 +249,13 @@ impl Rendering<'_> {
             release.diagnostics.push(Diagnostic::new(Severity::Info, Code::Lookup, message));
         }
         release.diagnostics.extend(warnings.into_iter().map(|warning| Diagnostic::warning(Code::Unsupported, warning)));
-        // Where a whole map is secret, so are its keys.
-        release.unread = unread.into_iter().filter(|value| !is_below_mask(&release.values, value)).collect();
+        release.unread = unread;
         let is_sensitive = |value: &UnreadValue| release.values.at(&value.path).is_some_and(Node::has_secrets);
+        // Where a whole map is secret, so are its keys.
         let unused: Vec<_> = release
             .unread
             .iter()
-            .filter(|value| !value.is_known)
+            .filter(|value| !value.is_known && !is_below_mask(&release.values, value))
             .map(|value| unused(value).sensitive(is_sensitive(value)))
             .collect();
         release.diagnostics.extend(unused);
@@ -200,10 +270,9 @@ fn is_below_mask(values: &Node, value: &UnreadValue) -> bool {
 }
 
 fn unused(value: &UnreadValue) -> Diagnostic {
-    let hint = match &value.nearest {
-        Some(nearest) => format!("did you mean `{nearest}`?"),
-        None => "check its spelling and indentation, or remove it".to_owned(),
-    };
+    let hint = "check its spelling and indentation, or remove it";
     let message = format!("nothing in the chart reads `{}`, and its defaults don't have it", value.path);
-    Diagnostic::warning(Code::UnusedValue, message).at_origin(value.origin.clone()).with_hint(hint)
+    Diagnostic::warning(Code::UnusedValue, message)
+        .at_origin(value.origin.clone())
+        .suggesting_or(value.nearest.as_ref(), hint)
 }

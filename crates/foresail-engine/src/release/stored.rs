@@ -12,7 +12,7 @@ use super::locate::ChartSpec;
 use crate::diagnostic::nearest_sibling;
 use crate::fetch::{Location, Request};
 use crate::memo::Memo;
-use crate::nodes::any_text;
+
 use crate::scope::Scope;
 use crate::source::{Place, Source, packaged_chart_folder};
 use crate::stop::{Step, Stop};
@@ -65,7 +65,7 @@ pub(super) struct Stored {
 
 pub(super) struct Loaded {
     pub chart: Chart,
-    asks_for_apis: OnceLock<bool>,
+    names_api_versions: OnceLock<bool>,
     digest: OnceLock<String>,
 }
 
@@ -87,13 +87,10 @@ impl Stored {
     pub(super) fn load(&self, rewrites: &Rewrites) -> Step<Arc<Loaded>> {
         self.loaded.get_or_try(rewrites, || {
             let chart = Chart::load(self.files(rewrites)).map_err(invalid)?;
-            Ok(Arc::new(Loaded { chart, asks_for_apis: OnceLock::new(), digest: OnceLock::new() }))
+            Ok(Arc::new(Loaded { chart, names_api_versions: OnceLock::new(), digest: OnceLock::new() }))
         })
     }
 }
-
-/// The field that a template must name to learn which APIs are served.
-pub(super) const API_FIELD: &str = "APIVersions";
 
 impl Loaded {
     /// The digest of all its files, which are those of `stored` with `rewrites`.
@@ -102,15 +99,15 @@ impl Loaded {
             .get_or_init(|| digest::of_files(stored.files(rewrites).iter().map(|file| (&file.name, &file.content))))
     }
 
-    pub(super) fn asks_for_apis(&self) -> bool {
-        fn asks(chart: &Chart) -> bool {
+    /// Whether its text names the cluster's APIs. A template can also reach them without, as `toJson .Capabilities` does.
+    pub(super) fn names_api_versions(&self) -> bool {
+        fn names(chart: &Chart) -> bool {
             let mut files =
                 chart.templates().iter().chain(chart.files().iter().filter(|file| !file.name.starts_with("crds/")));
-            files.any(|file| memmem::find(&file.content, API_FIELD.as_bytes()).is_some())
-                || any_text(chart.default_values(), &|text| text.contains(API_FIELD))
-                || chart.subcharts().iter().any(asks)
+            files.any(|file| memmem::find(&file.content, b"APIVersions").is_some())
+                || chart.subcharts().iter().any(names)
         }
-        *self.asks_for_apis.get_or_init(|| asks(&self.chart))
+        *self.names_api_versions.get_or_init(|| names(&self.chart))
     }
 }
 
@@ -259,11 +256,9 @@ impl Gatherer<'_> {
     }
 
     fn absent(&self, folder: &TreePath) -> Diagnostic {
-        let hint = nearest_sibling(self.tree, folder).unwrap_or_else(|| {
-            "a chart's path starts at the source's root; ignored files and links are not in a source".to_owned()
-        });
+        let hint = "a chart's path starts at the source's root; ignored files and links are not in a source";
         Diagnostic::error(Code::MissingPath, format!("{} has no chart at `{folder}`", self.spec.source.name))
-            .with_hint(hint)
+            .suggesting_or(nearest_sibling(self.tree, folder), hint)
     }
 }
 

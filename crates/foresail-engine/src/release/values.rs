@@ -6,15 +6,17 @@ use foresail_helm::{LITERAL_NOTE, set};
 use foresail_yaml::{MASK, Map, Node, Value, helm};
 
 use super::survey::names_flux_api;
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::nearest;
 use crate::index::{Need, data};
 use crate::nodes::{any_text, each_scalar, floats_for_helm};
 use crate::object::{is_true, text};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::secrets::{mask_differences, mask_scalars, sops};
+use crate::secrets::sops;
+use crate::secrets::trace::mask_differences;
+use crate::secrets::written::{mask_scalars, mask_values};
 use crate::stop::Step;
-use crate::unknown::{object_remedy, placeholder};
+use crate::unknown::{Placeholders, Remedy, placeholder};
 use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, Severity};
 
 const USE_LITERAL: &str = "set `literal: true` on the reference to take the text as it is";
@@ -24,8 +26,10 @@ pub(super) struct Values {
     layers: Vec<Layer>,
     /// What the release hands to Helm, before source variables are replaced.
     pub merged: Node,
-    /// What would replace the unknowns in it.
-    pub remedies: BTreeSet<String>,
+    /// What was issued for the values that `valuesFrom` or SOPS keeps from a preview.
+    pub placeholders: Placeholders,
+    /// What would give the values that are left out, with no placeholder: any value at all may be among those.
+    pub missing: BTreeSet<Remedy>,
     pub names_flux_api: bool,
 }
 
@@ -69,11 +73,21 @@ impl Values {
         if is_encrypted(&object["spec"]["values"]) {
             let message = "`spec.values` is encrypted: placeholders stand in for its texts, and the rest is left out";
             notes.push(Diagnostic::warning(Code::UnknownObject, message).at(&object["spec"]["values"]));
-            values.remedies.insert("a Secret in `valuesFrom`, and `--stand-in FILE` for that".to_owned());
+            values
+                .note_encrypted(sops::replace_ciphertext(&mut object["spec"]["values"].clone()), Remedy::InlineValues);
         }
         values.merged = values.merge(&object["spec"]["values"])?;
         values.names_flux_api = any_text(&values.merged, &|text| names_flux_api(text.as_bytes()));
         Ok(values)
+    }
+
+    fn note_encrypted(&mut self, replaced: sops::Replaced, remedy: Remedy) {
+        for word in replaced.placeholders {
+            self.placeholders.issue(word, remedy.clone());
+        }
+        if replaced.has_dropped_values {
+            self.missing.insert(remedy);
+        }
     }
 
     fn read(
@@ -86,44 +100,44 @@ impl Values {
         let (field, path) = (text(&reference["valuesKey"]).unwrap_or("values.yaml"), text(&reference["targetPath"]));
         let (name, is_optional) = (format!("`{field}` of {key}"), is_true(&reference["optional"]));
         let layer = |content| Some(Layer { reference: reference.clone(), name: name.clone(), content });
-        let mut unknown = |why: &str, severity| {
-            let stand_in = path.filter(|_| severity != Severity::Info).map(|path| (path.to_owned(), placeholder(path)));
-            let effect = match &stand_in {
-                Some((path, word)) => format!("`{word}` stands in for `{path}`"),
+        let remedy = Remedy::StandIn(key.clone());
+        let unknown = |why: &str, severity| {
+            let effect = match path.filter(|_| severity != Severity::Info) {
+                Some(path) => format!("`{}` stands in for `{path}`", placeholder(path)),
                 None => "the values that it sets are unknown".to_owned(),
             };
-            let note = Diagnostic::new(severity, Code::UnknownObject, format!("{key} {why}, so {effect}"));
-            notes.push(
-                note.at(reference).with_hint(scope.index.hint(key, &format!("give it with {}", object_remedy(key)))),
-            );
-            self.remedies.extend((severity != Severity::Info).then(|| object_remedy(key)));
-            stand_in.and_then(|(path, word)| {
-                layer(Content::Literal { path, text: Node::from(word).with_origin(reference.origin.clone()) })
-            })
+            Diagnostic::new(severity, Code::UnknownObject, format!("{key} {why}, so {effect}"))
+                .at(reference)
+                .suggesting(scope.index.nearest(key))
+                .with_hint(format!("give it with {remedy}"))
         };
         let Some(object) = scope.index.require(Need::Values, key)? else {
             if scope.live.is_some() {
                 return if is_optional { Ok(None) } else { Err(scope.index.absent(key).into()) };
             }
-            return Ok(unknown("is not in git", if is_optional { Severity::Info } else { Severity::Warning }));
+            if is_optional {
+                notes.push(unknown("is not in git", Severity::Info));
+                return Ok(None);
+            }
+            notes.push(unknown("is not in git", Severity::Warning));
+            return Ok(self.stand_in(reference, path, None, remedy).and_then(layer));
         };
         let data = data(object);
         let Some(mut datum) = data.get(field).cloned() else {
-            let hint = did_you_mean(field, data.keys().map(|key| key.as_str()))
-                .unwrap_or_else(|| "set `valuesKey` to one of its keys, or `optional: true`".to_owned());
+            if is_optional {
+                return Ok(None);
+            }
+            let keys = data.iter().filter(|(_, datum)| !datum.has_secret_key()).map(|(key, _)| key.as_str());
             let missing = Diagnostic::error(Code::ValuesFromMissingKey, format!("{key} has no key `{field}`"));
-            return if is_optional {
-                Ok(None)
-            } else {
-                Err(missing.at(&reference["valuesKey"]).with_hint(hint).into())
-            };
+            let hint = "set `valuesKey` to one of its keys, or `optional: true`";
+            return Err(missing.at(&reference["valuesKey"]).suggesting_or(nearest(field, keys), hint).into());
         };
         if datum.as_str().is_some_and(sops::is_encrypted) {
             if scope.live.is_some() {
                 return Err(Diagnostic::error(Code::SopsUndecrypted, format!("{name} is still encrypted")).into());
             }
-            let stand_in = unknown("is encrypted", Severity::Warning);
-            return Ok(stand_in.or_else(|| layer(Content::File(shape_of_encrypted(&datum)?))));
+            notes.push(unknown("is encrypted", Severity::Warning));
+            return Ok(self.stand_in(reference, path, Some(&datum), remedy).and_then(layer));
         }
         let Some(path) = path.map(str::to_owned) else { return Ok(layer(Content::File(parse_file(&datum, &name)?))) };
         datum.add_note(format!("from {name}"));
@@ -135,6 +149,27 @@ impl Values {
             datum.set_mask(MASK);
         }
         Ok(layer(Content::Parsed { path, text: datum }))
+    }
+
+    /// What takes the place of an unknown text. The keys of a SOPS file can be read, though its values can't.
+    fn stand_in(
+        &mut self,
+        reference: &Node,
+        path: Option<&str>,
+        encrypted: Option<&Node>,
+        remedy: Remedy,
+    ) -> Option<Content> {
+        if let Some(path) = path {
+            self.placeholders.issue(placeholder(path), remedy);
+            let text = Node::from(placeholder(path)).with_origin(reference.origin.clone());
+            return Some(Content::Literal { path: path.to_owned(), text });
+        }
+        let Some(mut file) = encrypted.and_then(parse_encrypted) else {
+            self.missing.insert(remedy);
+            return None;
+        };
+        self.note_encrypted(sops::replace_ciphertext(&mut file), remedy);
+        Some(Content::File(file))
     }
 
     /// The references in order, then `inline`.
@@ -245,12 +280,12 @@ fn is_encrypted(inline: &Node) -> bool {
     inline.has_secrets() && any_text(inline, &sops::is_encrypted)
 }
 
-fn for_helm(inline: &Node) -> Node {
+pub(super) fn for_helm(inline: &Node) -> Node {
     let mut values = inline.clone();
     values.make_map();
     floats_for_helm(&mut values);
     if is_encrypted(&values) {
-        sops::replace_ciphertext(&mut values, "");
+        sops::replace_ciphertext(&mut values);
     }
     values
 }
@@ -273,7 +308,7 @@ fn parse_file(datum: &Node, name: &str) -> Step<Node> {
     file.make_map();
     match datum.mask() {
         None => {}
-        Some(MASK) => mask_scalars(&mut file),
+        Some(MASK) => mask_values(&mut file),
         Some(_) => {
             for kind in Decoy::BOTH {
                 match parse(&kind.of(datum)) {
@@ -288,14 +323,13 @@ fn parse_file(datum: &Node, name: &str) -> Step<Node> {
     Ok(file)
 }
 
-/// The keys of a SOPS file can be read, though its values can't.
-fn shape_of_encrypted(datum: &Node) -> Option<Node> {
+fn parse_encrypted(datum: &Node) -> Option<Node> {
     let mut file =
         helm::parse(datum.as_str()?, datum.embedded_origin().as_ref()).ok().filter(sops::is_encrypted_document)?;
     file.make_map().remove("sops");
     if datum.has_secrets() {
         mask_scalars(&mut file);
     }
-    sops::replace_ciphertext(&mut file, "");
+
     Some(file)
 }

@@ -2,18 +2,17 @@
 //!
 //! They are replaced inside parsed strings, so that a hash like `1234e56` stays text.
 
-use std::collections::BTreeSet;
-
 use foresail_yaml::{MASK, Node, Value};
 
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::nearest;
 use crate::envsubst::{self, SOURCE_PREFIXES, Syntax};
 use crate::fetch::Revision;
-use crate::kustomization::{Use, Variables};
+use crate::kustomization::{Naming, Use, Variables};
 use crate::nodes::try_each_scalar;
 use crate::secrets::decoy::Decoy;
 use crate::stop::{Step, Stop};
-use crate::{Code, Diagnostic, Severity, unknown};
+use crate::unknown::{Placeholders, Remedy, placeholder};
+use crate::{Code, Diagnostic, Severity};
 
 pub(super) const CONTENT_HASH: &str = "chart.contentHash";
 
@@ -52,8 +51,7 @@ pub(super) struct Outcome {
     pub changed_anything: bool,
     pub used_secrets: bool,
     pub notes: Vec<Diagnostic>,
-    /// What would replace the placeholders that were put in.
-    pub remedies: BTreeSet<String>,
+    pub placeholders: Placeholders,
 }
 
 impl Replacer<'_> {
@@ -122,13 +120,15 @@ impl Replacer<'_> {
         scalar: &mut Node,
     ) -> Step<Option<String>> {
         let (value, outcome) = variables.value(name, has_default, self.decoy);
-        if let Some(complaint) = variables.complaint(name, outcome, self.is_flux_2_9) {
+        if let Some(complaint) = variables.complaint(name, Naming::Named, outcome, self.is_flux_2_9) {
             if complaint.severity == Severity::Error {
                 return Err(complaint.into());
             }
             self.outcome.notes.push(complaint.at(scalar));
         }
-        self.outcome.remedies.extend((outcome == Use::Unknown).then(|| unknown::variable_remedy(name)));
+        if outcome == Use::Unknown {
+            self.outcome.placeholders.issue(placeholder(name), Remedy::Variable(name.into()));
+        }
         if variables.is_secret(name) {
             self.outcome.used_secrets = true;
             scalar.set_mask(MASK);
@@ -148,10 +148,9 @@ impl Replacer<'_> {
             }
             CONTENT_HASH => (self.content_hash)(),
             _ => {
-                let hint =
-                    did_you_mean(name, NAMES).unwrap_or_else(|| format!("the names are `{}`", NAMES.join("`, `")));
+                let hint = format!("the names are `{}`", NAMES.join("`, `"));
                 Err(Diagnostic::error(Code::ChartVariable, format!("`${{{name}}}` is no source variable"))
-                    .with_hint(hint)
+                    .suggesting_or(nearest(name, NAMES), hint)
                     .into())
             }
         }

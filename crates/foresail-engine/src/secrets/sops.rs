@@ -1,6 +1,6 @@
 //! SOPS files in a preview, where there is no key: their keys can be read, and their values are unknown.
 
-use foresail_yaml::{MASK, Node, Value};
+use foresail_yaml::{MASK, Node, Text, Value};
 
 use crate::nodes::each_scalar;
 use crate::unknown::placeholder;
@@ -30,23 +30,38 @@ pub(crate) fn strip(resource: &mut Node) {
     });
 }
 
-/// Puts a placeholder where each encrypted string is, and drops other encrypted values, which no word could be.
-pub(crate) fn replace_ciphertext(node: &mut Node, name: &str) {
-    let no_string = |node: &Node| node.as_str().is_some_and(|text| is_encrypted(text) && !text.contains("type:str]"));
-    match &mut node.value {
-        Value::Map(map) => map.retain(|key, child| {
-            let keep = !no_string(child);
-            replace_ciphertext(child, key);
-            keep
-        }),
-        Value::List(items) => items.retain(|item| {
-            let keep = !no_string(item);
-            replace_ciphertext(item, name);
-            keep
-        }),
-        Value::String(text) if text.starts_with(CIPHERTEXT) => {
-            *node = Node::from(placeholder(name)).with_origin(node.origin.clone());
+/// What became of the encrypted values in a node.
+#[derive(Default)]
+pub(crate) struct Replaced {
+    /// The placeholders that took the place of strings.
+    pub placeholders: Vec<Text>,
+    /// Whether a number or a boolean was left out, since no word could stand for it.
+    pub has_dropped_values: bool,
+}
+
+/// Puts a placeholder where each encrypted string is, and drops other encrypted values.
+pub(crate) fn replace_ciphertext(node: &mut Node) -> Replaced {
+    let mut replaced = Replaced::default();
+    replaced.visit(node, "");
+    replaced
+}
+
+impl Replaced {
+    /// Returns whether `node`, which stands under the key `name`, is kept.
+    fn visit(&mut self, node: &mut Node, name: &str) -> bool {
+        match &mut node.value {
+            Value::Map(map) => map.retain(|key, child| self.visit(child, key)),
+            Value::List(items) => items.retain(|item| self.visit(item, name)),
+            Value::String(text) if is_encrypted(text) && !text.contains("type:str]") => {
+                self.has_dropped_values = true;
+                return false;
+            }
+            Value::String(text) if is_ciphertext(text) => {
+                self.placeholders.push(placeholder(name));
+                *node = Node::from(placeholder(name)).with_origin(node.origin.clone());
+            }
+            _ => {}
         }
-        _ => {}
+        true
     }
 }

@@ -145,11 +145,10 @@ impl<'a> Resolver<'a, '_> {
                 if reference.origin.is_some() {
                     let message = format!("{key} is defined nowhere in the tree, so it is taken to be this repository");
                     let remedy = format!("add `{}/{}: {{path: .}}` to `sources` in foresail.yaml", key.kind, key.id);
-                    let hint = match scope.index.nearest(key) {
-                        Some(_) => scope.index.hint(key, &remedy),
-                        None => format!("if that is right, {remedy}"),
-                    };
-                    self.notes.push(Diagnostic::warning(Code::SourceAssumed, message).at(reference).with_hint(hint));
+                    let meant = scope.index.nearest(key);
+                    let hint = if meant.is_some() { remedy } else { format!("if that is right, {remedy}") };
+                    let note = Diagnostic::warning(Code::SourceAssumed, message).at(reference);
+                    self.notes.push(note.suggesting(meant).with_hint(hint));
                 }
                 here(TreePath::root())
             }
@@ -192,10 +191,11 @@ impl<'a> Resolver<'a, '_> {
             // The source's credentials are for its own host, not for a mirror.
             access = Access { insecure: access.insecure, ..Access::default() };
         } else if let Some(object) = object {
-            let remedies = self.scope.unknown_variables.remedies(flux::Source(object).object().spec());
+            let source = flux::Source(object);
+            let remedies = self.scope.placeholders.within([source.url_node(), source.ref_node()]).remedies();
             if !remedies.is_empty() {
                 let failure = Diagnostic::error(Code::FetchFailed, format!("{key} can't be located"));
-                return Err(unknown::excuse(failure, &remedies).into());
+                return Err(unknown::downgrade_to_skip(failure, &remedies).into());
             }
         }
         let source = Source::new(key.to_string(), Place::Remote(Request { location, access }));
@@ -233,10 +233,11 @@ impl<'a> Resolver<'a, '_> {
     fn undefined(&self, key: &ObjectKey) -> Diagnostic {
         if self.scope.index.live.is_some() {
             let remedy = "define it, or say where it is with `sources` and `reconcile: true` in foresail.yaml";
-            return self.scope.index.absent(key).with_hint(self.scope.index.hint(key, remedy));
+            return self.scope.index.absent(key).suggesting(self.scope.index.nearest(key)).with_hint(remedy);
         }
-        let hint = self.scope.index.hint(key, "define it, or say where it is with `sources` in foresail.yaml");
-        Diagnostic::warning(Code::SourceUndefined, format!("{key} is defined nowhere in the tree")).with_hint(hint)
+        Diagnostic::warning(Code::SourceUndefined, format!("{key} is defined nowhere in the tree"))
+            .suggesting(self.scope.index.nearest(key))
+            .with_hint("define it, or say where it is with `sources` in foresail.yaml")
     }
 }
 

@@ -14,11 +14,20 @@ const OTHER_FLUX_KINDS: [(&str, &str); 4] = [
     ("notification.toolkit.fluxcd.io", "Receiver"),
 ];
 
-/// A field that is wrong, and what to do.
-type Slip = (&'static str, String);
+/// A field that is wrong, and how to mend it.
+type Slip = (&'static str, Mend);
+
+enum Mend {
+    Meant(String),
+    Advice(String),
+}
 
 fn meant(field: &'static str, right: &str) -> Slip {
-    (field, format!("did you mean `{right}`?"))
+    (field, Mend::Meant(right.to_owned()))
+}
+
+fn advice(text: impl Into<String>) -> Slip {
+    ("kind", Mend::Advice(text.into()))
 }
 
 /// Only what no CRD could explain counts: any other unknown kind may well have one in the cluster.
@@ -27,14 +36,21 @@ pub(super) fn misspelt(resource: &Node) -> Option<Diagnostic> {
     if is_flux_v1_release(resource) || built_in_kinds(api_version).any(|known| known == kind) {
         return None;
     }
-    let (field, hint) = match flux_kind_meant(resource) {
+    let (field, mend) = match flux_kind_meant(resource) {
         Some(meant) => flux_slip(meant, api_version, kind)?,
         None => other_slip(api_group(resource), api_version, kind)?,
     };
-    let message = format!("the API server would refuse {}: `{api_version}` has no such kind", describe(resource));
-    let warning = Diagnostic::warning(Code::UnknownKind, message).with_hint(hint);
-    (resource["apiVersion"].mask().is_none() && resource["kind"].mask().is_none())
-        .then(|| warning.at(&resource[field]).at(resource).sensitive(resource.has_secrets()))
+    let shown_version = resource["apiVersion"].mask().unwrap_or(api_version);
+    let message = format!("the API server would refuse {}: `{shown_version}` has no such kind", describe(resource));
+    let warning = Diagnostic::warning(Code::UnknownKind, message).at(&resource[field]).at(resource);
+    Some(
+        match mend {
+            // A name that is near a secret nearly shows it.
+            Mend::Meant(right) => warning.suggesting(Some(right).filter(|_| !resource[field].has_secrets())),
+            Mend::Advice(text) => warning.with_hint(text),
+        }
+        .sensitive(resource.has_secrets()),
+    )
 }
 
 /// The kind of Flux that `resource` is, or is meant to be.
@@ -65,12 +81,12 @@ fn flux_slip(right: Kind, api_version: &str, kind: &str) -> Option<Slip> {
 
 fn other_slip(group: &str, api_version: &str, kind: &str) -> Option<Slip> {
     if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
-        return Some(("kind", "write it in plain letters and digits".to_owned()));
+        return Some(advice("write it in plain letters and digits"));
     }
     let flux_kinds = Kind::all().map(|kind| (kind.group(), kind.as_str())).chain(OTHER_FLUX_KINDS);
     let siblings: Vec<&str> = flux_kinds.filter(|(own, _)| *own == group).map(|(_, kind)| kind).collect();
     if group.ends_with(".toolkit.fluxcd.io") && !siblings.is_empty() {
-        let hint = || ("kind", format!("use one of {}", siblings.join(", ")));
+        let hint = || advice(format!("use one of {}", siblings.join(", ")));
         let near = nearest(kind, siblings.iter().copied());
         return (near != Some(kind)).then(|| near.map_or_else(hint, |right| meant("kind", right)));
     }
@@ -78,8 +94,7 @@ fn other_slip(group: &str, api_version: &str, kind: &str) -> Option<Slip> {
     let Some(newest) = versions.first() else {
         let is_closed =
             !api_version.contains('.') && !kind.ends_with("List") && without_stage(api_version) == api_version;
-        let unknown =
-            || ("kind", "spell the kind out, or give a custom resource the `apiVersion` of its CRD".to_owned());
+        let unknown = || advice("spell the kind out, or give a custom resource the `apiVersion` of its CRD");
         return nearest(kind, built_in_kinds(api_version))
             .map(|right| meant("kind", right))
             .or(is_closed.then(unknown));

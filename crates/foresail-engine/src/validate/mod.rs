@@ -10,6 +10,7 @@ pub(crate) use self::kind::flux_kind_meant;
 use crate::object::{describe, is_flux_v1_release, text};
 use crate::scope::Scope;
 use crate::stop::Step;
+use crate::unknown::Placeholders;
 use crate::{Code, Diagnostic, FluxVersion, Kind, Severity};
 
 /// The API versions that are gone, with the minor version of Flux 2 that first refuses them.
@@ -24,8 +25,9 @@ const REMOVED: [(&str, u32); 7] = [
 ];
 
 /// What the API server would refuse in a resource of any kind.
-pub(crate) fn resource(resource: &Node) -> impl Iterator<Item = Diagnostic> {
-    kind::misspelt(resource).into_iter().chain(metadata::faults(resource))
+pub(crate) fn resource(resource: &Node, placeholders: &Placeholders) -> impl Iterator<Item = Diagnostic> + use<> {
+    let is_known = !placeholders.are_in(&resource["kind"]) && !placeholders.are_in(&resource["apiVersion"]);
+    kind::misspelt(resource).filter(|_| is_known).into_iter().chain(metadata::faults(resource, placeholders))
 }
 
 /// Checks a Flux object against its CRD. The first error is returned, and everything else goes to `notes`.
@@ -41,7 +43,7 @@ pub(crate) fn flux_object(scope: Scope, object: &Node, notes: &mut Vec<Diagnosti
         return Ok(());
     }
     notes.extend(removed_version(object, scope.flux_version));
-    let mut faults = schema::check(kind, object, scope.flux_version);
+    let mut faults = schema::check(kind, object, scope.flux_version, scope.placeholders);
     if kind == Kind::HelmRelease && object["spec"]["chart"].is_null() == object["spec"]["chartRef"].is_null() {
         let message = format!("{} must have exactly one of `chart` and `chartRef`", describe(object));
         faults

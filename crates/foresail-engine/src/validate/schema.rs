@@ -6,10 +6,11 @@ use std::sync::{LazyLock, OnceLock};
 use foresail_compat::{Duration, Regex};
 use foresail_yaml::{Node, Path, Segment, Value, helm};
 
-use crate::diagnostic::did_you_mean;
+use crate::diagnostic::nearest;
 use crate::object::describe;
 use crate::secrets::sops;
-use crate::{Code, Diagnostic, FluxVersion, Kind, unknown};
+use crate::unknown::Placeholders;
+use crate::{Code, Diagnostic, FluxVersion, Kind};
 
 enum Shape {
     Any,
@@ -98,9 +99,14 @@ impl Shape {
     }
 }
 
-pub(super) fn check(kind: Kind, object: &Node, flux_version: Option<FluxVersion>) -> Vec<Diagnostic> {
+pub(super) fn check(
+    kind: Kind,
+    object: &Node,
+    flux_version: Option<FluxVersion>,
+    placeholders: &Placeholders,
+) -> Vec<Diagnostic> {
     let Some(shape) = SPECS.get(&kind) else { return Vec::new() };
-    let mut checker = Checker { object, flux_version, path: Path::new(), faults: Vec::new() };
+    let mut checker = Checker { object, flux_version, placeholders, path: Path::new(), faults: Vec::new() };
     let known = ["apiVersion", "kind", "metadata", "spec", "status"];
     for (field, node) in object.entries().filter(|(field, _)| !known.contains(&field.as_str())) {
         checker.unknown_field(field, node, known);
@@ -113,6 +119,7 @@ pub(super) fn check(kind: Kind, object: &Node, flux_version: Option<FluxVersion>
 struct Checker<'a> {
     object: &'a Node,
     flux_version: Option<FluxVersion>,
+    placeholders: &'a Placeholders,
     path: Path,
     faults: Vec<Diagnostic>,
 }
@@ -121,7 +128,7 @@ impl Checker<'_> {
     fn node(&mut self, shape: &Shape, node: &Node) {
         if !shape.fits(node) {
             // What a placeholder stands for may well fit.
-            if !node.as_str().is_some_and(|text| text.contains(unknown::PREFIX) || sops::is_encrypted(text)) {
+            if !node.as_str().is_some_and(|text| self.placeholders.are_in_text(text) || sops::is_encrypted(text)) {
                 let message =
                     format!("`{}` of {} must be {}", self.path, describe(self.object), shape.expectation(node));
                 self.faults.push(Diagnostic::error(Code::InvalidObject, message).at(node));
@@ -182,7 +189,7 @@ impl Checker<'_> {
     fn unknown_field<'k>(&mut self, name: &str, node: &Node, known: impl IntoIterator<Item = &'k str>) {
         let path = self.path.join(name);
         let message = format!("{} has no field `{path}`, so the API server would refuse it", describe(self.object));
-        let hint = did_you_mean(name, known).unwrap_or_else(|| "check its spelling and indentation".to_owned());
-        self.faults.push(Diagnostic::error(Code::InvalidObject, message).at(node).with_hint(hint));
+        let fault = Diagnostic::error(Code::InvalidObject, message).at(node);
+        self.faults.push(fault.suggesting_or(nearest(name, known), "check its spelling and indentation"));
     }
 }

@@ -120,7 +120,7 @@ impl<'e> Expander<'e> {
         let is_cycle = self.chain.borrow().iter().any(|(running, _)| *running == id);
         self.chain.borrow_mut().push((id, path.clone()));
         let expanded = if is_cycle {
-            Err(self.failure(ErrorKind::Extension, "the values refer to each other in a cycle").in_the_text(true))
+            Err(self.failure(ErrorKind::Extension, "the values refer to each other in a cycle"))
         } else if length > MAX_CHAIN {
             Err(self.failure(ErrorKind::Limit, &format!("the chain is longer than the limit of {MAX_CHAIN} values")))
         } else {

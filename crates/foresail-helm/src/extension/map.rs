@@ -18,7 +18,7 @@ pub(super) fn read(file: &ChartFile, output: &[u8]) -> Result<Node> {
         let written = written.split_once(':').map_or(written, |(key, _)| key).trim();
         let at = lines.iter().position(|line| !written.is_empty() && line.trim_start().starts_with(written));
         let message = format_args!("map.yaml must yield a map of values; line {line} of its output: {error}");
-        Error::new(ErrorKind::Extension, message).at(Some(&start.offset(at.unwrap_or(0), 0))).in_the_text(true)
+        Error::new(ErrorKind::Extension, message).at(Some(&start.offset(at.unwrap_or(0), 0)))
     })?;
     place(&mut mapped, &lines, None, &start);
     Ok(mapped)

@@ -95,6 +95,7 @@ pub(crate) fn apply(charts: &mut Instance<'_>, given: &mut Node, world: &World<'
         }
     }
     run.pending.unmark(run.charts, run.given);
+    world.close(&session);
     Ok(run.outcome)
 }
 

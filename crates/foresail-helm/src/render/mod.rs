@@ -7,9 +7,8 @@ mod installable;
 mod print;
 mod scope;
 mod template_file;
+mod unknowns;
 mod world;
-
-use foresail_template::without_no_value;
 
 pub use self::crd::CrdFile;
 pub(crate) use self::crd::CrdSource;
@@ -20,6 +19,7 @@ use self::installable::check_installable;
 pub use self::print::PrintOptions;
 pub(crate) use self::scope::{Scope, Scopes};
 pub(crate) use self::template_file::TemplateFile;
+pub use self::unknowns::{Unknowns, may_rest_on_unknowns};
 pub(crate) use self::world::World;
 use crate::chart::is_partial;
 use crate::error::Result;
@@ -40,6 +40,10 @@ pub struct Rendered {
     pub notes: String,
     /// Whether a template called `lookup`, and so may give something else on a cluster.
     pub used_lookup: bool,
+    /// Whether a template drew a random value or a key, or read the clock.
+    pub used_entropy: bool,
+    /// Whether a template looked into `.Capabilities.APIVersions`, by any route.
+    pub used_api_versions: bool,
     /// What was passed over: a schema's remote reference, a hook of an unknown kind.
     pub warnings: Vec<String>,
     /// With [`Context::track_reads`], the values that the release sets and that nothing read.
@@ -63,11 +67,9 @@ pub fn render(chart: &Chart, values: &foresail_yaml::Node, context: &Context<'_>
     let scopes = Scopes::new(&resolved.charts, &resolved.values, &world);
     let mut outputs = Vec::new();
     for file in files.iter().filter(|file| !is_partial(&file.name)) {
-        let root = scopes.root_of(file.chart);
-        root.insert("Template", file.template_object());
-        let run = || session.run_named(&file.name, &root.clone().into(), &world);
-        outputs.push((file, without_no_value(session.with_random_stream(file.name.clone(), run)?)));
+        outputs.push((file, file.run(&session, scopes.root_of(file.chart), &world)?));
     }
+    world.close(&session);
     outputs.sort_unstable_by(|(a, _), (b, _)| a.name.cmp(&b.name));
     let mut tally = Tally::default();
     for (file, output) in outputs {
@@ -81,6 +83,8 @@ pub fn render(chart: &Chart, values: &foresail_yaml::Node, context: &Context<'_>
     rendered.hooks.sort_by_cached_key(|hook| hook.document.order());
     rendered.crds = CrdFile::all(&resolved.charts);
     rendered.used_lookup = world.used_lookup();
+    rendered.used_entropy = world.used_entropy();
+    rendered.used_api_versions = world.capabilities.were_api_versions_read();
     if let Some(reads) = &world.reads {
         rendered.unread = values::find_unread(&resolved, reads)?;
     }

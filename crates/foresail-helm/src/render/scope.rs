@@ -24,7 +24,7 @@ impl Scope {
             ("Revision", Value::int(release.revision.into())),
             ("Service", "Helm".into()),
         ]);
-        Self { release, capabilities: world.context.capabilities.to_value() }
+        Self { release, capabilities: world.capabilities.clone() }
     }
 
     /// The root object of `chart`. It and those of its subcharts are added to `all`, parents first.

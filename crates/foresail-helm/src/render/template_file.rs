@@ -1,4 +1,4 @@
-use foresail_template::{Library, Map, MapKind, Template, Value};
+use foresail_template::{Host, Library, Map, MapKind, Session, Template, Value, without_no_value};
 use foresail_yaml::Text;
 
 use crate::error::Result;
@@ -44,7 +44,14 @@ impl<'c> TemplateFile<'c> {
         library
     }
 
-    pub(super) fn template_object(&self) -> Value {
+    /// Its output. `root` is the root object of its chart.
+    pub(super) fn run(&self, session: &Session<'_>, root: &Map, host: &dyn Host) -> Result<Vec<u8>> {
+        root.insert("Template", self.template_object());
+        let run = || session.run_named(&self.name, &root.clone().into(), host);
+        Ok(without_no_value(session.with_random_stream(self.name.clone(), run)?))
+    }
+
+    fn template_object(&self) -> Value {
         let folder = &self.name[..self.name.len() - self.source.name.len()];
         let fields = [("BasePath", [folder, "templates"].concat().into()), ("Name", self.name.clone())];
         Map::from_iter(fields).with_kind(MapKind::Values).into()

@@ -99,6 +99,10 @@ impl<'a> Folder<'a> {
         Ok(next)
     }
 
+    pub(crate) fn mask_secrets(&self) -> Option<fn(&mut Node)> {
+        self.build.options.mask_secrets
+    }
+
     pub(super) fn fetch(&self, reference: &RemoteRef) -> Result<(Arc<dyn Tree>, TreePath)> {
         let fetched = self
             .build

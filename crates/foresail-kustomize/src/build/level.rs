@@ -59,7 +59,7 @@ impl<'a> Level<'a> {
             .get("vars")
             .items()?
             .into_iter()
-            .try_for_each(|entry| self.variables.declare(entry, &mut self.resources).at(entry.node))
+            .try_for_each(|entry| self.variables.declare(entry, folder, &mut self.resources).at(entry.node))
     }
 
     fn load_schema(&self, folder: &Folder, openapi: Setting) -> Result<()> {

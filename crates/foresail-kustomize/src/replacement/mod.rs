@@ -20,7 +20,7 @@ pub(crate) fn apply_all(list: Setting, folder: &Folder, resources: &mut Resource
     for entry in list.items()? {
         let path = entry.with_fields(&["path", "source", "sourceValue", "targets"])?.get("path");
         if path.text()?.is_empty() {
-            apply(entry, resources).at(entry.node)?;
+            apply(entry, folder, resources).at(entry.node)?;
             continue;
         }
         if entry.get("source").is_set() || !entry.get("targets").items()?.is_empty() {
@@ -28,7 +28,7 @@ pub(crate) fn apply_all(list: Setting, folder: &Folder, resources: &mut Resource
         }
         let file = folder.read(path)?.parse(helm::parse_keeping_integers)?;
         for entry in file.as_list().unwrap_or(std::slice::from_ref(&file)) {
-            apply(Setting::lenient(entry), resources).at(entry).at(path.node)?;
+            apply(Setting::lenient(entry), folder, resources).at(entry).at(path.node)?;
         }
     }
     Ok(())
@@ -51,17 +51,18 @@ impl FieldOptions {
     }
 }
 
-fn apply(replacement: Setting, resources: &mut Resources) -> Result<()> {
+fn apply(replacement: Setting, folder: &Folder, resources: &mut Resources) -> Result<()> {
     let (source, literal, targets) =
         (replacement.get("source"), replacement.get("sourceValue"), replacement.get("targets"));
     if source.is_set() == literal.is_set() || !targets.is_set() {
         return Err(invalid("a replacement needs `targets`, and one of `source` and `sourceValue`"));
     }
-    let value = if source.is_set() { read_source(source, resources).at(source.node)? } else { literal.text_node()? };
+    let value =
+        if source.is_set() { read_source(source, folder, resources).at(source.node)? } else { literal.text_node()? };
     targets.items()?.into_iter().try_for_each(|target| write_target(target, &value, resources).at(target.node))
 }
 
-fn read_source(source: Setting, resources: &Resources) -> Result<Node> {
+fn read_source(source: Setting, folder: &Folder, resources: &Resources) -> Result<Node> {
     const PURPOSE: &str = "a replacement's `source`";
     source.with_fields(&["group", "version", "kind", "name", "namespace", "fieldPath", "options"])?;
     let (name, namespace) = (source.get("name").text()?, source.get("namespace").text()?);
@@ -76,7 +77,8 @@ fn read_source(source: Setting, resources: &Resources) -> Result<Node> {
     let found = at_most_one(PURPOSE, candidates.into_iter().filter(|(_, resource)| resource.ids().any(fits)))?;
     let (_, resource) = found.ok_or_else(|| resources.no_match(PURPOSE, &wanted))?;
     let path = source.get("fieldPath").text()?;
-    let value = FieldPath::new(&path).read(resource).filter(|value| !is_nothing(value));
+    let resource = resource.as_source(folder.mask_secrets());
+    let value = FieldPath::new(&path).read(&resource).filter(|value| !is_nothing(value));
     let value = value.ok_or(ErrorKind::NoSuchPath(path.to_string())).at(source.get("fieldPath").node)?;
 
     let options = FieldOptions::read(source.get("options"))?;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use foresail_yaml::{MASK, Node, Text, Value, float};
 
+use crate::build::Folder;
 use crate::config::{FieldSpecs, Missing};
 use crate::error::{At, ErrorKind, Result, invalid, mismatch};
 use crate::id::{Gvk, Id};
@@ -17,6 +18,7 @@ struct Variable {
     source: Id,
     path: Text,
     declaration: Node,
+    mask_secrets: Option<fn(&mut Node)>,
 }
 
 /// The variables declared so far. Their values are read only when all else is done.
@@ -26,7 +28,7 @@ pub(crate) struct Variables(BTreeMap<Text, Variable>);
 const PURPOSE: &str = "a variable";
 
 impl Variables {
-    pub(crate) fn declare(&mut self, entry: Setting, resources: &mut Resources) -> Result<()> {
+    pub(crate) fn declare(&mut self, entry: Setting, folder: &Folder, resources: &mut Resources) -> Result<()> {
         let name = entry.with_fields(&["name", "objref", "fieldref"])?.get("name").text()?;
         let object =
             entry.get("objref").with_fields(&["apiVersion", "group", "version", "kind", "name", "namespace"])?;
@@ -51,7 +53,10 @@ impl Variables {
             })?;
         }
         let path = entry.get("fieldref").with_fields(&["fieldPath"])?.get("fieldPath").text()?;
-        self.insert(name, Variable { source, path, declaration: entry.node.clone() })
+        self.insert(
+            name,
+            Variable { source, path, declaration: entry.node.clone(), mask_secrets: folder.mask_secrets() },
+        )
     }
 
     fn insert(&mut self, name: Text, variable: Variable) -> Result<()> {
@@ -92,10 +97,10 @@ impl Variables {
             .flat_map(|(_, resource)| resource.variables.iter().map(move |name| (name, resource)))
             .collect();
         let mut values = HashMap::new();
-        for (name, Variable { source, path, declaration }) in &self.0 {
+        for (name, Variable { source, path, declaration, mask_secrets }) in &self.0 {
             let resource = sources.get(name).ok_or_else(|| resources.no_match(PURPOSE, source)).at(declaration)?;
             let value = FieldPath::with_indexes(path)
-                .read(resource)
+                .read(&resource.as_source(*mask_secrets))
                 .ok_or(ErrorKind::NoSuchPath(path.to_string()))
                 .at(declaration)?;
             if is_scalar(&value) {

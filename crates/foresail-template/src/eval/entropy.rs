@@ -12,6 +12,9 @@ use crate::time::{Time, Zone};
 /// What `now` is with [`Entropy::Seeded`]: the start of 2026, in UTC.
 const FIXED_NOW: i64 = 1_767_225_600;
 
+/// How far each seed moves that clock: 400 days and 13:01:01, so that every part of the date and the time differs.
+const SECONDS_PER_SEED: i64 = 400 * 86_400 + 46_861;
+
 /// How far back a YAML key is looked for.
 const MAX_KEY: usize = 256;
 
@@ -21,7 +24,8 @@ pub enum Entropy {
     /// The system's randomness, clock and time zone.
     System,
     /// Repeatable, for a preview, and so **never for real use**: the clock stands still in UTC, RSA keys are fixed
-    /// and public, their signatures don't verify, and bcrypt has its lowest cost.
+    /// and public, their signatures don't verify, and bcrypt has its lowest cost. Seeds 0 and 1 differ in
+    /// the clock and the keys too, so two runs show all that comes from the seed.
     Seeded(u64),
 }
 
@@ -31,7 +35,10 @@ impl Entropy {
     }
 
     pub(crate) fn now(self) -> Time {
-        if self == Self::System { Time::now() } else { Time::from_unix(FIXED_NOW, 0, Zone::UTC) }
+        match self {
+            Self::System => Time::now(),
+            Self::Seeded(seed) => Time::from_unix(FIXED_NOW + i64::from(seed as u8) * SECONDS_PER_SEED, 0, Zone::UTC),
+        }
     }
 }
 

@@ -27,7 +27,7 @@ impl Machine<'_> {
         for command in &pipeline.commands {
             piped = match self.command(frame, dot, command, piped) {
                 Ok(Value::Nil) => Some(Value::Missing),
-                Ok(value) => Some(value),
+                Ok(value) => Some(self.noted(value)),
                 Err(error) => return Err(error.at(|| frame.body.place(command.span))),
             };
         }
@@ -36,6 +36,14 @@ impl Machine<'_> {
             self.assign(frame, slot, value.clone()).map_err(|error| error.at(|| frame.body.place(pipeline.span)))?;
         }
         Ok(value)
+    }
+
+    #[inline]
+    fn noted(&self, value: Value) -> Value {
+        if let Some(guesses) = self.guesses {
+            guesses.note_value(&value);
+        }
+        value
     }
 
     #[inline]
@@ -97,6 +105,9 @@ impl Machine<'_> {
             && given.len() == 0
             && (map.kind() == MapKind::Any || functions::method(receiver, &key.text).is_none())
         {
+            if let Some(guesses) = self.guesses {
+                guesses.note_field(map, &key.text);
+            }
             return match map.field(key) {
                 Some(value) => Ok(value),
                 None if self.session.options.missing_key == MissingKey::Zero => Ok(map.kind().zero()),
@@ -116,6 +127,9 @@ impl Machine<'_> {
         name: &str,
         given: Given<'_>,
     ) -> Result<Value> {
+        if let Some(guesses) = self.guesses {
+            guesses.note_value(receiver);
+        }
         if let Some(method) = functions::method(receiver, name) {
             return self.call(frame, dot, method, Some(receiver), given);
         }
@@ -149,7 +163,10 @@ impl Machine<'_> {
             let param = function.param(index);
             let value = match operand {
                 Operand::Number(number) if let Some(value) = adapt(*number, param) => value,
-                _ => param.accept(self.operand(frame, dot, operand)?, function)?,
+                _ => {
+                    let value = self.operand(frame, dot, operand)?;
+                    param.accept(self.noted(value), function)?
+                }
             };
             self.stack.push(value);
         }
@@ -183,9 +200,15 @@ impl Machine<'_> {
                     unreachable!("include and tpl take a string and a value")
                 };
                 let is_include = matches!(implementation, Implementation::Include);
+                if let Some(guesses) = self.guesses.filter(|_| is_include) {
+                    guesses.note_call(function.name(), &[text.clone().into()], None);
+                }
                 return if is_include { self.include(&text, &data) } else { self.tpl(frame, &text, &data) };
             }
         };
+        if let Some(guesses) = self.guesses {
+            guesses.note_call(function.name(), &self.stack[base..], result.as_ref().ok());
+        }
         result.map_err(|error| error.in_function(function.name()))
     }
 
@@ -194,6 +217,7 @@ impl Machine<'_> {
         let mut value = Value::Missing;
         for operand in given.operands {
             value = self.operand(frame, dot, operand)?;
+            value = self.noted(value);
             if value.is_true() == stops_at {
                 return Ok(value);
             }

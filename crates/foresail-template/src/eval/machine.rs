@@ -1,6 +1,6 @@
 //! Text, blocks and calls of templates.
 
-use super::{NO_VALUE, without_no_value};
+use super::{Guesses, NO_VALUE, without_no_value};
 use crate::error::{Result, bail};
 use crate::syntax::ast::{Body, Branch, Invocation, Node, Pipeline, Slot};
 use crate::value::Shape;
@@ -13,6 +13,7 @@ const MAX_INCLUDES_OF_A_NAME: usize = 1001;
 pub(super) struct Machine<'s> {
     pub(super) session: &'s Session<'s>,
     pub(super) host: &'s dyn Host,
+    pub(super) guesses: Option<&'s Guesses>,
     pub(super) out: Vec<u8>,
     /// Variables, and the arguments of calls that are under way.
     pub(super) stack: Vec<Value>,
@@ -37,16 +38,31 @@ enum Flow {
 
 impl<'s> Machine<'s> {
     pub(super) fn new(session: &'s Session<'s>, host: &'s dyn Host) -> Self {
-        Self { session, host, out: Vec::new(), stack: Vec::new(), overlays: Vec::new(), including: Vec::new() }
+        Self {
+            session,
+            host,
+            guesses: session.guesses.as_deref(),
+            out: Vec::new(),
+            stack: Vec::new(),
+            overlays: Vec::new(),
+            including: Vec::new(),
+        }
     }
 
     pub(super) fn run_named(mut self, name: &str, data: &Value) -> Result<Vec<u8>> {
         self.with_template(name, |machine, body| machine.enter(body, data))?;
+        if let Some(guesses) = self.guesses {
+            guesses.after_file();
+        }
         Ok(self.out)
     }
 
     pub(super) fn run(mut self, template: &Template, data: &Value) -> Result<Vec<u8>> {
         self.enter_with_definitions(template, data)?;
+        // The caller makes values of this output, which any later template may read.
+        if let Some(guesses) = self.guesses {
+            guesses.note_store();
+        }
         Ok(self.out)
     }
 
@@ -66,7 +82,11 @@ impl<'s> Machine<'s> {
         self.session.budget.spend(body.slots)?;
         self.stack.push(dot.clone());
         self.stack.resize_with(frame.base + body.slots, Value::default);
+        let before = self.guesses.map(Guesses::before);
         self.list(frame, dot, &body.nodes).map_err(Error::leaving_template)?;
+        if let Some((guesses, before)) = self.guesses.zip(before) {
+            guesses.after_template(&before);
+        }
         self.stack.truncate(frame.base);
         Ok(())
     }
@@ -120,13 +140,25 @@ impl<'s> Machine<'s> {
         let budget = &self.session.budget;
         budget.nested(|| {
             for node in nodes {
-                let flow = self.node(frame, dot, node)?;
+                let flow = match self.guesses {
+                    None => self.node(frame, dot, node)?,
+                    Some(guesses) => self.node_with_guesses(frame, dot, node, guesses)?,
+                };
                 if flow != Flow::Next {
                     return Ok(flow);
                 }
             }
             Ok(Flow::Next)
         })
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn node_with_guesses(&mut self, frame: Frame<'_>, dot: &Value, node: &Node, guesses: &Guesses) -> Result<Flow> {
+        let before = guesses.before();
+        let flow = self.node(frame, dot, node)?;
+        guesses.after_statement(node, &before);
+        Ok(flow)
     }
 
     #[inline]

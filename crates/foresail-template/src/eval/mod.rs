@@ -2,11 +2,13 @@
 
 mod entropy;
 mod expression;
+mod guesses;
 mod library;
 mod machine;
 mod session;
 
 pub use entropy::Entropy;
+pub use guesses::Guesses;
 pub use library::Library;
 pub use session::{Host, MissingKey, Options, Session};
 

@@ -1,9 +1,11 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use foresail_yaml::Text;
 use rand::rngs::StdRng;
 
 use super::entropy::{Draws, Entropy};
+use super::guesses::Guesses;
 use super::machine::Machine;
 use crate::budget::Budget;
 use crate::error::Result;
@@ -62,6 +64,8 @@ pub struct Session<'t> {
     pub(crate) options: Options,
     pub(crate) budget: Budget,
     draws: Draws,
+    used_entropy: Cell<bool>,
+    pub(super) guesses: Option<Rc<Guesses>>,
     parsed: RefCell<foldhash::HashMap<Text, Template>>,
     pub(crate) patterns: Patterns,
     cycle_breakers: RefCell<Vec<CycleBreaker>>,
@@ -75,10 +79,19 @@ impl<'t> Session<'t> {
             options,
             budget: Budget::new(options.limits),
             draws: Draws::default(),
+            used_entropy: Cell::new(false),
+            guesses: None,
             parsed: RefCell::default(),
             patterns: Patterns::default(),
             cycle_breakers: RefCell::default(),
         }
+    }
+
+    /// This session, noting in `guesses` what its templates make of unknown values.
+    #[must_use]
+    pub fn with_guesses(mut self, guesses: Option<Rc<Guesses>>) -> Self {
+        self.guesses = guesses;
+        self
     }
 
     /// Runs the library's template `name` with `data` as its dot.
@@ -100,13 +113,27 @@ impl<'t> Session<'t> {
         self.draws.in_stream(name.into(), inner)
     }
 
-    pub(crate) fn is_seeded(&self) -> bool {
-        self.options.entropy != Entropy::System
+    /// Whether a template has so far drawn a random value or a key, or read the clock.
+    pub fn has_used_entropy(&self) -> bool {
+        self.used_entropy.get()
+    }
+
+    pub(crate) fn note_use_of_entropy(&self) {
+        self.used_entropy.set(true);
+    }
+
+    /// The seed, unless values come from the system.
+    pub(crate) fn seed(&self) -> Option<u64> {
+        match self.options.entropy {
+            Entropy::System => None,
+            Entropy::Seeded(seed) => Some(seed),
+        }
     }
 
     pub(crate) fn random(&self, function: &str, output: &[u8]) -> Result<StdRng> {
         const STEPS_OF_A_DRAW: usize = 64;
         self.budget.spend(STEPS_OF_A_DRAW)?;
+        self.note_use_of_entropy();
         Ok(self.draws.next(self.options.entropy, function, output))
     }
 
@@ -115,6 +142,7 @@ impl<'t> Session<'t> {
     }
 
     pub(crate) fn now(&self) -> Time {
+        self.note_use_of_entropy();
         self.options.entropy.now()
     }
 
@@ -122,6 +150,9 @@ impl<'t> Session<'t> {
     pub(crate) fn store(&self, map: &Map, key: Text, value: Value) -> Result<()> {
         if matches!(value, Value::List(_) | Value::Map(_)) {
             self.cycle_breakers.borrow_mut().extend(map.cycle_breaker());
+        }
+        if let Some(guesses) = &self.guesses {
+            guesses.note_store();
         }
         self.budget.allocate(2 * size_of::<Value>())?;
         self.budget.spend(map.size() / 256)?;

@@ -43,16 +43,16 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 fn rsa_key(call: &Call<'_>, bits: usize) -> Result<PrivateKey> {
-    if call.session.is_seeded() {
-        PrivateKey::preview_rsa(bits)
-    } else {
-        PrivateKey::new_rsa(bits, &mut call.random()?)
+    call.session.note_use_of_entropy();
+    match call.session.seed() {
+        Some(seed) => PrivateKey::preview_rsa(bits, seed),
+        None => PrivateKey::new_rsa(bits, &mut call.random()?),
     }
 }
 
 fn read_key(call: &Call<'_>, pem: &[u8]) -> Result<PrivateKey> {
-    let preview = call.session.is_seeded().then(|| PrivateKey::preview_from_pem(pem));
-    preview.flatten().map_or_else(|| PrivateKey::from_pem(pem), Ok)
+    let preview = call.session.seed().and_then(|seed| PrivateKey::preview_from_pem(pem, seed));
+    preview.map_or_else(|| PrivateKey::from_pem(pem), Ok)
 }
 
 fn issuer(call: &Call<'_>) -> Result<Issuer> {

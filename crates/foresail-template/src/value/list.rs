@@ -1,4 +1,4 @@
-use std::cell::{Ref, RefCell};
+use std::cell::{Cell, Ref, RefCell};
 use std::rc::Rc;
 
 use super::{Value, release};
@@ -34,12 +34,15 @@ impl ListKind {
     }
 }
 
-/// Mutable for the sake of `sortAlpha` alone, which sorts a `[]string` in place.
-struct Items(RefCell<Vec<Value>>);
+struct Items {
+    /// Mutable for the sake of `sortAlpha` alone, which sorts a `[]string` in place.
+    values: RefCell<Vec<Value>>,
+    were_read: Cell<bool>,
+}
 
 impl Drop for Items {
     fn drop(&mut self) {
-        release(self.0.take().into_iter());
+        release(self.values.take().into_iter());
     }
 }
 
@@ -54,7 +57,7 @@ pub struct List {
 impl List {
     /// A slice of the given type.
     pub fn of(kind: ListKind, items: Vec<Value>) -> Self {
-        Self { items: Rc::new(Items(items.into())), kind, nil: false }
+        Self { items: Rc::new(Items { values: items.into(), were_read: Cell::new(false) }), kind, nil: false }
     }
 
     /// The nil slice, which is empty but encodes as `null`.
@@ -75,7 +78,12 @@ impl List {
     }
 
     pub(crate) fn items(&self) -> Ref<'_, [Value]> {
-        Ref::map(self.items.0.borrow(), Vec::as_slice)
+        self.items.were_read.set(true);
+        Ref::map(self.items.values.borrow(), Vec::as_slice)
+    }
+
+    pub(super) fn was_read(&self) -> bool {
+        self.items.were_read.get()
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -91,7 +99,7 @@ impl List {
     }
 
     pub(crate) fn sort_strings(&self) {
-        self.items.0.borrow_mut().sort_by(|a, b| match (a, b) {
+        self.items.values.borrow_mut().sort_by(|a, b| match (a, b) {
             (Value::String(a), Value::String(b)) => a[..].cmp(b),
             _ => std::cmp::Ordering::Equal,
         });
@@ -102,7 +110,7 @@ impl List {
     }
 
     pub(super) fn take(&self) -> Vec<Value> {
-        self.items.0.take()
+        self.items.values.take()
     }
 }
 

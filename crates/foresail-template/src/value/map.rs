@@ -157,6 +157,11 @@ impl Map {
         self.kind
     }
 
+    /// The record of its reads, if it is part of a tree of values that has one.
+    pub(crate) fn reads(&self) -> Option<&Reads> {
+        self.cells.reads.as_deref()
+    }
+
     pub(crate) fn is_nil(&self) -> bool {
         self.nil
     }

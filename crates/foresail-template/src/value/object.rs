@@ -101,6 +101,12 @@ impl Value {
         Struct::new(Struct::CAPABILITIES, fields).into()
     }
 
+    /// Whether this is a [`Value::capabilities`] whose list of APIs a template has looked into, in any way.
+    pub fn were_api_versions_read(&self) -> bool {
+        let Some(Shape::Struct(fields)) = self.shape() else { return false };
+        matches!(fields.get("APIVersions"), Some(Self::List(apis)) if apis.was_read())
+    }
+
     pub(crate) fn certificate(certificate: Str, key: Str) -> Self {
         Struct::new(Struct::CERTIFICATE, [("Cert", certificate.into()), ("Key", key.into())]).into()
     }

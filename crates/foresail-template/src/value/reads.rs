@@ -10,6 +10,7 @@ pub struct Reads {
     asked: Cell<bool>,
     tested: Cell<bool>,
     whole: Cell<bool>,
+    known: Cell<bool>,
     children: RefCell<BTreeMap<Text, Rc<Reads>>>,
 }
 
@@ -48,6 +49,15 @@ impl Reads {
     /// Notes that all of the value here was read.
     pub fn note_whole(&self) {
         self.whole.set(true);
+    }
+
+    /// Notes that nothing unknown could set another value here: see [`Guesses`](crate::Guesses).
+    pub fn note_known(&self) {
+        self.known.set(true);
+    }
+
+    pub(crate) fn is_known(&self) -> bool {
+        self.known.get()
     }
 
     pub(super) fn note_tested(&self) {

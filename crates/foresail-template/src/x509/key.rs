@@ -59,9 +59,13 @@ impl PrivateKey {
     }
 
     /// The preview's key of 2048 or 4096 bits.
-    pub(crate) fn preview_rsa(bits: usize) -> Result<Self> {
-        static KEYS: [OnceLock<Result<PreviewKey>>; 2] = [OnceLock::new(), OnceLock::new()];
-        let (key, gaps) = if bits == 2048 { (&KEYS[0], [105u16, 179]) } else { (&KEYS[1], [1557, 2543]) };
+    pub(crate) fn preview_rsa(bits: usize, seed: u64) -> Result<Self> {
+        static KEYS: [[OnceLock<Result<PreviewKey>>; 2]; 2] = [const { [const { OnceLock::new() }; 2] }; 2];
+        let (keys, mut gaps) = if bits == 2048 { (&KEYS[0], [105u16, 179]) } else { (&KEYS[1], [1557, 2543]) };
+        // The same two primes in the other order are written as another key.
+        let order = (seed % 2) as usize;
+        gaps.rotate_left(order);
+        let key = &keys[order];
         let make = || {
             let [p, q] = gaps.map(|gap| (BigUint::from(1u8) << (bits / 2)) - gap);
             let [p, q] = [p, q].map(|prime| BoxedUint::from_be_slice_vartime(&prime.to_bytes_be()));
@@ -72,8 +76,8 @@ impl PrivateKey {
     }
 
     /// The preview's key that `text` holds, if it holds one.
-    pub(crate) fn preview_from_pem(text: &[u8]) -> Option<Self> {
-        let mut keys = [2048, 4096].into_iter().flat_map(Self::preview_rsa);
+    pub(crate) fn preview_from_pem(text: &[u8], seed: u64) -> Option<Self> {
+        let mut keys = [2048, 4096].into_iter().flat_map(|bits| Self::preview_rsa(bits, seed));
         keys.find(|key| matches!(key, Self::Preview(key) if key.pem.as_bytes() == text))
     }
 

@@ -45,10 +45,10 @@ enum Format {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
-    let needs = Needs { real_randomness: true, ..Needs::default() };
+    let needs = Needs { real_randomness: true, made_up: arguments.format == Format::Yaml, ..Needs::default() };
     let (run, state, _) = Run::on_work_tree(arguments.repository, &arguments.entries.entries, needs)?;
     let notation = if arguments.format == Format::Json { Notation::Json } else { Notation::Yaml };
-    let mut build = Build { run: &run, writer: Writer::new(notation, run.flags.show_secrets), tally: Tally::default() };
+    let mut build = Build { run: &run, writer: Writer::new(notation, run.engine.gate()), tally: Tally::default() };
     let mut lists = JsonLists::default();
     let walked = run.each_cluster(&state, |cluster| match (&arguments.output, notation) {
         (Some(folder), _) => build.write_files(cluster, folder, notation),
@@ -87,7 +87,11 @@ impl Build<'_> {
             let fresh =
                 cluster.kustomizations().filter(|built| run.wants(&built.key.id) && done.insert(built.key.clone()));
             run.timings.stage("print", || {
-                sink(fresh.map(|built| (built.key.clone(), of_kustomization(writer, built))).collect())
+                sink(
+                    fresh
+                        .map(|built| (cluster.gate().key(&built.key).into_inner(), of_kustomization(writer, built)))
+                        .collect(),
+                )
             })?;
             let batch: BTreeSet<ObjectId> = cluster
                 .unresolved()
@@ -108,7 +112,7 @@ impl Build<'_> {
                 run.timings.stage("render", || cluster.resolve(|id| batch.contains(id), finish))
             {
                 self.tally.add_release(&status, diagnostics);
-                results.push((ObjectKey::new(Kind::HelmRelease, id), result));
+                results.push((cluster.gate().key(&ObjectKey::new(Kind::HelmRelease, id)).into_inner(), result));
             }
             run.timings.stage("print", || sink(results))?;
         }
@@ -130,12 +134,18 @@ impl Build<'_> {
         self.each(
             cluster,
             |writer, built| {
-                stream(format!("{entry}, {}", built.key), &built.resources, |object, out| writer.node(object, out))
+                stream(
+                    format!("{entry}, {} {}", built.key.kind, shown_id(writer, &built.object)),
+                    &built.resources,
+                    |object, out| writer.object(object, out),
+                )
             },
             |writer, release| {
-                stream(format!("{entry}, HelmRelease {}", release.id), &release.resources, |resource, out| {
-                    writer.resource(resource, out)
-                })
+                stream(
+                    format!("{entry}, HelmRelease {}", shown_id(writer, &release.object)),
+                    &release.resources,
+                    |resource, out| writer.resource(resource, out),
+                )
             },
             |texts| output::print_all(texts.iter().flat_map(|(_, text)| text.iter())),
         )
@@ -143,12 +153,12 @@ impl Build<'_> {
 
     fn write_files(&mut self, cluster: &mut Cluster, root: &Path, notation: Notation) -> Result<()> {
         let folder = files::cluster_folder(cluster.entry());
-        let shows_secrets = self.run.flags.show_secrets;
+
         let file = |writer: &Writer, object: &Node| {
             let mut text = Pieces::default();
-            writer.node(object, &mut text);
+            writer.object(object, &mut text);
             text.push(if notation == Notation::Json { "\n" } else { "" });
-            let shown = |node: &Node| node.mask().filter(|_| !shows_secrets).or(node.as_str()).map(str::to_owned);
+            let shown = |node: &Node| writer.gate().node(node).as_str().map(str::to_owned);
             let parts = [&object["kind"], &object["metadata"]["namespace"], &object["metadata"]["name"]];
             (
                 file_name(&parts.into_iter().filter_map(shown).collect::<Vec<_>>().join("_")),
@@ -191,12 +201,12 @@ impl Build<'_> {
     fn collect_json(&mut self, cluster: &mut Cluster, lists: &mut JsonLists) -> Result<()> {
         let entry = cluster.entry().to_string();
         let of_kustomization = |writer: &Writer, built: &Kustomization| {
-            let mut fields = heading(&entry, &built.key.id, &built.status);
+            let mut fields = heading(&entry, &shown_id(writer, &built.object), &built.status);
             fields.insert("kind", built.key.kind.as_str());
-            record(writer, fields, &built.resources, |object, out| writer.node(object, out))
+            record(writer, fields, &built.resources, |object, out| writer.object(object, out))
         };
         let of_release = |writer: &Writer, release: &Release| {
-            let mut fields = heading(&entry, &release.id, &release.status);
+            let mut fields = heading(&entry, &shown_id(writer, &release.object), &release.status);
             fields.insert("releaseName", release.release_name.as_str());
             fields.insert("targetNamespace", release.target_namespace.as_str());
             fields.insert(
@@ -218,6 +228,11 @@ impl Build<'_> {
             Ok(())
         })
     }
+}
+
+/// The namespace and name of a release or a Kustomization, into which a secret may have been substituted.
+fn shown_id(writer: &Writer, object: &Node) -> ObjectId {
+    ObjectId::referenced(&writer.gate().node(&object["metadata"]), "default")
 }
 
 /// The fields that every record starts with.

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use foresail_diff::Problem;
-use foresail_engine::{Code, Kind, Kustomization, ObjectKey, Release, Severity, Status};
+use foresail_engine::{Code, Kind, Kustomization, ObjectKey, Redacted, Release, Severity, Status};
 use foresail_report::junit::{self, Case};
 
 use crate::exit::Outcome;
@@ -42,11 +42,11 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         };
         let entry = cluster.entry().to_string();
         for (id, status, diagnostics) in run.timings.stage("render", || cluster.resolve(|id| run.wants(id), finish)) {
-            cases.push(case(&entry, &ObjectKey::new(Kind::HelmRelease, id), &status));
+            cases.push(case(&entry, &cluster.gate().key(&ObjectKey::new(Kind::HelmRelease, id)), &status));
             tally.add_release(&status, diagnostics);
         }
         let wanted = cluster.kustomizations().filter(|built| run.wants(&built.key.id));
-        cases.extend(wanted.map(|built| case(&entry, &built.key, &built.status)));
+        cases.extend(wanted.map(|built| case(&entry, &cluster.gate().key(&built.key), &built.status)));
         tally.add_cluster(&run, cluster);
         partly_seen.extend(cluster.kustomizations().any(is_out_of_reach).then(|| entry.clone()));
         if cluster.kustomizations().all(|built| built.status == Status::Rendered && built.resources.is_empty()) {
@@ -82,7 +82,7 @@ fn is_out_of_reach(built: &Kustomization) -> bool {
         && built.diagnostics.last().is_some_and(|reason| !reason.code.fails_check())
 }
 
-fn case(cluster: &str, key: &ObjectKey, status: &Status) -> Case {
+fn case(cluster: &str, key: &Redacted<ObjectKey>, status: &Status) -> Case {
     let skipped = status.message().filter(|_| matches!(status, Status::Skipped(_))).map(str::to_owned);
     Case { cluster: cluster.to_owned(), name: key.to_string(), skipped }
 }

@@ -3,7 +3,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use foresail_engine::{Kind, ObjectId, ObjectKey, Status};
+use foresail_engine::{Kind, ObjectKey, Redacted, Status};
+use foresail_flux::{Kustomization, Object};
 use foresail_yaml::{Map, Node, json};
 
 use crate::exit::Outcome;
@@ -40,10 +41,10 @@ enum Format {
 /// A Kustomization, a `ResourceSet` or a release.
 struct Item {
     cluster: String,
-    key: ObjectKey,
-    owner: Option<ObjectKey>,
+    key: Redacted<ObjectKey>,
+    owner: Option<Redacted<ObjectKey>>,
     status: Status,
-    spec: Node,
+    object: Redacted<Node>,
     /// The path that it builds, or its chart and version.
     subject: String,
     /// What its JSON record has beyond the common fields.
@@ -52,13 +53,11 @@ struct Item {
 
 impl Item {
     fn waits_for(&self) -> impl Iterator<Item = ObjectKey> {
-        let references = self.spec["dependsOn"].items().iter().filter(|_| self.key.kind != Kind::ResourceSet);
-        references
-            .map(|reference| ObjectKey::new(self.key.kind, ObjectId::referenced(reference, &self.key.id.namespace)))
+        Object(&self.object).depends_on().into_iter().map(|dependency| dependency.key)
     }
 
     fn is_suspended(&self) -> bool {
-        self.spec["suspend"].as_bool() == Some(true)
+        Object(&self.object).is_suspended()
     }
 
     /// What keeps it from being applied, as far as that shows without its chart.
@@ -71,20 +70,19 @@ impl Item {
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let (run, state, _) = Run::on_work_tree(arguments.repository, &arguments.entries.entries, Needs::default())?;
     let (mut clusters, mut items, mut tally) = (Vec::new(), Vec::new(), Tally::default());
-    let spec_of =
-        |object: &Node| if run.flags.show_secrets { object["spec"].clone() } else { object["spec"].redacted() };
     run.each_cluster(&state, |cluster| {
         let name = cluster.entry().to_string();
+        let gate = cluster.gate();
         for built in cluster.kustomizations().filter(|built| run.wants(&built.key.id)) {
-            let spec = spec_of(&built.object);
-            let subject = spec["path"].as_str().unwrap_or_default().to_owned();
+            let object = gate.node(&built.object);
+            let subject = Kustomization(&object).path_node().as_str().unwrap_or_default().to_owned();
             let details = Map::from_iter([("kind", built.key.kind.as_str()), ("path", &subject)]);
             items.push(Item {
                 cluster: name.clone(),
-                key: built.key.clone(),
-                owner: built.owner.clone(),
+                key: gate.key(&built.key),
+                owner: built.owner.as_ref().map(|owner| gate.key(owner)),
                 status: built.status.clone(),
-                spec,
+                object,
                 subject,
                 details,
             });
@@ -95,13 +93,14 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
             let subject = format!("{} {}", release.chart.name, release.chart.version);
             details.insert("chart", Map::from_iter([("name", release.chart.name), ("version", release.chart.version)]));
             tally.add_release(&release.status, release.diagnostics);
-            let (key, spec) = (ObjectKey::new(Kind::HelmRelease, release.id), spec_of(&release.object));
+            let key = gate.key(&ObjectKey::new(Kind::HelmRelease, release.id));
+            let object = gate.node(&release.object);
             items.push(Item {
                 cluster: name.clone(),
                 key,
-                owner: Some(release.owner),
+                owner: Some(gate.key(&release.owner)),
                 status: release.status,
-                spec,
+                object,
                 subject,
                 details,
             });
@@ -178,14 +177,14 @@ fn as_mermaid(clusters: &[String], items: &[Item]) -> String {
                 .collect()
         };
     let number: BTreeMap<(&str, &ObjectKey), usize> =
-        items.iter().enumerate().map(|(at, item)| ((item.cluster.as_str(), &item.key), at)).collect();
+        items.iter().enumerate().map(|(at, item)| ((item.cluster.as_str(), &*item.key), at)).collect();
     let mut text = "flowchart LR\n".to_owned();
     for (index, cluster) in clusters.iter().enumerate() {
         let _ = writeln!(text, "  subgraph c{index}[\"{}\"]", label(cluster));
         for (at, item) in items.iter().enumerate().filter(|(_, item)| item.cluster == *cluster) {
             let (open, close) = if item.key.kind == Kind::HelmRelease { ("([", "])") } else { ("[", "]") };
             let _ = writeln!(text, "    n{at}{open}\"{}\"{close}", label(&item.key.id.to_string()));
-            if let Some(owner) = item.owner.as_ref().and_then(|owner| number.get(&(cluster.as_str(), owner))) {
+            if let Some(owner) = item.owner.as_deref().and_then(|owner| number.get(&(cluster.as_str(), owner))) {
                 let _ = writeln!(text, "    n{owner} --> n{at}");
             }
             for awaited in item.waits_for().filter_map(|key| number.get(&(cluster.as_str(), &key)).copied()) {

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail};
 use clap::{Args, ValueEnum};
-use foresail_engine::{Cluster, Extension, Release};
+use foresail_engine::{Cluster, Extension, Gate, Release};
 use foresail_yaml::{Map, Node, Path, helm, json};
 
 use crate::exit::Outcome;
@@ -51,6 +51,7 @@ enum Format {
 
 struct Found {
     cluster: String,
+    gate: Gate,
     release: Release,
     /// What is at `--path`.
     values: Node,
@@ -67,9 +68,14 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
             has_release = true;
             tally.add_release(&release.status, release.diagnostics.clone());
             let values = arguments.select(cluster, &release);
-            found.extend(values.map(|values| Found { cluster: cluster.entry().to_string(), release, values }));
+            found.extend(values.map(|values| Found {
+                cluster: cluster.entry().to_string(),
+                gate: cluster.gate().clone(),
+                release,
+                values,
+            }));
         }
-        known.extend(cluster.planned().map(|release| release.id));
+        known.extend(cluster.planned().map(|release| cluster.gate().id(&release.id).into_inner()));
         elsewhere.add_cluster(&run, cluster);
         Ok(())
     })?;
@@ -94,32 +100,29 @@ impl Arguments {
         let needs_chart = self.all || self.explain || is_computed || self.path.is_some();
         // Why the chart can't be read is among the release's own diagnostics.
         let effective = needs_chart.then(|| cluster.effective_values(&release.id).ok()).flatten();
-        let own = match &effective {
+        let mut own = match &effective {
             Some(effective) if self.all => effective.clone(),
             Some(effective) => without_defaults(Some(&release.values), effective).unwrap_or_else(|| Map::new().into()),
             None => release.values.clone(),
         };
+        cluster.gate().settle_masks(&mut own);
         let Some(path) = &self.path else { return Some(own) };
         let holder = [Some(&own), effective.as_ref()].into_iter().flatten().find(|values| values.at(path).is_some())?;
         // What is below a mask is not to be seen, even by name.
-        let shown = if self.repository.show_secrets { holder.clone() } else { holder.redacted() };
-        shown.at(path).and(holder.at(path)).cloned()
+        cluster.gate().node(holder).at(path).and(holder.at(path)).cloned()
     }
 
     fn render(&self, found: &[Found]) -> String {
-        let shows_secrets = self.repository.show_secrets;
-        let shown = |found: &Found| if shows_secrets { found.values.clone() } else { found.values.redacted() };
+        let shown = |found: &Found| found.gate.node(&found.values);
         let explained = |found: &Found| {
-            Explanation::all(
-                &found.values,
-                &self.path.clone().unwrap_or_default(),
-                &found.release.object,
-                shows_secrets,
-            )
+            Explanation::all(&found.values, &self.path.clone().unwrap_or_default(), &found.release.object, &found.gate)
         };
         let heading = |one: &Found| match found.len() {
             1 => String::new(),
-            _ => format!("---\n# {}\n", one_line(&format!("{}, HelmRelease {}", one.cluster, one.release.id))),
+            _ => format!(
+                "---\n# {}\n",
+                one_line(&format!("{}, HelmRelease {}", one.cluster, one.gate.id(&one.release.id)))
+            ),
         };
         match (self.format, self.explain) {
             (Format::Yaml, false) => found.iter().map(|found| heading(found) + &helm::to_yaml(&shown(found))).collect(),
@@ -130,7 +133,7 @@ impl Arguments {
             (Format::Json, false) => found.iter().map(|found| json::to_string_pretty(&shown(found)) + "\n").collect(),
             (Format::Json, true) => {
                 let record = |found: &Found| {
-                    let id = &found.release.id;
+                    let id = found.gate.id(&found.release.id);
                     let mut fields = Map::from_iter([
                         ("cluster", found.cluster.as_str()),
                         ("namespace", &id.namespace),

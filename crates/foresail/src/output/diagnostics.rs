@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Renderer, Snippet};
-use foresail_engine::{Code, Diagnostic, Severity};
-use foresail_tree::{Tree, TreePath};
+use foresail_engine::{Diagnostic, Redacted, Severity};
+use foresail_tree::Tree;
 use foresail_yaml::{Map, Node, Origin};
 
 use super::{note, one_line};
@@ -14,9 +14,6 @@ const MAX_OTHERS: usize = 10;
 
 /// How many diagnostics of one code are shown whole. The rest get a line each.
 const MAX_WHOLE: usize = 10;
-
-/// The longest line that is quoted.
-const MAX_LINE: usize = 400;
 
 /// Prints each problem once, the worst last, where a terminal shows it.
 pub(crate) fn print(diagnostics: &[Diagnostic], tree: &dyn Tree) {
@@ -59,10 +56,7 @@ fn render(diagnostic: &Diagnostic, others: &[&Diagnostic], tree: &dyn Tree) -> S
     };
     let mut group = Group::with_title(level.primary_title(&diagnostic.message).id(diagnostic.code.as_str()));
     if let Some(origin) = &diagnostic.origin {
-        // A patch for a Secret holds its data.
-        let is_about_secret = diagnostic.code == Code::KustomizeFailed && diagnostic.message.contains("Secret");
-        let line = if diagnostic.sensitive || is_about_secret { None } else { quotable_line(origin, tree) };
-        group = group.element(place(origin, line));
+        group = group.element(place(origin, diagnostic.quoted_line(tree)));
     }
     let chains: BTreeSet<String> = std::iter::once(diagnostic)
         .chain(others.iter().copied())
@@ -76,7 +70,7 @@ fn render(diagnostic: &Diagnostic, others: &[&Diagnostic], tree: &dyn Tree) -> S
         .collect();
     let places = places.into_iter().map(|origin| format!("{}:{}", origin.file.name(), origin.line)).collect();
     for (name, text) in
-        [("in", listed(chains.into_iter().collect())), ("also at", listed(places)), ("hint", diagnostic.hint.clone())]
+        [("in", listed(chains.into_iter().collect())), ("also at", listed(places)), ("hint", diagnostic.hint())]
     {
         if let Some(text) = text {
             group = group.element(
@@ -95,7 +89,8 @@ fn listed(mut items: Vec<String>) -> Option<String> {
     (!items.is_empty()).then(|| items.join("\n"))
 }
 
-fn place(origin: &Origin, line: Option<String>) -> Element<'static> {
+fn place(origin: &Origin, line: Option<Redacted<String>>) -> Element<'static> {
+    let line = line.map(Redacted::into_inner);
     let name = one_line(origin.file.name());
     let start = line
         .as_ref()
@@ -114,42 +109,6 @@ fn place(origin: &Origin, line: Option<String>) -> Element<'static> {
             annotate_snippets::Origin::path(name).line(origin.line as usize).char_column(origin.column as usize).into()
         }
     }
-}
-
-/// The line at `origin`, unless it may hold a secret: its document is a Secret or makes one, or its file could feed one.
-fn quotable_line(origin: &Origin, tree: &dyn Tree) -> Option<String> {
-    let name = origin.file.name();
-    let is_source = [".yaml", ".yml", ".tpl", "NOTES.txt", "Kustomization"].iter().any(|ending| name.ends_with(ending));
-    let bytes = tree.read(&TreePath::new(name).ok().filter(|_| is_source)?).ok()?;
-    let text = foresail_yaml::decode(&bytes, None).ok()?;
-    let (lines, at) = (text.lines().collect::<Vec<_>>(), origin.line.checked_sub(1)? as usize);
-    let is_inside = |line: &&&str| !line.starts_with("---");
-    let document: Vec<&str> = lines
-        .get(..at)?
-        .iter()
-        .rev()
-        .take_while(is_inside)
-        .chain(lines[at..].iter().take_while(is_inside))
-        .copied()
-        .collect();
-    lines
-        .get(at)
-        .filter(|line| line.len() <= MAX_LINE && !may_hold_secret(&document))
-        .map(|line| line.trim_end().to_owned())
-}
-
-/// Goes by the text, since the document may be the one that doesn't parse.
-fn may_hold_secret(document: &[&str]) -> bool {
-    let makes_secret = |line: &&str| {
-        let bare: String = line.chars().filter(|c| !matches!(c, '"' | '\'' | ' ')).collect();
-        let is_reference = line.starts_with([' ', '-']) && !line.contains("kind\":");
-        (bare.contains("kind:Secret") && !is_reference)
-            || bare.contains("secretGenerator:")
-            || bare.contains("stringData")
-    };
-    let embeds = |line: &&str| line.contains("patch") || line.contains("ResourceSet");
-    let names_data = |line: &&str| line.split(|c: char| !c.is_alphanumeric()).any(|word| word == "data");
-    document.iter().any(makes_secret) || (document.iter().any(embeds) && document.iter().any(names_data))
 }
 
 /// A diagnostic in the contract's JSON.

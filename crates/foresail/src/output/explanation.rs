@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use foresail_yaml::{Map, Node, Origin, Path, json};
+use foresail_engine::{Gate, Redacted};
+use foresail_yaml::{MASK, Map, Node, Origin, Path, json};
 
 use super::one_line;
 
@@ -16,7 +17,7 @@ pub(crate) struct Explanation {
 }
 
 struct Setting {
-    value: Node,
+    value: Redacted<Node>,
     origin: Option<Origin>,
     /// `spec.values`, `patch`, `valuesFrom`, `map.yaml` or `chart default`.
     layer: &'static str,
@@ -25,10 +26,10 @@ struct Setting {
 
 impl Explanation {
     /// One for each leaf of `values`, which stand at `start` in the values of `release`.
-    pub(crate) fn all(values: &Node, start: &Path, release: &Node, shows_secrets: bool) -> Vec<Self> {
+    pub(crate) fn all(values: &Node, start: &Path, release: &Node, gate: &Gate) -> Vec<Self> {
         let mut inline = BTreeSet::new();
         collect_origins(&release["spec"]["values"], &mut inline);
-        let setting = |node: &Node| {
+        let setting = |node: &Node, is_secret: bool| {
             let file = node.origin.as_ref().map(|origin| origin.file.name());
             let layer = match &node.origin {
                 _ if node.notes().iter().any(|note| note.starts_with("from `")) => "valuesFrom",
@@ -42,9 +43,13 @@ impl Explanation {
                 _ if file.is_some() && file == release.origin.as_ref().map(|own| own.file.name()) => "valuesFrom",
                 _ => "chart default",
             };
-            let value = if shows_secrets { node.clone() } else { node.redacted() };
+            // What a secret overrode was probably no less secret, unless the chart has it for all to see.
+            let mut value = node.clone();
+            if is_secret && layer != "chart default" && value.mask().is_none() {
+                value.set_mask(MASK);
+            }
             Setting {
-                value,
+                value: gate.node(&value),
                 origin: node.origin.clone(),
                 layer,
                 notes: node.notes().iter().map(ToString::to_string).collect(),
@@ -56,7 +61,7 @@ impl Explanation {
             // Flux merges `spec.values` more than once.
             let history = std::iter::once(leaf).chain(overrode).filter(|node| seen.insert(node.origin.clone()));
             let path = start.segments().iter().chain(path.segments()).cloned().collect();
-            all.push(Self { path, settings: history.map(setting).collect() });
+            all.push(Self { path, settings: history.map(|node| setting(node, leaf.mask().is_some())).collect() });
         };
         values.for_each_leaf(|path, leaf| explain(path, leaf, overridden(values, path)));
         all
@@ -86,7 +91,7 @@ impl Explanation {
     pub(crate) fn to_json(&self) -> Node {
         let mut settings = self.settings.iter().map(|setting| {
             Map::from_iter([
-                ("value", setting.value.clone()),
+                ("value", Node::clone(&setting.value)),
                 ("source", setting.layer.into()),
                 ("file", setting.origin.as_ref().map(|origin| origin.file.name().into()).unwrap_or_default()),
                 ("line", setting.origin.as_ref().map(|origin| i64::from(origin.line).into()).unwrap_or_default()),

@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use foresail_engine::{Resource, Role};
+use foresail_engine::{Gate, Redacted, Resource, Role};
 use foresail_yaml::{Map, Node, helm, json};
+
+/// The label of an object that would do harm in a cluster. A label can't hold a space, so the API server refuses it.
+const PREVIEW_LABEL: (&str, &str) = ("foresail/preview", "not for applying");
 
 /// Text in pieces, some of them shared.
 #[derive(Default)]
@@ -37,29 +40,53 @@ type Definitions = HashMap<String, Vec<(Map, Arc<String>)>>;
 
 pub(crate) struct Writer {
     notation: Notation,
-    shows_secrets: bool,
+    gate: Gate,
     /// The text of each CRD's `spec`, by the CRD's name.
     definitions: Mutex<Definitions>,
 }
 
 impl Writer {
-    pub(crate) fn new(notation: Notation, shows_secrets: bool) -> Self {
-        Self { notation, shows_secrets, definitions: Mutex::default() }
+    pub(crate) fn new(notation: Notation, gate: Gate) -> Self {
+        Self { notation, gate, definitions: Mutex::default() }
+    }
+
+    pub(crate) fn gate(&self) -> &Gate {
+        &self.gate
     }
 
     pub(crate) fn node(&self, node: &Node, out: &mut Pieces) {
-        let redacted = (!self.shows_secrets && node.has_secrets()).then(|| node.redacted());
-        let node = redacted.as_ref().unwrap_or(node);
+        self.write(&self.gate.node(node), out);
+    }
+
+    fn write(&self, node: &Redacted<Node>, out: &mut Pieces) {
         match self.notation {
             Notation::Yaml => helm::write_yaml(node, &mut out.open),
             Notation::Json => out.push(&json::to_string_raw(node)),
         }
     }
 
+    /// A Kubernetes object. YAML is what people pipe to `kubectl`, so there one that is not real gets the label.
+    pub(crate) fn object(&self, object: &Node, out: &mut Pieces) {
+        if !self.needs_label(object) {
+            return self.node(object, out);
+        }
+        // The labels may be masked as a whole, so this one is set on what is shown.
+        let mut shown = self.gate.node(object).into_inner();
+        let (key, value) = PREVIEW_LABEL;
+        *shown.entry("metadata").entry("labels").entry(key) = value.into();
+        self.node(&shown, out);
+    }
+
+    fn needs_label(&self, object: &Node) -> bool {
+        self.notation == Notation::Yaml && (object.is_made_up() || (!self.gate.shows_secrets() && object.has_secrets()))
+    }
+
     pub(crate) fn resource(&self, resource: &Resource, out: &mut Pieces) {
         let object = &resource.object;
-        let Some(spec) = object["spec"].as_map().filter(|_| resource.role == Role::Crd) else {
-            return self.node(object, out);
+        let is_plain_definition =
+            resource.role == Role::Crd && !object.is_made_up() && !object["metadata"].has_secrets();
+        let Some(spec) = object["spec"].as_map().filter(|_| is_plain_definition) else {
+            return self.object(object, out);
         };
         let part = |keep: fn(&str) -> bool| {
             Node::from(

@@ -41,7 +41,8 @@ impl Timings {
 
     pub(crate) fn note(&self, release: &Release) {
         if let Some(mut record) = self.record() {
-            record.releases.push((release.elapsed, format!("{} ({})", release.id, release.chart.name)));
+            let id = foresail_engine::ObjectId::of(&release.object.redacted());
+            record.releases.push((release.elapsed, format!("{id} ({})", release.chart.name)));
         }
     }
 

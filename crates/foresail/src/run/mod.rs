@@ -29,6 +29,8 @@ pub(crate) struct Needs {
     pub unread_values: bool,
     /// Random values and the time from the system, if secrets are shown.
     pub real_randomness: bool,
+    /// Which objects hold a placeholder or a seeded value.
+    pub made_up: bool,
     /// The result goes to a real cluster, so what `foresail.yaml` sets for previews doesn't hold.
     pub is_live: bool,
 }
@@ -83,6 +85,7 @@ impl Run {
         options.jobs = flags.jobs.or(trusted.jobs.map(u16::from)).unwrap_or(0).into();
         options.show_secrets = flags.show_secrets;
         options.repeatable = !needs.real_randomness;
+        options.mark_made_up = needs.made_up;
         options.track_reads = needs.unread_values;
         options.chart_dirs = flags.chart_dir.iter().map(|path| chart_dir(path)).collect::<Result<_>>()?;
         let engine = Engine::new(options, Arc::new(client.clone()))?;

@@ -1,6 +1,6 @@
 //! `--only` and `--shard`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
 use std::sync::{Mutex, PoisonError};
@@ -82,7 +82,8 @@ impl Shard {
 pub(crate) struct Selection {
     only: Vec<Pattern>,
     shard: Option<Shard>,
-    seen: Mutex<BTreeSet<ObjectId>>,
+    /// Each id that there is, with the form in which it may be suggested.
+    seen: Mutex<BTreeMap<ObjectId, ObjectId>>,
 }
 
 impl Selection {
@@ -101,15 +102,20 @@ impl Selection {
                 .kustomizations()
                 .map(|built| built.key.id.clone())
                 .chain(cluster.planned().map(|release| release.id));
-            self.seen.lock().unwrap_or_else(PoisonError::into_inner).extend(ids);
+            self.seen
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(ids.map(|id| (id.clone(), cluster.gate().id(&id).into_inner())));
         }
     }
 
     /// A slip in a name must not pass for a clean result.
     pub(super) fn check_matched(&self) -> Result<()> {
         let seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        match self.only.iter().find(|pattern| !seen.iter().any(|id| pattern.matches(id))) {
-            Some(pattern) => bail!("`--only {pattern}` matches nothing; {}", pattern.suggestion(&seen)),
+        match self.only.iter().find(|pattern| !seen.keys().any(|id| pattern.matches(id))) {
+            Some(pattern) => {
+                bail!("`--only {pattern}` matches nothing; {}", pattern.suggestion(&seen.values().cloned().collect()))
+            }
             None => Ok(()),
         }
     }

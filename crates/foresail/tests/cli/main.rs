@@ -14,6 +14,9 @@ mod faults;
 mod field_reports;
 
 mod images;
+mod leaks;
+mod placeholders;
+mod preview_label;
 mod proof;
 mod rig;
 mod secrets;

@@ -24,8 +24,10 @@ use crate::envsubst::Syntax;
 use crate::kustomization::Variables;
 use crate::nodes::any_text;
 use crate::scope::Scope;
-use crate::secrets::{self, sops};
+use crate::secrets::written::holds_written;
+use crate::secrets::{Gate, Redacted, sops};
 use crate::stop::Step;
+use crate::unknown::Remedy;
 use crate::{Diagnostic, Kind, ObjectKey, SourceMapping};
 
 /// A release with its extensions resolved. It holds no secret, no placeholder and no seeded value.
@@ -52,7 +54,7 @@ pub(crate) struct Typed<'a> {
 
 impl Export {
     /// The HelmRelease, once the chart is in this folder of the repository.
-    pub fn helm_release(&self, chart_folder: &TreePath) -> Node {
+    pub fn helm_release(&self, chart_folder: &TreePath) -> Redacted<Node> {
         let folder = chart_folder.strip_prefix(&self.source_folder).unwrap_or_else(|| chart_folder.clone());
         let source = Map::from_iter([
             ("kind", self.source.kind.as_str()),
@@ -68,7 +70,7 @@ impl Export {
         let spec = object.entry("spec").make_map();
         spec.remove("chartRef");
         spec.insert("chart", Map::from_iter([("spec", chart)]));
-        object
+        Gate::default().node(&object)
     }
 }
 
@@ -97,6 +99,8 @@ impl Plan {
             references.retain(|_| is_kept.next() != Some(&false));
         }
         remove_our_metadata(&mut object);
+        // A value that an extension has copied may be one that is secret wherever it stands.
+        self.check_as_typed(scope, &object)?;
         if typed.variables.is_none() && any_text(&object, &has_syntax) {
             // Its text is final, wherever the file is put.
             let (key, value) = Mark::SubstituteDisabled.entry();
@@ -130,22 +134,18 @@ impl Plan {
 
     /// What is in it before its own Kustomization substitutes can't be turned back into a variable.
     fn check_as_typed(&self, scope: Scope, typed: &Node) -> Step<()> {
-        let mut shown = typed.clone();
-        secrets::mask_embedded_secrets(&mut shown);
         // Its name is also that of its files.
         let is_named_secretly = ["name", "namespace"].iter().any(|field| self.object["metadata"][*field].has_secrets());
-        if shown.has_secrets() || is_named_secretly || sops::is_encrypted_document(typed) {
+        if typed.has_secrets() || holds_written(typed) || is_named_secretly || sops::is_encrypted_document(typed) {
             let hint = "bring the secret in through `valuesFrom`, or a variable of its own Kustomization";
             return Err(impossible("its HelmRelease holds a secret", hint).into());
         }
-        let mut remedies = scope.unknown_variables.remedies(typed);
-        for field in ["name", "namespace"] {
-            remedies.extend(scope.unknown_variables.remedies(&self.object["metadata"][field]));
-        }
+        let metadata = &self.object["metadata"];
+        let remedies = scope.placeholders.within([typed, &metadata["name"], &metadata["namespace"]]).remedies();
         if remedies.is_empty() {
             return Ok(());
         }
-        let hint = format!("give the value with {}", Vec::from_iter(remedies).join(" and "));
+        let hint = format!("give the value with {}", Remedy::listed(&remedies));
         Err(impossible("its HelmRelease holds a placeholder", hint).into())
     }
 

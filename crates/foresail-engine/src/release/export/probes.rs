@@ -13,7 +13,7 @@ use super::symbols::Symbols;
 use super::tree::{differences, path};
 use crate::nodes::{any_text, each_scalar, each_text};
 use crate::stop::Step;
-use crate::unknown::variable_remedy;
+use crate::unknown::Remedy;
 
 /// A draw between two values escapes this many other seeds once in 65,536 times.
 const SEEDS: u64 = 16;
@@ -121,10 +121,9 @@ impl<'a> Probes<'a> {
                 None => Some("a value".to_owned()),
             };
             if let Some(subject) = subject {
-                let mut remedies = self.rendering.plan.values.remedies.clone();
-                remedies.extend(self.symbols.unknown_variables().map(|name| variable_remedy(name)));
-                remedies.extend(self.rendering.scope.unknown_variables.remedies(&prepared.values));
-                let hint = format!("give that with {}", Vec::from_iter(remedies).join(" and "));
+                let mut remedies = self.rendering.remedies();
+                remedies.extend(self.symbols.unknown_variables().map(|name| Remedy::Variable(name.into())));
+                let hint = format!("give that with {}", Remedy::listed(&remedies));
                 return Err(impossible(format_args!("{subject} depends on what only the cluster has"), hint).into());
             }
         }
@@ -143,7 +142,7 @@ impl<'a> Probes<'a> {
 
     fn is_unknown(&self, text: &str) -> bool {
         let without_unknowns = self.symbols.replace(text, |symbol| (!symbol.unknown.is_empty()).then(String::new));
-        without_unknowns != text || self.rendering.holds_placeholder(&Node::from(text))
+        without_unknowns != text || self.rendering.placeholders.are_in_text(text)
     }
 
     /// `values` with the guess for what is unknown, and their real values for the other symbols.

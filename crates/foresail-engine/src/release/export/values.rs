@@ -18,7 +18,7 @@ use crate::index::data;
 use crate::nodes::integers_for_kubernetes;
 use crate::secrets::sops;
 use crate::stop::Step;
-use crate::unknown::object_remedy;
+use crate::unknown::Remedy;
 use crate::{Diagnostic, Extension, Kind};
 
 /// A value for `spec.values`, with the keys that lead to it.
@@ -101,7 +101,7 @@ fn extended(rendering: &Rendering, computes_values: bool) -> Step<Node> {
 
 /// What to write at `keys`.
 fn choose(rendering: &Rendering, symbols: &Symbols, real: &Node, symbolic: &Node, keys: &[Text]) -> Step<Node> {
-    let writable = |values| open_at(values, keys).filter(|value| !rendering.holds_placeholder(value));
+    let writable = |values| open_at(values, keys).filter(|value| !rendering.placeholders.are_in(value));
     let is_faithful = |value: &&Node| symbols.are_in(value) && symbols.substituted(value).as_ref() == at(real, keys);
     let chosen = writable(symbolic).filter(is_faithful).or_else(|| writable(real));
     Ok(chosen.cloned().ok_or_else(|| made_from_hidden(keys))?)
@@ -155,7 +155,7 @@ fn check_files_are_known(rendering: &Rendering) -> Step<()> {
     };
     let key = unknown.key(&rendering.plan.id.namespace);
     let cause = format!("the values in {key} are unknown, and may bear on those that it would write");
-    Err(impossible(cause, format!("give them with {}", object_remedy(&key))).at(unknown.node()).into())
+    Err(impossible(cause, format!("give them with {}", Remedy::StandIn(key.clone()))).at(unknown.node()).into())
 }
 
 /// Whether Flux's merge lets each of the edits through.

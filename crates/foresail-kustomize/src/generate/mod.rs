@@ -1,5 +1,7 @@
 //! ConfigMaps and Secrets from literals and files.
 
+mod env_file;
+
 use std::collections::BTreeMap;
 
 use base64::Engine;
@@ -7,7 +9,7 @@ use foresail_tree::Bytes;
 use foresail_yaml::{MASK, Map, Node, Origin, Style, Text};
 
 use crate::build::{File, Folder, ORIGIN_ANNOTATION};
-use crate::error::{At, Result, invalid};
+use crate::error::{At, ErrorKind, Result, invalid};
 use crate::resource::Resource;
 use crate::resources::{Resources, at_most_one};
 use crate::scalar::{as_texts, replace};
@@ -133,20 +135,30 @@ impl Generator<'_> {
         let read =
             |path: &str| if self.kind == Kind::Secret { folder.read_secret_at(path) } else { folder.read_at(path) };
         let mut data = BTreeMap::new();
-        let mut add = |(key, datum): (Text, Datum), written_at: &Node| match data.insert(key.clone(), datum) {
-            Some(_) => Err(invalid(format!("the key `{key}` is given twice")).at(written_at)),
-            None => Ok(()),
+        let mut add = |key: Text, datum: Datum, written_at: &Node| {
+            let shown = if datum.source.has_secret_key() { MASK.into() } else { key.clone() };
+            match data.insert(key, datum) {
+                Some(_) => Err(invalid(format!("the key `{shown}` is given twice")).at(written_at)),
+                None => Ok(()),
+            }
         };
         for path in
             self.entry.get("envs").items()?.into_iter().chain(Some(self.entry.get("env")).filter(|env| env.is_set()))
         {
-            for pair in env_file(&read(&path.text()?).at(path.node)?)? {
-                let line = pair.1.source.clone();
-                add(pair, &line)?;
+            for mut line in env_file::lines(&read(&path.text()?).at(path.node)?)? {
+                if line.is_stray && self.kind == Kind::Secret {
+                    line.source.mask_with_key();
+                }
+                add(
+                    line.key,
+                    Datum { bytes: line.value.as_bytes().into(), source: line.source.clone() },
+                    &line.source,
+                )?;
             }
         }
         for item in self.entry.get("literals").items()? {
-            add(literal(item)?, item.node)?;
+            let (key, datum) = self.literal(item)?;
+            add(key, datum, item.node)?;
         }
         for item in self.entry.get("files").items()? {
             let text = item.text()?;
@@ -154,10 +166,31 @@ impl Generator<'_> {
             if key.is_empty() || path.is_empty() || path.contains('=') {
                 return Err(item.invalid("an item of `files` must be `path` or `key=path`"));
             }
-            let File { bytes, start, .. } = read(path).at(item.node)?;
-            add((key.into(), Datum { bytes, source: source(Some(start), Style::File) }), item.node)?;
+            let file = read(path).map_err(|error| match error.kind() {
+                // `password=…` is an easy thing to put under the wrong list.
+                ErrorKind::File(_) if self.kind == Kind::Secret && text.contains('=') => {
+                    invalid(format!("the file for the key `{key}` can't be read; a value goes under `literals`"))
+                }
+                _ => error,
+            });
+            let File { bytes, start, .. } = file.at(item.node)?;
+            add(key.into(), Datum { bytes, source: source(Some(start), Style::File) }, item.node)?;
         }
         Ok(data)
+    }
+
+    fn literal(&self, item: Setting) -> Result<(Text, Datum)> {
+        let text = item.text()?;
+        let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+        let (key, value) = pair.ok_or_else(|| item.invalid("an item of `literals` must be `key=value`"))?;
+        let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        let mut source = source(item.node.embedded_origin(), Style::None);
+        if self.kind == Kind::Secret && !env_file::is_meant_as_key(key, value) {
+            source.mask_with_key();
+        } else if item.node.mask().is_some() {
+            source.set_mask(MASK);
+        }
+        Ok((key.into(), Datum { bytes: unquoted.unwrap_or(value).as_bytes().into(), source }))
     }
 }
 
@@ -165,44 +198,6 @@ fn source(origin: Option<Origin>, style: Style) -> Node {
     let mut node = Node::null().with_origin(origin);
     node.style = style;
     node
-}
-
-fn literal(item: Setting) -> Result<(Text, Datum)> {
-    let text = item.text()?;
-    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
-    let (key, value) = pair.ok_or_else(|| item.invalid("an item of `literals` must be `key=value`"))?;
-    let unquoted = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-    let mut source = source(item.node.embedded_origin(), Style::None);
-    if item.node.mask().is_some() {
-        source.set_mask(MASK);
-    }
-    Ok((key.into(), Datum { bytes: unquoted.unwrap_or(value).as_bytes().into(), source }))
-}
-
-/// Quotes and spaces after the `=` belong to the value, and a name alone is empty.
-fn env_file(file: &File) -> Result<Vec<(Text, Datum)>> {
-    /// Where Go's line reader gives up.
-    const LONGEST_LINE: usize = (64 << 10) - 1;
-    let mut pairs = Vec::new();
-    for (index, line) in file.bytes.split(|&byte| byte == b'\n').enumerate() {
-        let at = |column| source(Some(file.start.offset(index, column)), Style::None);
-        if line.len() > LONGEST_LINE {
-            let message =
-                "kustomize silently drops a line of 64 KiB and all that follow it; give this value under `files`";
-            return Err(invalid(message).at(&at(0)));
-        }
-        let line = str::from_utf8(line).map_err(|error| {
-            let column = String::from_utf8_lossy(&line[..error.valid_up_to()]).chars().count();
-            invalid("an env file must be UTF-8; save it as that").at(&at(column))
-        })?;
-        let line = line.strip_prefix('\u{feff}').filter(|_| index == 0).unwrap_or(line);
-        let line = line.strip_suffix('\r').unwrap_or(line).trim_start();
-        let (key, value) = line.split_once('=').unwrap_or((line, ""));
-        if !key.is_empty() && !key.starts_with('#') {
-            pairs.push((key.into(), Datum { bytes: value.as_bytes().into(), source: at(0) }));
-        }
-    }
-    Ok(pairs)
 }
 
 /// Base64 that fills a line of 70 is cut into such lines, each with its newline.

@@ -4,7 +4,6 @@ use foldhash::{HashMap, HashSet};
 use foresail_yaml::{MASK, Node, Value};
 
 use super::decoy::Decoy;
-use super::mask_content;
 
 /// Masks the parts of `real` that `decoy` has otherwise.
 ///
@@ -91,6 +90,18 @@ pub(crate) fn mask_resources<'a>(real: impl IntoIterator<Item = &'a mut Node>, d
             }
             None if kind == Decoy::Texts => mask_content(resource),
             None => {}
+        }
+    }
+}
+
+/// Masks all of a resource but what it is, for when it can't be told which parts depend on a secret.
+pub(crate) fn mask_content(resource: &mut Node) {
+    let Value::Map(fields) = &mut resource.value else { return };
+    for (field, node) in fields.iter_mut() {
+        match (field.as_str(), &mut node.value) {
+            ("apiVersion" | "kind", _) => {}
+            ("metadata", Value::Map(metadata)) => metadata.iter_mut().for_each(|(_, node)| node.set_mask(MASK)),
+            _ => node.set_mask(MASK),
         }
     }
 }
