@@ -1,11 +1,13 @@
 //! Puts a [`Diff`] together: from the engine's comparisons, or from lists of objects.
 
-use foresail_engine::{Comparison, Kind, ObjectKey, Role};
+use foresail_engine::{Comparison, Role};
+use foresail_flux::{Kind, ObjectKey, paths};
+use foresail_kube::ResourceId;
 use foresail_yaml::{Node, Segment};
 
 use crate::fields::Delta;
 use crate::ignore::Ignored;
-use crate::objects::{Identity, text};
+use crate::objects::text;
 use crate::risks::{self, Surroundings};
 use crate::routine::{Bumps, is_routine_spec};
 use crate::subject::{Side, Subject};
@@ -118,6 +120,11 @@ impl Change {
         (change.change != ChangeKind::Changed || !change.resources.is_empty()).then_some(change)
     }
 
+    /// Whether it is that of a HelmRelease.
+    pub fn is_release(&self) -> bool {
+        Kind::named(&self.kind) == Some(Kind::HelmRelease)
+    }
+
     fn blank(cluster: &str, key: &ObjectKey, change: ChangeKind) -> Self {
         Self {
             cluster: cluster.to_owned(),
@@ -153,13 +160,13 @@ fn describe(
     change.risks.retain(|risk| !ignored.risk(risk.code));
 
     let bumps = Bumps::new(&change.chart, &change.images);
-    let own = Identity::of(&subject.latest().object);
+    let own = &ResourceId::of(&subject.latest().object);
     let is_shown = |delta: &Delta, under: &[&str]| {
         let path = under.iter().copied().map(Segment::from).chain(delta.path.segments().iter().cloned()).collect();
         !ignored.release(own) && !ignored.field(own, &path)
     };
     let spec: Vec<&Delta> = subject.spec.iter().filter(|delta| is_shown(delta, &[])).collect();
-    let values: Vec<&Delta> = subject.values.iter().filter(|delta| is_shown(delta, &["spec", "values"])).collect();
+    let values: Vec<&Delta> = subject.values.iter().filter(|delta| is_shown(delta, paths::VALUES)).collect();
     *hidden += subject.spec.len() + subject.values.len() - spec.len() - values.len();
     change.routine = subject.both().is_some()
         && subject.is_rendered()

@@ -17,47 +17,40 @@ struct Edit {
 impl Diff {
     /// Points each risk that is blamed on a template of the repository at the likeliest edit of that chart.
     pub fn trace_to_edits(&mut self, base: &dyn Tree, head: &dyn Tree) {
-        let mut charts: HashMap<String, Vec<Edit>> = HashMap::new();
-        let mut trace = |location: &mut Location, message: &str| -> Option<()> {
-            let file = location.repository_file()?;
-            let (chart, _) =
-                file.split_once("/templates/").or(file.strip_prefix("templates/").map(|rest| ("", rest)))?;
+        let mut charts: HashMap<TreePath, Vec<Edit>> = HashMap::new();
+        let mut trace = |location: &mut Location| -> Option<()> {
+            let clues = location.edit_clues.take()?;
+            let template = TreePath::new(location.repository_file()?).ok()?;
             // What a chart no longer has at all is best shown where it was.
-            head.kind(&TreePath::new(file).ok()?).ok().flatten()?;
-            let edits =
-                charts.entry(chart.to_owned()).or_insert_with(|| edits_of_chart(base, head, chart).unwrap_or_default());
-            let quoted = || {
-                message
-                    .split('`')
-                    .skip(1)
-                    .step_by(2)
-                    .filter_map(|words| words.rsplit('.').next())
-                    .filter(|word| word.len() > 2)
-            };
+            head.kind(&template).ok().flatten()?;
+            let edits = charts.entry(chart_of(head, &template)?);
+            let edits = edits.or_insert_with_key(|chart| edits_of_chart(base, head, chart).unwrap_or_default());
             let score = |edit: &&Edit| {
-                let is_own = edit.file.as_str() == file;
-                (is_own, quoted().filter(|word| edit.text.contains(word)).count(), edit.file.name() != "Chart.yaml")
+                let matches = clues.iter().filter(|clue| edit.text.contains(*clue)).count();
+                (edit.file == template, matches, edit.file.name() != "Chart.yaml")
             };
             let edit = edits.iter().rev().max_by_key(score)?;
-            *location = Location { file: Some(edit.file.to_string()), line: Some(edit.line), in_base: false };
+            *location = Location { file: Some(edit.file.to_string()), line: Some(edit.line), ..Location::default() };
             Some(())
         };
-        for change in self.changes.iter_mut().filter(|change| change.kind == "HelmRelease") {
-            change.risks.iter_mut().for_each(|risk| _ = trace(&mut risk.location, &risk.message));
-            for image in &mut change.images {
-                let tag = image.retagged().map(|(_, _, tag)| format!("`{tag}`")).unwrap_or_default();
-                trace(&mut image.location, &tag);
-            }
+        for change in &mut self.changes {
+            change.risks.iter_mut().for_each(|risk| _ = trace(&mut risk.location));
+            change.images.iter_mut().for_each(|image| _ = trace(&mut image.location));
         }
         self.settle();
     }
 }
 
-fn edits_of_chart(base: &dyn Tree, head: &dyn Tree, chart: &str) -> Option<Vec<Edit>> {
-    let folder = TreePath::new(chart).ok()?;
-    head.kind(&folder.join("Chart.yaml").ok()?).ok().flatten()?;
+/// The nearest folder above `template` that has a `Chart.yaml`.
+fn chart_of(tree: &dyn Tree, template: &TreePath) -> Option<TreePath> {
+    let is_chart =
+        |folder: &TreePath| folder.join("Chart.yaml").is_ok_and(|file| matches!(tree.kind(&file), Ok(Some(_))));
+    std::iter::successors(template.parent(), TreePath::parent).find(is_chart)
+}
+
+fn edits_of_chart(base: &dyn Tree, head: &dyn Tree, chart: &TreePath) -> Option<Vec<Edit>> {
     let mut edits = Vec::new();
-    for file in head.files(&folder).ok()?.into_iter().filter(|file| !file.name().ends_with(".md")) {
+    for file in head.files(chart).ok()?.into_iter().filter(|file| !file.name().ends_with(".md")) {
         let [old, new] = [base, head].map(|tree| tree.read(&file).ok());
         let [old, new] =
             [&old, &new].map(|bytes| bytes.as_deref().and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default());

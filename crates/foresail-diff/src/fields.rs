@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use foresail_kube::immutable::FieldChange;
 use foresail_yaml::{MASK, Node, Origin, Path, Segment, Text, Value};
 use similar::{Algorithm, DiffTag};
 
@@ -38,6 +39,10 @@ impl Delta {
 
     pub(crate) fn last_key(&self) -> &str {
         self.keys().next_back().unwrap_or_default()
+    }
+
+    pub(crate) fn as_change(&self) -> FieldChange<'_> {
+        FieldChange { path: &self.path, old: self.old.as_ref(), new: self.new.as_ref() }
     }
 
     /// Both values as they were typed, if both are scalars.

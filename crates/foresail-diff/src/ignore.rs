@@ -1,12 +1,12 @@
 //! What a team has chosen not to be shown.
 
 use foresail_compat::fits_wildcard;
+use foresail_kube::ResourceId;
 use foresail_yaml::Path;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::objects::Identity;
 use crate::{Change, RiskCode};
 
 /// Hides resources, fields or a kind of risk. Every part that is given must match; `*` stands for any text.
@@ -60,28 +60,28 @@ impl<'a> Ignored<'a> {
         self.0.iter().any(|rule| rule.risk == Some(code))
     }
 
-    pub(crate) fn resource(&self, id: Identity<'_>) -> bool {
+    pub(crate) fn resource(&self, id: &ResourceId) -> bool {
         self.about(id).any(|rule| rule.path.is_none())
     }
 
     /// Whether a rule names the HelmRelease itself, by its kind.
-    pub(crate) fn release(&self, id: Identity<'_>) -> bool {
+    pub(crate) fn release(&self, id: &ResourceId) -> bool {
         self.about(id).any(|rule| rule.path.is_none() && rule.kind.is_some())
     }
 
-    pub(crate) fn field(&self, id: Identity<'_>, path: &Path) -> bool {
+    pub(crate) fn field(&self, id: &ResourceId, path: &Path) -> bool {
         self.about(id).filter_map(|rule| rule.path.as_deref()).any(|pattern| {
             let prefix = |length| path.segments()[..length].iter().cloned().collect::<Path>().to_string();
             (1..=path.segments().len()).any(|length| fits_wildcard(pattern, &prefix(length)))
         })
     }
 
-    fn about(&self, id: Identity<'_>) -> impl Iterator<Item = &&IgnoreRule> {
+    fn about(&self, id: &ResourceId) -> impl Iterator<Item = &&IgnoreRule> {
         self.0.iter().filter(move |rule| {
             rule.risk.is_none()
-                && allows(&rule.kind, id.kind)
-                && allows(&rule.namespace, id.namespace)
-                && allows(&rule.name, id.name)
+                && allows(&rule.kind, &id.kind)
+                && allows(&rule.namespace, &id.namespace)
+                && allows(&rule.name, &id.name)
         })
     }
 }

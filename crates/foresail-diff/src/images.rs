@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use foresail_compat::ImageReference;
-use foresail_engine::Kind;
+use foresail_flux::Kind;
+use foresail_kube::ResourceId;
 use foresail_yaml::Node;
 
 use crate::Image;
 use crate::fields::Delta;
-use crate::objects::is_definition;
 use crate::resources::{Changed, Object};
 use crate::subject::Subject;
 
@@ -70,7 +70,7 @@ pub(crate) fn compare(subject: &Subject<'_>) -> Vec<Image> {
 
 /// An `ImageRepository` names what to scan, and no pod pulls that.
 fn can_hold_images(object: &Node) -> bool {
-    !is_definition(object) && Kind::of(object) != Some(Kind::ImageRepository)
+    !ResourceId::of(object).is_definition() && Kind::of(object) != Some(Kind::ImageRepository)
 }
 
 fn all_of(objects: &[Object<'_>]) -> BTreeSet<String> {
@@ -83,9 +83,10 @@ fn all_of(objects: &[Object<'_>]) -> BTreeSet<String> {
 fn nodes_in(object: &Node) -> Vec<&Node> {
     fn collect<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {
         for (key, child) in node.entries() {
-            match KEYS.contains(&key.as_str()) && reference(child).is_some() {
-                true => found.push(child),
-                false => collect(child, found),
+            if KEYS.contains(&key.as_str()) && reference(child).is_some() {
+                found.push(child);
+            } else {
+                collect(child, found);
             }
         }
         node.items().iter().for_each(|item| collect(item, found));

@@ -362,6 +362,9 @@ pub struct Location {
     /// Whether this is a line of the base, which the head has removed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_base: bool,
+    /// Set while this is only the start of a chart's template: words that the edit behind it is likely to hold.
+    #[serde(skip)]
+    pub(crate) edit_clues: Option<Vec<String>>,
 }
 
 impl Location {
@@ -373,7 +376,7 @@ impl Location {
     }
 
     pub(crate) fn head(origin: Option<&Origin>) -> Self {
-        Self { file: origin.map(|at| at.file.name().to_owned()), line: origin.map(|at| at.line), in_base: false }
+        Self { file: origin.map(|at| at.file.name().to_owned()), line: origin.map(|at| at.line), ..Self::default() }
     }
 
     pub(crate) fn base(origin: Option<&Origin>) -> Self {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use foresail_engine::Role;
+use foresail_kube::ResourceId;
 use foresail_yaml::{Node, Path, Segment};
 
 use crate::fields::{self, Delta};
-use crate::objects::{Identity, is_definition, text};
+use crate::objects::text;
 use crate::{ChangeKind, Field, Resource};
 
 /// An object, with its real values, and how Helm treats it.
@@ -15,6 +16,7 @@ pub(crate) type Object<'a> = (&'a Node, Role);
 /// An object that differs, redacted.
 #[derive(Debug)]
 pub(crate) struct Changed {
+    id: ResourceId,
     pub(crate) old: Option<Node>,
     pub(crate) new: Option<Node>,
     pub(crate) role: Role,
@@ -26,16 +28,17 @@ pub(crate) struct Changed {
 pub(crate) fn compare(old: &[Object<'_>], new: &[Object<'_>]) -> Vec<Changed> {
     type Slot<'a> = [Option<Object<'a>>; 2];
     // Hooks may share a name, so each identity counts its objects. What becomes a hook leaves Helm's manifest.
-    let mut slots: BTreeMap<(Identity<'_>, bool, usize), Slot<'_>> = BTreeMap::new();
+    let mut slots: BTreeMap<(ResourceId, bool, usize), Slot<'_>> = BTreeMap::new();
     for (side, objects) in [old, new].into_iter().enumerate() {
         let mut counts = BTreeMap::new();
         for &object in objects {
-            let (id, is_hook) = (Identity::of(object.0), object.1 == Role::Hook);
-            let count = counts.entry((id, is_hook)).and_modify(|count| *count += 1).or_insert(0);
+            let id = ResourceId::of(object.0);
+            let is_hook = object.1 == Role::Hook;
+            let count = counts.entry((id.clone(), is_hook)).and_modify(|count| *count += 1).or_insert(0);
             slots.entry((id, is_hook, *count)).or_default()[side] = Some(object);
         }
     }
-    let mut generated: BTreeMap<Identity<'_>, Vec<Slot<'_>>> = BTreeMap::new();
+    let mut generated: BTreeMap<ResourceId, Vec<Slot<'_>>> = BTreeMap::new();
     let mut pairs = Vec::new();
     for ((id, ..), slot) in slots {
         match unhashed(id).filter(|_| slot.iter().any(Option::is_none)) {
@@ -52,14 +55,14 @@ pub(crate) fn compare(old: &[Object<'_>], new: &[Object<'_>]) -> Vec<Changed> {
         }
     }
     let mut changed: Vec<Changed> = pairs.into_iter().filter_map(|[old, new]| Changed::between(old, new)).collect();
-    changed.sort_by(|a, b| a.id().cmp(&b.id()));
+    changed.sort_by(|a, b| a.id().cmp(b.id()));
     changed
 }
 
 /// The identity of a generated ConfigMap or Secret without kustomize's hash.
-fn unhashed(id: Identity<'_>) -> Option<Identity<'_>> {
-    let name = without_hash(id.name).filter(|_| matches!(id.built_in_kind(), "ConfigMap" | "Secret"))?;
-    Some(Identity { name, ..id })
+fn unhashed(id: ResourceId) -> Option<ResourceId> {
+    let name = without_hash(&id.name).filter(|_| matches!(id.built_in_kind(), "ConfigMap" | "Secret"))?.into();
+    Some(ResourceId { name, ..id })
 }
 
 pub(crate) fn without_hash(name: &str) -> Option<&str> {
@@ -74,7 +77,9 @@ impl Changed {
             None => Vec::new(),
         };
         let redacted = |(object, _): Object<'_>| object.redacted();
-        Some(Self { role: new.or(old)?.1, old: old.map(redacted), new: new.map(redacted), deltas })
+        let role = new.or(old)?.1;
+        let [old, new] = [old, new].map(|side| side.map(redacted));
+        Some(Self { id: ResourceId::of(new.as_ref().or(old.as_ref())?), role, old, new, deltas })
     }
 
     /// The head's object, or the base's if it is removed.
@@ -82,8 +87,8 @@ impl Changed {
         self.new.as_ref().or(self.old.as_ref()).expect("one side has the object")
     }
 
-    pub(crate) fn id(&self) -> Identity<'_> {
-        Identity::of(self.latest())
+    pub(crate) fn id(&self) -> &ResourceId {
+        &self.id
     }
 
     /// Both sides, if the cluster's object is updated in place.
@@ -120,9 +125,9 @@ impl Changed {
         let id = self.id();
         Resource {
             api_version: text(&self.latest()["apiVersion"]).to_owned(),
-            kind: id.kind.to_owned(),
-            namespace: Some(id.namespace.to_owned()).filter(|namespace| !namespace.is_empty()),
-            name: id.name.to_owned(),
+            kind: id.kind.to_string(),
+            namespace: Some(id.namespace.to_string()).filter(|namespace| !namespace.is_empty()),
+            name: id.name.to_string(),
             change: ChangeKind::between(&self.old, &self.new),
             fields,
         }
@@ -131,7 +136,7 @@ impl Changed {
 
 /// Takes a CRD's schemas out of it, so that they can be folded.
 fn take_schemas(object: &mut Node) -> Vec<(Path, Node)> {
-    if !is_definition(object) {
+    if !ResourceId::of(object).is_definition() {
         return Vec::new();
     }
     let versions = object.get_mut("spec").and_then(|spec| spec.get_mut("versions")?.as_list_mut());

@@ -1,12 +1,14 @@
 //! Tells a version bump, and what merely follows from it, from everything else.
 
 use foresail_compat::ImageReference;
-use foresail_engine::{Kind, ObjectId, ObjectKey, Status};
+use foresail_engine::Status;
+use foresail_flux::{HelmRelease, Kind, Kustomization, Object, ObjectKey, paths};
+use foresail_kube::ResourceId;
 use foresail_yaml::{MASK, Node, Segment};
 
 use crate::fields::Delta;
 use crate::images;
-use crate::objects::{is_definition, text};
+use crate::objects::text;
 use crate::resources::{Changed, without_hash};
 use crate::subject::{Subject, all_kustomizations, applied_in_head};
 use crate::{Chart, Fold, Image};
@@ -43,7 +45,7 @@ impl Bumps {
 
     /// Why a field of `object` is not worth a line of its own.
     pub(crate) fn fold(&self, object: &Node, delta: &Delta) -> Option<Fold> {
-        if is_definition(object)
+        if ResourceId::of(object).is_definition()
             && [&["spec", "versions", "schema"][..], &["spec", "validation"]].iter().any(|keys| delta.is_under(keys))
         {
             return Some(Fold::CrdSchema);
@@ -115,24 +117,22 @@ fn is_bump(old: ImageReference<'_>, new: ImageReference<'_>) -> bool {
 /// Whether a field of a HelmRelease only asks for another version, or follows a generated name.
 pub(crate) fn is_routine_spec(delta: &Delta) -> bool {
     let stem = |side: &Option<Node>| side.as_ref().and_then(Node::as_str).and_then(without_hash).map(str::to_owned);
-    let is_rehashed = delta.is_under(&["spec", "valuesFrom", "name"])
-        && stem(&delta.old).is_some()
-        && stem(&delta.old) == stem(&delta.new);
+    let is_rehashed =
+        delta.is_under(paths::VALUES_FROM_NAME) && stem(&delta.old).is_some() && stem(&delta.old) == stem(&delta.new);
     is_rehashed
-        || delta.is_under(&["spec", "chart", "spec", "version"])
-        || delta.is_under(&["spec", "chart", "version"])
-        || (delta.is_under(&["spec", "postRenderers", "kustomize", "images"])
-            && matches!(delta.last_key(), "newTag" | "digest"))
+        || delta.is_under(paths::CHART_VERSION)
+        || delta.is_under(paths::V1_CHART_VERSION)
+        || (delta.is_under(paths::POST_RENDERER_IMAGES) && matches!(delta.last_key(), "newTag" | "digest"))
 }
 
 /// Whether this is where a Kustomization keeps a version for something else, whose own change shows what follows.
 fn is_version_input(subject: &Subject<'_>, object: &Node, delta: &Delta, old: &str, new: &str) -> bool {
     let Some(key) = ObjectKey::of(object) else { return false };
     let users = |kind: Kind| applied_in_head(subject.cluster).filter(move |user| Kind::of(user) == Some(kind));
-    let names_it = |user: &Node, reference: &Node| {
-        ObjectKey::referenced(reference, &ObjectId::of(user).namespace).as_ref() == Some(&key)
-    };
-    let lists_it = |user: &Node, list: &Node| list.items().iter().any(|reference| names_it(user, reference));
+    let is_chart_of =
+        |user: &Node| HelmRelease(user).chart_ref().and_then(|source| source.key()).as_ref() == Some(&key);
+    let has_values_for =
+        |user: &Node| HelmRelease(user).values_from().any(|entry| entry.key(Object(user).namespace()) == key);
     let are_versions = is_version(old) && is_version(new);
     // A release that isn't rendered is a change of its own, but a Kustomization's unseen effect would be none.
     let is_seen = |user: &Node| {
@@ -143,19 +143,25 @@ fn is_version_input(subject: &Subject<'_>, object: &Node, delta: &Delta, old: &s
     match key.kind {
         Kind::Kustomization if !is_seen(object) => false,
         Kind::OCIRepository | Kind::HelmChart => {
-            (delta.is_under(&["spec", "ref"]) || delta.is_under(&["spec", "version"]))
-                && users(Kind::HelmRelease).any(|user| names_it(user, &user["spec"]["chartRef"]))
+            (delta.is_under(paths::SOURCE_REF) || delta.is_under(paths::HELM_CHART_VERSION))
+                && users(Kind::HelmRelease).any(is_chart_of)
         }
-        Kind::Kustomization if delta.is_under(&["spec", "images"]) => matches!(delta.last_key(), "newTag" | "digest"),
-        Kind::Kustomization => delta.is_under(&["spec", "postBuild", "substitute"]) && are_versions,
-        Kind::ConfigMap if users(Kind::HelmRelease).any(|user| lists_it(user, &user["spec"]["valuesFrom"])) => {
-            match delta.is_under(&["metadata", "name"]) {
-                true => without_hash(text(&object["metadata"]["name"])).is_some(),
-                false => delta.is_under(&["data"]) && (are_versions || only_tags_differ(old, new)),
+        Kind::Kustomization if delta.is_under(paths::IMAGES) => matches!(delta.last_key(), "newTag" | "digest"),
+        Kind::Kustomization => delta.is_under(paths::SUBSTITUTE) && are_versions,
+        Kind::ConfigMap if users(Kind::HelmRelease).any(has_values_for) => {
+            if delta.is_under(&["metadata", "name"]) {
+                without_hash(text(&object["metadata"]["name"])).is_some()
+            } else {
+                delta.is_under(&["data"]) && (are_versions || only_tags_differ(old, new))
             }
         }
         Kind::ConfigMap => {
-            let takes_it = |user: &&Node| lists_it(user, &user["spec"]["postBuild"]["substituteFrom"]);
+            let takes_it = |user: &&Node| {
+                Kustomization(user)
+                    .post_build()
+                    .substitute_from()
+                    .any(|entry| entry.key(Object(user).namespace()) == key)
+            };
             let mut takers = users(Kind::Kustomization).filter(takes_it).peekable();
             are_versions && takers.peek().is_some() && takers.all(is_seen)
         }

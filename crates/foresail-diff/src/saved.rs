@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use crate::assemble::SCHEMA;
 use crate::{Cluster, Diff, Location, Problem, Severity, Shard};
 
-const INCOMPLETE: &str = "shards are here, so changes may be missing";
-
 /// Why saved diffs can't be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -46,21 +44,31 @@ impl Diff {
     /// Adds other shards, or other clusters, of the same two commits. A shard that is still missing is an error of the
     /// result. A failure has the place of the part that doesn't fit.
     pub fn merged(mut self, others: impl IntoIterator<Item = Self>) -> Result<Self, (usize, ReadError)> {
-        for (at, other) in others.into_iter().enumerate() {
+        self.withdraw_missing_shards();
+        for (at, mut other) in others.into_iter().enumerate() {
+            other.withdraw_missing_shards();
             self.add(other).map_err(|error| (at, error))?;
         }
-        // A part may itself be a merge that lacked a shard.
-        self.diagnostics.retain(|problem| !problem.message.ends_with(INCOMPLETE));
         self.shards.sort();
-        match self.shards.first() {
-            Some(shard) if shard.count != self.shards.len() => {
-                let message = format!("only {} of {} {INCOMPLETE}", self.shards.len(), shard.count);
-                self.diagnostics.push(Problem::new(Severity::Error, "review-failed", &message, Location::default()));
-            }
-            _ => self.shards.clear(),
+        match self.missing_shards() {
+            Some(problem) => self.diagnostics.push(problem),
+            None => self.shards.clear(),
         }
         self.settle();
         Ok(self)
+    }
+
+    /// The error of a diff that covers only some of its shards.
+    fn missing_shards(&self) -> Option<Problem> {
+        let count = self.shards.first().map(|shard| shard.count).filter(|count| *count != self.shards.len())?;
+        let message = format!("only {} of {count} shards are here, so changes may be missing", self.shards.len());
+        Some(Problem::new(Severity::Error, "review-failed", &message, Location::default()))
+    }
+
+    /// A part may itself be a merge that lacked a shard, which this merge may bring.
+    fn withdraw_missing_shards(&mut self) {
+        let error = self.missing_shards();
+        self.diagnostics.retain(|problem| Some(problem) != error.as_ref());
     }
 
     fn add(&mut self, other: Self) -> Result<(), ReadError> {

@@ -1,6 +1,7 @@
 //! A release or a Kustomization with both its sides, and what differs between them.
 
-use foresail_engine::{Comparison, Diagnostic, Kind, Kustomization, ObjectKey, Pair, Release, Role, Status};
+use foresail_engine::{Comparison, Diagnostic, Kustomization, Pair, Release, Role, Status};
+use foresail_flux::{HelmRelease, Kind, ObjectKey, paths};
 use foresail_yaml::{MASK, Node};
 
 use crate::Chart;
@@ -48,8 +49,8 @@ impl<'a> Side<'a> {
         Self { object: built.object.redacted(), owner, status, diagnostics: &built.diagnostics, release: None }
     }
 
-    pub(crate) fn spec(&self) -> &Node {
-        &self.object["spec"]
+    pub(crate) fn view(&self) -> foresail_flux::Object<'_> {
+        foresail_flux::Object(&self.object)
     }
 
     pub(crate) fn is_rendered(&self) -> bool {
@@ -59,7 +60,9 @@ impl<'a> Side<'a> {
     /// The chart's name or version, unless a Secret's variable chose the chart.
     pub(crate) fn chart_text(&self, field: impl Fn(&Release) -> &String) -> Option<String> {
         let release = self.release?;
-        let is_secret = ["chart", "chartRef"].iter().any(|field| release.object["spec"][*field].has_secrets());
+        let view = HelmRelease(&release.object);
+        let is_secret =
+            view.chart_node().has_secrets() || view.chart_ref().is_some_and(|source| source.node().has_secrets());
         Some(if is_secret { MASK } else { field(release) }.to_owned()).filter(|text| !text.is_empty())
     }
 }
@@ -72,7 +75,7 @@ impl<'a> Subject<'a> {
         let mut subject = Self::new(cluster, key, pair, Side::of_release, objects);
         if let Some((base, head)) = pair.base.as_ref().zip(pair.head.as_ref()) {
             subject.spec = fields::of_objects(&base.object, &head.object);
-            subject.spec.retain(|delta| !delta.is_under(&["spec", "values"]));
+            subject.spec.retain(|delta| !delta.is_under(paths::VALUES));
         }
         // A release that stopped before its values were merged has none, which is not to say that they are removed.
         let are_known =
@@ -188,7 +191,7 @@ impl<'a> Subject<'a> {
     pub(crate) fn owners_of(&self, side: &Side<'a>) -> impl Iterator<Item = Owner<'a>> + use<'a> {
         let cluster = self.cluster;
         let first = side.owner.and_then(|key| Owner::find(cluster, key));
-        let next = move |owner: &Owner<'a>| Owner::find(cluster, owner.head.as_ref().or(owner.base.as_ref())?.owner?);
+        let next = move |owner: &Owner<'a>| Owner::find(cluster, owner.latest().owner?);
         // The two sides may disagree on who owns whom, which could make a ring.
         std::iter::successors(first, next).take(MAX_OWNERS)
     }
@@ -204,6 +207,11 @@ pub(crate) struct Owner<'a> {
 }
 
 impl<'a> Owner<'a> {
+    /// The head, or the base of what is removed.
+    pub(crate) fn latest(&self) -> &Side<'a> {
+        self.head.as_ref().or(self.base.as_ref()).expect("a pair has a side")
+    }
+
     fn find(cluster: &'a Comparison, key: &'a ObjectKey) -> Option<Self> {
         if key.kind == Kind::HelmRelease {
             let pair =

@@ -40,6 +40,7 @@ mod mark;
 mod object;
 mod operator;
 mod patches;
+pub mod paths;
 pub mod prune;
 mod reference;
 mod release;

@@ -120,6 +120,11 @@ impl<'a> Source<'a> {
         ["semver", "tag", "digest"].iter().find_map(|field| self.ref_node().get(field))
     }
 
+    /// The field of an `OCIRepository`'s `ref` that [`Self::oci_reference`] goes by.
+    pub fn oci_reference_node(self) -> Option<&'a Node> {
+        ["digest", "semver", "tag"].iter().find_map(|field| self.ref_node().get(field))
+    }
+
     /// The media type of the layer that an `OCIRepository` takes. By default it takes the first.
     pub fn layer_media_type(self) -> Option<&'a str> {
         text(&self.field("layerSelector")["mediaType"])

@@ -89,6 +89,13 @@ impl Holder {
     }
 }
 
+/// Whether it is a StatefulSet that deletes the claims of the replicas that it gives up.
+pub fn deletes_claims_when_scaled(object: &Node) -> bool {
+    ResourceId::of(object).built_in_kind() == "StatefulSet"
+        && object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"].as_str() == Some("Delete")
+        && !object["spec"]["volumeClaimTemplates"].items().is_empty()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

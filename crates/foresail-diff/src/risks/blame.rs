@@ -3,7 +3,8 @@
 //! A Kustomization's fields know where they were written. A template's output doesn't, so a release's is traced by
 //! likeness: to the changed value that holds the same text or has the same name, else to whatever else changed.
 
-use foresail_engine::{Kind, ObjectId, ObjectKey};
+use foresail_engine::Role;
+use foresail_flux::{HelmRelease, Kind, ObjectKey, Source, paths};
 use foresail_yaml::{MASK, Node};
 
 use crate::Location;
@@ -31,7 +32,8 @@ impl Subject<'_> {
             Some((base, head))
                 if base.chart.git_content != head.chart.git_content && release.chart.git_content.is_some() =>
             {
-                written()
+                let edit_clues = (resource.role != Role::Crd).then(|| clues(resource, delta));
+                Location { edit_clues, ..written() }
             }
             Some((base, head)) if base.chart.version != head.chart.version => self.chart_location(),
             Some(_) => inputs().next().map_or_else(|| self.location_of(&[]), Delta::location),
@@ -47,19 +49,31 @@ impl Subject<'_> {
 
     /// The line that chooses a release's chart version.
     pub(crate) fn chart_location(&self) -> Location {
-        let object = &self.latest().object;
-        let Some(key) = ObjectKey::referenced(&object["spec"]["chartRef"], &ObjectId::of(object).namespace) else {
-            return self.location_of(&["spec", "chart", "spec", "version"]);
+        let Some(key) = HelmRelease(&self.latest().object).chart_ref().and_then(|source| source.key()) else {
+            return self.location_of(paths::CHART_VERSION);
         };
         let Some(source) = applied_in_head(self.cluster).find(|source| ObjectKey::of(source).as_ref() == Some(&key))
         else {
-            return self.location_of(&["spec", "chartRef"]);
+            return self.location_of(paths::CHART_REF);
         };
-        let pinned = ["digest", "semver", "tag"].iter().find_map(|field| source["spec"]["ref"].get(field));
+        let pinned = Source(source).oci_reference_node();
         let version =
-            pinned.filter(|_| key.kind == Kind::OCIRepository).unwrap_or(nearest(source, &["spec", "version"]));
+            pinned.filter(|_| key.kind == Kind::OCIRepository).unwrap_or(nearest(source, paths::HELM_CHART_VERSION));
         Location::head(version.origin.as_ref())
     }
+}
+
+/// The name of `resource`, and the keys and values of `delta`. Of an image, a chart's line often has the tag alone.
+fn clues(resource: &Changed, delta: Option<&Delta>) -> Vec<String> {
+    const SHORTEST: usize = 3;
+    let mut clues = vec![resource.id().name.to_string()];
+    if let Some(delta) = delta {
+        clues.extend(delta.keys().map(str::to_owned));
+        let values = delta.old.iter().chain(&delta.new).filter_map(Node::scalar_text);
+        clues.extend(values.filter_map(|value| value.rsplit([':', '@']).next().map(str::to_owned)));
+    }
+    clues.retain(|clue| clue.len() >= SHORTEST);
+    clues
 }
 
 fn nearest<'a>(object: &'a Node, keys: &[&str]) -> &'a Node {

@@ -1,28 +1,30 @@
 //! Whether and how Flux acts on a change: `reinstall`, `suspended`, `not-rolled-out`, `extension-ignored`.
 
-use foresail_engine::{Kind, Release};
+use foresail_engine::Release;
+use foresail_flux::{HelmRelease, Kind, is_flux_group, paths};
+use foresail_kube::field::is_true;
 use foresail_yaml::MASK;
 
 use super::Surroundings;
-use crate::objects::{describe, enumerate, is_marked, is_true, text};
+use crate::objects::{describe, enumerate, text};
 use crate::subject::{Side, Subject};
 use crate::{Location, Risk, RiskCode};
 
 /// What makes helm-controller uninstall this release and install it again, and where that is written.
 pub(super) fn reinstall_cause(subject: &Subject<'_>) -> Option<(String, Location)> {
     let ((base, head), (old, new)) = subject.both().zip(subject.both_releases())?;
-    let is_in_place = text(&head.spec()["upgrade"]["chartNameChangeStrategy"]) == "InPlaceUpdate";
+    let is_in_place = HelmRelease(&head.object).upgrades_renamed_chart();
     // Until a chart is read its name is a guess, so only like is compared with like.
     let knows_chart =
         base.is_rendered() == head.is_rendered() && (head.is_rendered() || !new.chart.requested_version.is_empty());
-    let chart_field: &[&str] =
-        if head.spec()["chartRef"].is_null() { &["spec", "chart", "spec", "chart"] } else { &["spec", "chartRef"] };
+    let chart_field =
+        if HelmRelease(&head.object).chart_ref().is_some() { paths::CHART_REF } else { paths::CHART_NAME };
     let [old_chart, new_chart] =
         [base, head].map(|side| side.chart_text(|release| &release.chart.name).unwrap_or_default());
     let names: [(&str, &str, &str, &[&str]); 3] = [
-        ("target namespace", &old.target_namespace, &new.target_namespace, &["spec", "targetNamespace"]),
-        ("name", &old.release_name, &new.release_name, &["spec", "releaseName"]),
-        ("storage namespace", &old.storage_namespace, &new.storage_namespace, &["spec", "storageNamespace"]),
+        ("target namespace", &old.target_namespace, &new.target_namespace, paths::TARGET_NAMESPACE),
+        ("name", &old.release_name, &new.release_name, paths::RELEASE_NAME),
+        ("storage namespace", &old.storage_namespace, &new.storage_namespace, paths::STORAGE_NAMESPACE),
     ];
     let chart = (knows_chart && !is_in_place).then_some(("chart", &*old_chart, &*new_chart, chart_field));
     let (what, old, new, keys) = names.into_iter().chain(chart).find(|&(_, old, new, keys)| match [old, new] {
@@ -65,22 +67,21 @@ fn is_renamed(old: &Release, new: &Release) -> bool {
 }
 
 fn is_suspended(side: &Side<'_>) -> bool {
-    is_true(&side.spec()["suspend"]) || is_marked(&side.object, "fluxcd.controlplane.io/reconcile", "disabled")
+    side.view().is_suspended()
 }
 
-/// Whether `foresail reconcile` applies this release in helm-controller's place.
 fn is_handed_over(side: &Side<'_>) -> bool {
-    side.release.is_some() && is_suspended(side) && is_marked(&side.object, "foresail/reconcile", "enabled")
+    side.view().is_handed_over()
 }
 
 pub(super) fn suspended(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let mut add = |message: String, location| risks.push(Risk::new(RiskCode::Suspended, message, location));
-    let (kind, own_line) = (subject.key.kind, subject.location_of(&["spec", "suspend"]));
+    let kind = subject.key.kind;
+    let own_line = subject.location_of(paths::SUSPEND);
     match (subject.base.as_ref().map(is_suspended), &subject.head) {
         (Some(false), Some(head)) if is_handed_over(head) => {
             add(
-                "The HelmRelease is suspended for Flux, and only `foresail reconcile` will apply it from now on."
-                    .to_owned(),
+                format!("The {kind} is suspended for Flux, and only `foresail reconcile` will apply it from now on."),
                 own_line,
             );
         }
@@ -102,15 +103,14 @@ pub(super) fn suspended(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         && object_differs
         && !is_handed_over(subject.latest())
         && let Some(Some((key, owner))) = subject.owners().next().map(|owner| owner.head.map(|head| (owner.key, head)))
-        && is_suspended(&owner)
-        && !is_handed_over(&owner)
+        && owner.view().is_paused()
     {
-        let location = Location::head(owner.spec()["suspend"].origin.as_ref());
+        let location = Location::head(owner.view().suspend_node().origin.as_ref());
         add(format!("{key} is suspended, so this change waits until it is resumed."), location);
     }
     for resource in &subject.resources {
-        let is_source = resource.id().group.ends_with(".fluxcd.io") && resource.id().kind != "Kustomization";
-        let toggle = resource.deltas.iter().find(|delta| is_source && delta.is_under(&["spec", "suspend"]));
+        let is_source = is_flux_group(&resource.id().group) && resource.id().kind != "Kustomization";
+        let toggle = resource.deltas.iter().find(|delta| is_source && delta.is_under(paths::SUSPEND));
         let Some(delta) = toggle.filter(|delta| delta.old.iter().chain(&delta.new).any(is_true)) else { continue };
         let event = if delta.new.as_ref().is_some_and(is_true) {
             "becomes suspended, so Flux stops acting on it"
@@ -127,8 +127,11 @@ pub(super) fn not_rolled_out(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         && new.chart.git_content.is_some()
         && old.chart.git_content != new.chart.git_content
         && (&old.chart.name, &old.chart.version) == (&new.chart.name, &new.chart.version);
-    let is_packed_again = subject.spec.iter().any(|delta| delta.is_under(&["spec", "chart"]))
-        || text(&subject.latest().spec()["chart"]["spec"]["reconcileStrategy"]) == "Revision";
+    // With `valuesFiles`, Flux adds the HelmChart's generation to the version, so any edit of `chart` makes a new one.
+    let charts = [old, new].map(|release| HelmRelease(&release.object).chart());
+    let has_values_files = charts.iter().any(|chart| chart.values_files().next().is_some());
+    let is_packed_again = charts.iter().any(|chart| chart.follows_revision())
+        || (has_values_files && subject.spec.iter().any(|delta| delta.is_under(paths::CHART)));
     if is_stale && !is_packed_again && !is_handed_over(subject.latest()) {
         let message = format!(
             "The chart's files change but its version stays `{}`, so Flux keeps the package that it has and none of that rolls out. Raise `version` in `Chart.yaml`, or set `reconcileStrategy: Revision`.",

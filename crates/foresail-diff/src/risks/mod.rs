@@ -1,11 +1,11 @@
 //! What a change will cause. The rules read redacted objects, so no message can hold a secret.
 
 mod blame;
+mod data_loss;
 mod immutable;
 mod lifecycle;
 mod missing_image;
 mod privilege;
-mod quantity;
 mod rbac;
 mod refused;
 mod removal;
@@ -16,9 +16,9 @@ mod workloads;
 use std::collections::BTreeMap;
 
 use foresail_engine::Role;
+use foresail_kube::ResourceId;
 use foresail_yaml::Node;
 
-use crate::objects::Identity;
 use crate::resources::Changed;
 use crate::subject::Subject;
 use crate::{Change, Location, Risk, RiskCode, Severity};
@@ -26,8 +26,8 @@ use crate::{Change, Location, Risk, RiskCode, Severity};
 /// What else changes in a cluster, since a removal here may be an addition there.
 pub(crate) struct Surroundings<'a> {
     subjects: &'a [Subject<'a>],
-    added: BTreeMap<Identity<'a>, &'a Subject<'a>>,
-    removed: BTreeMap<Identity<'a>, &'a Node>,
+    added: BTreeMap<&'a ResourceId, &'a Subject<'a>>,
+    removed: BTreeMap<&'a ResourceId, &'a Node>,
 }
 
 impl<'a> Surroundings<'a> {
@@ -46,7 +46,7 @@ impl<'a> Surroundings<'a> {
 
     /// What `resource` was before: itself, itself under another owner, or the objects of its kind that it may replace.
     fn predecessors<'s>(&'s self, subject: &'s Subject<'_>, resource: &'s Changed) -> Vec<&'s Node> {
-        match resource.old.as_ref().or_else(|| self.removed.get(&resource.id()).copied()) {
+        match resource.old.as_ref().or_else(|| self.removed.get(resource.id()).copied()) {
             Some(old) => vec![old],
             None => subject
                 .resources
@@ -70,6 +70,7 @@ pub(crate) fn find(subject: &Subject<'_>, change: &Change, surroundings: &Surrou
         lifecycle::extension_ignored(subject, &mut risks);
         removal::check(subject, surroundings, &mut risks);
         immutable::check(subject, &mut risks);
+        data_loss::check(subject, &mut risks);
         refused::check(subject, &mut risks);
         workloads::check(subject, &mut risks);
         versions::major_upgrades(subject, change, &mut risks);

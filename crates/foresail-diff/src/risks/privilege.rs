@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use foresail_kube::field::is_true;
+use foresail_kube::{ResourceId, pods};
 use foresail_yaml::{Node, Path};
 
 use super::Surroundings;
 use crate::fields::Delta;
-use crate::objects::{Identity, describe, enumerate, is_true, pod_specs, text};
+use crate::objects::{describe, enumerate, text};
 use crate::subject::Subject;
 use crate::{Risk, RiskCode};
 
@@ -49,17 +51,17 @@ pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risk
 fn grants(object: &Node) -> BTreeMap<String, (&'static str, &Node)> {
     let mut found = BTreeMap::new();
     let level = &object["metadata"]["labels"]["pod-security.kubernetes.io/enforce"];
-    if Identity::of(object).built_in_kind() == "Namespace" && text(level) == "privileged" {
+    if ResourceId::of(object).built_in_kind() == "Namespace" && text(level) == "privileged" {
         found.insert("the `privileged` Pod Security level".to_owned(), ("privileged", level));
     }
-    for pod in pod_specs(object) {
+    for pod in pods::specs(object) {
         for key in ["hostNetwork", "hostPID", "hostIPC"].into_iter().filter(|key| is_true(&pod[*key])) {
             found.insert(format!("`{key}`"), (key, &pod[key]));
         }
         for path in pod["volumes"].items().iter().filter_map(|volume| volume["hostPath"].get("path")) {
             found.insert(format!("the host's `{}`", text(path)), ("hostPath", path));
         }
-        for container in ["containers", "initContainers"].iter().flat_map(|list| pod[*list].items()) {
+        for container in pods::containers(pod) {
             let context = &container["securityContext"];
             if is_true(&context["privileged"]) {
                 found.insert(

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use foresail_kube::ResourceId;
 use foresail_yaml::{Node, Path};
 
 use super::Surroundings;
 use crate::fields::Delta;
-use crate::objects::{Identity, describe, enumerate, text};
+use crate::objects::{describe, enumerate, text};
 use crate::resources::Changed;
 use crate::subject::Subject;
 use crate::{Risk, RiskCode};
@@ -15,7 +16,7 @@ pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risk
     for resource in subject.resources.iter().filter(|resource| resource.id().group == "rbac.authorization.k8s.io") {
         let Some(new) = &resource.new else { continue };
         let before = surroundings.predecessors(subject, resource);
-        risks.extend(match resource.id().kind {
+        risks.extend(match resource.id().kind.as_str() {
             "Role" | "ClusterRole" => {
                 wider_role(subject, resource, new, &before).or_else(|| aggregating(subject, resource, new, &before))
             }
@@ -130,10 +131,10 @@ fn wider_binding(
     before: &[&Node],
 ) -> Option<Risk> {
     let (kind, role) = (text(&binding["roleRef"]["kind"]), &binding["roleRef"]["name"]);
-    let is_it = |id: &&Identity<'_>| {
-        (id.kind, id.name) == (kind, text(role)) && (kind == "ClusterRole" || id.namespace == resource.id().namespace)
+    let is_it = |id: &&&ResourceId| {
+        id.kind == kind && id.name == text(role) && (kind == "ClusterRole" || id.namespace == resource.id().namespace)
     };
-    let is_new_role = surroundings.added.keys().filter(is_it).any(|id| !surroundings.removed.contains_key(id));
+    let is_new_role = surroundings.added.keys().filter(is_it).any(|id| !surroundings.removed.contains_key(*id));
     // What a new role allows is told of there, and nearly every chart gives one to its own account.
     if is_new_role && binding["subjects"].items().iter().all(|member| text(&member["kind"]) == "ServiceAccount") {
         return None;

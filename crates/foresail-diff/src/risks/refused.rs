@@ -14,8 +14,9 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let is_new = |fault| count(&new, fault) > count(&old, fault) && old.iter().all(|old| old.message != fault.message);
     for fault in new.iter().copied().filter(|fault| is_new(fault)) {
         // A line of a downloaded chart is none that the user can open.
-        let location = match head.release.filter(|release| release.chart.git_content.is_none()) {
-            Some(_) => subject.chart_location(),
+        let location = match head.release.map(|release| &release.chart.git_content) {
+            Some(None) => subject.chart_location(),
+            Some(Some(_)) => Location { edit_clues: Some(Vec::new()), ..Location::head(fault.origin.as_ref()) },
             None => Location::head(fault.origin.as_ref()),
         };
         risks.push(Risk::new(RiskCode::Refused, as_sentence(&fault.full_message()), location));

@@ -1,28 +1,22 @@
 //! What becomes of objects that leave git: `data-loss`, `orphaned`, and `privilege` for a network policy.
 
-use foresail_engine::{Kind, ObjectKey, Role};
+use foresail_engine::Role;
+use foresail_flux::prune::{self, Fate, OnDeletion};
+use foresail_flux::{Kind, ObjectKey};
+use foresail_kube::pods;
 use foresail_yaml::Node;
 
-use super::quantity::amount;
-use super::{Surroundings, lifecycle};
-use crate::objects::{Identity, describe, enumerate, is_marked, is_true, pod_specs, text};
+use super::{Surroundings, data_loss, lifecycle};
+use crate::objects::{describe, enumerate};
 use crate::resources::Changed;
 use crate::subject::{Owner, Side, Subject};
-use crate::{Location, Risk, RiskCode};
-
-/// What Flux does with an object that it no longer finds.
-enum Fate {
-    Deleted,
-    /// It stays, for this reason.
-    Stays(String),
-}
+use crate::{Risk, RiskCode};
 
 pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risks: &mut Vec<Risk>) {
-    subject.resources.iter().for_each(|resource| risks.extend(shrinking_claim(subject, resource)));
     let Some(base) = &subject.base else { return };
     if subject.head.is_none() {
         let owners: Vec<Owner<'_>> = subject.owners().collect();
-        if let Fate::Stays(reason) = fate_of_flux_object(&base.object, &owners) {
+        if let Some(reason) = why_flux_object_stays(&base.object, &owners) {
             // A Kustomization is among its owner's resources, and what is below a removed owner is told of there.
             let is_told_above = owners.first().is_some_and(|owner| owner.head.is_none() || base.release.is_none());
             if !is_told_above {
@@ -32,21 +26,17 @@ pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risk
             return;
         }
     }
-    if let Some((_, location)) = lifecycle::reinstall_cause(subject) {
-        made_again(subject, "when the release is reinstalled", &location, risks);
-    } else if let Some(old_owner) = pruning_old_owner(subject) {
-        let occasion =
-            format!("if {old_owner}, which this {} leaves, is reconciled before its new owner", subject.key.kind);
-        made_again(subject, &occasion, &subject.location_of(&[]), risks);
+    if lifecycle::reinstall_cause(subject).is_none() {
+        pruned_on_its_way(subject, risks);
     }
     let mut orphans: Vec<(String, &Changed)> = Vec::new();
     for resource in subject.resources.iter().filter(|resource| resource.role != Role::Hook) {
         let Some(object) = resource.removed() else { continue };
-        let new_owner = surroundings.added.get(&resource.id());
-        match fate(&subject.key, base, subject.head.as_ref(), object, resource.role) {
-            Fate::Stays(reason) if new_owner.is_none() => orphans.push((reason, resource)),
-            Fate::Stays(_) => {}
-            Fate::Deleted => risks.extend(deleted(subject, resource, new_owner.map(|other| &other.key))),
+        let new_owner = surroundings.added.get(resource.id());
+        match why_resource_stays(subject, base, object, resource.role) {
+            Some(reason) if new_owner.is_none() => orphans.push((reason, resource)),
+            Some(_) => {}
+            None => risks.extend(deleted(subject, resource, new_owner.map(|other| &other.key))),
         }
     }
     orphans.sort_by(|a, b| a.0.cmp(&b.0));
@@ -70,42 +60,25 @@ pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risk
     }
 }
 
-/// What is lost with an object, if it holds data.
-pub(super) fn loss(object: &Node) -> Option<&'static str> {
-    let deletes_claims = text(&object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"]) == "Delete";
-    Some(match Identity::of(object).built_in_kind() {
-        "PersistentVolumeClaim" => "Its data goes with it, unless its volume is retained.",
-        "StatefulSet" if deletes_claims => "Its claims and their data go with it.",
-        "StatefulSet" => "Its pods stop, and their claims are left unused.",
-        "Namespace" => "Everything in it goes with it, volumes too.",
-        "CustomResourceDefinition" => "Every object of that kind goes with it.",
-        _ => return None,
-    })
-}
-
 fn deleted(subject: &Subject<'_>, resource: &Changed, new_owner: Option<&ObjectKey>) -> Option<Risk> {
-    let (object, location) = (resource.latest(), subject.blame(resource, None));
+    let object = resource.latest();
+    let location = subject.blame(resource, None);
     let what = describe(object);
-    if let Some(loss) = loss(object) {
-        let keep = match subject.key.kind {
-            Kind::HelmRelease => "helm.sh/resource-policy: keep",
-            Kind::ResourceSet => "fluxcd.controlplane.io/prune: disabled",
-            _ => "kustomize.toolkit.fluxcd.io/prune: disabled",
-        };
-        let event = match new_owner {
+    if let Some(loss) = data_loss::loss(object) {
+        let keep = format!("To keep it, first merge the annotation `{}`.", prune::keep_marks(subject.key.kind)[0]);
+        let message = match new_owner {
+            // `reconcile` hands it over, so only Flux can lose it.
             Some(other) => {
-                format!("{what} moves to {other}, and will be deleted if its old owner is reconciled first.")
+                format!(
+                    "{what} moves to {other}, and will be deleted if its old owner is reconciled first. {loss} {keep}"
+                )
             }
-            None => format!("{what} will be deleted."),
+            None => format!("{what} will be deleted. {loss} {keep}{}", data_loss::leave_advice(subject, object)),
         };
-        return Some(Risk::new(
-            RiskCode::DataLoss,
-            format!("{event} {loss} To keep it, first merge the annotation `{keep}`."),
-            location,
-        ));
+        return Some(Risk::new(RiskCode::DataLoss, message, location));
     }
     let pods_go_too =
-        subject.head.is_none() && subject.resources.iter().any(|other| !pod_specs(other.latest()).is_empty());
+        subject.head.is_none() && subject.resources.iter().any(|other| !pods::specs(other.latest()).is_empty());
     let is_replaced = new_owner.is_some()
         || subject.resources.iter().filter_map(|other| other.new.as_ref()).any(|new| new["spec"] == object["spec"]);
     (resource.id().kind.ends_with("NetworkPolicy") && !pods_go_too && !is_replaced).then(|| {
@@ -117,87 +90,72 @@ fn deleted(subject: &Subject<'_>, resource: &Changed, new_owner: Option<&ObjectK
     })
 }
 
-/// The owner that a HelmRelease or Kustomization moves away from, if that will prune it.
-fn pruning_old_owner<'a>(subject: &Subject<'a>) -> Option<&'a ObjectKey> {
-    let (base, head) = subject.both().filter(|_| subject.moves())?;
+/// Flux deletes a HelmRelease or Kustomization that moves away from an owner that prunes, with all that it holds, if
+/// the new owner hasn't taken it yet. `reconcile` doesn't.
+fn pruned_on_its_way(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
+    let Some((base, _)) = subject.both().filter(|(_, head)| subject.moves() && head.owner.is_some()) else { return };
     let owners: Vec<Owner<'_>> = subject.owners_of(base).collect();
-    let is_pruned = !owners.is_empty() && matches!(fate_of_flux_object(&base.object, &owners), Fate::Deleted);
-    base.owner.filter(|_| is_pruned && head.owner.is_some())
-}
-
-/// Deleting the subject deletes even what comes back under the same name.
-fn made_again(subject: &Subject<'_>, occasion: &str, location: &Location, risks: &mut Vec<Risk>) {
-    let Some(base) = &subject.base else { return };
-    let returns = |object: &Node| subject.new_objects.iter().any(|(new, _)| Identity::of(new) == Identity::of(object));
-    for (object, _) in subject.old_objects.iter().filter(|(object, role)| *role == Role::Manifest && returns(object)) {
-        let object = object.redacted();
-        let is_deleted = || match subject.key.kind {
-            Kind::HelmRelease => !is_kept_by_helm(&object),
-            _ => matches!(fate(&subject.key, base, None, &object, Role::Manifest), Fate::Deleted),
-        };
-        if let Some(loss) = loss(&object).filter(|_| is_deleted()) {
-            let message = format!("{} will be deleted and made again {occasion}. {loss}", describe(&object));
-            risks.push(Risk::new(RiskCode::DataLoss, message, location.clone()));
-        }
+    let Some(old_owner) = owners.first().map(|owner| owner.key) else { return };
+    if why_flux_object_stays(&base.object, &owners).is_some()
+        || prune::on_deletion(&base.object) != OnDeletion::Cascades
+    {
+        return;
+    }
+    for object in data_loss::uninstalled(subject).filter(|object| data_loss::is_in_head(subject, object)) {
+        let Some(loss) = data_loss::loss(&object) else { continue };
+        let message = format!(
+            "{} will be deleted and made again if {old_owner}, which this {} leaves, is reconciled before its new owner. {loss}",
+            describe(&object),
+            subject.key.kind
+        );
+        risks.push(Risk::new(RiskCode::DataLoss, message, subject.location_of(&[])));
     }
 }
 
-fn shrinking_claim(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
-    let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "resources", "requests", "storage"]))?;
-    let (old, new) = delta.texts().filter(|_| resource.id().built_in_kind() == "PersistentVolumeClaim")?;
-    (amount(delta.new.as_ref()?)? < amount(delta.old.as_ref()?)?).then(|| {
-        let what = describe(resource.latest());
-        let message = format!("{what} shrinks from `{old}` to `{new}`. Kubernetes will refuse that, and making the claim again loses its data.");
-        Risk::new(RiskCode::DataLoss, message, subject.blame(resource, Some(delta)))
-    })
+/// Why a HelmRelease or Kustomization that `owners` no longer hold stays in the cluster, if it does.
+fn why_flux_object_stays(object: &Node, owners: &[Owner<'_>]) -> Option<String> {
+    let mut chain: Vec<prune::Owner> = Vec::new();
+    for (position, owner) in owners.iter().enumerate() {
+        let own = &owner.latest().object;
+        chain.push(prune::Owner {
+            is_in_git: owner.head.is_some(),
+            prunes: prune::prunes(own),
+            cascades: prune::on_deletion(own) == OnDeletion::Cascades,
+            is_marked: why_marked(owners.get(position + 1).map(|above| above.key), own).is_some(),
+        });
+    }
+    // A release's owner is unknown only if it is a chart that another shard renders, and a chart always prunes.
+    if Kind::of(owners.last().map_or(object, |top| &top.latest().object)) == Some(Kind::HelmRelease) {
+        chain.push(prune::Owner { is_in_git: true, prunes: true, cascades: true, is_marked: false });
+    }
+    match prune::fate(&chain) {
+        Fate::Deleted => why_marked(owners.first().map(|owner| owner.key), object),
+        Fate::NoOwnerLeft => Some("nothing is left in git to prune it".to_owned()),
+        Fate::NotPruned(at) => Some(format!("{} does not prune", owners[at].key)),
+        Fate::OwnerKept(at) => why_marked(Some(owners[at + 1].key), &owners[at].latest().object),
+        Fate::NotCascaded(at) => why_not_cascaded(owners[at].key, &owners[at].latest().object),
+    }
 }
 
-/// The fate of a removed HelmRelease or Kustomization itself.
-fn fate_of_flux_object(object: &Node, owners: &[Owner<'_>]) -> Fate {
-    let Some((owner, above)) = owners.split_first() else {
-        // A release's owner is unknown only if it is a chart that another shard renders.
-        return match Kind::of(object) {
-            Some(Kind::HelmRelease) => Fate::Deleted,
-            _ => Fate::Stays("nothing is left in git to prune it".to_owned()),
-        };
+/// Why an object stays that the subject drops, or that it held when it is itself deleted.
+fn why_resource_stays(subject: &Subject<'_>, base: &Side<'_>, object: &Node, role: Role) -> Option<String> {
+    let of_owner = match &subject.head {
+        Some(head) => (!prune::prunes(&head.object)).then(|| format!("{} does not prune", subject.key)),
+        None => why_not_cascaded(&subject.key, &base.object),
     };
-    let Some(base) = &owner.base else { return Fate::Deleted };
-    match owner.head.is_none().then(|| fate_of_flux_object(&base.object, above)) {
-        Some(Fate::Stays(reason)) => Fate::Stays(reason),
-        _ => fate(owner.key, base, owner.head.as_ref(), object, Role::Manifest),
-    }
+    let of_role = (role == Role::Crd).then(|| "Helm never deletes what is in `crds/`".to_owned());
+    of_role.or_else(|| why_marked(Some(&subject.key), object)).or(of_owner)
 }
 
-/// The fate of an object that `owner` drops, or that it held when it is itself deleted.
-fn fate(owner: &ObjectKey, base: &Side<'_>, head: Option<&Side<'_>>, object: &Node, role: Role) -> Fate {
-    let spec = head.unwrap_or(base).spec();
-    let stays = |reason: &str| Fate::Stays(reason.to_owned());
-    if head.is_none() && is_true(&spec["suspend"]) {
-        return Fate::Stays(format!("{owner} is suspended when it is deleted"));
-    }
-    match owner.kind {
-        Kind::HelmRelease if role == Role::Crd => stays("Helm never deletes what is in `crds/`"),
-        Kind::HelmRelease if is_kept_by_helm(object) => stays("`helm.sh/resource-policy: keep` is set"),
-        Kind::ResourceSet if is_marked(object, "fluxcd.controlplane.io/prune", "disabled") => {
-            stays("`fluxcd.controlplane.io/prune: disabled` is set")
-        }
-        Kind::Kustomization => {
-            let marks = [("prune", "disabled"), ("reconcile", "disabled"), ("ssa", "Ignore")];
-            let marks = marks.map(|(key, value)| (format!("kustomize.toolkit.fluxcd.io/{key}"), value));
-            if let Some((key, value)) = marks.iter().find(|(key, value)| is_marked(object, key, value)) {
-                return Fate::Stays(format!("`{key}: {value}` is set"));
-            }
-            match text(&spec["deletionPolicy"]) {
-                "Orphan" if head.is_none() => Fate::Stays(format!("{owner} has `deletionPolicy: Orphan`")),
-                "Delete" | "WaitForTermination" if head.is_none() => Fate::Deleted,
-                _ if is_true(&spec["prune"]) => Fate::Deleted,
-                _ => Fate::Stays(format!("{owner} does not prune")),
-            }
-        }
-        _ => Fate::Deleted,
-    }
+fn why_marked(owner: Option<&ObjectKey>, object: &Node) -> Option<String> {
+    prune::keep_mark(owner?.kind, object).map(|mark| format!("`{mark}` is set"))
 }
 
-fn is_kept_by_helm(object: &Node) -> bool {
-    text(&object["metadata"]["annotations"]["helm.sh/resource-policy"]).trim().eq_ignore_ascii_case("keep")
+fn why_not_cascaded(key: &ObjectKey, owner: &Node) -> Option<String> {
+    match prune::on_deletion(owner) {
+        OnDeletion::Cascades => None,
+        OnDeletion::Suspended => Some(format!("{key} is suspended when it is deleted")),
+        OnDeletion::Orphans => Some(format!("{key} has `deletionPolicy: Orphan`")),
+        OnDeletion::DoesNotPrune => Some(format!("{key} does not prune")),
+    }
 }

@@ -1,5 +1,6 @@
 //! `no-effect`: values that do nothing.
 
+use foresail_flux::Kind;
 use foresail_yaml::Path;
 
 use crate::fields::Delta;
@@ -40,7 +41,7 @@ pub(super) fn no_effect(subject: &Subject<'_>, chart: &Chart, risks: &mut Vec<Ri
     let renders_the_same = base.is_some_and(|base| {
         base.resources.len() == head.resources.len() && subject.resources.is_empty() && {
             let is_release =
-                |resource: &&foresail_engine::Resource| crate::objects::text(&resource.object["kind"]) == "HelmRelease";
+                |resource: &&foresail_engine::Resource| Kind::of(&resource.object) == Some(Kind::HelmRelease);
             base.resources.iter().filter(is_release).eq(head.resources.iter().filter(is_release))
         }
     });

@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use foresail_compat::{ImageReference, Version};
+use foresail_kube::{ResourceId, apis};
 
-use crate::objects::{Identity, describe, text};
+use crate::objects::{describe, text};
 use crate::subject::Subject;
 use crate::{Change, Location, Risk, RiskCode};
 
@@ -90,13 +91,13 @@ fn numbers(version: &str) -> Option<Vec<u64>> {
 pub(super) fn removed_apis(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let (base_minor, minor) = (subject.cluster.base_kube_minor, subject.cluster.kube_minor);
     for (object, _) in &subject.new_objects {
-        let Some(since) = foresail_engine::removed_in(text(&object["apiVersion"]), text(&object["kind"]))
-            .filter(|since| *since <= minor)
+        let Some(since) =
+            apis::removed_in(text(&object["apiVersion"]), text(&object["kind"])).filter(|since| *since <= minor)
         else {
             continue;
         };
         let object = object.redacted();
-        let location = match subject.resources.iter().find(|resource| resource.id() == Identity::of(&object)) {
+        let location = match subject.resources.iter().find(|resource| *resource.id() == ResourceId::of(&object)) {
             Some(resource) => {
                 subject.blame(resource, resource.deltas.iter().find(|delta| delta.is_under(&["apiVersion"])))
             }

@@ -1,11 +1,11 @@
 //! What happens to running pods: `restart` and `scaled-to-zero`.
 
 use foresail_engine::Role;
+use foresail_kube::field::is_true;
 use foresail_yaml::Node;
 
-use super::immutable::is_same_once_stored;
 use super::lifecycle;
-use crate::objects::{describe, is_true, text};
+use crate::objects::{describe, text};
 use crate::subject::Subject;
 use crate::{Risk, RiskCode};
 
@@ -27,7 +27,7 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         let cause = resource
             .deltas
             .iter()
-            .rfind(|delta| rolls && delta.is_under(&["spec", "template"]) && !is_same_once_stored(delta));
+            .rfind(|delta| rolls && delta.is_under(&["spec", "template"]) && !delta.as_change().is_same_once_stored());
         if let Some(delta) = cause {
             let how = match text(&new["spec"]["strategy"]["type"]) {
                 "Recreate" => ", and all stop before any new one starts",

@@ -69,7 +69,7 @@ fn what_is_made_again_may_change_anything() {
 
 #[test]
 fn deleting_what_holds_data() {
-    for kind in ["PersistentVolumeClaim", "StatefulSet", "Namespace", "CustomResourceDefinition"] {
+    for kind in ["PersistentVolumeClaim", "StatefulSet", "Namespace", "CustomResourceDefinition", "PersistentVolume"] {
         assert!(flags(DataLoss, Fleet::of(&removed(&object(kind, ""))), "will be deleted").ends_with("of the base"));
     }
     let optional = format!("{{{{ if .Values.persistence.enabled }}}}\n{}{{{{ end }}}}", claim(""));
@@ -81,6 +81,55 @@ fn deleting_what_holds_data() {
 }
 
 #[test]
+fn a_loss_names_the_leave_that_reconcile_needs() {
+    let needed = "the annotation `foresail/allow-data-loss: PersistentVolumeClaim/web`";
+    let dropped = || Fleet::release("", &removed(&claim("")));
+    let uninstalled = || Fleet::of(&removed(&release(""))).with_chart("1.0.0", &claim(""));
+    let annotated = |fleet: Fleet, name: &str, list: &str| {
+        let annotation = format!("{{name: {name}, annotations: {{foresail/allow-data-loss: '{list}'}},");
+        Fleet(fleet.0.replace(&format!("{{name: {name},"), &annotation))
+    };
+    flags(DataLoss, dropped(), &format!("until this HelmRelease has {needed}"));
+    flags(DataLoss, uninstalled(), &format!("until Kustomization flux-system/apps has {needed}"));
+    flags(DataLoss, Fleet::release("«→releaseName: other»", &claim("")), needed);
+    flags(DataLoss, Fleet::under("force: true", &claim("spec: {storageClassName: «a→b»}")), needed);
+    flags(DataLoss, annotated(dropped(), "cart", "PersistentVolumeClaim/other"), needed);
+    flags(DataLoss, annotated(dropped(), "apps", "*"), "lets `foresail reconcile` delete it");
+    flags(DataLoss, annotated(uninstalled(), "cart", "PersistentVolumeClaim/web"), "lets `foresail reconcile`");
+}
+
+#[test]
+fn data_goes_by_other_routes_than_removal() {
+    let database = object("Cluster", "").replace("v1", "postgresql.cnpg.io/v1");
+    flags(DataLoss, Fleet::of(&removed(&database)), "its operator keeps");
+
+    let scaled = |policy: &str, replicas: &str| {
+        let retention = format!("persistentVolumeClaimRetentionPolicy: {{whenScaled: {policy}}}");
+        let spec = format!("spec: {{replicas: {replicas}, {retention}, volumeClaimTemplates: [{{}}]}}");
+        Fleet::of(&object("StatefulSet", &spec))
+    };
+    flags(DataLoss, scaled("Delete", "«3→2»"), "from 3 to 2 replicas");
+    passes(DataLoss, scaled("Delete", "«2→3»"));
+    passes(DataLoss, scaled("Retain", "«3→2»"));
+
+    let hook = |annotations: &str| {
+        let chart = claim(&format!("  annotations: {{{annotations}}}")) + &object("Service", "spec: {a: «1→2»}");
+        Fleet::release("", &chart)
+    };
+    flags(DataLoss, hook("helm.sh/hook: pre-upgrade"), "is a hook");
+    passes(DataLoss, hook("helm.sh/hook: pre-install"));
+    passes(DataLoss, hook("helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-succeeded"));
+    passes(DataLoss, hook("helm.sh/hook: pre-upgrade, helm.sh/hook-delete-policy: hook-failed"));
+
+    let refused = |strategy: &str| {
+        let spec = format!("upgrade: {{remediation: {{retries: 1, strategy: {strategy}}}}}");
+        Fleet::release(&spec, &claim("spec: {storageClassName: «a→b»}"))
+    };
+    flags(DataLoss, refused("uninstall"), "when the upgrade fails");
+    passes(DataLoss, refused("rollback"));
+}
+
+#[test]
 fn what_is_not_pruned_is_orphaned() {
     let gone = |spec: &str| {
         Fleet::of("").with("cluster/old.yaml", &removed(&kustomization("old", spec))).with("old/all.yaml", &claim(""))
@@ -88,6 +137,7 @@ fn what_is_not_pruned_is_orphaned() {
     for (fleet, reason) in [
         (Fleet::under("prune: false", &removed(&claim(""))), "does not prune"),
         (Fleet::of(&removed(&claim("  labels: {kustomize.toolkit.fluxcd.io/prune: disabled}"))), "prune: disabled"),
+        (Fleet::under("", &removed(&claim(""))), "does not prune"),
         (Fleet::release("", &removed(&claim(KEEP))), "resource-policy: keep"),
         (
             Fleet::under("prune: false", &removed(&release(""))).with_chart("1.0.0", &claim("")),
@@ -241,6 +291,8 @@ fn a_git_chart_that_keeps_its_version() {
         NotRolledOut,
         Fleet(Fleet::release("", &template).0.replace("chart: chart,", "chart: chart, reconcileStrategy: Revision,")),
     );
+    let edited = Fleet::release("", &template).0.replace("chart: chart,", "chart: chart, interval: «1m→2m»,");
+    flags(NotRolledOut, Fleet(edited), "stays");
     let reading = object("Service", "spec: {a: {{ .Values.a }}}");
     passes(NotRolledOut, Fleet::release("values: {a: «1→2»}", &reading));
     let with_file = Fleet::release("", &reading)

@@ -66,8 +66,7 @@ pub(super) fn of_risks(changes: &[Change], links: &Links) -> Vec<Alert> {
     risks.sort_by_key(|(_, risk)| (risk.severity, risk.code));
     let alert = |group: Vec<(&Change, &foresail_diff::Risk)>| {
         let (risk, changes) = (group[0].1, || group.iter().map(|(change, _)| *change));
-        let awaited =
-            if group[0].0.kind == "HelmRelease" { "it".to_owned() } else { format!("this {}", group[0].0.kind) };
+        let awaited = if group[0].0.is_release() { "it".to_owned() } else { format!("this {}", group[0].0.kind) };
         let dependents = match changes().map(|change| change.dependents).max().unwrap_or_default() {
             0 => String::new(),
             number => format!("{} {} on {awaited}.", count(number, "release"), agree(number, "depend")),

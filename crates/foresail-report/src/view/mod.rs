@@ -90,7 +90,7 @@ fn headline(diff: &Diff, errors: usize, risks: usize) -> String {
     let distinct = |wanted: &dyn Fn(&Change) -> bool| {
         diff.changes.iter().filter(|change| wanted(change)).map(title).collect::<BTreeSet<_>>().len()
     };
-    let (all, releases) = (distinct(&|_| true), distinct(&|change| change.kind == "HelmRelease"));
+    let (all, releases) = (distinct(&|_| true), distinct(&Change::is_release));
     let subjects =
         [(releases, "release"), (all - releases, "Kustomization")].into_iter().filter(|(number, _)| *number > 0);
     let subjects: Vec<String> = subjects.map(|(number, noun)| count(number, noun)).collect();

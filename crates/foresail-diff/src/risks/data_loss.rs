@@ -1,0 +1,150 @@
+//! `data-loss`: how it is told, and the ways of losing data that need nothing to leave git.
+
+use foresail_engine::Role;
+use foresail_flux::{Action, DataLossLeave, HelmRelease, Kind, prune};
+use foresail_helm::{DeletePolicy, HookEvent};
+use foresail_kube::data::{self, Holder};
+use foresail_kube::{Metadata, Quantity, ResourceId};
+use foresail_yaml::Node;
+
+use super::lifecycle;
+use crate::objects::describe;
+use crate::resources::Changed;
+use crate::subject::{Owner, Subject};
+use crate::{Location, Risk, RiskCode};
+
+pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
+    for resource in &subject.resources {
+        risks.extend(shrinking_claim(subject, resource));
+        risks.extend(scaled_down(subject, resource));
+    }
+    let reinstall = lifecycle::reinstall_cause(subject);
+    if let Some((_, location)) = &reinstall {
+        for object in uninstalled(subject).filter(|object| is_in_head(subject, object)) {
+            let event =
+                format!("{} will be deleted and made again when the release is reinstalled.", describe(&object));
+            risks.extend(guarded(subject, &object, &event, location.clone()));
+        }
+    }
+    replaced_hooks(subject, if reinstall.is_some() { Action::Install } else { Action::Upgrade }, risks);
+}
+
+/// What is lost with an object, as a sentence.
+pub(super) fn loss(object: &Node) -> Option<&'static str> {
+    match Holder::of(object) {
+        Some(holder) => Some(holder.loss()),
+        // Nothing is destroyed, so `reconcile` needs no leave, but its users will find their data gone.
+        None if ResourceId::of(object).built_in_kind() == "StatefulSet" => {
+            Some("Its pods stop, and their claims are left unused.")
+        }
+        None => None,
+    }
+}
+
+/// The risk of an `event` that deletes `object`, by a route that `reconcile` takes only by leave.
+pub(super) fn guarded(subject: &Subject<'_>, object: &Node, event: &str, location: Location) -> Option<Risk> {
+    let message = format!("{event} {}{}", loss(object)?, leave_advice(subject, object));
+    Some(Risk::new(RiskCode::DataLoss, message, location))
+}
+
+/// What `reconcile` will do about deleting `object`: a sentence with a space before it, or nothing.
+pub(super) fn leave_advice(subject: &Subject<'_>, object: &Node) -> String {
+    if Holder::of(object).is_none() {
+        return String::new();
+    }
+    let id = ResourceId::of(object);
+    let owners: Vec<Owner<'_>> = subject.owners().collect();
+    let chain = std::iter::once(subject.latest()).chain(owners.iter().map(Owner::latest));
+    if chain.map(|side| DataLossLeave::of(&side.object)).collect::<DataLossLeave>().allows(&id) {
+        return format!(" `{}` lets `foresail reconcile` delete it.", DataLossLeave::ANNOTATION);
+    }
+    let above = owners.iter().filter_map(|owner| Some((owner.key, owner.head.as_ref()?)));
+    let mut in_git = subject.head.iter().map(|head| (&subject.key, head)).chain(above);
+    // The Kustomization that stands for a plain folder is in no file, and can't be annotated.
+    let grantor = match in_git.find(|(_, side)| side.object.origin.is_some()) {
+        Some((key, _)) if *key == subject.key => format!("this {} has", key.kind),
+        Some((key, _)) => format!("{key} has"),
+        None => format!("it is given `--allow-data-loss`, or this {} is first merged with", subject.key.kind),
+    };
+    format!(" `foresail reconcile` waits until {grantor} the annotation `{}`.", DataLossLeave::annotation_for([&id]))
+}
+
+/// The objects of the base, redacted, that go if the subject is uninstalled or deleted.
+pub(super) fn uninstalled<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = Node> + 's {
+    let manifests = subject.old_objects.iter().filter(|(_, role)| *role == Role::Manifest);
+    let unmarked = manifests.filter(|(object, _)| prune::keep_mark(subject.key.kind, *object).is_none());
+    unmarked.map(|(object, _)| object.redacted())
+}
+
+pub(super) fn is_in_head(subject: &Subject<'_>, object: &Node) -> bool {
+    let id = ResourceId::of(object);
+    subject.new_objects.iter().any(|(new, _)| ResourceId::of(new) == id)
+}
+
+/// Helm deletes what a hook left behind before it runs that hook again.
+fn replaced_hooks(subject: &Subject<'_>, action: Action, risks: &mut Vec<Risk>) {
+    let Some((_, head)) = subject.both().filter(|_| subject.key.kind == Kind::HelmRelease && subject.differs()) else {
+        return;
+    };
+    if !HelmRelease(&head.object).action(action).runs_hooks() {
+        return;
+    }
+    let events = match action {
+        Action::Install => [HookEvent::PreInstall, HookEvent::PostInstall],
+        _ => [HookEvent::PreUpgrade, HookEvent::PostUpgrade],
+    };
+    let lists = |object: &Node, key: &str, word: &str| {
+        object.annotation(key).unwrap_or_default().split(',').any(|listed| listed.trim().eq_ignore_ascii_case(word))
+    };
+    let has_policy = |object: &Node, policy: DeletePolicy| match object.annotation("helm.sh/hook-delete-policy") {
+        Some(_) => lists(object, "helm.sh/hook-delete-policy", policy.as_str()),
+        None => policy == DeletePolicy::BeforeHookCreation,
+    };
+    for (hook, _) in subject.new_objects.iter().filter(|(_, role)| *role == Role::Hook) {
+        // Helm never deletes a hook that is a CRD.
+        if Holder::of(hook).is_none_or(|holder| holder == Holder::Definition) {
+            continue;
+        }
+        let id = ResourceId::of(hook);
+        let is_left_behind = |(old, role): &(&Node, Role)| {
+            *role == Role::Hook && ResourceId::of(old) == id && !has_policy(old, DeletePolicy::HookSucceeded)
+        };
+        let is_deleted =
+            has_policy(hook, DeletePolicy::BeforeHookCreation) || has_policy(hook, DeletePolicy::HookSucceeded);
+        let is_due = events.iter().any(|event| lists(hook, "helm.sh/hook", event.as_str()));
+        if is_due && is_deleted && subject.old_objects.iter().any(is_left_behind) {
+            let hook = hook.redacted();
+            let message = format!(
+                "{} is a hook, so Helm deletes it when the {} runs it again. {} `foresail reconcile` does so only with the annotation `{}`.",
+                describe(&hook),
+                action.as_str(),
+                loss(&hook).unwrap_or_default(),
+                DataLossLeave::annotation_for([&ResourceId::of(&hook)]),
+            );
+            risks.push(Risk::new(RiskCode::DataLoss, message, subject.chart_location()));
+        }
+    }
+}
+
+fn shrinking_claim(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
+    let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "resources", "requests", "storage"]))?;
+    let (old, new) = delta.texts().filter(|_| resource.id().built_in_kind() == "PersistentVolumeClaim")?;
+    (Quantity::parse(&new)? < Quantity::parse(&old)?).then(|| {
+        let what = describe(resource.latest());
+        let message = format!("{what} shrinks from `{old}` to `{new}`. Kubernetes will refuse that, and making the claim again loses its data.");
+        Risk::new(RiskCode::DataLoss, message, subject.blame(resource, Some(delta)))
+    })
+}
+
+fn scaled_down(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
+    let (old, new) = resource.updated().filter(|(_, new)| data::deletes_claims_when_scaled(new))?;
+    let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "replicas"]))?;
+    let [before, after] = [old, new].map(|set| set["spec"]["replicas"].as_i64().unwrap_or(1));
+    (after < before).then(|| {
+        let message = format!(
+            "{} goes from {before} to {after} replicas. It has `whenScaled: Delete`, so Kubernetes deletes the claims of the others.",
+            describe(new)
+        );
+        Risk::new(RiskCode::DataLoss, message, subject.blame(resource, Some(delta)))
+    })
+}
