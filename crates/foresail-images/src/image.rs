@@ -64,6 +64,8 @@ pub(crate) enum Part {
     Suffix,
     /// A whole scalar: `sha256:…`, or its digits alone.
     Digest,
+    /// A whole scalar: the repository, which no update changes.
+    Name,
 }
 
 impl Slot {
@@ -77,6 +79,7 @@ impl Slot {
     pub(crate) fn text_for(&self, tag: &str, digest: &str) -> String {
         let pin = if self.text.contains('@') { format!("@{digest}") } else { String::new() };
         match self.part {
+            Part::Name => self.text.clone(),
             Part::Tag => format!("{tag}{pin}"),
             Part::Suffix => format!(":{tag}{pin}"),
             Part::Digest if self.text.contains(':') => digest.to_owned(),

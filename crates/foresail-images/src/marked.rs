@@ -65,7 +65,7 @@ impl Marked {
     /// Puts each marked image in the place of whatever was recognised on its line.
     pub(crate) fn apply(&self, images: &mut Vec<Image>, mut report: impl FnMut(&Image, Diagnostic)) {
         for (marker, holders) in
-            self.markers.iter().zip(&self.holders).filter(|(marker, _)| marker.part != Part::Digest)
+            self.markers.iter().zip(&self.holders).filter(|(marker, _)| matches!(marker.part, Part::Tag | Part::Suffix))
         {
             let cluster = self.rules.iter().find(|(_, rules)| rules.contains_key(&marker.policy));
             let unheld = holders.is_empty().then(|| blank(marker, cluster.map_or("", |(name, _)| name)));
@@ -96,6 +96,14 @@ impl Marked {
         Err(holder.problem(Severity::Warning, Code::ImageInvalid, message).into())
     }
 
+    /// The nearest marker in the same file for another `part` of the same image.
+    fn companion(&self, marker: &Marker, part: Part) -> Option<&Marker> {
+        let is_companion = |other: &&Marker| {
+            other.part == part && other.policy == marker.policy && other.origin.file == marker.origin.file
+        };
+        self.markers.iter().filter(is_companion).min_by_key(|other| other.origin.line.abs_diff(marker.origin.line))
+    }
+
     fn image(&self, marker: &Marker, holder: &Image) -> Result<Image, Box<Diagnostic>> {
         let (repository, policy) = self.rule(marker, holder)?;
         let written = text_of(&marker.node);
@@ -110,14 +118,14 @@ impl Marked {
         let fits = |written: &Reference| {
             written.fits(&repository) || (written.repository.contains("${") && substituted.fits(&repository))
         };
-        if marker.part == Part::Suffix && !holder.is_secret && !written.as_ref().is_none_or(fits) {
+        // Flux would rewrite the name too. A new tag beside the old name would be that of another image.
+        let name = self.companion(marker, Part::Name).and_then(|name| Reference::parse(&text_of(&name.node)));
+        let named = if marker.part == Part::Suffix { &written } else { &name };
+        if !holder.is_secret && !named.as_ref().is_none_or(fits) {
             let message = format!("ImagePolicy {} is for `{repository}`, and this is another image", marker.policy);
             return Err(holder.problem(Severity::Warning, Code::ImageInvalid, message).into());
         }
-        let is_pin = |other: &&Marker| {
-            other.part == Part::Digest && other.policy == marker.policy && other.origin.file == marker.origin.file
-        };
-        let pin = self.markers.iter().filter(is_pin).min_by_key(|other| other.origin.line.abs_diff(marker.origin.line));
+        let pin = self.companion(marker, Part::Digest);
         let written = written.unwrap_or_default();
         Ok(Image {
             repository,

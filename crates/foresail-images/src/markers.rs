@@ -26,7 +26,7 @@ pub(crate) struct Marker {
 /// An `ImagePolicy` with the image of its `ImageRepository`.
 pub(crate) type Rule = Result<(String, Arc<Policy>), Box<Diagnostic>>;
 
-/// The markers of every YAML file. Those on an image's name are passed over: a policy never changes it.
+/// The markers of every YAML file.
 pub(crate) fn all(tree: &dyn Tree, problems: &mut Vec<Diagnostic>) -> Vec<Marker> {
     let mut markers = Vec::new();
     let files = tree.files(&TreePath::root()).unwrap_or_default();
@@ -64,8 +64,7 @@ fn collect(document: &Node, lines: &[&str], is_secret: bool, found: &mut Vec<Mar
         let line = lines.get(origin.line as usize - 1).and_then(|line| split_comment(line));
         let Some((before, comment)) = line.filter(|(_, comment)| comment.contains(KEY)) else { return };
         match read(node, before, comment) {
-            Ok(None) => {}
-            Ok(Some((policy, part))) => found.push(Marker { policy, part, node: node.clone(), origin, is_secret }),
+            Ok((policy, part)) => found.push(Marker { policy, part, node: node.clone(), origin, is_secret }),
             Err(mut problem) => {
                 problem.sensitive = is_secret;
                 problems.push(problem.at(node));
@@ -80,7 +79,7 @@ fn split_comment(line: &str) -> Option<(&str, &str)> {
 }
 
 /// What the `comment` says of `node`, which stands in the text `before` it.
-fn read(node: &Node, before: &str, comment: &str) -> Result<Option<(ObjectId, Part)>, Box<Diagnostic>> {
+fn read(node: &Node, before: &str, comment: &str) -> Result<(ObjectId, Part), Box<Diagnostic>> {
     let before = before.trim_end().trim_end_matches(',');
     if before.ends_with([']', '}']) && !before.ends_with(&text_of(node)) {
         let problem =
@@ -88,8 +87,8 @@ fn read(node: &Node, before: &str, comment: &str) -> Result<Option<(ObjectId, Pa
         return Err(problem.with_hint("put the value and its marker on a line of their own").into());
     }
     let setter = json::parse(comment.trim(), None).map(|object| text_of(&object[KEY])).unwrap_or_default();
-    Ok(Some(match setter.split(':').collect::<Vec<_>>()[..] {
-        [_, _, "name"] => return Ok(None),
+    Ok(match setter.split(':').collect::<Vec<_>>()[..] {
+        [namespace, name, "name"] => (ObjectId::new(namespace, name), Part::Name),
         [namespace, name] => (ObjectId::new(namespace, name), Part::Suffix),
         [namespace, name, "tag"] => (ObjectId::new(namespace, name), Part::Tag),
         [namespace, name, "digest"] => (ObjectId::new(namespace, name), Part::Digest),
@@ -98,7 +97,7 @@ fn read(node: &Node, before: &str, comment: &str) -> Result<Option<(ObjectId, Pa
                 r#"write it as `# {"$imagepolicy": "namespace:name"}`, with `:name`, `:tag` or `:digest` for a part"#;
             return Err(Diagnostic::error(Code::ImageInvalid, "this image marker is malformed").with_hint(hint).into());
         }
-    }))
+    })
 }
 
 pub(crate) fn rules(cluster: &Cluster) -> BTreeMap<ObjectId, Rule> {

@@ -92,6 +92,23 @@ fn annotations_name_any_path_and_a_bad_one_is_reported_alone() {
 }
 
 #[test]
+fn a_marked_tag_follows_no_policy_for_another_image_than_its_marked_name() {
+    let automation = |kind, spec| flux_object("image.toolkit.fluxcd.io/v1", kind, "shop", "app", spec);
+    let values = "values:\n  name: r.example/app # {\"$imagepolicy\": \"shop:app:name\"}\n  \
+                  version: 1.0.0 # {\"$imagepolicy\": \"shop:app:tag\"}";
+    let repo = Repo::new()
+        .with("a.yaml", release("a", "echo", values))
+        .with(
+            "policy.yaml",
+            automation("ImagePolicy", "imageRepositoryRef: {name: app}\npolicy: {semver: {range: 1.x}}"),
+        )
+        .with("repository.yaml", automation("ImageRepository", "image: r.example/app"));
+    assert_eq!(listed(&repo, ""), ["version r.example/app 1.0.0"]);
+    let renamed = repo.edit("repository.yaml", "r.example/app", "r.example/other");
+    renamed.run("images list --offline").says("this is another image").says("no images");
+}
+
+#[test]
 fn a_secret_tag_is_masked() {
     let spec = "valuesFrom: [{kind: Secret, name: s}]";
     let repo = Repo::new()
