@@ -166,6 +166,15 @@ fn references_keep_their_order_and_their_say() {
 }
 
 #[test]
+fn a_literal_reference_stays_only_for_a_flux_that_knows_it() {
+    let spec = "valuesFrom: [{kind: ConfigMap, name: c, valuesKey: k, targetPath: list, literal: true}]";
+    let repo = cluster(HASHED, spec).with("apps/c.yaml", config_map("shop/c", "{k: 'a,b'}"));
+    assert!(export(&repo, "--flux-version 2.9").contains("literal: true"));
+    assert!(!export(&repo, "").contains("literal"));
+    assert_eq!(adopt(repo)["list"], "a,b");
+}
+
+#[test]
 fn a_secret_in_a_patch_is_not_written() {
     let patch = "- {op: replace, path: /data/password, value: hunter2=}";
     let spec = format!("postRenderers: [{{kustomize: {{patches: [{{target: {{kind: Secret}}, patch: '{patch}'}}]}}}}]");

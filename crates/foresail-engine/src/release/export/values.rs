@@ -42,7 +42,7 @@ pub(super) fn resolve(
     let computes_values =
         rendering.prepared.extensions.iter().any(|used| matches!(used, Extension::Map | Extension::ExpandValues));
     let keeps_reference: Vec<bool> =
-        release.values_from().map(|reference| !(computes_values && is_template(&rendering, reference))).collect();
+        release.values_from().map(|reference| !gives_way(&rendering, reference, computes_values)).collect();
     let kept = release.values_from().zip(&keeps_reference).filter(|(_, is_kept)| **is_kept);
     let kept: Vec<Node> = kept.map(|(reference, _)| reference.node().clone()).collect();
     let stock = Values::resolve(rendering.scope, &plan.object, &kept, &mut Vec::new())?;
@@ -135,10 +135,16 @@ fn moved_defaults(rendering: &Rendering, symbols: &Symbols, real: &Node, real_de
     Ok(moved)
 }
 
-/// A reference with a `targetPath` beats `spec.values`, so one whose text is a template must give way to the result.
-fn is_template(rendering: &Rendering, reference: DataReference) -> bool {
-    let is_parsed = reference.kind() == Kind::ConfigMap && reference.target_path().is_some() && !reference.is_literal();
-    is_parsed && text_of(rendering, reference).is_some_and(|text| text.contains("{{"))
+/// Whether a ConfigMap's text for a `targetPath` must be written to `spec.values` instead.
+fn gives_way(rendering: &Rendering, reference: DataReference, computes_values: bool) -> bool {
+    let is_one_value = reference.kind() == Kind::ConfigMap && reference.target_path().is_some();
+    let Some(text) = text_of(rendering, reference).filter(|_| is_one_value) else { return false };
+    if reference.is_literal() {
+        // Flux has `literal` only from 2.9.
+        return !rendering.scope.is_flux_2_9();
+    }
+    // The reference beats `spec.values`, so a template would beat its own result.
+    computes_values && text.contains("{{")
 }
 
 fn text_of(rendering: &Rendering, reference: DataReference) -> Option<String> {
