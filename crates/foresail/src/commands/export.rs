@@ -59,7 +59,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     run.each_cluster(&state, |cluster| {
         let mut ids = Vec::new();
         for release in cluster.resolve(|id| run.wants(id), without_resources) {
-            if !release.extensions.is_empty() && release.status == Status::Rendered {
+            // One whose templates need what only the cluster has is skipped, but can be exported all the same.
+            if !release.extensions.is_empty() && !matches!(release.status, Status::Failed(_)) {
                 ids.push(release.id);
             }
             tally.add_release(&release.status, release.diagnostics);
@@ -67,6 +68,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         for (id, export) in ids.iter().zip(cluster.export(&ids)) {
             match export {
                 Ok(export) => all.push(Placed::new(export, cluster.entry(), id)),
+                // The reason for a skip, such as a chart that can't be had, comes again.
+                Err(refusal) if tally.diagnostics.contains(&refusal) => {}
                 Err(refusal) => tally.diagnostics.push(*refusal),
             }
         }

@@ -66,6 +66,16 @@ fn a_variable_stays_as_it_is_typed() {
 }
 
 #[test]
+fn a_release_that_a_preview_cannot_render_without_its_password_is_exported() {
+    let repo = cluster(HASHED, "values:\n  password: ${PASSWORD}").with(
+        "charts/echo/templates/check.yaml",
+        "{{ if ne (len .Values.password) 32 }}{{ fail \"length\" }}{{ end }}",
+    );
+    assert_eq!(repo.build("").release("a")["status"], "skipped");
+    assert!(export(&repo, "").contains("password: ${PASSWORD}"));
+}
+
+#[test]
 fn a_secret_variable_moves_from_the_charts_defaults_to_the_release() {
     let defaults = "auth: {user: admin, password: '${PASSWORD}'}\nzone: ${ZONE}\nset: ${PASSWORD}\n";
     let repo = cluster(HASHED, "values: {set: plain}")

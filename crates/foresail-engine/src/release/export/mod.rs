@@ -137,7 +137,7 @@ impl Plan {
         // Its name is also that of its files.
         let is_named_secretly = ["name", "namespace"].iter().any(|field| self.object["metadata"][*field].has_secrets());
         if typed.has_secrets() || holds_written(typed) || is_named_secretly || sops::is_encrypted_document(typed) {
-            let hint = "bring the secret in through `valuesFrom`, or a variable of its own Kustomization";
+            let hint = "give it to the chart as a value, through `valuesFrom` or a variable in `spec.values`";
             return Err(impossible("its HelmRelease holds a secret", hint).into());
         }
         let metadata = &self.object["metadata"];
