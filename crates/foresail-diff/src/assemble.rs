@@ -1,18 +1,18 @@
 //! Puts a [`Diff`] together: from the engine's comparisons, or from lists of objects.
 
-use foresail_engine::{Comparison, Role};
+use foresail_engine::Comparison;
 use foresail_flux::{Kind, ObjectKey, paths};
 use foresail_kube::ResourceId;
 use foresail_yaml::{Node, Segment};
 
 use crate::fields::Delta;
 use crate::ignore::Ignored;
+use crate::images;
 use crate::objects::text;
 use crate::risks::{self, Surroundings};
 use crate::routine::{Bumps, is_routine_spec};
 use crate::subject::{Side, Subject};
 use crate::{Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, Severity, Shard, Sides, Status, Verdict};
-use crate::{images, resources};
 
 /// The version of the JSON format.
 pub(crate) const SCHEMA: u32 = 1;
@@ -106,14 +106,16 @@ impl Diff {
 }
 
 impl Change {
-    /// How two lists of objects differ, with no risks; `None` if they don't. An absent side means that `key` is added
-    /// or removed. Masked nodes are compared by their real values and shown as their masks.
+    /// How two lists of objects differ, with the risks that they show by themselves; `None` if they don't differ. An
+    /// absent side means that `key` is added or removed. Masked nodes are compared by their real values and shown as
+    /// their masks.
     pub fn between(cluster: &str, key: &ObjectKey, old: Option<&[Node]>, new: Option<&[Node]>) -> Option<Self> {
-        let [before, after] = [old, new]
-            .map(|side| side.unwrap_or_default().iter().map(|object| (object, Role::Manifest)).collect::<Vec<_>>());
+        let nothing_else = Comparison::default();
+        let subject = Subject::of_objects(&nothing_else, key, old, new)?;
         let mut change = Self::blank(cluster, key, ChangeKind::between(&old, &new));
         change.status = Sides { old: old.map(|_| Status::Rendered), new: new.map(|_| Status::Rendered) };
-        for resource in resources::compare(&before, &after) {
+        change.risks = risks::live::find(&subject);
+        for resource in &subject.resources {
             let field = |delta: &Delta| delta.to_field(Bumps::default().fold(resource.latest(), delta));
             change.resources.push(resource.to_resource(resource.listed().iter().map(field).collect()));
         }

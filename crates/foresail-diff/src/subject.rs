@@ -100,6 +100,31 @@ impl<'a> Subject<'a> {
         Some(Self::new(cluster, pair.latest()?.key.clone(), pair, Side::of_kustomization, objects))
     }
 
+    /// Of an owner about which nothing is known but its objects. None if it has neither side.
+    pub(crate) fn of_objects(
+        cluster: &'a Comparison,
+        key: &ObjectKey,
+        old: Option<&'a [Node]>,
+        new: Option<&'a [Node]>,
+    ) -> Option<Self> {
+        static RENDERED: Status = Status::Rendered;
+        old.or(new)?;
+        let side = |_| Side { object: Node::null(), owner: None, status: &RENDERED, diagnostics: &[], release: None };
+        let [old_objects, new_objects]: [Vec<Object<'a>>; 2] =
+            [old, new].map(|side| side.unwrap_or_default().iter().map(|object| (object, Role::Manifest)).collect());
+        Some(Self {
+            cluster,
+            key: key.clone(),
+            base: old.map(side),
+            head: new.map(side),
+            resources: resources::compare(&old_objects, &new_objects),
+            old_objects,
+            new_objects,
+            spec: Vec::new(),
+            values: Vec::new(),
+        })
+    }
+
     fn new<T>(
         cluster: &'a Comparison,
         key: ObjectKey,

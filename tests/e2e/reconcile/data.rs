@@ -34,7 +34,8 @@ fn a_removed_release_with_a_claim_waits_for_leave() {
     fleet.expect(PRUNE, "a=installed b=installed");
     fleet.write("apps/a.yaml", "");
     fleet.remove("cluster/b.yaml");
-    fleet.expect(&format!("{PRUNE} --dry-run"), "a=blocked b=pruned");
+    let dry = fleet.expect(&format!("{PRUNE} --dry-run"), "a=blocked b=pruned");
+    assert_eq!(dry.json["diff"]["changes"][0]["risks"][0]["code"], "data-loss", "{}", dry.text);
     fleet
         .expect(PRUNE, "a=blocked b=pruned")
         .says(&format!("annotate Kustomization {}/apps {ADVICE}", fleet.namespace));
@@ -54,7 +55,7 @@ fn an_upgrade_that_renames_a_claim_and_a_reinstall_wait_for_leave() {
         fleet.expect("", "a=installed");
         let changed = helm_release("a", "app", &format!("{NO_WAIT}, {change}"));
         fleet.write("cluster/a.yaml", &changed);
-        fleet.expect("--prune --dry-run", "a=blocked");
+        fleet.expect("--prune --dry-run", "a=blocked").says("data-loss");
         fleet.expect("--prune", "a=blocked").says(ADVICE);
         assert!(fleet.keeps("data") && !fleet.keeps("other"));
         assert_eq!(fleet.history("a"), "1:deployed");

@@ -60,6 +60,7 @@ fn drift_and_risks_are_shown_as_by_diff() {
     let diff = &ended.json["diff"];
     let field = &diff["changes"][0]["resources"][0]["fields"][0];
     assert_eq!([&field["path"], &field["old"], &field["new"]], ["data.k", "edited", "v"]);
+    assert_eq!([&diff["verdict"], &diff["changes"][1]["risks"][0]["code"]], ["risky", "privilege"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod blame;
 mod data_loss;
 mod immutable;
 mod lifecycle;
+pub(crate) mod live;
 mod missing_image;
 mod privilege;
 mod rbac;
