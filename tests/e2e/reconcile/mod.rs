@@ -8,6 +8,7 @@ mod cronjob;
 mod data;
 mod dry_run;
 mod fleet;
+mod forecast;
 mod helm;
 mod kustomizations;
 mod lifecycle;
