@@ -23,13 +23,19 @@ pub(crate) struct Condition {
     pub revision: Option<u32>,
     /// When it first had this result.
     pub since: String,
-    /// Whether it has failed since it was last well. To be blocked or skipped after a failure is no recovery.
-    pub has_failed: bool,
+    /// Its name or namespace, if that was made from a secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secret_names: Vec<String>,
 }
 
 impl Condition {
-    /// What the ledger is to hold after `outcome`.
-    pub(crate) fn after(installation: &Installation, earlier: Option<&Self>, outcome: &Outcome) -> Option<Self> {
+    /// What the ledger is to hold after `outcome`, whose key is `shown` so.
+    pub(crate) fn after(
+        installation: &Installation,
+        earlier: Option<&Self>,
+        outcome: &Outcome,
+        shown: &ObjectKey,
+    ) -> Option<Self> {
         if !matches!(outcome.effect, Effect::Failed | Effect::Blocked | Effect::Skipped | Effect::Drifted) {
             return None;
         }
@@ -37,8 +43,14 @@ impl Condition {
         if alike.is_some() && outcome.already_reported {
             return alike.cloned();
         }
-        let had_failed = earlier.is_some_and(|earlier| earlier.has_failed);
+        let id = &outcome.key.id;
+        let names = [(&id.namespace, &shown.id.namespace), (&id.name, &shown.id.name)];
         Some(Self {
+            secret_names: names
+                .iter()
+                .filter(|(real, shown)| real != shown)
+                .map(|(real, _)| real.to_string())
+                .collect(),
             installation: installation.clone(),
             kind: outcome.key.kind.to_string(),
             namespace: outcome.key.id.namespace.to_string(),
@@ -47,17 +59,11 @@ impl Condition {
             message: shortened(&outcome.message).to_owned(),
             revision: outcome.revision,
             since: alike.map_or_else(ledger::now, |alike| alike.since.clone()),
-            has_failed: outcome.effect == Effect::Failed || (had_failed && outcome.effect != Effect::Drifted),
         })
     }
 
     pub(crate) fn key(&self) -> Option<ObjectKey> {
         Some(ObjectKey::new(Kind::named(&self.kind)?, ObjectId::new(&self.namespace, &self.name)))
-    }
-
-    /// What the next outcome has as its [`Outcome::previous`].
-    pub(crate) fn as_previous(&self) -> Effect {
-        if self.has_failed { Effect::Failed } else { self.result }
     }
 }
 
@@ -98,30 +104,4 @@ impl Document for Suspension {
 /// As much of a message as the ledger keeps.
 pub(crate) fn shortened(message: &str) -> &str {
     &message[..message.floor_char_boundary(MAX_MESSAGE)]
-}
-
-#[cfg(test)]
-mod tests {
-    use Effect::*;
-
-    use super::*;
-
-    #[test]
-    fn a_failure_is_remembered_until_it_is_over() {
-        let key = ObjectKey::new(Kind::HelmRelease, ObjectId::new("shop", "cart"));
-        let cases: [(&[Effect], _); 6] = [
-            (&[Installed], None),
-            (&[Failed, Unchanged], None),
-            (&[Blocked], Some(Blocked)),
-            (&[Failed, Blocked, Skipped], Some(Failed)),
-            (&[Failed, Drifted], Some(Drifted)),
-            (&[Failed, Upgraded, Blocked], Some(Blocked)),
-        ];
-        for (results, expected) in cases {
-            let last = results.iter().fold(None, |earlier: Option<Condition>, effect| {
-                Condition::after(&Installation::default(), earlier.as_ref(), &Outcome::new(&key, *effect, ""))
-            });
-            assert_eq!(last.as_ref().map(Condition::as_previous), expected, "{results:?}");
-        }
-    }
 }

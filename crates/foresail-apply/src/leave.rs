@@ -29,12 +29,12 @@ impl Leave {
             return Ok(());
         }
         let names: Vec<String> = holders.iter().map(ToString::to_string).collect();
-        let grantor = self.grantor.as_ref().map_or_else(|| "its owner".to_owned(), ToString::to_string);
-        Err(Error::Blocked(format!(
-            "data would be lost with {}; to allow that, annotate {grantor} `{}`, or pass `--allow-data-loss`",
-            names.join(", "),
-            DataLossLeave::annotation_for(&holders)
-        )))
+        let annotation = DataLossLeave::annotation_for(&holders);
+        let remedy = match &self.grantor {
+            Some(grantor) => format!("annotate {grantor} `{annotation}`, or pass `--allow-data-loss`"),
+            None => format!("pass `--allow-data-loss`, or first merge an owner with the annotation `{annotation}`"),
+        };
+        Err(Error::Blocked(format!("data would be lost with {}; to allow that, {remedy}", names.join(", "))))
     }
 }
 

@@ -82,9 +82,6 @@ pub struct Outcome {
     pub changes: Vec<ObjectChange>,
     /// How long it took.
     pub elapsed: Duration,
-    /// What was the matter with it before this run; none if it was well, or is new. It stays [`Effect::Failed`] while
-    /// what has failed is blocked or skipped.
-    pub previous: Option<Effect>,
     /// Whether what waits for it may go on.
     pub(crate) is_ready: bool,
     /// Whether an earlier run has told of it already, so that it needs no Event.
@@ -101,7 +98,6 @@ impl Outcome {
             message: message.to_string(),
             changes: Vec::new(),
             elapsed: Duration::ZERO,
-            previous: None,
             is_ready: !effect.is_failure(),
             already_reported: false,
         }

@@ -99,7 +99,7 @@ pub fn resume(
         let Some(suspension) = books.suspensions().find(|suspension| suspension.id() == *id) else {
             return Ok(books.switched(true));
         };
-        let is_outdated = |condition: &Condition| condition.as_previous() == Effect::Skipped;
+        let is_outdated = |condition: &Condition| condition.result == Effect::Skipped;
         let outdated = books.conditions().find(|condition| condition.key().as_ref() == Some(&item.key));
         let ledger = Ledger::new(api, settings);
         api.guard().write_without_lease(|| {
@@ -143,6 +143,20 @@ impl Books {
     }
 
     fn status(&self) -> Status {
+        let mut secret = BTreeSet::new();
+        secret.extend(self.contents.all::<Entry>().flat_map(|stored| stored.document.provenance.secret_names));
+        secret.extend(self.conditions().flat_map(|condition| condition.secret_names));
+        let mut items = self.items();
+        for ObjectId { namespace, name } in items.iter_mut().map(|item| &mut item.key.id) {
+            for part in [namespace, name].into_iter().filter(|part| secret.contains(part.as_str())) {
+                *part = foresail_yaml::MASK.into();
+            }
+        }
+        Status { last_run: self.last_run(), items }
+    }
+
+    /// With their real names.
+    fn items(&self) -> Vec<StatusItem> {
         let mut items: BTreeMap<ObjectKey, StatusItem> = BTreeMap::new();
         let entries = self.contents.all::<Entry>().map(|stored| stored.document);
         for item in entries.filter(|entry| entry.provenance.installation == self.installation).map(item_of) {
@@ -167,7 +181,7 @@ impl Books {
             item.message = Suspension::REASON.to_owned();
             item.is_suspended = true;
         }
-        Status { last_run: self.last_run(), items: items.into_values().collect() }
+        items.into_values().collect()
     }
 
     fn last_run(&self) -> Option<LastRun> {
@@ -180,7 +194,7 @@ impl Books {
 
     fn find(&self, id: &ObjectId) -> Result<StatusItem> {
         let key = ObjectKey::new(Kind::HelmRelease, id.clone());
-        self.status().items.into_iter().find(|item| item.key == key).ok_or_else(|| {
+        self.items().into_iter().find(|item| item.key == key).ok_or_else(|| {
             Error::Invalid(format!(
                 "the ledger of {} has no {key}; `foresail status` lists what it has, and `--lease-namespace` and \
                  `--name` must be those of the CronJob",

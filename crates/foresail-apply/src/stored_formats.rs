@@ -6,8 +6,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::condition::{Condition, Suspension};
 use crate::kustomization::Inventory;
-use crate::release::{Failures, Stamp};
+use crate::release::{Entry, Failures, Stamp};
+use crate::run_log::LastRun;
 
 const OWNER: &str = r#"{"kind": "Kustomization", "namespace": "flux-system", "name": "apps",
     "prunes": true, "cascades": true, "isMarked": true}"#;
@@ -46,6 +48,28 @@ fn so_are_the_optional_fields() {
     let provenance = format!(r#""provenance": {}, "count""#, json!(stamp.provenance));
     read_and_written::<Failures>(&FAILURES.replace(r#""count""#, &provenance));
     read_and_written::<Inventory>(&INVENTORY.replace(r#""digest""#, r#""isKept": true, "goneAmong": 4, "digest""#));
+}
+
+#[test]
+fn so_is_the_ledger() {
+    let provenance = json!(read_and_written::<Stamp>(STAMP).provenance).to_string();
+    let provenance = provenance.replace(r#""isKept""#, r#""allowDataLoss": "*", "isKept""#);
+    let provenance = provenance.replace(r#""isMarked""#, r#""allowDataLoss": "Namespace/shop", "isMarked""#);
+    let receipt = r#"{"number": 3, "action": "upgrade", "inputs": "0a1b", "request": "6a7b", "commit": "8c9d",
+        "time": "2030-01-01T00:00:00.000Z", "isDeployed": true, "hasAdoptedData": true,
+        "seal": {"manifest": "aa", "hooks": "bb", "rollbackHooks": "", "deleteHooks": "cc"}}"#;
+    read_and_written::<Entry>(&format!(
+        r#"{{"address": {{"namespace": "shop", "name": "cart"}}, "provenance": {provenance}, "revisions": [{receipt}],
+            "failures": {FAILURES}}}"#
+    ));
+    let about = r#""installation": "foresail/foresail  .", "namespace": "shop", "name": "cart", "since": "2030-01-01T00:00:00.000Z""#;
+    read_and_written::<Suspension>(&format!("{{{about}}}"));
+    read_and_written::<Condition>(&format!(
+        r#"{{{about}, "kind": "HelmRelease", "result": "blocked", "message": "no", "revision": 3, "secretNames": ["cart"]}}"#
+    ));
+    let run: LastRun =
+        serde_json::from_str(r#"{"commit": "8c9d", "time": "2030-01-01T00:00:00.000Z", "isSuccess": true}"#).unwrap();
+    assert!(run.is_success && run.commit == "8c9d");
 }
 
 #[test]

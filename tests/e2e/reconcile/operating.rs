@@ -43,7 +43,9 @@ fn status_tells_what_is_deployed_and_what_is_the_matter() {
     fleet.release("b", "values: {data: {k: mended}}");
     fleet.remove("cluster/c.yaml");
     fleet.remove("cluster/a.yaml");
-    fleet.expect("--prune", "a=pruned b=upgraded");
+    fleet.expect("", "b=upgraded");
+    assert_eq!(status(&fleet)["releases"][0]["message"], "it is gone from git, and stays in the cluster");
+    fleet.expect("--prune", "a=pruned b=unchanged");
     let releases = status(&fleet)["releases"].take();
     assert_eq!(
         releases.as_array().unwrap().iter().map(brief).collect::<Value>(),

@@ -215,3 +215,17 @@ fn a_releases_secret_names_are_masked_when_they_are_read_back() {
     hides("--prune", "a=pruned");
     assert!(!fleet.get("events").to_string().contains("hunter"));
 }
+
+#[test]
+fn a_helm_release_whose_own_name_is_secret_is_masked_also_once_it_is_gone() {
+    let fleet = Fleet::new();
+    fleet.api.create(&fleet.path("secrets"), json!({"metadata": {"name": "db"}, "stringData": {"word": "hunter2"}}));
+    fleet.kustomization("apps", "postBuild: {substituteFrom: [{kind: Secret, name: db}]}");
+    fleet.write("apps/a.yaml", &helm_release("'${word}'", "app", ""));
+    assert_hides(&fleet.expect("--dry-run", "***=installed"), &["hunter"]);
+    assert_hides(&fleet.expect("", "***=installed"), &["hunter"]);
+    assert!(!fleet.tool("foresail status").contains("hunter"));
+    fleet.write("apps/a.yaml", "");
+    assert_hides(&fleet.expect("--prune", "***=pruned"), &["hunter"]);
+    assert!(!fleet.get("events").to_string().contains("hunter"));
+}

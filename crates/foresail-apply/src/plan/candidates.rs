@@ -71,6 +71,17 @@ pub(crate) fn stale_objects<'a>(
         .filter(|entry| !entry.is_kept && !desired.objects.contains_key(&entry.reference.identity()))
 }
 
+/// The HelmReleases that git has lost, and whose releases are still installed with nothing in their place.
+pub(crate) fn left_behind<'a>(desired: &'a Desired, observed: &'a Observed) -> impl Iterator<Item = ObjectKey> {
+    let is_left = |entry: &&Entry| {
+        observed.is_installed(&entry.address)
+            && !desired.marks.contains_key(&entry.mark())
+            && !observed.may_be_newer(&entry.address)
+    };
+    let keys = observed.entries_of(&desired.installation).filter(is_left).map(|entry| entry.provenance.key());
+    keys.filter(|key| !desired.has(key))
+}
+
 /// Releases that git lacks, and that only their own stamps say are this installation's. They are never pruned.
 pub(crate) fn unvouched<'a>(desired: &'a Desired, observed: &'a Observed) -> impl Iterator<Item = &'a Address> {
     let claims = |history: &History| {

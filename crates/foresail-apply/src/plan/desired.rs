@@ -31,6 +31,8 @@ pub(crate) struct Desired {
 pub(crate) struct Declared {
     /// Itself, what applies it, and so on up to the root.
     pub links: Vec<Link>,
+    /// The Kustomization that stands for a plain folder is in none, and so can't be annotated.
+    pub is_in_a_file: bool,
     pub share: Share,
     pub restraint: Option<Restraint>,
     /// Whether it, an owner or a source of theirs is suspended, so that it deletes nothing for now.
@@ -136,7 +138,9 @@ impl Desired {
         let owners = self.refreshed(owners);
         let lists = owners.iter().filter_map(|owner| owner.allow_data_loss.as_deref());
         let lists = lists.chain(settings.allow_data_loss.then_some("*"));
-        Leave { allowed: lists.map(DataLossLeave::parse).collect(), grantor: self.survivor(&owners) }
+        let is_in_a_file = |key: &ObjectKey| self.declared.get(key).is_some_and(|declared| declared.is_in_a_file);
+        let grantor = owners.iter().filter_map(Link::key).find(is_in_a_file);
+        Leave { allowed: lists.map(DataLossLeave::parse).collect(), grantor }
     }
 
     /// What may be deleted of the release of `entry`.

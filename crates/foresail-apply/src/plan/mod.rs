@@ -32,7 +32,7 @@ mod rename;
 mod tests;
 mod upkeep;
 
-pub(crate) use candidates::{Candidates, Turns, stale_objects, unvouched};
+pub(crate) use candidates::{Candidates, Turns, left_behind, stale_objects, unvouched};
 pub(crate) use desired::{Declared, DeclaredRelease, Desired, Restraint, Share};
 pub(crate) use flux::Flux;
 pub(crate) use observed::Observed;

@@ -119,6 +119,7 @@ impl Git {
             restraint: is_paused.then(|| Restraint::Suspended(String::new())),
             is_paused,
             is_in_sight: !has("unseen"),
+            is_in_a_file: true,
             service_account: None,
             release,
         };

@@ -80,7 +80,7 @@ impl Seal {
     }
 
     /// Of a record that the ledger doesn't know, as far as others bear it out. `rendered` and `manifest` are what git
-    /// gives now. Hooks must be git's. An object must be git's, or else be so in the cluster already, as one with a
+    /// gives now. Hooks must be git's. Each field of an object must be git's, or else be so in the cluster already, as a
     /// random password is.
     pub(super) fn corroborated(
         release: &Release,
@@ -108,11 +108,13 @@ fn is_borne_out(release: &Release, record: &Record, rendered: &Manifest) -> Resu
     let is_own = |live: &Value| Owner::of(live).as_ref() == Some(&release.mark);
     let mut unmatched: HashMap<_, _> = rendered.objects.iter().map(|own| (own.reference.identity(), own)).collect();
     for object in release.manifest_of(record)?.objects {
-        if unmatched.remove(&object.reference.identity()).is_some_and(|own| own.body == object.body) {
+        let in_git = unmatched.remove(&object.reference.identity()).map(|own| &own.body);
+        if in_git == Some(&object.body) {
             continue;
         }
         let Some(live) = object.live(api)?.filter(is_own) else { return Ok(false) };
-        if object.change(api, Manager::HELM, Some(&live), true)?.is_some() {
+        let is_of_both = in_git.is_some_and(|in_git| is_made_of(&object.body, in_git, &live));
+        if !is_of_both && object.change(api, Manager::HELM, Some(&live), true)?.is_some() {
             return Ok(false);
         }
     }
@@ -125,9 +127,42 @@ fn is_borne_out(release: &Release, record: &Record, rendered: &Manifest) -> Resu
     Ok(true)
 }
 
+/// Whether `stored` has exactly the fields of `in_git`, each with the value that it has there or in `live`.
+fn is_made_of(stored: &Value, in_git: &Value, live: &Value) -> bool {
+    match (stored, in_git) {
+        (Value::Object(fields), Value::Object(others)) => {
+            let is_shared = |(key, field): (&String, &Value)| {
+                others.get(key).is_some_and(|other| is_made_of(field, other, &live[key]))
+            };
+            fields.len() == others.len() && fields.iter().all(is_shared)
+        }
+        (Value::Array(items), Value::Array(others)) => {
+            let mut pairs = items.iter().zip(others).enumerate();
+            items.len() == others.len() && pairs.all(|(index, (item, other))| is_made_of(item, other, &live[index]))
+        }
+        _ => stored == in_git || (stored == live && !stored.is_null()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_random_value_is_borne_out_by_an_object_that_has_drifted_elsewhere() {
+        let in_git = json!({"replicas": 1, "pod": [{"checksum": "new", "user": 7}]});
+        let live = json!({"replicas": 3, "pod": [{"checksum": "old", "user": 7}]});
+        let cases = [
+            (json!({"replicas": 1, "pod": [{"checksum": "old", "user": 7}]}), true),
+            (json!({"replicas": 1, "pod": [{"checksum": "old", "user": 0}]}), false),
+            (json!({"replicas": 1, "pod": [{"checksum": "old"}]}), false),
+            (json!({"replicas": 1, "pod": [{"checksum": "old", "user": 7, "privileged": true}]}), false),
+            (json!({"replicas": 1, "pod": []}), false),
+        ];
+        for (stored, expected) in cases {
+            assert_eq!(is_made_of(&stored, &in_git, &live), expected, "{stored}");
+        }
+    }
 
     fn content() -> Value {
         let hook = |event: &str| json!({"name": event, "manifest": "kind: Job", "events": [event], "weight": 0, "delete_policies": []});

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use super::pass::Pass;
 use super::schedule;
+use super::screen::Screen;
 use crate::condition::Condition;
 use crate::error::Result;
 use crate::outcome::{Effect, Outcome};
-use crate::plan::{Share, Write};
+use crate::plan::{self, Share, Write};
 use crate::release::Storage;
 
 /// A release or a Kustomization whose books can't be written has failed. Any other write is made by the next run.
@@ -44,14 +45,15 @@ fn execute(pass: &Pass, write: &Write) -> Result<()> {
 }
 
 /// Writes what has changed in how the releases and Kustomizations stand. This is for people, so it can't fail a run.
-pub(super) fn record_conditions(pass: &Pass, outcomes: &[Outcome]) {
+pub(super) fn record_conditions(pass: &Pass, screen: &Screen, outcomes: &[Outcome]) {
     let before = &pass.observed.conditions;
     let is_halted = pass.api.guard().check().is_err();
     let mut changes: Vec<(Option<&Condition>, Option<Condition>)> = Vec::new();
     // What a halt has blocked is as it was.
     for outcome in outcomes.iter().filter(|outcome| !(is_halted && outcome.effect == Effect::Blocked)) {
         let earlier = before.get(&outcome.key);
-        changes.push((earlier, Condition::after(&pass.desired.installation, earlier, outcome)));
+        changes
+            .push((earlier, Condition::after(&pass.desired.installation, earlier, outcome, &screen.key(&outcome.key))));
     }
     let sees_all = pass
         .desired
@@ -60,8 +62,13 @@ pub(super) fn record_conditions(pass: &Pass, outcomes: &[Outcome]) {
         .all(|(key, own)| own.share != Share::Nobody && (own.is_in_sight || !pass.walk.built.contains_key(key)));
     if pass.settings.leads() && sees_all && !is_halted {
         let reported: BTreeSet<_> = outcomes.iter().map(|outcome| &outcome.key).collect();
-        let removed = before.iter().filter(|(key, _)| !pass.desired.has(key) && !reported.contains(key));
-        changes.extend(removed.map(|(_, condition)| (Some(condition), None)));
+        let left: BTreeSet<_> = plan::left_behind(pass.desired, pass.observed).collect();
+        let removed: BTreeSet<_> = before.keys().filter(|key| !pass.desired.has(key)).chain(&left).collect();
+        for key in removed.difference(&reported) {
+            let note = Outcome::new(key, Effect::Skipped, "it is gone from git, and stays in the cluster");
+            let later = Condition::after(&pass.desired.installation, before.get(key), &note, &screen.key(key));
+            changes.push((before.get(key), later.filter(|_| left.contains(key))));
+        }
     }
     changes.retain(|(earlier, later)| *earlier != later.as_ref());
     schedule::map(&changes, pass.settings.concurrency, |change| match change {

@@ -19,6 +19,7 @@ mod reconcile;
 mod release_turn;
 mod results;
 mod schedule;
+mod screen;
 mod subject;
 mod survey;
 mod turn;

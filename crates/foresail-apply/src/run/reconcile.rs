@@ -10,6 +10,7 @@ use super::admission::Admission;
 use super::handovers::Renders;
 use super::pass::Pass;
 use super::results::Results;
+use super::screen::Screen;
 use super::subject::Subject;
 use super::walk::Walk;
 use super::{books, observe, pruning, survey, turns};
@@ -39,9 +40,10 @@ pub fn reconcile(
     log: &mut RunLog,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> std::result::Result<Report, RunError> {
+    let screen = Screen::new(api);
     let masked = |news: Progress| match news {
-        Progress::Step(key, step) => progress(Progress::Step(key, &api.secret_names().hide(step))),
-        Progress::Warning(warning) => progress(Progress::Warning(&api.secret_names().hide(warning))),
+        Progress::Step(key, step) => progress(Progress::Step(&screen.key(key), &screen.text(step))),
+        Progress::Warning(warning) => progress(Progress::Warning(&screen.text(warning))),
         news => progress(news),
     };
     let repository = subject.repository.identity().unwrap_or_default();
@@ -49,7 +51,7 @@ pub fn reconcile(
         Installation::new(settings.namespace(api), &settings.name, &repository, &subject.entry.to_string());
     log.current.installation = Some(installation.clone());
     log.current.commit = subject.repository.revision().hash().to_owned();
-    let report = walk_and_apply(api, settings, subject, &installation, &masked).map_err(RunError)?;
+    let report = walk_and_apply(api, settings, subject, &installation, &screen, &masked).map_err(RunError)?;
     log.current.is_success = report.is_success();
     Ok(report)
 }
@@ -59,6 +61,7 @@ fn walk_and_apply(
     settings: &Settings,
     mut subject: Subject,
     installation: &Installation,
+    screen: &Screen,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Report> {
     let kube_version = api.version()?;
@@ -72,7 +75,7 @@ fn walk_and_apply(
     let inventories = Inventories::new(api, settings, installation);
     let observe = || observe::read(api, settings, installation, &ledger, &inventories);
     let mut reading = observe()?;
-    let results = Results::new(api, settings, progress, reading.observed.conditions.clone());
+    let results = Results::new(api, settings, screen, progress);
     let umbrellas = observe::umbrellas(&reading.observed, installation);
     let live = Arc::new(LiveCluster { api: api.clone(), keys: settings.age_keys.clone(), umbrellas });
     let walk_git = || subject.engine.walk_live(subject.repository, subject.entry, &subject.settings, live.clone());
@@ -90,6 +93,8 @@ fn walk_and_apply(
         check_forced(settings, &desired)?;
         let mut observed = reading.complete(settings, &walk, &desired);
         observe::learn_secret_names(api, &walk, &desired, &observed);
+        let entered = observed.entries_of(installation).map(|entry| entry.provenance.key());
+        screen.learn(cluster.gate().clone(), entered.filter(|key| !desired.has(key)).collect());
         let writes = plan::upkeep(&desired, &mut observed, settings);
         let admission = Admission::new(settings, &walk);
         let pass = Pass {
@@ -114,7 +119,7 @@ fn walk_and_apply(
         let may_get_further = walks < MAX_WALKS && is_running && has_changed_anything && !lacking.is_empty();
         let Some(next) = may_get_further.then(walk_git).filter(|next| missing_inputs(next) != lacking) else {
             check_names(&subject, &walk)?;
-            return Ok(finish(&pass, applied));
+            return Ok(finish(&pass, screen, applied));
         };
         results.reopen(&lacking);
         drop(pass);
@@ -146,14 +151,15 @@ fn check_forced(settings: &Settings, desired: &plan::Desired) -> Result<()> {
     }
 }
 
-fn finish(pass: &Pass, applied: BTreeSet<ObjectKey>) -> Report {
+fn finish(pass: &Pass, screen: &Screen, applied: BTreeSet<ObjectKey>) -> Report {
     let halt = || if let Err(Error::Halted(halt)) = pass.api.guard().check() { Some(halt) } else { None };
     let mut prune_refusal = None;
     if pass.settings.prune && pass.settings.leads() && halt().is_none() {
-        prune_refusal = pruning::run(pass, applied).err().map(|error| pass.api.secret_names().hide(&error.to_string()));
+        prune_refusal = pruning::run(pass, applied).err().map(|error| screen.text(&error.to_string()));
     }
-    let outcomes = pass.results.take();
-    books::record_conditions(pass, &outcomes);
+    let mut outcomes = pass.results.take();
+    books::record_conditions(pass, screen, &outcomes);
+    outcomes.iter_mut().for_each(|outcome| outcome.key = screen.key(&outcome.key));
 
     // The reason why a Kustomization failed is its outcome's message already.
     let built = pass.walk.built.values().filter(|built| built.status == Status::Rendered);

@@ -6,8 +6,8 @@ use std::sync::Mutex;
 use foresail_flux::ObjectKey;
 
 use super::events;
+use super::screen::Screen;
 use crate::api::Api;
-use crate::condition::Condition;
 use crate::guard::lock;
 use crate::outcome::{Effect, Outcome, Progress};
 use crate::settings::Settings;
@@ -16,8 +16,7 @@ pub(super) struct Results<'a> {
     api: &'a Api,
     settings: &'a Settings,
     progress: &'a (dyn Fn(Progress) + Sync),
-    /// As the ledger had them before the run.
-    conditions: BTreeMap<ObjectKey, Condition>,
+    screen: &'a Screen<'a>,
     outcomes: Mutex<BTreeMap<ObjectKey, Outcome>>,
 }
 
@@ -25,21 +24,21 @@ impl<'a> Results<'a> {
     pub(super) fn new(
         api: &'a Api,
         settings: &'a Settings,
+        screen: &'a Screen<'a>,
         progress: &'a (dyn Fn(Progress) + Sync),
-        conditions: BTreeMap<ObjectKey, Condition>,
     ) -> Self {
-        Self { api, settings, progress, conditions, outcomes: Mutex::default() }
+        Self { api, settings, progress, screen, outcomes: Mutex::default() }
     }
 
     pub(super) fn add(&self, mut outcome: Outcome) {
-        let names = self.api.secret_names();
-        outcome.message = names.hide(&outcome.message);
+        outcome.message = self.screen.text(&outcome.message);
         let sides = outcome.changes.iter_mut().flat_map(|change| [&mut change.live, &mut change.wanted]);
-        sides.flatten().for_each(|object| names.mask(object));
-        outcome.previous = self.conditions.get(&outcome.key).map(Condition::as_previous);
-        (self.progress)(Progress::Finished(&outcome));
+        sides.flatten().for_each(|object| self.screen.mask(object));
+        // The run still needs the real key.
+        let shown = Outcome { key: self.screen.key(&outcome.key), ..outcome.clone() };
+        (self.progress)(Progress::Finished(&shown));
         if !self.settings.dry_run {
-            events::record(self.api, &outcome);
+            events::record(self.api, &shown);
         }
         let mut outcomes = lock(&self.outcomes);
         // A Kustomization is applied, checked and pruned, and the last of those to do something names the result.

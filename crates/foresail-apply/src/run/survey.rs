@@ -72,6 +72,7 @@ fn declared(
             None => walk.cluster.has_seen_into(&key.id),
         },
         service_account: walk.cluster.service_account(key).map(str::to_owned),
+        is_in_a_file: walk.object(key).node().origin.is_some(),
         links,
         release,
     }
@@ -134,8 +135,12 @@ pub(super) fn secret_names(object: Object, address: &Address, target_namespace: 
     let release = HelmRelease(object.node());
     let is_named = release.release_name_node().as_str().is_some_and(|name| !name.is_empty());
     let names_it = if is_named { release.release_name_node() } else { release.target_namespace_node() };
+    let metadata = &object.node()["metadata"];
+    let id = object.id();
     let names = [
-        (names_it, address.name.as_str()),
+        (&metadata["namespace"], id.namespace.as_str()),
+        (&metadata["name"], &id.name),
+        (names_it, &address.name),
         (release.storage_namespace_node(), &address.namespace),
         (release.target_namespace_node(), target_namespace),
     ];
