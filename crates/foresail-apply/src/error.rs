@@ -3,6 +3,7 @@ use std::time::Duration;
 use foresail_engine::Diagnostic;
 
 use crate::halt::Halt;
+use crate::refusal::Cause;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -27,8 +28,8 @@ pub(crate) enum Error {
         attempt: String,
         /// The HTTP status.
         code: u16,
-        /// Kubernetes' word for it, such as `AlreadyExists`.
-        reason: String,
+        /// What is the matter.
+        cause: Cause,
         /// The server's explanation.
         message: String,
     },
@@ -82,33 +83,32 @@ impl Error {
         if let Self::Refused { code, .. } = self { Some(*code) } else { None }
     }
 
+    pub(crate) fn refusal_cause(&self) -> Option<&Cause> {
+        if let Self::Refused { cause, .. } = self { Some(cause) } else { None }
+    }
+
     /// Whether it says nothing of what was applied, so that the very same may work in a moment.
     pub(crate) fn is_passing(&self) -> bool {
         match self {
-            Self::Refused { code: 500, .. } => !self.is_malformed(),
+            Self::Refused { cause: Cause::Malformed, .. } => false,
             Self::Refused { code, .. } => matches!(code, 401 | 408 | 409 | 429 | 500..),
             Self::Unreachable(_) | Self::Halted(_) => true,
             _ => false,
         }
     }
 
-    /// The API server answers 500 to a server-side apply with an unknown field, a wrong type or a key that comes twice.
     pub(crate) fn is_malformed(&self) -> bool {
-        matches!(self, Self::Refused { message, .. } if message.contains("failed to create typed patch object"))
+        self.refusal_cause() == Some(&Cause::Malformed)
     }
 
     /// Whether an object was refused for lack of another, such as its namespace, its CRD or a Pod's account.
     pub(crate) fn is_premature(&self) -> bool {
-        match self {
-            Self::UnknownKind { .. } | Self::Refused { code: 404, .. } => true,
-            Self::Refused { code: 403, message, .. } => message.contains("not found") || message.contains("was found"),
-            _ => false,
-        }
-    }
-
-    pub(crate) fn is_about_immutable_field(&self) -> bool {
-        let phrases = ["immutable", "Forbidden: updates to", "cannot change roleRef", "may not change once set"];
-        matches!(self, Self::Refused { code: 422, message, .. } if phrases.iter().any(|phrase| message.contains(phrase)))
+        matches!(
+            self,
+            Self::UnknownKind { .. }
+                | Self::Refused { code: 404, .. }
+                | Self::Refused { cause: Cause::NoPrerequisite, .. }
+        )
     }
 }
 

@@ -42,6 +42,7 @@ mod live;
 mod objects;
 mod outcome;
 mod plan;
+mod refusal;
 mod release;
 mod run;
 mod run_log;

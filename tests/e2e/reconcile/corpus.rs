@@ -1,15 +1,17 @@
-//! Public charts, installed by `helm` in one cluster and by foresail in another.
+//! Public charts, installed, upgraded and uninstalled by `helm` in one cluster and by foresail in another, with hooks
+//! and waiting on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::fleet::{Fleet, helm_release};
+use crate::rig::Sandbox;
 use crate::rig::kube::Kube;
 
-/// None of them renders anything random.
-const CHARTS: [&str; 21] = [
+const CHARTS: [&str; 24] = [
     "alertmanager",
+    "argo-cd",
     "argo-events",
     "argo-rollouts",
     "argocd-image-updater",
@@ -18,7 +20,9 @@ const CHARTS: [&str; 21] = [
     "filebeat",
     "fluent-bit",
     "fluentd",
+    "harbor",
     "ingress-nginx",
+    "kibana",
     "kube-state-metrics",
     "logstash",
     "nats",
@@ -33,8 +37,10 @@ const CHARTS: [&str; 21] = [
 ];
 
 /// What differs between any two clusters, and Flux's own labels.
-const INCIDENTAL: [&str; 11] = [
+const INCIDENTAL: [&str; 13] = [
     "uid",
+    "controller-uid",
+    "batch.kubernetes.io/controller-uid",
     "resourceVersion",
     "creationTimestamp",
     "managedFields",
@@ -47,59 +53,166 @@ const INCIDENTAL: [&str; 11] = [
     "helm.toolkit.fluxcd.io/namespace",
 ];
 
+/// No chart makes these.
+const NOT_LISTED: [&str; 7] =
+    ["apiservices", "componentstatuses", "controllerrevisions", "events", "ipaddresses", "leases", "replicasets"];
+
+#[derive(Debug, Clone, Copy)]
+enum Step {
+    Install,
+    Upgrade,
+    Uninstall,
+}
+
+const STEPS: [Step; 3] = [Step::Install, Step::Upgrade, Step::Uninstall];
+
+/// What one step did.
+struct Observed {
+    objects: BTreeMap<String, Value>,
+    /// By chart, each making and each deletion of a hook, in order.
+    hooks: BTreeMap<&'static str, Vec<String>>,
+}
+
 fn tidy(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.values_mut().for_each(tidy);
-            fields.retain(|key, value| {
-                !INCIDENTAL.contains(&key.as_str()) && value.as_object().is_none_or(|map| !map.is_empty())
-            });
+            // A checksum may be that of a random password.
+            let is_incidental = |key: &str| INCIDENTAL.contains(&key) || key.starts_with("checksum/");
+            fields.retain(|key, value| !is_incidental(key) && value.as_object().is_none_or(|map| !map.is_empty()));
         }
         Value::Array(items) => items.iter_mut().for_each(tidy),
         _ => {}
     }
 }
 
-/// The live objects of every release's manifest, and every CRD.
+/// All that is in the cluster, but for what controllers make and the records of the two programs.
 fn objects(fleet: &Fleet) -> BTreeMap<String, Value> {
-    let manifests = CHARTS.map(|chart| fleet.tool(&format!("helm get manifest {chart}")) + "\n");
-    fleet.sandbox.write("manifests.yaml", &manifests.concat());
-    let lists = ["-f manifests.yaml", "crds"]
-        .map(|what| serde_json::from_str::<Value>(&fleet.tool(&format!("kubectl get {what} -o json"))).unwrap());
-    let named = |object: &Value| {
-        let mut object = object.clone();
+    let kinds = fleet.tool("kubectl api-resources --verbs=list -o name");
+    let kinds: Vec<&str> =
+        kinds.lines().filter(|kind| !NOT_LISTED.contains(&kind.split('.').next().unwrap())).collect();
+    let list: Value =
+        serde_json::from_str(&fleet.tool(&format!("kubectl get {} -A -o json", kinds.join(",")))).unwrap();
+    let mut found = BTreeMap::new();
+    for mut object in list["items"].as_array().unwrap().iter().cloned() {
+        let metadata = &object["metadata"];
+        let name = metadata["name"].as_str().unwrap();
+        let is_record = name.starts_with("sh.helm.release.") || name.starts_with("foresail.");
+        if is_record || !metadata["ownerReferences"].is_null() || !metadata["deletionTimestamp"].is_null() {
+            continue;
+        }
+        let key = format!("{} {} {name}", object["kind"], metadata["namespace"]);
+        // Passwords and certificates are random, so only their keys are compared.
+        if object["kind"] == "Secret" {
+            let data = object.get_mut("data").and_then(Value::as_object_mut);
+            data.into_iter().flatten().for_each(|(_, value)| *value = Value::Null);
+        }
         tidy(&mut object);
-        (format!("{} {}", object["kind"], object["metadata"]["name"]), object)
+        found.insert(key, object);
+    }
+    found
+}
+
+/// What these lines of the audit log say of hooks. `known` has the hooks of earlier steps, and gets the new ones.
+fn hooks(log: &str, known: &mut BTreeSet<String>) -> BTreeMap<&'static str, Vec<String>> {
+    let mut by_chart: BTreeMap<_, Vec<String>> = BTreeMap::new();
+    for line in
+        log.lines().filter(|line| line.contains(r#""userAgent":"Helm/"#) || line.contains(r#""userAgent":"foresail/"#))
+    {
+        let event: Value = serde_json::from_str(line).unwrap();
+        let is_dry = event["requestURI"].as_str().unwrap().contains("dryRun");
+        if is_dry || event["responseStatus"]["code"].as_u64().unwrap() >= 300 {
+            continue;
+        }
+        let [plural, name] = ["resource", "name"].map(|field| event["objectRef"][field].as_str().unwrap_or_default());
+        let hook = format!("{plural}/{name}");
+        if !event["requestObject"]["metadata"]["annotations"]["helm.sh/hook"].is_null() {
+            known.insert(hook.clone());
+        }
+        if known.contains(&hook) {
+            let chart = CHARTS.into_iter().find(|chart| name.contains(chart)).unwrap_or("any other");
+            let deed = if event["verb"] == "delete" { "delete" } else { "make" };
+            by_chart.entry(chart).or_default().push(format!("{deed} {hook}"));
+        }
+    }
+    by_chart
+}
+
+fn observe(take: impl Fn(&Fleet, Step)) -> [Observed; 3] {
+    let corpus = std::env::var("FORESAIL_CORPUS").expect("FORESAIL_CORPUS should name the corpus");
+    let logs = Sandbox::new();
+    let kube = Kube::with_node(Some(&logs.path("audit")));
+    let fleet = Fleet::in_cluster(&kube, "corpus");
+    let mut copy = fleet.sandbox.command("cp -r --no-preserve=mode -t repo/charts");
+    crate::rig::stdout(copy.args(CHARTS.map(|chart| format!("{corpus}/charts/{chart}"))));
+    let before = objects(&fleet);
+    let mut known_hooks = BTreeSet::new();
+    let mut read = 0;
+    STEPS.map(|step| {
+        if let Step::Upgrade = step {
+            for file in CHARTS.map(|chart| format!("repo/charts/{chart}/Chart.yaml")) {
+                let raised =
+                    |line: &str| format!("{}\n", if line.starts_with("version:") { "version: 999.0.0" } else { line });
+                fleet.sandbox.write(&file, &fleet.sandbox.read(&file).lines().map(raised).collect::<String>());
+            }
+        }
+        take(&fleet, step);
+        let mut objects = objects(&fleet);
+        objects.retain(|key, _| !before.contains_key(key));
+        let log = logs.read("audit");
+        let end = log.rfind('\n').unwrap();
+        let hooks = hooks(&log[std::mem::replace(&mut read, end)..end], &mut known_hooks);
+        Observed { objects, hooks }
+    })
+}
+
+fn with_helm(fleet: &Fleet, step: Step) {
+    let take = |chart: &str| match step {
+        Step::Install => fleet.tool(&format!("helm install {chart} repo/charts/{chart} --wait --wait-for-jobs")),
+        Step::Upgrade => fleet.tool(&format!("helm upgrade {chart} repo/charts/{chart} --wait --wait-for-jobs")),
+        Step::Uninstall => fleet.tool(&format!("helm uninstall {chart} --wait")),
     };
-    lists.iter().flat_map(|list| list["items"].as_array().unwrap()).map(named).collect()
+    // Most of helm's time is spent waiting.
+    std::thread::scope(|scope| {
+        for share in CHARTS.chunks(6) {
+            scope.spawn(move || share.iter().for_each(|chart| drop(take(chart))));
+        }
+    });
+}
+
+fn with_foresail(fleet: &Fleet, step: Step) {
+    for chart in CHARTS {
+        match step {
+            Step::Uninstall => fleet.remove(&format!("cluster/{chart}.yaml")),
+            _ => fleet.write(&format!("cluster/{chart}.yaml"), &helm_release(chart, chart, "")),
+        }
+    }
+    let result = match step {
+        Step::Install => "installed",
+        Step::Upgrade => "upgraded",
+        Step::Uninstall => "pruned",
+    };
+    let expected = CHARTS.map(|chart| format!("{chart}={result}")).join(" ");
+    fleet.expect("--prune --prune-limit 100 --allow-data-loss", &expected);
 }
 
 #[test]
-fn public_charts_give_the_objects_that_helm_install_gives() {
-    let corpus = std::env::var("FORESAIL_CORPUS").expect("FORESAIL_CORPUS should name the corpus");
-    let install = |work: &dyn Fn(&Fleet)| {
-        let kube = Kube::start();
-        let fleet = Fleet::in_cluster(&kube, "corpus");
-        let mut copy = fleet.sandbox.command("cp -r -t repo/charts");
-        crate::rig::stdout(copy.args(CHARTS.map(|chart| format!("{corpus}/charts/{chart}"))));
-        work(&fleet);
-        objects(&fleet)
-    };
-    let theirs = install(&|fleet| {
-        CHARTS
-            .iter()
-            .for_each(|chart| drop(fleet.tool(&format!("helm install {chart} repo/charts/{chart} --no-hooks"))))
-    });
-    let ours = install(&|fleet| {
-        for chart in CHARTS {
-            fleet.write(
-                &format!("cluster/{chart}.yaml"),
-                &helm_release(chart, chart, "install: {disableWait: true, disableHooks: true}"),
-            );
+fn public_charts_leave_the_objects_and_run_the_hooks_that_they_do_under_helm() {
+    let ours = observe(with_foresail);
+    let theirs = observe(with_helm);
+    assert!(theirs[0].objects.len() > 250, "only {} objects", theirs[0].objects.len());
+    let mut differences = Vec::new();
+    for ((ours, theirs), step) in ours.iter().zip(&theirs).zip(STEPS) {
+        assert!(!theirs.hooks.is_empty(), "no hook ran at {step:?}");
+        if ours.hooks != theirs.hooks {
+            differences.push(format!("{step:?}, hooks:\n{:?}\n{:?}", ours.hooks, theirs.hooks));
         }
-        fleet.expect("", &CHARTS.map(|chart| format!("{chart}=installed")).join(" "));
-    });
-    assert!(theirs.len() > 200, "only {} objects", theirs.len());
-    assert_eq!(Vec::from_iter(ours.keys()), Vec::from_iter(theirs.keys()));
-    ours.iter().for_each(|(name, object)| assert_eq!(*object, theirs[name], "{name}"));
+        for name in ours.objects.keys().chain(theirs.objects.keys()).collect::<BTreeSet<_>>() {
+            let [ours, theirs] = [ours, theirs].map(|side| side.objects.get(name).unwrap_or(&Value::Null));
+            if ours != theirs {
+                differences.push(format!("{step:?}, {name}:\n{ours}\n{theirs}"));
+            }
+        }
+    }
+    assert!(differences.is_empty(), "foresail's first, then helm's:\n{}", differences.join("\n"));
 }

@@ -1,5 +1,6 @@
 //! `foresail reconcile` against a real API server, with the real `helm` as a witness.
 
+mod applying;
 mod authority;
 mod beside_flux;
 mod corpus;

@@ -33,7 +33,13 @@ impl Kube {
     }
 
     pub(crate) fn start() -> Self {
+        Self::start_with(&[], Api::run_workloads)
+    }
+
+    /// `variables` are those of `with-cluster`. `control` is called again and again, until it finds the cluster gone.
+    pub(super) fn start_with(variables: &[(&str, &str)], control: fn(&Api) -> Option<()>) -> Self {
         let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/with-cluster"))
+            .envs(variables.iter().copied())
             .args(["sh", "-c", r#"echo "$KUBECONFIG"; kubectl proxy --port 0 2>/dev/null & cat >/dev/null"#])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -45,7 +51,7 @@ impl Kube {
         let api = Api(line().rsplit(' ').next().unwrap().to_owned());
         let controller = api.clone();
         std::thread::spawn(move || {
-            while controller.run_workloads().is_some() {
+            while control(&controller).is_some() {
                 std::thread::sleep(Duration::from_millis(100));
             }
         });
@@ -102,7 +108,7 @@ impl Api {
         answer
     }
 
-    fn json(&self, method: &str, path: &str, media_type: &str, body: &Value) -> Option<(u16, Value)> {
+    pub(super) fn json(&self, method: &str, path: &str, media_type: &str, body: &Value) -> Option<(u16, Value)> {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         let (status, answer) = self.send(method, path, ["application/json", media_type], body.as_bytes())?;
         Some((status, serde_json::from_slice(&answer).unwrap_or_default()))

@@ -4,6 +4,7 @@ pub(crate) mod browser;
 pub(crate) mod git;
 pub(crate) mod github;
 pub(crate) mod kube;
+mod kubelet;
 pub(crate) mod registry;
 mod sandbox;
 #[path = "../../../crates/foresail-source/tests/it/server.rs"]

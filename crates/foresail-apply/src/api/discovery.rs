@@ -1,16 +1,30 @@
 //! Which kinds the cluster serves, and where.
+//!
+//! kube's own `Discovery` would not do: it doesn't tell which groups are down, and its requests are not retried.
 
 use std::collections::BTreeSet;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
+use kube::core::discovery::v2::{APIGroupDiscovery, GroupVersionKind};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::reference::group_of;
-use crate::error::Result;
-use crate::json::{items, text};
+use crate::error::{Error, Result};
 
-/// Asks for every group's resources in one answer. A server before 1.27 gives the groups alone.
-pub(super) const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
-    application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+/// What is read of any of discovery's answers.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Answer {
+    /// Every group with its resources. A server before 1.27 gives the fields below instead.
+    items: Vec<APIGroupDiscovery>,
+    /// Of `/api`.
+    versions: Vec<String>,
+    /// Of `/apis`.
+    groups: Vec<APIGroup>,
+    /// Of one version of a group.
+    resources: Option<Vec<APIResource>>,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Discovery {
@@ -32,15 +46,18 @@ pub(crate) struct Served {
 
 impl Discovery {
     pub(super) fn read(get: impl Fn(&str) -> Result<Value>) -> Result<Self> {
+        let get = |path: &str| {
+            let unreadable = |error| Error::Unreachable(format!("its answer for {path} can't be read: {error}"));
+            serde_json::from_value::<Answer>(get(path)?).map_err(unreadable)
+        };
         let mut discovery = Self::default();
         for root in ["/api", "/apis"] {
             let answer = get(root)?;
-            items(&answer["items"]).iter().for_each(|group| discovery.add_aggregated(group));
-            let grouped = items(&answer["groups"]).iter().flat_map(|group| items(&group["versions"]));
-            for api_version in grouped.map(|version| &version["groupVersion"]).chain(items(&answer["versions"])) {
-                let api_version = text(api_version);
+            answer.items.iter().for_each(|group| discovery.add_aggregated(group));
+            let grouped = answer.groups.iter().flat_map(|group| &group.versions);
+            for api_version in grouped.map(|version| &version.group_version).chain(&answer.versions) {
                 match get(&format!("{root}/{api_version}")) {
-                    Ok(list) => discovery.add_list(api_version, &list),
+                    Ok(list) => discovery.add_list(api_version, &list.resources.unwrap_or_default()),
                     Err(error) if error.code() == Some(503) => discovery.add_unavailable(api_version),
                     Err(error) => return Err(error),
                 }
@@ -57,32 +74,32 @@ impl Discovery {
         self.served.iter().find(|served| served.kind == kind && group_of(&served.api_version) == group)
     }
 
-    fn add_aggregated(&mut self, group: &Value) {
-        for version in items(&group["versions"]) {
-            let api_version = match text(&group["metadata"]["name"]) {
-                "" => text(&version["version"]).to_owned(),
-                name => format!("{name}/{}", text(&version["version"])),
-            };
-            if version["freshness"] == "Stale" {
+    fn add_aggregated(&mut self, group: &APIGroupDiscovery) {
+        let kind = |kind: &Option<GroupVersionKind>| kind.as_ref().and_then(|gvk| gvk.kind.clone()).unwrap_or_default();
+        let name = group.metadata.as_ref().and_then(|metadata| metadata.name.as_deref()).unwrap_or_default();
+        for version in &group.versions {
+            let number = version.version.as_deref().unwrap_or_default();
+            let api_version = if name.is_empty() { number.to_owned() } else { format!("{name}/{number}") };
+            if version.freshness.as_deref() == Some("Stale") {
                 self.add_unavailable(&api_version);
                 continue;
             }
             self.names.insert(api_version.clone());
-            for resource in items(&version["resources"]) {
-                let (kind, plural) = (text(&resource["responseKind"]["kind"]), text(&resource["resource"]));
-                self.add(&api_version, kind, Some(plural), resource["scope"] == "Namespaced");
-                for subresource in items(&resource["subresources"]) {
-                    self.add(&api_version, text(&subresource["responseKind"]["kind"]), None, false);
+            for resource in &version.resources {
+                let is_namespaced = resource.scope.as_deref() == Some("Namespaced");
+                self.add(&api_version, &kind(&resource.response_kind), resource.resource.as_deref(), is_namespaced);
+                for subresource in &resource.subresources {
+                    self.add(&api_version, &kind(&subresource.response_kind), None, false);
                 }
             }
         }
     }
 
-    fn add_list(&mut self, api_version: &str, list: &Value) {
+    fn add_list(&mut self, api_version: &str, resources: &[APIResource]) {
         self.names.insert(api_version.to_owned());
-        for resource in items(&list["resources"]) {
-            let plural = Some(text(&resource["name"])).filter(|name| !name.contains('/'));
-            self.add(api_version, text(&resource["kind"]), plural, resource["namespaced"] == true);
+        for resource in resources {
+            let plural = Some(resource.name.as_str()).filter(|name| !name.contains('/'));
+            self.add(api_version, &resource.kind, plural, resource.namespaced);
         }
     }
 
@@ -97,8 +114,12 @@ impl Discovery {
         }
         self.names.insert(format!("{api_version}/{kind}"));
         if let Some(plural) = plural {
-            let (api_version, kind, plural) = (api_version.into(), kind.into(), plural.into());
-            self.served.push(Served { api_version, kind, plural, is_namespaced });
+            self.served.push(Served {
+                api_version: api_version.into(),
+                kind: kind.into(),
+                plural: plural.into(),
+                is_namespaced,
+            });
         }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use foresail_yaml::{MASK, Node, Value};
 
-use super::Reference;
+use super::reference::Reference;
 use crate::error::Error;
 use crate::guard::lock;
 
@@ -103,7 +103,7 @@ mod tests {
         names.add("x");
         assert_eq!(names.describe(&Reference::new("v1", "Pod", "box", "x")), "Pod box/***");
         let (attempt, message) = ("delete".into(), r#"pods "x" is forbidden in "box""#.into());
-        let error = names.scrub(Error::Refused { attempt, code: 403, reason: String::new(), message });
+        let error = names.scrub(Error::Refused { attempt, code: 403, cause: crate::refusal::Cause::Other, message });
         assert_eq!(error.to_string(), r#"can't delete: pods "***" is forbidden in "box""#);
     }
 }

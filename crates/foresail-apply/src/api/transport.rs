@@ -1,24 +1,25 @@
-//! One request to the API server, tried again while its failure looks passing.
+//! One request to the API server, tried again while its failure looks transient.
 
 use std::error::Error as _;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use http::{Method, header};
+use http::{HeaderValue, header};
+use kube::core::Status;
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use crate::error::{Error, Result};
 use crate::guard::Guard;
-use crate::json::text;
+use crate::refusal::Cause;
 
 const TRIES: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// Above the API server's own limit of a minute, so that its explanation arrives first.
 const TIMEOUT: Duration = Duration::from_secs(70);
-pub(super) const JSON: &str = "application/json";
+const USER_AGENT: &str = concat!("foresail/", env!("CARGO_PKG_VERSION"));
 
 pub(super) struct Transport {
     client: kube::Client,
@@ -38,11 +39,7 @@ pub(super) enum Effect {
 }
 
 pub(super) struct Call<'a> {
-    pub method: Method,
-    pub path: String,
-    pub accept: &'a str,
-    /// The media type and the content.
-    pub body: Option<(&'a str, &'a Value)>,
+    pub request: http::Request<Vec<u8>>,
     pub effect: Effect,
     pub user: Option<&'a str>,
     /// What a message calls it.
@@ -53,16 +50,22 @@ impl Transport {
     pub(super) fn connect() -> Result<Self> {
         #[expect(deprecated, reason = "the other provider needs cmake to build")]
         drop(rustls::crypto::ring::default_provider().install_default());
-        let unusable = |error: &dyn std::error::Error| Error::Configuration(error.to_string());
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-        let runtime = runtime.map_err(|error| unusable(&error))?;
+        let runtime = runtime()?;
         let client = runtime.block_on(async {
             let mut config = configuration().await?;
             // A write that is tried again must pass the guard again.
             config.default_retry = false;
-            kube::Client::try_from(config).map_err(|error| unusable(&error))
+            kube::Client::try_from(config).map_err(|error| Error::Configuration(error.to_string()))
         })?;
-        Ok(Self { client, runtime, guard: Arc::default(), requests: AtomicU64::new(0) })
+        Ok(Self::new(client, runtime))
+    }
+
+    pub(super) fn of_client(client: kube::Client) -> Result<Self> {
+        Ok(Self::new(client, runtime()?))
+    }
+
+    fn new(client: kube::Client, runtime: Runtime) -> Self {
+        Self { client, runtime, guard: Arc::default(), requests: AtomicU64::new(0) }
     }
 
     pub(super) fn namespace(&self) -> &str {
@@ -113,16 +116,23 @@ impl Transport {
             if head.status.is_success() {
                 return body.map_err(|_| Error::Unreachable("its answer is not JSON".into()));
             }
-            let status = body.unwrap_or_default();
+            // What a proxy answers in the server's place is no `Status`.
+            let status: Status = body.and_then(serde_json::from_value).unwrap_or_default();
+            let code = head.status.as_u16();
             Err(Error::Refused {
                 attempt: call.attempt.clone(),
-                code: head.status.as_u16(),
-                reason: text(&status["reason"]).to_owned(),
-                message: status["message"].as_str().map_or_else(|| head.status.to_string(), str::to_owned),
+                code,
+                cause: Cause::of(code, &status),
+                message: if status.message.is_empty() { head.status.to_string() } else { status.message },
             })
         };
         (answer.await, pause)
     }
+}
+
+fn runtime() -> Result<Runtime> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    runtime.map_err(|error| Error::Configuration(error.to_string()))
 }
 
 /// A `KUBECONFIG` that can't be read must not fall back on the pod's own cluster.
@@ -137,23 +147,19 @@ async fn configuration() -> Result<kube::Config> {
 
 impl Call<'_> {
     fn request(&self) -> http::Result<http::Request<kube::client::Body>> {
-        let mut request = http::Request::builder().method(&self.method).uri(&self.path);
-        request = request.header(header::ACCEPT, self.accept);
-        request = request.header(header::USER_AGENT, concat!("foresail/", env!("CARGO_PKG_VERSION")));
+        let mut request = self.request.clone().map(Into::into);
+        let headers = request.headers_mut();
+        headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("application/json"));
+        headers.insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
         if let Some(user) = self.user {
-            request = request.header("impersonate-user", user);
+            headers.insert("impersonate-user", user.try_into()?);
         }
-        match self.body {
-            Some((media_type, body)) => {
-                request.header(header::CONTENT_TYPE, media_type).body(body.to_string().into_bytes().into())
-            }
-            None => request.body(Vec::new().into()),
-        }
+        Ok(request)
     }
 }
 
 fn is_worth_repeating(error: &Error) -> bool {
-    error.is_passing() && !matches!(error, Error::Refused { reason, .. } if reason == "AlreadyExists")
+    error.is_passing() && error.refusal_cause() != Some(&Cause::AlreadyExists)
 }
 
 fn unreachable(error: kube::Error) -> Error {

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::json::items;
 use crate::leave::Leave;
 use crate::objects::difference::ObjectChange;
-use crate::objects::readiness::{self, Readiness};
+use crate::objects::readiness;
 use crate::objects::{self, Manager, Object, secret_names, wait};
 use crate::outcome::{Effect, Outcome};
 use crate::release::{Handovers, check_unowned, disown};
@@ -78,17 +78,22 @@ impl Kustomization<'_> {
             }
             Reference::new(check.api_version, check.kind, check.namespace, check.name)
         };
+        let objects = self.objects()?;
         let mut awaited: Vec<Reference> = if self.spec().wait() {
-            self.objects()?.into_iter().map(|object| object.reference).collect()
+            objects.iter().map(|object| object.reference.clone()).collect()
         } else {
             self.spec().health_checks().map(named).collect()
         };
         awaited.retain(|reference| {
             !is_flux_group(reference.group()) && Kind::named(&reference.kind) != Some(Kind::HelmRelease)
         });
-        let judge =
-            |live: Option<&Value>| live.map_or_else(|| Readiness::Waiting("it doesn't exist".into()), readiness::of);
-        wait::until(&self.api, awaited, self.timeout(), judge)
+        wait::until_healthy(
+            &self.api,
+            awaited,
+            objects.iter().map(|object| &object.body),
+            readiness::of,
+            self.timeout(),
+        )
     }
 
     pub(crate) fn timeout(&self) -> Duration {
@@ -236,7 +241,7 @@ impl Kustomization<'_> {
     }
 
     fn recreates(&self, object: &Object, refusal: &Error) -> bool {
-        self.spec().forces(&object.body) && refusal.is_about_immutable_field()
+        self.spec().forces(&object.body) && object.needs_recreation(&self.api, refusal)
     }
 
     /// Whether that changed it.

@@ -4,7 +4,8 @@ use foresail_engine::live::mask_secret_data;
 use foresail_yaml::{MASK, Node, Value as Yaml};
 use serde_json::Value;
 
-use super::{Manager, Object, managers, mask_secret_names};
+use super::managers;
+use super::object::{Manager, Object, mask_secret_names};
 use crate::api::Api;
 use crate::error::Result;
 use crate::json::{self, to_node};

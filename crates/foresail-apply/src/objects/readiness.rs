@@ -18,6 +18,10 @@ use Readiness::{Failed, Ready, Waiting};
 /// A Job counts once it is complete.
 pub(crate) fn of(object: &Value) -> Readiness {
     let (metadata, status) = (&object["metadata"], &object["status"]);
+    // Such a Job is deleted because it has ended, and how it ended is what counts.
+    if has_ttl(object) && !matches!(job(object), Waiting(_)) {
+        return job(object);
+    }
     if !metadata["deletionTimestamp"].is_null() {
         return Waiting("it is being deleted".into());
     }
@@ -45,6 +49,16 @@ pub(crate) fn of(object: &Value) -> Readiness {
             .find_map(|state| condition(object, "Ready", state))
             .map_or(Ready, |condition| Waiting(reason(condition))),
     }
+}
+
+/// Whether it is a Job that Kubernetes deletes once it has ended. Flux takes one that is gone for done.
+pub(crate) fn has_ttl(object: &Value) -> bool {
+    Reference::of(object).is("batch", "Job") && !object["spec"]["ttlSecondsAfterFinished"].is_null()
+}
+
+/// Whether it is a Deployment that rolls nothing out until it is resumed. Helm doesn't wait for one.
+pub(crate) fn is_paused(object: &Value) -> bool {
+    Reference::of(object).is("apps", "Deployment") && object["spec"]["paused"] == true
 }
 
 /// A hook is awaited only if it is a Job or a Pod, and then until it ends.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::readiness::Readiness;
+use super::readiness::{self, Readiness};
 use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
 use crate::json::{items, text};
@@ -22,11 +22,28 @@ pub(crate) fn until_ready(
     timeout: Duration,
 ) -> Result<()> {
     let unready = objects.iter().filter(|object| judge(object) != Readiness::Ready).map(Reference::of).collect();
-    until(api, unready, timeout, |object| object.map_or_else(|| Readiness::Waiting("it doesn't exist".into()), judge))
+    until_healthy(api, unready, objects, judge, timeout)
+}
+
+/// Waits until each of `awaited` exists and `judge` finds it ready. Those of `applied` that expire needn't exist.
+pub(crate) fn until_healthy<'o>(
+    api: &Api,
+    awaited: Vec<Reference>,
+    applied: impl IntoIterator<Item = &'o Value>,
+    judge: fn(&Value) -> Readiness,
+    timeout: Duration,
+) -> Result<()> {
+    let expiring = applied.into_iter().filter(|object| readiness::has_ttl(object));
+    let expiring: Vec<_> = expiring.map(|job| Reference::of(job).identity()).collect();
+    until(api, awaited, timeout, |reference, live| match live {
+        Some(live) => judge(live),
+        None if expiring.contains(&reference.identity()) => Readiness::Ready,
+        None => Readiness::Waiting("it doesn't exist".into()),
+    })
 }
 
 pub(crate) fn until_gone(api: &Api, objects: Vec<Reference>, timeout: Duration) -> Result<()> {
-    until(api, objects, timeout, |object| match object {
+    until(api, objects, timeout, |_, live| match live {
         Some(_) => Readiness::Waiting("it is still being deleted".into()),
         None => Readiness::Ready,
     })
@@ -46,7 +63,8 @@ pub(crate) fn until_served(api: &Api, crd: &Value) -> Result<()> {
 }
 
 pub(super) fn until_kind_is_served(api: &Api, api_version: &str, kind: &str) -> Result<()> {
-    let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+    let started = Instant::now();
+    let mut pause = FIRST_PAUSE;
     loop {
         match api.served(api_version, kind) {
             Err(Error::UnknownKind { .. }) if started.elapsed() < NEW_KIND => api.guard().sleep(pause)?,
@@ -56,20 +74,21 @@ pub(super) fn until_kind_is_served(api: &Api, api_version: &str, kind: &str) -> 
     }
 }
 
-pub(crate) fn until(
+fn until(
     api: &Api,
     mut awaited: Vec<Reference>,
     timeout: Duration,
-    judge: impl Fn(Option<&Value>) -> Readiness,
+    judge: impl Fn(&Reference, Option<&Value>) -> Readiness,
 ) -> Result<()> {
-    let (started, mut pause) = (Instant::now(), FIRST_PAUSE);
+    let started = Instant::now();
+    let mut pause = FIRST_PAUSE;
     let shown = |reference: &Reference| api.secret_names().describe(reference);
     loop {
         let mut waiting = Vec::new();
         for reference in awaited {
             // Deleting a CRD takes its kind away.
             let live = api.get_in_any_version(&reference)?;
-            match judge(live.as_ref()) {
+            match judge(&reference, live.as_ref()) {
                 Readiness::Ready => {}
                 Readiness::Waiting(why) => waiting.push((reference, why)),
                 Readiness::Failed(why) => return Err(Error::Unhealthy(format!("{} failed: {why}", shown(&reference)))),

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use foresail_engine::live::Template;
 use foresail_helm::{DeletePolicy, HookEvent};
-use foresail_yaml::{Node, helm};
+use foresail_yaml::Node;
 use serde_json::{Value, json};
 
 use super::record::{Record, now};
@@ -31,26 +30,6 @@ impl Hooks {
     }
 }
 
-/// A hook as Helm stores it.
-pub(super) fn entry(hook: &Template) -> Value {
-    let metadata = &hook.object["metadata"];
-    let annotation = |key: &str| metadata["annotations"][key].scalar_text().unwrap_or_default().into_owned();
-    let words = |key| annotation(key).split(',').map(|word| word.trim().to_lowercase()).collect::<Vec<_>>();
-    let event = |word: &String| if word == "test-success" { Some(HookEvent::Test) } else { HookEvent::parse(word) };
-    let mut policies = words("helm.sh/hook-delete-policy");
-    policies.retain(|word| !word.is_empty());
-    json!({
-        "name": metadata["name"].scalar_text().unwrap_or_default(),
-        "kind": hook.object["kind"],
-        "path": hook.name.as_str(),
-        "manifest": helm::to_yaml(&hook.object),
-        "events": words("helm.sh/hook").iter().filter_map(event).map(HookEvent::as_str).collect::<Vec<_>>(),
-        "weight": annotation("helm.sh/hook-weight").parse::<i64>().unwrap_or_default(),
-        "delete_policies": policies,
-        "last_run": {"phase": ""},
-    })
-}
-
 /// Makes the hooks of a copied record look as if they had never run.
 pub(super) fn forget_runs(content: &mut Value) {
     let entries = content.get_mut("hooks").and_then(Value::as_array_mut).into_iter().flatten();
@@ -75,6 +54,8 @@ pub(super) fn runs_at(entry: &Value, event: HookEvent) -> bool {
 pub(super) fn has_policy(entry: &Value, policy: DeletePolicy) -> bool {
     match items(&entry["delete_policies"]) {
         [] => policy == DeletePolicy::BeforeHookCreation,
+        // foresail 0.1.0 stored a hook with no policy so.
+        [only] if only == "null" => policy == DeletePolicy::BeforeHookCreation,
         policies => policies.iter().any(|name| name == policy.as_str()),
     }
 }
@@ -103,9 +84,12 @@ impl Run<'_> {
             if done.iter().any(|event| event == self.event.as_str()) {
                 continue;
             }
-            let (started, mut generated) = (now(), Vec::new());
+            let started = now();
+            let mut generated = Vec::new();
             let result = self.one(record, index, &mut generated);
-            done.extend(result.is_ok().then(|| json!(self.event.as_str())));
+            if result.is_ok() {
+                done.push(json!(self.event.as_str()));
+            }
             let phase = if result.is_ok() { "Succeeded" } else { "Failed" };
             record.content["hooks"][index]["last_run"] = json!({
                 "started_at": started, "completed_at": now(), "phase": phase, "events": done, "generated": generated,
@@ -129,14 +113,17 @@ impl Run<'_> {
 
     /// `generated` gets the objects that were named by the server.
     fn one(&self, record: &Record, index: usize, generated: &mut Vec<Reference>) -> Result<()> {
-        let (api, mut applied) = (self.storage.api, Vec::new());
+        let api = self.storage.api;
+        let mut applied = Vec::new();
         self.delete(record, &[index], DeletePolicy::BeforeHookCreation)?;
         for object in self.hooks.objects(api, index)? {
             // One that a killed run was deleting would pass for this run's.
             let dying = object.live(api)?.filter(|live| !live["metadata"]["deletionTimestamp"].is_null());
             wait::until_gone(api, dying.iter().map(Reference::of).collect(), self.timeout)?;
             let made = object.apply(api, Manager::HELM, None)?;
-            generated.extend((!object.is_named()).then(|| Reference::of(&made)));
+            if !object.is_named() {
+                generated.push(Reference::of(&made));
+            }
             applied.push(made);
         }
         wait::until_ready(api, &applied, readiness::of_hook, self.timeout)
@@ -145,12 +132,16 @@ impl Run<'_> {
     /// Deletes those of `hooks` that have `policy`, last first. A CRD would take its objects with it, and stays.
     /// So does any other holder of data, unless there is leave.
     fn delete(&self, record: &Record, hooks: &[usize], policy: DeletePolicy) -> Result<()> {
-        let (api, entries) = (self.storage.api, &record.content["hooks"]);
+        let api = self.storage.api;
+        let entries = &record.content["hooks"];
         for &index in hooks.iter().rev().filter(|index| has_policy(&entries[**index], policy)) {
-            let named = self.hooks.objects(api, index)?.into_iter().filter(Object::is_named);
+            let objects = self.hooks.objects(api, index)?;
+            let named = objects.iter().filter(|object| object.is_named());
             let generated = items(&entries[index]["last_run"]["generated"]).iter();
             let generated = generated.filter_map(|made| serde_json::from_value::<Reference>(made.clone()).ok());
-            for reference in named.map(|object| object.reference).chain(generated) {
+            // A record lies where a tenant may write, so it is believed only of a name that this hook could have got.
+            let generated = generated.filter(|made| objects.iter().any(|object| object.could_become(made)));
+            for reference in named.map(|object| object.reference.clone()).chain(generated) {
                 if let Some(live) = api
                     .get_in_any_version(&reference)?
                     .filter(|live| !reference.is_definition() && self.leave.covers(live))

@@ -10,6 +10,7 @@ use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
 use crate::objects::difference::ObjectChange;
 use crate::objects::{Manager, Object, readiness, wait};
+use crate::refusal::Cause;
 
 const ESTABLISHING: Duration = Duration::from_secs(60);
 
@@ -56,7 +57,7 @@ pub(super) fn create_namespace(api: &Api, name: &str) -> Result<()> {
     let namespace =
         json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": {"name": name}}});
     match api.create(&namespace, Manager::HELM.name) {
-        Err(Error::Refused { reason, .. }) if reason == "AlreadyExists" => Ok(()),
+        Err(Error::Refused { cause: Cause::AlreadyExists, .. }) => Ok(()),
         other => other.map(drop),
     }
 }

@@ -8,12 +8,11 @@ use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use foresail_engine::live::{Package, Template};
-use foresail_helm::{Chart, ChartFile};
+use foresail_helm::{Chart, ChartFile, HookEvent};
 use foresail_yaml::{Map, Node, helm};
 use serde_json::{Value, json};
 
 use super::history::{Revision, Stamp, Status};
-use super::hooks;
 use super::policy::Action;
 use crate::error::{Error, Result};
 use crate::json::{from_node, items, map_at, text};
@@ -56,7 +55,7 @@ impl Record {
             },
             "config": from_node(values),
             "manifest": package.manifests.iter().map(document).collect::<String>(),
-            "hooks": package.hooks.iter().map(hooks::entry).collect::<Vec<_>>(),
+            "hooks": package.hooks.iter().map(hook_entry).collect::<Vec<_>>(),
         })
     }
 
@@ -124,6 +123,28 @@ impl Record {
         let secret = crate::api::Reference::of(secret);
         read().ok_or_else(|| Error::Invalid(format!("{secret} is not a release that Helm could read; delete it")))
     }
+}
+
+/// A hook as Helm stores it.
+fn hook_entry(hook: &Template) -> Value {
+    let metadata = &hook.object["metadata"];
+    let written =
+        |field: &Node| if field.is_null() { String::new() } else { field.scalar_text().unwrap_or_default().into() };
+    let words = |key: &str| -> Vec<String> {
+        let list = metadata["annotations"].get(key).map(written);
+        list.iter().flat_map(|list| list.split(',')).map(|word| word.trim().to_lowercase()).collect()
+    };
+    let event = |word: &String| if word == "test-success" { Some(HookEvent::Test) } else { HookEvent::parse(word) };
+    json!({
+        "name": written(&metadata["name"]),
+        "kind": hook.object["kind"],
+        "path": hook.name.as_str(),
+        "manifest": helm::to_yaml(&hook.object),
+        "events": words("helm.sh/hook").iter().filter_map(event).map(HookEvent::as_str).collect::<Vec<_>>(),
+        "weight": written(&metadata["annotations"]["helm.sh/hook-weight"]).parse::<i64>().unwrap_or_default(),
+        "delete_policies": words("helm.sh/hook-delete-policy"),
+        "last_run": {"phase": ""},
+    })
 }
 
 /// Helm stores no subcharts, but has their defaults in the parent's, where `helm get values --all` finds them.

@@ -14,6 +14,7 @@ use crate::api::Reference;
 use crate::error::{Error, Result};
 use crate::json::items;
 use crate::objects::{Manager, Object};
+use crate::refusal::Cause;
 use crate::settings::Settings;
 
 /// Fails if the API server would refuse to install `release` once the release `leaving` and its objects `going` are
@@ -47,10 +48,8 @@ pub(crate) fn check_installable(
         }
         let will_pass = |error: &Error| match error {
             Error::UnknownKind { .. } => objects.iter().chain(&crds).any(|own| own.defines(kind)),
-            Error::Refused { code: 404, message, .. } if message.starts_with("namespaces ") => {
-                is_created(namespace) || is_held(namespace)
-            }
-            _ => error.is_premature() || (is_leaving && error.is_about_immutable_field()),
+            Error::Refused { cause: Cause::NoNamespace, .. } => is_created(namespace) || is_held(namespace),
+            _ => error.is_premature() || (is_leaving && object.needs_recreation(api, error)),
         };
         let refusal = without_allocations(object, going).try_apply(api, Manager::HELM).err();
         refusal.filter(|error| !will_pass(error)).map_or(Ok(()), Err)?;

@@ -184,7 +184,8 @@ impl Rollout<'_> {
     /// Whether all that it would wait for is ready at this moment.
     pub(super) fn is_ready(&self) -> bool {
         let is_ready = |live: &Value| !self.awaits(live) || readiness::of(live) == readiness::Readiness::Ready;
-        self.live.iter().all(|live| live.as_ref().is_some_and(is_ready))
+        let mut objects = self.manifest.objects.iter().zip(&self.live);
+        objects.all(|(object, live)| live.as_ref().map_or_else(|| readiness::has_ttl(&object.body), is_ready))
     }
 
     pub(super) fn number(&self) -> u32 {
@@ -192,7 +193,8 @@ impl Rollout<'_> {
     }
 
     fn awaits(&self, object: &Value) -> bool {
-        self.action.settings(self.spec).waits_for_jobs() || !Reference::of(object).is("batch", "Job")
+        !readiness::is_paused(object)
+            && (self.action.settings(self.spec).waits_for_jobs() || !Reference::of(object).is("batch", "Job"))
     }
 
     fn apply(&self) -> Result<Vec<Value>> {
