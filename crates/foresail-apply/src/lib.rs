@@ -39,6 +39,7 @@ mod leave;
 mod ledger;
 mod lineage;
 mod live;
+pub mod monitor;
 mod objects;
 mod outcome;
 mod plan;

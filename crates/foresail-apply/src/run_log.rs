@@ -1,13 +1,19 @@
 //! How the last run ended. It is an annotation of the Lease, so a run with nothing to do writes no more than that.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::installation::Installation;
 use crate::json::{annotation, map_at};
 use crate::ledger;
+use crate::outcome::Effect;
 
 const LAST_RUN: &str = "foresail/last-run";
+
+/// What a notification has said to be failed or blocked, and none has yet said to have recovered.
+pub(crate) type Notified = BTreeMap<String, Effect>;
 
 /// A run that held the Lease to its end.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +28,8 @@ pub struct LastRun {
     pub time: String,
     /// Whether all that was asked for was done.
     pub is_success: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) notified: Option<Notified>,
 }
 
 impl LastRun {
@@ -54,10 +62,16 @@ impl RunLog {
         self.earlier.iter().rfind(|run| self.current.installation.as_ref().is_none_or(|own| run.is_of(own)))
     }
 
+    /// A run that sends no notification hands on what those before it have told.
+    pub(crate) fn notified(&self) -> Notified {
+        self.current.notified.clone().or_else(|| self.previous()?.notified.clone()).unwrap_or_default()
+    }
+
     pub(crate) fn write_to(&self, lease: &mut Value) {
         let mut runs = self.earlier.clone();
         runs.retain(|run| run.installation.is_some() && run.installation != self.current.installation);
-        runs.push(LastRun { time: ledger::now(), ..self.current.clone() });
+        let notified = Some(self.notified()).filter(|notified| !notified.is_empty());
+        runs.push(LastRun { time: ledger::now(), notified, ..self.current.clone() });
         map_at(map_at(lease, "metadata"), "annotations")[LAST_RUN] = json!(json!(runs).to_string());
     }
 }

@@ -34,6 +34,17 @@ fn what_flux_has_is_respected() {
     fleet.api.patch(&format!("{releases}/a"), json!({"spec": {"suspend": true}}));
     fleet.expect("", "a=installed b=unchanged");
 
+    // Flux's claim on a record goes by the shortened name, also before its HelmRelease has a history.
+    let long = "a".repeat(50);
+    let spec = json!({"targetNamespace": "flux-system"});
+    let other = json!({"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": {"name": long}, "spec": spec});
+    fleet.api.create(&releases, other);
+    fleet.sandbox.write("name", &format!("flux-system-{long}"));
+    let shortened = format!("flux-system-{}-{}", &long[..28], &fleet.tool("sha256sum name")[..12]);
+    fleet.release("c", &format!("releaseName: {shortened}"));
+    fleet.expect("", "a=unchanged b=unchanged c=skipped").says("manages its release as");
+    fleet.remove("cluster/c.yaml");
+
     // A source that git doesn't define is the cluster's, with the cluster's credentials.
     let sources = serve(&fleet, "source.toolkit.fluxcd.io", "v1", "GitRepository", "gitrepositories");
     let template = "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }}-elsewhere}}";

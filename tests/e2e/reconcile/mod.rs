@@ -13,6 +13,7 @@ mod forecast;
 mod helm;
 mod kustomizations;
 mod lifecycle;
+mod monitoring;
 mod moves;
 mod operating;
 mod protection;

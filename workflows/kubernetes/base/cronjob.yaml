@@ -41,6 +41,10 @@ spec:
               envFrom:
                 - configMapRef:
                     name: foresail
+                # FORESAIL_NOTIFY and FORESAIL_METRICS_PUSH, which may hold tokens. See docs/operating.md.
+                - secretRef:
+                    name: foresail-monitoring
+                    optional: true
               resources:
                 requests:
                   cpu: 250m

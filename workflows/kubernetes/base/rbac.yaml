@@ -4,7 +4,7 @@ metadata:
   name: foresail
 ---
 # Charts may hold anything, roles included, so this is the right that helm-controller has too.
-# docs/cronjob.md lists the few that are needed if every release names a `serviceAccountName`.
+# The overlay `least-privilege` does without it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use foresail_apply::{AgeKeys, Settings, Shard};
 
+use super::monitoring::MonitoringFlags;
 use crate::commands::installation::{Format, InstallationFlags, name};
 use crate::exit::UsageError;
 use crate::flags::RepositoryFlags;
@@ -79,6 +80,8 @@ pub(crate) struct Arguments {
     /// How long to wait for another run to end
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
     pub(super) lease_wait: Duration,
+    #[command(flatten)]
+    pub(super) monitoring: MonitoringFlags,
     /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
     pub(super) format: Format,

@@ -1,17 +1,20 @@
 mod arguments;
 mod log;
+mod monitoring;
 mod source;
 mod summary;
 
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use foresail_apply::monitor::Identity;
 use foresail_apply::{Api, Report, RunLog, Settings, Subject};
 use foresail_engine::ObjectId;
 use foresail_tree::TreePath;
 
 pub(crate) use self::arguments::Arguments;
 use self::log::Log;
+use self::monitoring::Monitoring;
 use self::source::Source;
 use crate::exit::Outcome;
 use crate::flags::RepositoryFlags;
@@ -25,14 +28,34 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
         std::process::exit(Outcome::Failed as i32)
     };
     api.halt_on_signals(give_up).context("can't listen for signals")?;
-    let work = |runs: &mut RunLog| apply(&arguments, &api, &settings, runs, log);
-    let (source, entry, report) =
-        foresail_apply::with_lease(&api, &settings, &|progress| log.progress(progress), work)??;
+    let monitoring = monitoring(&arguments, &api, &settings, log);
+    // What has been told is stored on the Lease, so a notification is sent while that is held.
+    let work = |runs: &mut RunLog| {
+        let result = apply(&arguments, &api, &settings, runs, log);
+        monitoring.notify(result.as_ref().map(|(_, _, report)| report), runs);
+        result
+    };
+    let result = foresail_apply::with_lease(&api, &settings, &|progress| log.progress(progress), work);
+    let result = result.unwrap_or_else(|error| Err(error.into()));
+    monitoring.push_metrics(result.as_ref().map(|(_, _, report)| report));
+    let (source, entry, report) = result?;
     log.end(&report, api.requests());
     let printed = summary::print(&arguments, &source.state, &entry, &report);
     source.run.finish();
     // A closed pipe must not pass a failure off as a success.
     if report.is_success() { printed.map(|()| Outcome::Fine) } else { Ok(Outcome::Failed) }
+}
+
+fn monitoring<'a>(arguments: &'a Arguments, api: &Api, settings: &Settings, log: Log) -> Monitoring<'a> {
+    let entry = arguments.entry.as_deref().map(std::path::Path::to_string_lossy).unwrap_or_default();
+    let only: Vec<String> = arguments.repository.only.iter().map(ToString::to_string).collect();
+    Monitoring {
+        flags: &arguments.monitoring,
+        identity: (!settings.dry_run).then(|| Identity::new(api, settings, &entry, &only.join(","))),
+        options: arguments.repository.download_options(),
+        log,
+        started: std::time::Instant::now(),
+    }
 }
 
 fn apply(
