@@ -83,12 +83,12 @@ impl Error {
         if let Self::Refused { code, .. } = self { Some(*code) } else { None }
     }
 
-    pub(crate) fn refusal_cause(&self) -> Option<&Cause> {
-        if let Self::Refused { cause, .. } = self { Some(cause) } else { None }
+    pub(crate) fn refusal_cause(&self) -> Option<Cause> {
+        if let Self::Refused { cause, .. } = self { Some(*cause) } else { None }
     }
 
     /// Whether it says nothing of what was applied, so that the very same may work in a moment.
-    pub(crate) fn is_passing(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         match self {
             Self::Refused { cause: Cause::Malformed, .. } => false,
             Self::Refused { code, .. } => matches!(code, 401 | 408 | 409 | 429 | 500..),
@@ -98,7 +98,7 @@ impl Error {
     }
 
     pub(crate) fn is_malformed(&self) -> bool {
-        self.refusal_cause() == Some(&Cause::Malformed)
+        self.refusal_cause() == Some(Cause::Malformed)
     }
 
     /// Whether an object was refused for lack of another, such as its namespace, its CRD or a Pod's account.

@@ -94,7 +94,7 @@ impl<'a> Lease<'a> {
                     faults = 0;
                     on_wait.take().into_iter().for_each(|tell| tell(&obstacle));
                 }
-                Err(error) if error.is_passing() && faults < 5 => faults += 1,
+                Err(error) if error.is_transient() && faults < 5 => faults += 1,
                 Err(error) => return Err(error),
             }
             // Runs that step back for each other must not return together.

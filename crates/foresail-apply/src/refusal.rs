@@ -3,7 +3,7 @@
 use kube::core::Status;
 use kube::core::response::reason;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cause {
     AlreadyExists,
     /// The namespace of the object doesn't exist.
@@ -14,18 +14,11 @@ pub(crate) enum Cause {
     OverQuota,
     /// A server-side apply has an unknown field, a wrong type or a key that comes twice.
     Malformed,
-    /// Validation failed, in these fields. A webhook that says a field is immutable counts too, and may name none.
-    Invalid(Vec<Fault>),
+    /// Validation failed, or a webhook says that a field is immutable.
+    Invalid,
     /// A list took so long that its next page is gone.
     Expired,
     Other,
-}
-
-/// One finding of validation. It is compared and never shown, since the key of a map may be a secret.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Fault {
-    field: String,
-    reason: String,
 }
 
 impl Cause {
@@ -33,15 +26,13 @@ impl Cause {
     pub(crate) fn of(code: u16, status: &Status) -> Self {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| status.message.contains(phrase));
         let details = status.details.as_ref();
-        let faults = details.into_iter().flat_map(|details| &details.causes);
-        let faults = faults.map(|cause| Fault { field: cause.field.clone(), reason: cause.reason.clone() });
         match code {
             409 if status.reason == reason::ALREADY_EXISTS => Self::AlreadyExists,
             404 if details.is_some_and(|details| details.kind == "namespaces") => Self::NoNamespace,
             410 => Self::Expired,
-            422 => Self::Invalid(faults.collect()),
+            422 => Self::Invalid,
             500 if says(&["failed to create typed patch object"]) => Self::Malformed,
-            400 | 403 if says(&["is immutable", "immutable field"]) => Self::Invalid(faults.collect()),
+            400 | 403 if says(&["is immutable", "immutable field"]) => Self::Invalid,
             403 if says(&["exceeded quota"]) => Self::OverQuota,
             403 if says(&["not found", "was found"]) => Self::NoPrerequisite,
             _ => Self::Other,
@@ -57,19 +48,13 @@ mod tests {
 
     #[test]
     fn a_status_is_read_by_its_details_where_it_has_any() {
-        let fault = Fault { field: "value".into(), reason: "FieldValueForbidden".into() };
-        let invalid = json!({"details": {"causes": [{"field": "value", "reason": "FieldValueForbidden"}]}});
         let cases = [
             (404, json!({"details": {"kind": "namespaces", "name": "shop"}}), Cause::NoNamespace),
             (404, json!({"message": "namespaces are fine", "details": {"kind": "pods"}}), Cause::Other),
             (409, json!({"reason": "AlreadyExists"}), Cause::AlreadyExists),
             (409, json!({"reason": "Conflict"}), Cause::Other),
-            (422, invalid, Cause::Invalid(vec![fault])),
-            (
-                400,
-                json!({"message": "admission webhook denied the request: size is immutable"}),
-                Cause::Invalid(vec![]),
-            ),
+            (422, json!({"reason": "Invalid"}), Cause::Invalid),
+            (400, json!({"message": "admission webhook denied the request: size is immutable"}), Cause::Invalid),
             (403, json!({"message": "serviceaccount a not found"}), Cause::NoPrerequisite),
         ];
         for (code, status, expected) in cases {

@@ -164,6 +164,23 @@ fn force_recreates_what_cannot_be_updated_and_not_what_cannot_be_made() {
 }
 
 #[test]
+fn force_recreates_a_service_with_the_port_that_it_holds() {
+    let fleet = Fleet::new();
+    let write = |class: &str, port: &Value| {
+        let spec =
+            format!("{{type: LoadBalancer, loadBalancerClass: {class}, ports: [{{port: 80, nodePort: {port}}}]}}");
+        let service =
+            format!("{{apiVersion: v1, kind: Service, metadata: {{name: web, namespace: NS}}, spec: {spec}}}");
+        fleet.write("cluster/web.yaml", &marked(&service, "force: enabled"));
+    };
+    write("a", &json!(0));
+    applies(&fleet, 0);
+    write("b", &fleet.get("services/web")["spec"]["ports"][0]["nodePort"]);
+    applies(&fleet, 0);
+    assert_eq!(fleet.get("services/web")["spec"]["loadBalancerClass"], "b");
+}
+
+#[test]
 fn a_list_whose_next_page_has_expired_starts_over() {
     let fleet = Fleet::new();
     fleet.release("a", "");

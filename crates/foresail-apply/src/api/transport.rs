@@ -159,7 +159,7 @@ impl Call<'_> {
 }
 
 fn is_worth_repeating(error: &Error) -> bool {
-    error.is_passing() && error.refusal_cause() != Some(&Cause::AlreadyExists)
+    error.is_transient() && error.refusal_cause() != Some(Cause::AlreadyExists)
 }
 
 fn unreachable(error: kube::Error) -> Error {

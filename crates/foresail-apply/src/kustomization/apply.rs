@@ -151,7 +151,8 @@ impl Kustomization<'_> {
         for object in changed.iter().filter(|own| self.spec().forces(&own.body) && Mark::freezing(&own.body).is_none())
         {
             let Some(live) = object.live(&self.api)?.filter(|live| !self.leave.covers(live)) else { continue };
-            if object.try_apply(&self.api, Manager::FORESAIL).is_err_and(|error| self.recreates(object, &error)) {
+            if object.try_apply(&self.api, Manager::FORESAIL).is_err_and(|error| self.recreates(object, &live, &error))
+            {
                 lost.push(live);
             }
         }
@@ -214,7 +215,7 @@ impl Kustomization<'_> {
             }
             let had_secrets = object.source.has_secrets() || earlier.is_none_or(|entry| entry.has_secrets);
             changes.extend(match object.change(&self.api, Manager::FORESAIL, live.as_ref(), had_secrets) {
-                Err(error) if self.recreates(object, &error) => {
+                Err(error) if live.as_ref().is_some_and(|live| self.recreates(object, live, &error)) => {
                     Some(ObjectChange::update(object, live.as_ref(), &object.body, had_secrets))
                 }
                 change => change?,
@@ -240,8 +241,8 @@ impl Kustomization<'_> {
         Ok(if earlier == Some(&self.entry_of(object)) && is_as_applied() { Need::Nothing } else { Need::Apply })
     }
 
-    fn recreates(&self, object: &Object, refusal: &Error) -> bool {
-        self.spec().forces(&object.body) && object.needs_recreation(&self.api, refusal)
+    fn recreates(&self, object: &Object, live: &Value, refusal: &Error) -> bool {
+        self.spec().forces(&object.body) && object.needs_recreation(&self.api, refusal, std::slice::from_ref(live))
     }
 
     /// Whether that changed it.
@@ -254,7 +255,7 @@ impl Kustomization<'_> {
             )));
         }
         let applied = match (object.apply(&self.api, Manager::FORESAIL, live), live) {
-            (Err(error), Some(live)) if self.recreates(object, &error) => {
+            (Err(error), Some(live)) if self.recreates(object, live, &error) => {
                 self.leave.require([live])?;
                 objects::delete(&self.api, live, "Background")?;
                 wait::until_gone(&self.api, vec![object.reference.clone()], self.timeout())?;

@@ -1,5 +1,7 @@
 //! What a run has to tell that hasn't been told before.
 
+use std::collections::BTreeSet;
+
 use foresail_flux::ObjectKey;
 
 use super::summary::Ending;
@@ -51,13 +53,13 @@ pub(super) fn since<'a>(notified: Notified, ending: Ending<'a>, sees_all: bool) 
     }
     let is_halted = matches!(ending, Ending::Reported(report) if report.halt.is_some());
     // A halt blocks all that it cuts short, and is told once for all.
-    for outcome in ending.outcomes().iter().filter(|outcome| !(is_halted && outcome.effect == Effect::Blocked)) {
+    for outcome in ending.outcomes().into_iter().filter(|outcome| !(is_halted && outcome.effect == Effect::Blocked)) {
         news.note(Some(&outcome.key), outcome.effect, &outcome.message);
     }
     // What has left git is forgotten, so that it is told of again if it comes back.
     if sees_all && ending.is_success() {
-        let skipped: Vec<String> = ending.outcomes().iter().map(|outcome| subject(Some(&outcome.key))).collect();
-        news.notified.retain(|subject, _| skipped.contains(subject));
+        let present: BTreeSet<String> = ending.outcomes().iter().map(|outcome| subject(Some(&outcome.key))).collect();
+        news.notified.retain(|subject, _| present.contains(subject));
     }
     news.events.sort_by_key(|event| event.change);
     news
@@ -111,7 +113,12 @@ mod tests {
             let mut notified = Notified::new();
             let mut told = Vec::new();
             for result in results {
-                let outcomes = result.iter().map(|effect| Outcome::new(&key, *effect, "")).collect();
+                // A namesake that is well, as another release with a masked name may be, changes nothing.
+                let outcomes = result
+                    .iter()
+                    .flat_map(|effect| [Unchanged, *effect])
+                    .map(|effect| Outcome::new(&key, effect, ""))
+                    .collect();
                 let report = Report { outcomes, ..Report::default() };
                 let news = since(notified, Ending::Reported(&report), true);
                 told.extend(news.events.iter().map(|event| event.change.as_str()));

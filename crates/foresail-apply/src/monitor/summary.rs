@@ -40,11 +40,13 @@ impl<'a> Ending<'a> {
         matches!(self, Self::Reported(report) if report.is_success())
     }
 
-    pub(super) fn outcomes(self) -> &'a [Outcome] {
-        match self {
-            Self::Reported(report) => &report.outcomes,
-            Self::Failed(_) => &[],
-        }
+    /// Releases whose names are secret share one masked key, and the worst outcome among them stands for all.
+    pub(super) fn outcomes(self) -> Vec<&'a Outcome> {
+        let Self::Reported(report) = self else { return Vec::new() };
+        let mut outcomes: Vec<&Outcome> = report.outcomes.iter().collect();
+        outcomes.sort_by_key(|outcome| (&outcome.key, std::cmp::Reverse(outcome.effect)));
+        outcomes.dedup_by_key(|outcome| &outcome.key);
+        outcomes
     }
 
     /// What is wrong with the run as a whole, beyond what its outcomes say.

@@ -131,6 +131,9 @@ fn copy_masks(source: &Node, target: &mut Node) {
     if !source.has_secrets() {
         return;
     }
+    if source.has_secret_key() {
+        return target.mask_with_key();
+    }
     if let Some(mask) = source.mask() {
         // A mask that shows some lines fits only the text that it was made for.
         return target.set_mask(if source == target { mask } else { MASK });

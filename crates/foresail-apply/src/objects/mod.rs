@@ -5,6 +5,7 @@ mod managers;
 mod normalize;
 mod object;
 pub(crate) mod readiness;
+mod recreation;
 mod secrets;
 pub(crate) mod wait;
 

@@ -10,7 +10,6 @@ use super::{managers, normalize, wait};
 use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
 use crate::json::{self, map_at, text};
-use crate::refusal::Cause;
 
 /// Who applies: the name in `managedFields`, and the Flux controller whose fields it inherits.
 #[derive(Debug, Clone, Copy)]
@@ -152,23 +151,6 @@ impl Object {
     /// What the server would make of it.
     pub(crate) fn try_apply(&self, api: &Api, manager: Manager) -> Result<Value> {
         self.send(api, manager, |body| api.try_apply(body, manager.name)).map_err(|error| self.scrub(error))
-    }
-
-    /// Whether `refusal`, of an update, would be overcome by deleting the object and making it again.
-    ///
-    /// Under `force`, Flux deletes whatever is refused as invalid, even if it then can't make it again. So the server is
-    /// first asked to validate the object as a new one: a fault that it finds there too is not one of immutability.
-    pub(crate) fn needs_recreation(&self, api: &Api, refusal: &Error) -> bool {
-        let Some(Cause::Invalid(of_update)) = refusal.refusal_cause() else { return false };
-        match api.try_create(&self.body) {
-            Err(Error::Refused { cause: Cause::Invalid(of_creation), .. }) => {
-                // Other faults, and a full quota, may come of the object that is still there: of a port that it holds, say.
-                !of_creation.is_empty() && !of_creation.iter().any(|fault| of_update.contains(fault))
-            }
-            Err(Error::Refused { cause: Cause::AlreadyExists | Cause::OverQuota, .. }) | Ok(_) => true,
-            // What can't be made again must not be deleted.
-            Err(_) => false,
-        }
     }
 
     fn send(&self, api: &Api, manager: Manager, write: impl Fn(&Value) -> Result<Value>) -> Result<Value> {

@@ -77,7 +77,8 @@ fn gather(node: &Node, is_secret: bool, texts: &mut Vec<String>) {
     match &node.value {
         Value::List(items) => items.iter().for_each(|item| gather(item, is_secret || is_masked, texts)),
         Value::Map(map) => {
-            texts.extend(map.keys().filter(|_| is_masked).map(ToString::to_string));
+            let secret_keys = map.iter().filter(|(_, child)| is_masked || child.has_secret_key());
+            texts.extend(secret_keys.map(|(key, _)| key.to_string()));
             map.values().for_each(|child| gather(child, is_secret || is_masked, texts));
         }
         Value::Null | Value::Bool(_) => {}
@@ -111,6 +112,13 @@ mod tests {
     use foresail_yaml::helm;
 
     use super::*;
+
+    #[test]
+    fn a_key_that_is_secret_leaves_a_message() {
+        let mut secret = helm::parse("{kind: Secret, data: {stray/line: ''}}", None).unwrap();
+        secret.entry("data").entry("stray/line").mask_with_key();
+        assert_eq!(Secrets::of(&secret).scrub("data[stray/line]: Invalid value", &[]), "data[***]: Invalid value");
+    }
 
     #[test]
     fn quoted_and_bare_secrets_leave_a_message() {

@@ -40,11 +40,18 @@ pub(super) fn forget_runs(content: &mut Value) {
 pub(super) fn inherit_runs(content: &mut Value, earlier: &Value) {
     let mut unmatched: Vec<&Value> = items(&earlier["hooks"]).iter().collect();
     for entry in content.get_mut("hooks").and_then(Value::as_array_mut).into_iter().flatten() {
-        let is_same = |other: &&Value| ["path", "kind", "name"].iter().all(|field| other[field] == entry[field]);
+        let is_same = |other: &&Value| {
+            name(other) == name(entry) && ["path", "kind"].iter().all(|field| other[field] == entry[field])
+        };
         if let Some(at) = unmatched.iter().position(is_same) {
             entry["last_run"] = unmatched.remove(at)["last_run"].clone();
         }
     }
+}
+
+/// Empty for a hook that the server names, which foresail 0.1.0 stored as `null`.
+pub(super) fn name(entry: &Value) -> &str {
+    Some(text(&entry["name"])).filter(|name| *name != "null").unwrap_or_default()
 }
 
 pub(super) fn runs_at(entry: &Value, event: HookEvent) -> bool {

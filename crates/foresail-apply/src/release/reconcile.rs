@@ -135,7 +135,7 @@ fn attempt(job: &Job, state: &mut State, rollout: &mut Rollout) -> Result<Attemp
     let owes_remedy = action.settings(job.spec()).remediation(count).is_some();
     // What the server refuses is often mended outside git: a right, a namespace, a quota.
     let is_refusal = matches!(error, Error::Refused { .. } | Error::UnknownKind { .. } | Error::Invalid(_));
-    if error.is_passing() || (is_refusal && !owes_remedy && !action.settings(job.spec()).cleanup_on_fail()) {
+    if error.is_transient() || (is_refusal && !owes_remedy && !action.settings(job.spec()).cleanup_on_fail()) {
         drop(rollout.interrupt(&error));
         return Err(error);
     }

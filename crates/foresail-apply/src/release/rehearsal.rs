@@ -12,8 +12,7 @@ use super::render::Renderer;
 use super::storage::Storage;
 use crate::api::Reference;
 use crate::error::{Error, Result};
-use crate::json::items;
-use crate::objects::{Manager, Object};
+use crate::objects::Manager;
 use crate::refusal::Cause;
 use crate::settings::Settings;
 
@@ -49,9 +48,9 @@ pub(crate) fn check_installable(
         let will_pass = |error: &Error| match error {
             Error::UnknownKind { .. } => objects.iter().chain(&crds).any(|own| own.defines(kind)),
             Error::Refused { cause: Cause::NoNamespace, .. } => is_created(namespace) || is_held(namespace),
-            _ => error.is_premature() || (is_leaving && object.needs_recreation(api, error)),
+            _ => error.is_premature() || (is_leaving && object.needs_recreation(api, error, going)),
         };
-        let refusal = without_allocations(object, going).try_apply(api, Manager::HELM).err();
+        let refusal = object.without_allocations(going).try_apply(api, Manager::HELM).err();
         refusal.filter(|error| !will_pass(error)).map_or(Ok(()), Err)?;
     }
     Ok(())
@@ -65,34 +64,11 @@ pub(super) fn check_server_side(storage: &Storage, history: &History, manifest: 
     }
     // Any other refusal may be mended by a hook, or by an object that comes earlier.
     let mut refusals = manifest.objects.iter().filter_map(|object| object.try_apply(storage.api, Manager::HELM).err());
-    match refusals.find(|error| error.is_malformed() || error.is_passing()) {
-        Some(error) if error.is_passing() => Err(error),
+    match refusals.find(|error| error.is_malformed() || error.is_transient()) {
+        Some(error) if error.is_transient() => Err(error),
         Some(error) => {
             Err(Error::Invalid(format!("{error}; server-side apply is stricter than the Helm that installed it")))
         }
         None => Ok(()),
     }
-}
-
-/// `object` without its claims to the node ports and addresses that the Services among `going` will set free.
-fn without_allocations(object: &Object, going: &[Value]) -> Object {
-    let mut freed = Vec::new();
-    for spec in going.iter().filter(|live| Reference::of(live).is("", "Service")).map(|live| &live["spec"]) {
-        freed.extend(items(&spec["ports"]).iter().map(|port| &port["nodePort"]));
-        freed.extend(items(&spec["clusterIPs"]).iter().filter(|address| *address != "None"));
-        freed.push(&spec["healthCheckNodePort"]);
-    }
-    let is_freed = |claim: &Value| freed.contains(&claim) || items(claim).iter().any(|one| freed.contains(&one));
-    let withdraw = |holder: &mut Value, fields: &[&str]| {
-        if let Some(holder) = holder.as_object_mut() {
-            holder.retain(|field, claim| !(fields.contains(&field.as_str()) && is_freed(claim)));
-        }
-    };
-    let mut object = object.clone();
-    if let Some(spec) = object.body.get_mut("spec").filter(|_| object.reference.is("", "Service")) {
-        withdraw(spec, &["clusterIP", "clusterIPs", "healthCheckNodePort"]);
-        let ports = spec.get_mut("ports").and_then(Value::as_array_mut);
-        ports.into_iter().flatten().for_each(|port| withdraw(port, &["nodePort"]));
-    }
-    object
 }

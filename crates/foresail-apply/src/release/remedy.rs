@@ -25,7 +25,7 @@ pub(super) fn remediate(job: &Job, state: &mut State, remedy: Remediation) -> Re
     let cause = &failures.message;
     let message = match result {
         Ok(()) => format!("{cause}; it was {done}"),
-        Err(error) if error.is_passing() => return Err(error),
+        Err(error) if error.is_transient() => return Err(error),
         Err(Error::Blocked(reason)) => {
             return Err(Error::Blocked(format!("{cause}; it is not {done}, since {reason}")));
         }
@@ -63,7 +63,7 @@ fn roll_back(job: &Job, state: &mut State) -> Result<()> {
     let result = rollout.carry_out(&format!("Rollback to {target}"));
     match &result {
         Ok(()) => state.entry.set(rollout.receipt.deployed()),
-        Err(error) if error.is_passing() => drop(rollout.interrupt(error)),
+        Err(error) if error.is_transient() => drop(rollout.interrupt(error)),
         Err(error) => drop(rollout.fail(error)),
     }
     result

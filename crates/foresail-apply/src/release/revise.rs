@@ -139,7 +139,7 @@ impl Job<'_> {
             Seal::corroborated(&self.release, &record, &self.renderer.content(&package), &manifest)
         };
         let seal = match corroborate() {
-            Err(error) if error.is_passing() => return Err(error),
+            Err(error) if error.is_transient() => return Err(error),
             // A chart that no longer renders leaves its release deployed as it is.
             seal => seal.unwrap_or_default(),
         };

@@ -154,7 +154,7 @@ impl Rollout<'_> {
     pub(super) fn interrupt(&mut self, error: &Error) -> Result<()> {
         if let Some(stamp) = &mut self.record.revision.stamp {
             stamp.is_interrupted = true;
-            stamp.is_refused = !error.is_passing();
+            stamp.is_refused = !error.is_transient();
         }
         self.mark_failed(error)
     }

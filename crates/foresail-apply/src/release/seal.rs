@@ -61,7 +61,9 @@ impl Part {
             let policies = [DeletePolicy::BeforeHookCreation, DeletePolicy::HookSucceeded, DeletePolicy::HookFailed];
             let policies = policies.map(|policy| has_policy(hook, policy));
             let weight = hook["weight"].as_i64().unwrap_or_default();
-            events.contains(&true).then(|| json!([text(&hook["name"]), hook["manifest"], events, weight, policies]))
+            events
+                .contains(&true)
+                .then(|| json!([super::hooks::name(hook), hook["manifest"], events, weight, policies]))
         };
         let hooks: Vec<Value> = items(&content["hooks"]).iter().filter_map(meaning).collect();
         if hooks.is_empty() { String::new() } else { digest(&json!(hooks).to_string()) }
@@ -90,7 +92,7 @@ impl Seal {
     ) -> Result<Self> {
         let mut seal = Self::of(&record.content);
         let is_manifest_true = match is_borne_out(release, record, manifest) {
-            Err(error) if error.is_passing() => return Err(error),
+            Err(error) if error.is_transient() => return Err(error),
             answer => answer.unwrap_or(false),
         };
         seal.0.retain(|part, digest| *digest == part.digest(rendered) || (*part == Part::Manifest && is_manifest_true));

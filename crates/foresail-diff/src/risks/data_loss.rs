@@ -23,10 +23,21 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         for object in uninstalled(subject).filter(|object| is_in_head(subject, object)) {
             let event =
                 format!("{} will be deleted and made again when the release is reinstalled.", describe(&object));
-            risks.extend(guarded(subject, &object, &event, location.clone()));
+            let advice = if keeps_its_records(subject) { String::new() } else { leave_advice(subject, &object) };
+            let message = loss(&object).map(|loss| format!("{event} {loss}{advice}"));
+            risks.extend(message.map(|message| Risk::new(RiskCode::DataLoss, message, location.clone())));
         }
     }
     replaced_hooks(subject, if reinstall.is_some() { Action::Install } else { Action::Upgrade }, risks);
+}
+
+/// Whether Flux reinstalls it for its chart's name alone. `reconcile` upgrades such a release in place.
+fn keeps_its_records(subject: &Subject<'_>) -> bool {
+    subject.both_releases().is_some_and(|(old, new)| {
+        old.release_name == new.release_name
+            && old.target_namespace == new.target_namespace
+            && old.storage_namespace == new.storage_namespace
+    })
 }
 
 /// What is lost with an object, as a sentence.

@@ -94,6 +94,8 @@ fn a_loss_names_the_leave_that_reconcile_needs() {
     flags(DataLoss, Fleet::release("«→releaseName: other»", &claim("")), needed);
     flags(DataLoss, Fleet::under("force: true", &claim("spec: {storageClassName: «a→b»}")), needed);
     flags(DataLoss, annotated(dropped(), "cart", "PersistentVolumeClaim/other"), needed);
+    let renamed = Fleet::release("", &claim("")).0.replace("name: app,", "name: «app→other»,");
+    assert!(!risks(DataLoss, &Fleet(renamed))[0].message.contains("foresail reconcile"));
     flags(DataLoss, annotated(dropped(), "apps", "*"), "lets `foresail reconcile` delete it");
     flags(DataLoss, annotated(uninstalled(), "cart", "PersistentVolumeClaim/web"), "lets `foresail reconcile`");
 }
