@@ -5,14 +5,15 @@ use foresail_flux::{Kind, ObjectKey, paths};
 use foresail_kube::ResourceId;
 use foresail_yaml::{Node, Segment};
 
-use crate::fields::Delta;
+use crate::fields::{self, Delta};
 use crate::ignore::Ignored;
 use crate::images;
-use crate::objects::text;
 use crate::risks::{self, Surroundings};
 use crate::routine::{Bumps, is_routine_spec};
 use crate::subject::{Side, Subject};
-use crate::{Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, Severity, Shard, Sides, Status, Verdict};
+use crate::{
+    Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, RiskCode, Severity, Shard, Sides, Status, Verdict,
+};
 
 /// The version of the JSON format.
 pub(crate) const SCHEMA: u32 = 1;
@@ -30,7 +31,7 @@ impl Diff {
             let mut cluster = Cluster {
                 name: comparison.cluster.clone(),
                 unchanged: comparison.unchanged,
-                commit_only: comparison.commit_only.iter().map(ToString::to_string).collect(),
+                commit_only: comparison.commit_only.iter().map(|id| comparison.gate.id(id).to_string()).collect(),
                 ignored: 0,
             };
             for subject in &subjects {
@@ -116,8 +117,8 @@ impl Change {
         change.status = Sides { old: old.map(|_| Status::Rendered), new: new.map(|_| Status::Rendered) };
         change.risks = risks::live::find(&subject);
         for resource in &subject.resources {
-            let field = |delta: &Delta| delta.to_field(Bumps::default().fold(resource.latest(), delta));
-            change.resources.push(resource.to_resource(resource.listed().iter().map(field).collect()));
+            let fields = fields::listed(&resource.listed(), |delta| Bumps::default().fold(resource.latest(), delta));
+            change.resources.push(resource.to_resource(fields));
         }
         (change.change != ChangeKind::Changed || !change.resources.is_empty()).then_some(change)
     }
@@ -156,12 +157,16 @@ fn describe(
     hidden: &mut usize,
 ) -> Option<Change> {
     let mut change = heading(subject);
-    change.images = images::compare(subject);
-    let ignored = Ignored::new(rules, &change);
-    change.risks = risks::find(subject, &change, surroundings);
+    let ignored = Ignored::new(rules, &subject.cluster.cluster, &subject.key.id);
+    let images = images::compare(subject);
+    for image in &images {
+        let holds_placeholder = image.new.as_ref().is_some_and(|new| subject.cluster.holds_placeholder(new.expose()));
+        change.images.push(image.shown(holds_placeholder || ignored.risk(RiskCode::MissingImage)));
+    }
+    change.risks = risks::find(subject, &images, surroundings);
     change.risks.retain(|risk| !ignored.risk(risk.code));
 
-    let bumps = Bumps::new(&change.chart, &change.images);
+    let bumps = Bumps::new(&subject.chart(), &images);
     let own = &ResourceId::of(&subject.latest().object);
     let is_shown = |delta: &Delta, under: &[&str]| {
         let path = under.iter().copied().map(Segment::from).chain(delta.path.segments().iter().cloned()).collect();
@@ -174,8 +179,8 @@ fn describe(
         && subject.is_rendered()
         && spec.iter().all(|delta| is_routine_spec(delta))
         && values.iter().all(|delta| bumps.is_routine_value(delta));
-    change.spec = spec.iter().map(|delta| delta.to_field(None)).collect();
-    change.values = values.iter().map(|delta| delta.to_field(None)).collect();
+    change.spec = fields::listed(spec.iter().copied(), |_| None);
+    change.values = fields::listed(values.iter().copied(), |_| None);
     for resource in &subject.resources {
         if ignored.resource(resource.id()) {
             *hidden += 1;
@@ -189,26 +194,20 @@ fn describe(
             continue;
         }
         change.routine &= is_changed && deltas.iter().all(|delta| bumps.is_routine_field(subject, resource, delta));
-        let fields = deltas.iter().map(|delta| delta.to_field(bumps.fold(resource.latest(), delta)));
-        change.resources.push(resource.to_resource(fields.collect()));
+        let fields = fields::listed(&deltas, |delta| bumps.fold(resource.latest(), delta));
+        change.resources.push(resource.to_resource(fields));
     }
     let has_content = !(change.resources.is_empty() && change.risks.is_empty() && spec.is_empty() && values.is_empty());
     (has_content || subject.differs_beyond_fields()).then_some(change)
 }
 
 fn heading(subject: &Subject<'_>) -> Change {
-    let mut change =
-        Change::blank(&subject.cluster.cluster, &subject.key, ChangeKind::between(&subject.base, &subject.head));
-    let metadata = &subject.latest().object["metadata"];
-    for (name, written) in [(&mut change.name, "name"), (&mut change.namespace, "namespace")] {
-        if text(&metadata[written]) == foresail_yaml::MASK {
-            *name = foresail_yaml::MASK.to_owned();
-        }
-    }
+    let key = subject.cluster.gate.key(&subject.key);
+    let mut change = Change::blank(&subject.cluster.cluster, &key, ChangeKind::between(&subject.base, &subject.head));
     let status = |side: &Option<Side<'_>>| side.as_ref().map(|side| Status::from(side.status));
     change.status = Sides { old: status(&subject.base), new: status(&subject.head) };
     change.message = subject.head.iter().chain(&subject.base).find_map(|side| side.status.message()).map(str::to_owned);
     change.dependents = subject.cluster.dependents.get(&subject.key).copied().unwrap_or_default();
-    change.chart = subject.chart();
+    change.chart = subject.chart().shown();
     change
 }

@@ -1,27 +1,51 @@
-//! Finds the fields in which two nodes differ. This is the one place that looks behind masks.
+//! Finds the fields in which two nodes differ. It compares real values, so masks decide only how a field is listed.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
 
 use foresail_kube::immutable::FieldChange;
-use foresail_yaml::{MASK, Node, Origin, Path, Segment, Text, Value};
+use foresail_yaml::{MASK, Maskable, Node, Origin, Path, Segment, Text, Value};
 use similar::{Algorithm, DiffTag};
 
 use crate::{ChangeKind, Field, Fold, Location};
 
-/// One field that differs, redacted.
+/// One field that differs, with its real path and values.
 #[derive(Debug, Clone)]
 pub(crate) struct Delta {
     pub(crate) path: Path,
     pub(crate) old: Option<Node>,
     pub(crate) new: Option<Node>,
-    pub(crate) secret: bool,
-    pub(crate) reordered: bool,
+    reordered: bool,
+    /// `path` without the keys and names that are secret.
+    shown_path: Path,
+    /// The masked list or map that it lies in, which is listed in its place.
+    cover: Option<Rc<Delta>>,
 }
 
 impl Delta {
     pub(crate) fn new(path: Path, old: Option<Node>, new: Option<Node>) -> Self {
-        Self { path, old, new, secret: false, reordered: false }
+        Self { shown_path: path.clone(), path, old, new, reordered: false, cover: None }
+    }
+
+    /// The same, to be listed at another path.
+    pub(crate) fn shown_at(self, shown_path: Path) -> Self {
+        Self { shown_path, ..self }
+    }
+
+    pub(crate) fn shown_path(&self) -> &Path {
+        &self.cover.as_deref().unwrap_or(self).shown_path
+    }
+
+    /// What is secret on one side was probably no less so on the other.
+    fn is_hidden(&self) -> bool {
+        self.cover.is_some() || self.old.iter().chain(&self.new).any(|node| node.mask() == Some(MASK))
+    }
+
+    /// The old and the new value, as they may be shown.
+    pub(crate) fn shown_values(&self) -> [Option<Node>; 2] {
+        let show = |node: &Node| if self.is_hidden() { Node::from(MASK) } else { node.redacted() };
+        [&self.old, &self.new].map(|side| side.as_ref().map(show))
     }
 
     /// Whether its path starts with these keys. A step into a list is passed over.
@@ -46,8 +70,11 @@ impl Delta {
     }
 
     /// Both values as they were typed, if both are scalars.
-    pub(crate) fn texts(&self) -> Option<(String, String)> {
-        let text = |side: &Option<Node>| Some(side.as_ref()?.scalar_text()?.into_owned());
+    pub(crate) fn texts(&self) -> Option<(Maskable, Maskable)> {
+        let text = |side: &Option<Node>| {
+            let scalar = side.as_ref().filter(|node| node.scalar_text().is_some())?;
+            Some(scalar.maskable().hidden_if(self.is_hidden()))
+        };
         text(&self.old).zip(text(&self.new))
     }
 
@@ -58,18 +85,32 @@ impl Delta {
         }
     }
 
-    pub(crate) fn to_field(&self, fold: Option<Fold>) -> Field {
-        let json = |side: &Option<Node>| serde_json::to_value(side).unwrap_or_default();
+    fn to_field(&self, fold: Option<Fold>) -> Field {
+        if let Some(cover) = &self.cover {
+            return Field { secret: true, ..cover.to_field(None) };
+        }
+        let [old, new] = self.shown_values().map(|side| serde_json::to_value(side).unwrap_or_default());
+        let sides = self.old.as_ref().zip(self.new.as_ref());
         Field {
-            path: self.path.to_string(),
+            path: self.shown_path.to_string(),
             change: ChangeKind::between(&self.old, &self.new),
-            old: json(&self.old),
-            new: json(&self.new),
-            secret: self.secret,
+            old,
+            new,
+            secret: self.is_hidden() || sides.is_some_and(|(old, new)| !hidden_lines(old).eq(hidden_lines(new))),
             reordered: self.reordered,
             fold,
         }
     }
+}
+
+/// The deltas as a report lists them: redacted, and all that lies behind one mask as one field.
+pub(crate) fn listed<'d>(
+    deltas: impl IntoIterator<Item = &'d Delta>,
+    fold: impl Fn(&Delta) -> Option<Fold>,
+) -> Vec<Field> {
+    let mut fields: Vec<Field> = deltas.into_iter().map(|delta| delta.to_field(fold(delta))).collect();
+    fields.dedup_by(|a, b| a.secret && a == b);
+    fields
 }
 
 fn first_origin(node: &Node) -> Option<&Origin> {
@@ -92,31 +133,40 @@ struct Walk<'a> {
     /// The API version and kind, if this is an object.
     object: Option<(&'a str, &'a str)>,
     path: Path,
+    shown_path: Path,
+    cover: Option<Rc<Delta>>,
     found: Vec<Delta>,
 }
 
 impl<'a> Walk<'a> {
     fn run(object: Option<(&'a str, &'a str)>, old: &Node, new: &Node) -> Vec<Delta> {
-        let mut walk = Self { object, path: Path::new(), found: Vec::new() };
-        walk.compare(Some(old), Some(new));
+        let mut walk = Self { object, path: Path::new(), shown_path: Path::new(), cover: None, found: Vec::new() };
+        if old != new {
+            walk.compare(Some(&old.with_masks_spread()), Some(&new.with_masks_spread()));
+        }
         walk.found
     }
 
-    fn below(&mut self, step: Segment, old: Option<&Node>, new: Option<&Node>) {
+    fn below(&mut self, step: Segment, shown_step: Segment, old: Option<&Node>, new: Option<&Node>) {
         self.path.push(step);
+        self.shown_path.push(shown_step);
         self.compare(old, new);
+        self.shown_path.pop();
         self.path.pop();
     }
 
     fn compare(&mut self, old: Option<&Node>, new: Option<&Node>) {
         let in_list = !matches!(self.path.segments().last(), None | Some(Segment::Key(_)));
         let counts = |node: &&Node| self.object.is_none() || in_list || !node.is_null();
-        let (old, new) = (old.filter(counts), new.filter(counts));
+        let old = old.filter(counts);
+        let new = new.filter(counts);
         if old == new {
             return;
         }
-        if old.into_iter().chain(new).any(|node| node.mask().is_some()) {
-            return self.record(old, new);
+        let is_masked_whole = |node: &Node| node.mask().is_some() && node.scalar_text().is_none();
+        let starts_cover = self.cover.is_none() && old.into_iter().chain(new).any(is_masked_whole);
+        if starts_cover {
+            self.cover = Some(Rc::new(self.delta(old, new)));
         }
         match (old.map(|node| &node.value), new.map(|node| &node.value)) {
             (Some(Value::Map(_)), Some(Value::Map(_))) => self.compare_maps(old, new),
@@ -125,7 +175,10 @@ impl<'a> Walk<'a> {
             }
             (Some(Value::List(old)), Some(Value::List(new))) => self.compare_lists(old, new),
             _ if old.and_then(Node::as_i64).is_some_and(|whole| new.and_then(Node::as_i64) == Some(whole)) => {}
-            _ => self.record(old, new),
+            _ => self.found.push(self.delta(old, new)),
+        }
+        if starts_cover {
+            self.cover = None;
         }
     }
 
@@ -134,7 +187,9 @@ impl<'a> Walk<'a> {
         keys.sort_unstable();
         keys.dedup();
         for key in keys {
-            self.below(key.into(), old.and_then(|map| map.get(key)), new.and_then(|map| map.get(key)));
+            let [before, after] = [old, new].map(|map| map?.get(key));
+            let is_secret = before.into_iter().chain(after).any(Node::has_secret_key);
+            self.below(key.into(), if is_secret { MASK.into() } else { key.into() }, before, after);
         }
     }
 
@@ -146,15 +201,20 @@ impl<'a> Walk<'a> {
         else {
             return self.compare_sequences(old, new);
         };
-        let step = |name: &Text| Segment::Select { key: key.into(), value: name.clone() };
         if merge_key.is_none() || self.order_matters(new) {
             self.compare_order(&old_names, &new_names);
         }
-        for (name, item) in old_names.iter().zip(old).filter(|(name, _)| !new_names.contains(name)) {
-            self.below(step(name), Some(item), None);
+        let mut item = |position: usize, name: &Maskable, old: Option<&Node>, new: Option<&Node>| {
+            let step = Segment::Select { key: key.into(), value: name.expose().into() };
+            let is_secret = old.into_iter().chain(new).any(|item| item[key].mask().is_some());
+            self.below(step.clone(), if is_secret { position.into() } else { step }, old, new);
+        };
+        for (position, name) in old_names.iter().enumerate().filter(|(_, name)| !new_names.contains(name)) {
+            item(position, name, Some(&old[position]), None);
         }
-        for (name, item) in new_names.iter().zip(new) {
-            self.below(step(name), old_names.iter().position(|other| other == name).map(|at| &old[at]), Some(item));
+        for (position, name) in new_names.iter().enumerate() {
+            let before = old_names.iter().position(|other| other == name).map(|at| &old[at]);
+            item(position, name, before, Some(&new[position]));
         }
     }
 
@@ -165,13 +225,14 @@ impl<'a> Walk<'a> {
             || items.iter().any(refers_back)
     }
 
-    fn compare_order(&mut self, old: &[Text], new: &[Text]) {
-        let shared = |ours: &[Text], theirs: &[Text]| -> Node {
+    fn compare_order(&mut self, old: &[Maskable], new: &[Maskable]) {
+        let shared = |ours: &[Maskable], theirs: &[Maskable]| -> Node {
             ours.iter().filter(|name| theirs.contains(name)).cloned().map(Node::from).collect()
         };
-        let (old, new) = (shared(old, new), shared(new, old));
-        if old != new {
-            self.found.push(Delta { reordered: true, ..Delta::new(self.path.clone(), Some(old), Some(new)) });
+        let before = shared(old, new);
+        let after = shared(new, old);
+        if before != after {
+            self.found.push(Delta { reordered: true, ..self.delta(Some(&before), Some(&after)) });
         }
     }
 
@@ -186,20 +247,14 @@ impl<'a> Walk<'a> {
             loop {
                 let (before, after) = (from.next(), to.next());
                 let Some(index) = after.or(before) else { break };
-                self.below(index.into(), before.map(|at| &old[at]), after.map(|at| &new[at]));
+                self.below(index.into(), index.into(), before.map(|at| &old[at]), after.map(|at| &new[at]));
             }
         }
     }
 
-    fn record(&mut self, old: Option<&Node>, new: Option<&Node>) {
-        // What is secret on one side was probably no less so on the other.
-        let is_hidden = old.into_iter().chain(new).any(|node| node.mask() == Some(MASK));
-        let show = |node: &Node| match is_hidden {
-            true => Node::from(MASK).with_origin(node.origin.clone()),
-            false => node.redacted(),
-        };
-        let secret = is_hidden || old.zip(new).is_some_and(|(old, new)| !hidden_lines(old).eq(hidden_lines(new)));
-        self.found.push(Delta { secret, ..Delta::new(self.path.clone(), old.map(show), new.map(show)) });
+    fn delta(&self, old: Option<&Node>, new: Option<&Node>) -> Delta {
+        let delta = Delta::new(self.path.clone(), old.cloned(), new.cloned());
+        Delta { cover: self.cover.clone(), ..delta.shown_at(self.shown_path.clone()) }
     }
 }
 
@@ -209,12 +264,12 @@ fn hidden_lines(node: &Node) -> impl Iterator<Item = &str> {
     lines.filter(|(real, shown)| real != shown).map(|(real, _)| real)
 }
 
-/// What each item has under `key`, if that tells them all apart and may be shown.
-fn names(items: &[Node], key: &str) -> Option<Vec<Text>> {
-    let mut seen = HashSet::new();
+/// What each item has under `key`, if that tells them all apart.
+fn names(items: &[Node], key: &str) -> Option<Vec<Maskable>> {
+    let mut seen = BTreeSet::new();
     let name = |item: &Node| {
-        let name = item.get(key).filter(|name| item.mask().or(name.mask()).is_none())?;
-        Some(Text::from(&*name.scalar_text()?)).filter(|name| seen.insert(name.clone()))
+        let name = item.get(key).filter(|name| name.scalar_text().is_some())?.maskable();
+        seen.insert(name.clone()).then_some(name)
     };
     items.iter().map(name).collect()
 }

@@ -1,13 +1,13 @@
 //! What a team has chosen not to be shown.
 
 use foresail_compat::fits_wildcard;
-use foresail_kube::ResourceId;
+use foresail_kube::{ObjectId, ResourceId};
 use foresail_yaml::Path;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::{Change, RiskCode};
+use crate::RiskCode;
 
 /// Hides resources, fields or a kind of risk. Every part that is given must match; `*` stands for any text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -47,11 +47,11 @@ impl<'de> Deserialize<'de> for IgnoreRule {
 pub(crate) struct Ignored<'a>(Vec<&'a IgnoreRule>);
 
 impl<'a> Ignored<'a> {
-    pub(crate) fn new(rules: &'a [IgnoreRule], change: &Change) -> Self {
-        let owner = format!("{}/{}", change.namespace, change.name);
+    pub(crate) fn new(rules: &'a [IgnoreRule], cluster: &str, owner: &ObjectId) -> Self {
+        let owner = format!("{}/{}", owner.namespace, owner.name);
         // A rule with nothing in it is a slip, and must not hide everything.
         let applies = |rule: &&IgnoreRule| {
-            **rule != IgnoreRule::default() && allows(&rule.cluster, &change.cluster) && allows(&rule.owner, &owner)
+            **rule != IgnoreRule::default() && allows(&rule.cluster, cluster) && allows(&rule.owner, &owner)
         };
         Self(rules.iter().filter(applies).collect())
     }

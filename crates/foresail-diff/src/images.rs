@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use foresail_compat::ImageReference;
 use foresail_flux::Kind;
 use foresail_kube::ResourceId;
-use foresail_yaml::Node;
+use foresail_yaml::{Maskable, Node};
 
-use crate::Image;
 use crate::fields::Delta;
 use crate::resources::{Changed, Object};
 use crate::subject::Subject;
+use crate::{Image, Location};
 
 /// The keys under which pods and the common operators keep a whole reference.
 const KEYS: [&str; 2] = ["image", "imageName"];
@@ -18,12 +18,42 @@ const KEYS: [&str; 2] = ["image", "imageName"];
 impl Image {
     /// The repository, if both sides have the same one, and what follows it on each.
     pub fn retagged(&self) -> Option<(&str, &str, &str)> {
-        let (old, new) = self.old.as_deref().zip(self.new.as_deref())?;
-        let repository = ImageReference::split(new).repository;
-        let suffixes = [old, new].map(|image| image.strip_prefix(repository)?.strip_prefix([':', '@']));
-        let is_same = ImageReference::split(old).repository == repository;
-        Some((repository, suffixes[0]?, suffixes[1]?)).filter(|_| is_same)
+        retagged(self.old.as_deref()?, self.new.as_deref()?)
     }
+}
+
+/// An image that is added, removed or replaced, by its real references.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ImageChange {
+    pub(crate) old: Option<Maskable>,
+    pub(crate) new: Option<Maskable>,
+    pub(crate) location: Location,
+}
+
+impl ImageChange {
+    fn new(old: Option<&Maskable>, new: Option<&Maskable>, location: Location) -> Self {
+        let is_secret = old.into_iter().chain(new).any(Maskable::is_masked);
+        let [old, new] = [old, new].map(|side| side.map(|image| image.clone().hidden_if(is_secret)));
+        Self { old, new, location }
+    }
+
+    /// Both references, if it is replaced.
+    pub(crate) fn replaced(&self) -> Option<(&Maskable, &Maskable)> {
+        self.old.as_ref().zip(self.new.as_ref())
+    }
+
+    pub(crate) fn shown(&self, is_exempt: bool) -> Image {
+        let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map(Maskable::to_string));
+        Image { old, new, location: self.location.clone(), is_exempt }
+    }
+}
+
+/// As [`Image::retagged`].
+pub(crate) fn retagged<'a>(old: &'a str, new: &'a str) -> Option<(&'a str, &'a str, &'a str)> {
+    let repository = ImageReference::split(new).repository;
+    let suffixes = [old, new].map(|image| image.strip_prefix(repository)?.strip_prefix([':', '@']));
+    let is_same = ImageReference::split(old).repository == repository;
+    Some((repository, suffixes[0]?, suffixes[1]?)).filter(|_| is_same)
 }
 
 pub(crate) fn is_image(delta: &Delta) -> bool {
@@ -31,39 +61,40 @@ pub(crate) fn is_image(delta: &Delta) -> bool {
 }
 
 /// The images that differ, sorted. One that merely moves between containers is not among them.
-pub(crate) fn compare(subject: &Subject<'_>) -> Vec<Image> {
+pub(crate) fn compare(subject: &Subject<'_>) -> Vec<ImageChange> {
     if subject.resources.is_empty() {
         return Vec::new();
     }
-    let mut found: Vec<Image> = Vec::new();
-    let mut add = |image: Image| {
-        if !found.iter().any(|known| (&known.old, &known.new) == (&image.old, &image.new)) {
+    let mut found: Vec<ImageChange> = Vec::new();
+    let mut add = |image: ImageChange| {
+        if !found.iter().any(|known| known.old == image.old && known.new == image.new) {
             found.push(image);
         }
     };
-    let (before, after) = (all_of(&subject.old_objects), all_of(&subject.new_objects));
-    let mut gone: BTreeSet<&String> = before.difference(&after).collect();
-    let mut came: BTreeSet<&String> = after.difference(&before).collect();
+    let before = all_of(&subject.old_objects);
+    let after = all_of(&subject.new_objects);
+    let mut gone: BTreeSet<&Maskable> = before.difference(&after).collect();
+    let mut came: BTreeSet<&Maskable> = after.difference(&before).collect();
     for resource in subject.resources.iter().filter(|resource| can_hold_images(resource.latest())) {
         for delta in resource.deltas.iter().filter(|delta| is_image(delta)) {
             let Some((old, new)) = delta.texts() else { continue };
             gone.remove(&old);
             came.remove(&new);
-            add(Image { old: Some(old), new: Some(new), location: subject.blame(resource, Some(delta)) });
+            add(ImageChange::new(Some(&old), Some(&new), subject.blame(resource, Some(delta))));
         }
     }
     for new in came {
-        let repository = ImageReference::split(new).repository;
-        let old = gone.iter().copied().find(|old| ImageReference::split(old).repository == repository);
+        let repository = ImageReference::split(new.expose()).repository;
+        let old = gone.iter().copied().find(|old| ImageReference::split(old.expose()).repository == repository);
         gone.retain(|other| Some(*other) != old);
         let written = |resource: &Changed| {
-            let node = nodes_in(resource.new.as_ref()?).into_iter().find(|node| node.as_str() == Some(new))?;
+            let node = nodes_in(resource.new.as_ref()?).into_iter().find(|node| node.maskable() == *new)?;
             Some(subject.blame(resource, Some(&Delta::new(["image"].into_iter().collect(), None, Some(node.clone())))))
         };
         let location = subject.resources.iter().find_map(written).unwrap_or_default();
-        add(Image { old: old.cloned(), new: Some(new.clone()), location });
+        add(ImageChange::new(old, Some(new), location));
     }
-    gone.into_iter().for_each(|old| add(Image { old: Some(old.clone()), new: None, location: Default::default() }));
+    gone.into_iter().for_each(|old| add(ImageChange::new(Some(old), None, Location::default())));
     found.sort();
     found
 }
@@ -73,9 +104,9 @@ fn can_hold_images(object: &Node) -> bool {
     !ResourceId::of(object).is_definition() && Kind::of(object) != Some(Kind::ImageRepository)
 }
 
-fn all_of(objects: &[Object<'_>]) -> BTreeSet<String> {
-    let of_one = |(object, _): &Object<'_>| -> Vec<String> {
-        nodes_in(&object.redacted()).into_iter().filter_map(reference).map(str::to_owned).collect()
+fn all_of(objects: &[Object<'_>]) -> BTreeSet<Maskable> {
+    let of_one = |(object, _): &Object<'_>| -> Vec<Maskable> {
+        nodes_in(&object.with_masks_spread()).into_iter().map(Node::maskable).collect()
     };
     objects.iter().flat_map(of_one).collect()
 }

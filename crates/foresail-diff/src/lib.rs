@@ -1,7 +1,8 @@
 //! Compares two states of a Flux repository: fields, images and risks.
 //!
 //! [`Diff::of`] turns the engine's comparisons into a [`Diff`], which is the JSON that `foresail diff` prints and the
-//! one input of every report. Real values are compared and only redacted ones are kept, so a `Diff` holds no secret.
+//! one input of every report. Every rule reads real values and only redacted ones are kept, so a `Diff` holds no secret
+//! and its verdict does not depend on what is masked.
 //! It has a [`Change`] for each release and Kustomization that differs, with its [`Field`]s and [`Risk`]s.
 //!
 //! Nothing here knows how a diff is shown, or where it is sent.

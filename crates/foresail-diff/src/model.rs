@@ -266,6 +266,9 @@ pub struct Image {
     /// The line that sets it.
     #[serde(flatten)]
     pub location: Location,
+    /// Whether its registry is not to be asked for it: it holds a placeholder, or a rule ignores `missing-image`.
+    #[serde(skip)]
+    pub(crate) is_exempt: bool,
 }
 
 /// An object that differs.

@@ -1,15 +1,22 @@
 //! Naming objects in messages.
 
-use foresail_yaml::Node;
+use foresail_kube::ResourceId;
+use foresail_yaml::{Maskable, Node};
 
-/// A string field, or nothing.
-pub(crate) fn text(field: &Node) -> &str {
-    field.as_str().unwrap_or_default()
+/// A scalar field: real when it is compared, and masked when it is put into a message.
+pub(crate) fn text(field: &Node) -> Maskable {
+    field.maskable()
 }
 
-/// A redacted object as messages name it: ``Deployment `cart` ``.
+/// An object's identity, as it may be shown.
+pub(crate) fn shown_id(object: &Node) -> ResourceId {
+    ResourceId::of(&object.redacted())
+}
+
+/// An object as messages name it: ``Deployment `cart` ``.
 pub(crate) fn describe(object: &Node) -> String {
-    format!("{} `{}`", text(&object["kind"]), text(&object["metadata"]["name"]))
+    let id = shown_id(object);
+    format!("{} `{}`", id.kind, id.name)
 }
 
 /// "a", "a and b", "a, b, c and 4 more".

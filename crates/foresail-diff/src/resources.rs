@@ -7,13 +7,13 @@ use foresail_kube::ResourceId;
 use foresail_yaml::{Node, Path, Segment};
 
 use crate::fields::{self, Delta};
-use crate::objects::text;
+use crate::objects::{shown_id, text};
 use crate::{ChangeKind, Field, Resource};
 
 /// An object, with its real values, and how Helm treats it.
 pub(crate) type Object<'a> = (&'a Node, Role);
 
-/// An object that differs, redacted.
+/// An object that differs, with its real values and its masks spread.
 #[derive(Debug)]
 pub(crate) struct Changed {
     id: ResourceId,
@@ -76,9 +76,8 @@ impl Changed {
             Some((old, new)) => Some(fields::of_objects(old.0, new.0)).filter(|deltas| !deltas.is_empty())?,
             None => Vec::new(),
         };
-        let redacted = |(object, _): Object<'_>| object.redacted();
         let role = new.or(old)?.1;
-        let [old, new] = [old, new].map(|side| side.map(redacted));
+        let [old, new] = [old, new].map(|side| side.map(|(object, _)| object.with_masks_spread()));
         Some(Self { id: ResourceId::of(new.as_ref().or(old.as_ref())?), role, old, new, deltas })
     }
 
@@ -114,17 +113,21 @@ impl Changed {
         let mut parts: Vec<(Path, Node)> =
             top_level.map(|(key, node)| (Path::from_iter([key]), node.clone())).collect();
         parts.sort_by_key(|(path, _)| (path.segments() != [Segment::from("metadata")], path.clone()));
-        let one_sided = |(path, node)| match self.new {
-            Some(_) => Delta::new(path, None, Some(node)),
-            None => Delta::new(path, Some(node), None),
+        let one_sided = |(path, node): (Path, Node)| {
+            let shown_path = self.latest().shown_path(&path);
+            let delta = match self.new {
+                Some(_) => Delta::new(path, None, Some(node)),
+                None => Delta::new(path, Some(node), None),
+            };
+            delta.shown_at(shown_path)
         };
         parts.into_iter().chain(schemas).map(one_sided).collect()
     }
 
     pub(crate) fn to_resource(&self, fields: Vec<Field>) -> Resource {
-        let id = self.id();
+        let id = shown_id(self.latest());
         Resource {
-            api_version: text(&self.latest()["apiVersion"]).to_owned(),
+            api_version: text(&self.latest()["apiVersion"]).to_string(),
             kind: id.kind.to_string(),
             namespace: Some(id.namespace.to_string()).filter(|namespace| !namespace.is_empty()),
             name: id.name.to_string(),
@@ -141,7 +144,7 @@ fn take_schemas(object: &mut Node) -> Vec<(Path, Node)> {
     }
     let versions = object.get_mut("spec").and_then(|spec| spec.get_mut("versions")?.as_list_mut());
     let take = |version: &mut Node| {
-        let select = Segment::Select { key: "name".into(), value: text(&version["name"]).into() };
+        let select = Segment::Select { key: "name".into(), value: text(&version["name"]).shown().into() };
         let path = Path::from_iter(["spec", "versions"]).join(select).join("schema");
         Some((path, version.as_map_mut()?.remove("schema")?))
     };

@@ -4,14 +4,14 @@ use foresail_compat::ImageReference;
 use foresail_engine::Status;
 use foresail_flux::{HelmRelease, Kind, Kustomization, Object, ObjectKey, paths};
 use foresail_kube::ResourceId;
-use foresail_yaml::{MASK, Node, Segment};
+use foresail_yaml::{Node, Segment};
 
+use crate::Fold;
 use crate::fields::Delta;
-use crate::images;
+use crate::images::{self, ImageChange};
 use crate::objects::text;
 use crate::resources::{Changed, without_hash};
-use crate::subject::{Subject, all_kustomizations, applied_in_head};
-use crate::{Chart, Fold, Image};
+use crate::subject::{ChartChange, Subject, all_kustomizations, applied_in_head};
 
 /// Labels that hold a chart's or an application's version by convention.
 const VERSION_LABELS: [&str; 2] = ["helm.sh/chart", "app.kubernetes.io/version"];
@@ -21,12 +21,12 @@ const VERSION_LABELS: [&str; 2] = ["helm.sh/chart", "app.kubernetes.io/version"]
 pub(crate) struct Bumps(Vec<(String, String)>);
 
 impl Bumps {
-    pub(crate) fn new(chart: &Chart, images: &[Image]) -> Self {
-        let mut pairs: Vec<(&str, &str)> = chart.old.as_deref().zip(chart.new.as_deref()).into_iter().collect();
-        for image in images {
-            let Some((_, old_suffix, new_suffix)) = image.retagged() else { continue };
-            let [old, new] =
-                [&image.old, &image.new].map(|side| ImageReference::split(side.as_deref().unwrap_or_default()));
+    pub(crate) fn new(chart: &ChartChange<'_>, images: &[ImageChange]) -> Self {
+        let versions = chart.old.zip(chart.new).map(|(old, new)| (old.expose(), new.expose()));
+        let mut pairs: Vec<(&str, &str)> = versions.into_iter().collect();
+        for (old, new) in images.iter().filter_map(ImageChange::replaced) {
+            let Some((_, old_suffix, new_suffix)) = images::retagged(old.expose(), new.expose()) else { continue };
+            let [old, new] = [old, new].map(|image| ImageReference::split(image.expose()));
             pairs.push((old_suffix, new_suffix));
             pairs.extend(old.tag.zip(new.tag).into_iter().chain(old.digest.zip(new.digest)));
         }
@@ -54,11 +54,12 @@ impl Bumps {
             return None;
         };
         let (old, new) = delta.texts().filter(|_| metadata == "metadata")?;
+        let [old, new] = [old.expose(), new.expose()];
         let follows = !self.0.is_empty()
             && (VERSION_LABELS.contains(&key.as_str())
-                || ((key == "chart" || key.contains("version")) && self.explain(&old, &new)));
+                || ((key == "chart" || key.contains("version")) && self.explain(old, new)));
         match map.as_str() {
-            "annotations" if key.to_lowercase().contains("checksum") && is_digest(&old) && is_digest(&new) => {
+            "annotations" if key.to_lowercase().contains("checksum") && is_digest(old) && is_digest(new) => {
                 Some(Fold::Checksum)
             }
             "labels" | "annotations" if follows => Some(Fold::VersionLabel),
@@ -68,31 +69,30 @@ impl Bumps {
 
     /// Whether a field of a resource changes only as a bump makes it.
     pub(crate) fn is_routine_field(&self, subject: &Subject<'_>, resource: &Changed, delta: &Delta) -> bool {
-        let Some((old, new)) = delta.texts().filter(|_| !delta.secret) else {
-            return delta.secret && !self.0.is_empty() && self.fold(resource.latest(), delta) == Some(Fold::Checksum);
-        };
+        let Some((old, new)) = delta.texts() else { return false };
+        let [old, new] = [old.expose(), new.expose()];
         match self.fold(resource.latest(), delta) {
             Some(Fold::CrdSchema) => false,
             Some(Fold::VersionLabel | Fold::Checksum) => !self.0.is_empty(),
-            None if images::is_image(delta) => is_bump(ImageReference::split(&old), ImageReference::split(&new)),
+            None if images::is_image(delta) => is_bump(ImageReference::split(old), ImageReference::split(new)),
             // An operator is told its operand's image in an argument or a variable.
             None if old.contains('/')
                 && old.contains(':')
                 && !old.contains("://")
                 && !old.contains('\n')
-                && self.explain(&old, &new) =>
+                && self.explain(old, new) =>
             {
                 true
             }
-            None => is_version_input(subject, resource.latest(), delta, &old, &new),
+            None => is_version_input(subject, resource.latest(), delta, old, new),
         }
     }
 
     /// Whether a release's value is one of the tags that move.
     pub(crate) fn is_routine_value(&self, delta: &Delta) -> bool {
-        let Some(new) = delta.new.as_ref().and_then(Node::scalar_text).filter(|_| !delta.secret) else { return false };
+        let Some(new) = delta.new.as_ref().and_then(Node::scalar_text) else { return false };
         match delta.texts() {
-            Some((old, new)) => self.explain(&old, &new),
+            Some((old, new)) => self.explain(old.expose(), new.expose()),
             None => self.0.iter().any(|(_, to)| to == new.trim_start_matches('v')),
         }
     }
@@ -101,7 +101,7 @@ impl Bumps {
 fn is_digest(text: &str) -> bool {
     const SHORTEST: usize = 7;
     let is_hex = text.len() >= SHORTEST && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    text == MASK || is_hex || (text.len() >= 4 * SHORTEST && !text.contains(char::is_whitespace))
+    is_hex || (text.len() >= 4 * SHORTEST && !text.contains(char::is_whitespace))
 }
 
 /// Whether only the version moves, and is pinned no less than before.
@@ -150,7 +150,7 @@ fn is_version_input(subject: &Subject<'_>, object: &Node, delta: &Delta, old: &s
         Kind::Kustomization => delta.is_under(paths::SUBSTITUTE) && are_versions,
         Kind::ConfigMap if users(Kind::HelmRelease).any(has_values_for) => {
             if delta.is_under(&["metadata", "name"]) {
-                without_hash(text(&object["metadata"]["name"])).is_some()
+                without_hash(text(&object["metadata"]["name"]).expose()).is_some()
             } else {
                 delta.is_under(&["data"]) && (are_versions || only_tags_differ(old, new))
             }

@@ -1,8 +1,8 @@
 //! A release or a Kustomization with both its sides, and what differs between them.
 
 use foresail_engine::{Comparison, Diagnostic, Kustomization, Pair, Release, Role, Status};
-use foresail_flux::{HelmRelease, Kind, ObjectKey, paths};
-use foresail_yaml::{MASK, Node};
+use foresail_flux::{Kind, ObjectKey, paths};
+use foresail_yaml::{Maskable, Node};
 
 use crate::Chart;
 use crate::fields::{self, Delta};
@@ -10,7 +10,7 @@ use crate::resources::{self, Changed, Object};
 
 /// What releases and Kustomizations have in common, on one side.
 pub(crate) struct Side<'a> {
-    /// The Flux object, redacted.
+    /// The Flux object, with its masks spread.
     pub(crate) object: Node,
     pub(crate) owner: Option<&'a ObjectKey>,
     pub(crate) status: &'a Status,
@@ -36,7 +36,7 @@ impl<'a> Side<'a> {
     pub(crate) fn of_release(release: &'a Release) -> Self {
         let (owner, status) = (Some(&release.owner), &release.status);
         Self {
-            object: release.object.redacted(),
+            object: release.object.with_masks_spread(),
             owner,
             status,
             diagnostics: &release.diagnostics,
@@ -46,7 +46,7 @@ impl<'a> Side<'a> {
 
     pub(crate) fn of_kustomization(built: &'a Kustomization) -> Self {
         let (owner, status) = (built.owner.as_ref(), &built.status);
-        Self { object: built.object.redacted(), owner, status, diagnostics: &built.diagnostics, release: None }
+        Self { object: built.object.with_masks_spread(), owner, status, diagnostics: &built.diagnostics, release: None }
     }
 
     pub(crate) fn view(&self) -> foresail_flux::Object<'_> {
@@ -56,14 +56,19 @@ impl<'a> Side<'a> {
     pub(crate) fn is_rendered(&self) -> bool {
         *self.status == Status::Rendered
     }
+}
 
-    /// The chart's name or version, unless a Secret's variable chose the chart.
-    pub(crate) fn chart_text(&self, field: impl Fn(&Release) -> &String) -> Option<String> {
-        let release = self.release?;
-        let view = HelmRelease(&release.object);
-        let is_secret =
-            view.chart_node().has_secrets() || view.chart_ref().is_some_and(|source| source.node().has_secrets());
-        Some(if is_secret { MASK } else { field(release) }.to_owned()).filter(|text| !text.is_empty())
+/// A release's chart on both sides. A Kustomization's is empty.
+pub(crate) struct ChartChange<'a> {
+    pub(crate) name: Option<&'a Maskable>,
+    pub(crate) old: Option<&'a Maskable>,
+    pub(crate) new: Option<&'a Maskable>,
+}
+
+impl ChartChange<'_> {
+    pub(crate) fn shown(&self) -> Chart {
+        let [name, old, new] = [self.name, self.old, self.new].map(|text| text.map(Maskable::to_string));
+        Chart { name, old, new }
     }
 }
 
@@ -161,20 +166,21 @@ impl<'a> Subject<'a> {
         self.base.iter().chain(&self.head).all(Side::is_rendered)
     }
 
-    pub(crate) fn chart(&self) -> Chart {
-        let version = |side: &Option<Side<'_>>| side.as_ref()?.chart_text(|release| &release.chart.version);
-        let (old, new) = (version(&self.base), version(&self.head));
+    pub(crate) fn chart(&self) -> ChartChange<'a> {
+        let known = |text: &'a Maskable| Some(text).filter(|text| !text.is_empty());
+        let [mut old, mut new] = [&self.base, &self.head].map(|side| known(&side.as_ref()?.release?.chart.version));
         // A side that never read its chart knows only what it asked for, which is no news if both ask for the same.
-        let asks_the_same = self.both_releases().is_some_and(|(base, head)| {
-            base.status.as_str() != head.status.as_str() && base.chart.requested_version == head.chart.requested_version
-        });
-        let (old, new) =
-            match asks_the_same && self.both().is_some_and(|(base, head)| base.is_rendered() || head.is_rendered()) {
-                true if self.latest().is_rendered() => (new.clone(), new),
-                true => (old.clone(), old),
-                false => (old, new),
-            };
-        Chart { name: self.latest().chart_text(|release| &release.chart.name), old, new }
+        if let Some((base, head)) = self.both_releases()
+            && base.chart.requested_version == head.chart.requested_version
+        {
+            match (&base.status, &head.status) {
+                (Status::Rendered, Status::Rendered) => {}
+                (Status::Rendered, _) => new = old,
+                (_, Status::Rendered) => old = new,
+                _ => {}
+            }
+        }
+        ChartChange { name: self.latest().release.and_then(|release| known(&release.chart.name)), old, new }
     }
 
     pub(crate) fn moves(&self) -> bool {

@@ -6,6 +6,7 @@ use foresail_yaml::Node;
 
 use crate::kustomization::{files_differ, likely_folder};
 use crate::secrets::Gate;
+use crate::unknown::Placeholders;
 use crate::{Cluster, Diagnostic, Kind, Kustomization, ObjectId, ObjectKey, Release, Status};
 
 /// One thing, before and after. At least one side is there.
@@ -52,6 +53,8 @@ pub struct Comparison {
     pub dependents: BTreeMap<ObjectKey, usize>,
     /// What all that is shown of it must pass.
     pub gate: Gate,
+    /// The placeholders that the head has issued for its Kustomizations and these releases.
+    placeholders: Placeholders,
     /// The problems of the head, sorted.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -116,6 +119,11 @@ pub fn compare<'a>(
     diagnostics.extend(unread);
     diagnostics.sort();
 
+    let mut placeholders = Placeholders::default();
+    if let Some(head) = &head {
+        placeholders.extend(head.scope().placeholders);
+        releases.keys().filter_map(|id| head.plan(id)).for_each(|plan| placeholders.extend(plan.placeholders()));
+    }
     let latest = head.as_ref().or(base.as_ref());
     let mut comparison = Comparison {
         cluster: latest.map(|cluster| cluster.entry().to_string()).unwrap_or_default(),
@@ -133,6 +141,7 @@ pub fn compare<'a>(
         commit_only: commit_only.into_iter().collect(),
         dependents: base.iter().chain(&head).flat_map(dependents).collect(),
         gate: base.iter().chain(&head).map(|side| side.gate().clone()).reduce(|a, b| a.merged(&b)).unwrap_or_default(),
+        placeholders,
         diagnostics,
     };
     if comparison.gate.shows_secrets() {
@@ -142,6 +151,12 @@ pub fn compare<'a>(
 }
 
 impl Comparison {
+    /// Whether a text of the head has a stand-in for something that lives only in the cluster.
+    pub fn holds_placeholder(&self, text: &str) -> bool {
+        self.placeholders.are_in_text(text)
+    }
+
+    // Masks that come from structure are set as files are read, whatever is to be shown.
     fn unmask(&mut self) {
         for built in self.kustomizations.iter_mut().chain(&mut self.other_kustomizations).flat_map(Pair::sides_mut) {
             built.resources.iter_mut().chain([&mut built.object]).for_each(Node::unmask);

@@ -3,7 +3,7 @@
 //! Nodes here hold real values. Those that depend on a secret carry a mask, and must pass through
 //! [`Node::redacted`] before they are shown.
 
-use foresail_yaml::Node;
+use foresail_yaml::{Maskable, Node};
 
 use crate::{Code, Diagnostic, ObjectId, ObjectKey};
 
@@ -78,11 +78,11 @@ pub struct Release {
     /// The Kustomization, release or `ResourceSet` that applies the HelmRelease.
     pub owner: ObjectKey,
     /// Helm's name for the release.
-    pub release_name: String,
+    pub release_name: Maskable,
     /// `.Release.Namespace`.
-    pub target_namespace: String,
+    pub target_namespace: Maskable,
     /// Where Helm keeps its record.
-    pub storage_namespace: String,
+    pub storage_namespace: Maskable,
     /// How far it got. One that has only been planned, with no fault, is skipped for an empty reason.
     pub status: Status,
     /// Its chart.
@@ -106,13 +106,21 @@ pub struct Release {
 #[non_exhaustive]
 pub struct ChartSummary {
     /// Its name.
-    pub name: String,
+    pub name: Maskable,
     /// Its version, with any suffix that Flux adds.
-    pub version: String,
+    pub version: Maskable,
     /// The version or range that the release asks for; empty for a chart from git.
-    pub requested_version: String,
+    pub requested_version: Maskable,
     /// For a chart from git, a digest of its files and `valuesFiles`: Flux upgrades only if the version changes too.
     pub git_content: Option<String>,
+}
+
+impl ChartSummary {
+    pub(crate) fn unmask(&mut self) {
+        self.name.unmask();
+        self.version.unmask();
+        self.requested_version.unmask();
+    }
 }
 
 /// One object of a release.

@@ -1,4 +1,4 @@
-use crate::{MASK, Map, Node, Text, Value};
+use crate::{MASK, Map, Node, Path, Segment, Text, Value};
 
 impl Node {
     /// Whether this node, or any below it, has a mask.
@@ -15,6 +15,48 @@ impl Node {
     #[must_use]
     pub fn redacted(&self) -> Node {
         self.redacted_if_secret().unwrap_or_else(|| self.clone())
+    }
+
+    /// A copy with real values, in which all that a masked list or map holds is masked too, keys included. So a node
+    /// that is taken out of it still knows that it is secret.
+    #[must_use]
+    pub fn with_masks_spread(&self) -> Node {
+        let mut copy = self.clone();
+        copy.spread_masks();
+        copy
+    }
+
+    fn spread_masks(&mut self) {
+        if !self.has_secrets() {
+            return;
+        }
+        let is_masked = self.mask().is_some();
+        let spread = |child: &mut Node, mask: fn(&mut Node)| {
+            if is_masked {
+                mask(child);
+            }
+            child.spread_masks();
+        };
+        match &mut self.value {
+            Value::List(items) => items.make_mut().iter_mut().for_each(|item| spread(item, |item| item.set_mask(MASK))),
+            Value::Map(map) => map.iter_mut().for_each(|(_, child)| spread(child, Node::mask_with_key)),
+            _ => {}
+        }
+    }
+
+    /// `path` as it may be shown: it ends in a mask at the first step that is secret in this node.
+    pub fn shown_path(&self, path: &Path) -> Path {
+        let mut shown = Path::new();
+        let mut node = Some(self);
+        for segment in path.segments() {
+            let below = node.and_then(|node| node.at(&Path::from_iter([segment.clone()])));
+            if node.is_some_and(|node| node.mask().is_some()) || below.is_some_and(Node::has_secret_key) {
+                return shown.join(Segment::from(MASK));
+            }
+            shown.push(segment.clone());
+            node = below;
+        }
+        shown
     }
 
     /// `None` if there is nothing to hide, so that such parts stay shared.

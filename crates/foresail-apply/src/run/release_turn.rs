@@ -63,7 +63,7 @@ pub(super) fn take(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<End> {
     let mut outcome = moves::settle(pass, job, &mut state).unwrap_or_else(|error| Outcome::of_error(key, error));
     let chart = renderer.resolved.summary();
     outcome.revision = outcome.revision.or(revision(&state));
-    outcome.chart = Some((chart.name.clone(), chart.version.clone()));
+    outcome.chart = Some((chart.name.to_string(), chart.version.to_string()));
     Ok(outcome.into())
 }
 

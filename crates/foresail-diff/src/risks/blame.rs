@@ -5,7 +5,7 @@
 
 use foresail_engine::Role;
 use foresail_flux::{HelmRelease, Kind, ObjectKey, Source, paths};
-use foresail_yaml::{MASK, Node};
+use foresail_yaml::Node;
 
 use crate::Location;
 use crate::fields::Delta;
@@ -93,9 +93,7 @@ fn is_known(location: &Location) -> bool {
 
 /// How likely it is that `input` caused `delta`, or caused `resource` to come or go; 0 for no sign of it.
 fn likeness(input: &Delta, resource: &Changed, delta: Option<&Delta>) -> usize {
-    let text = |side: &Option<Node>| {
-        Some(side.as_ref()?.scalar_text()?.into_owned()).filter(|text| !text.is_empty() && text != MASK)
-    };
+    let text = |side: &Option<Node>| Some(side.as_ref()?.scalar_text()?.into_owned()).filter(|text| !text.is_empty());
     let target = format!(
         "{} {} {}",
         resource.id().kind,

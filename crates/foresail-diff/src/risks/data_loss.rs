@@ -8,7 +8,7 @@ use foresail_kube::{Metadata, Quantity, ResourceId};
 use foresail_yaml::Node;
 
 use super::lifecycle;
-use crate::objects::describe;
+use crate::objects::{describe, shown_id, text};
 use crate::resources::Changed;
 use crate::subject::{Owner, Subject};
 use crate::{Location, Risk, RiskCode};
@@ -21,10 +21,9 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let reinstall = lifecycle::reinstall_cause(subject);
     if let Some((_, location)) = &reinstall {
         for object in uninstalled(subject).filter(|object| is_in_head(subject, object)) {
-            let event =
-                format!("{} will be deleted and made again when the release is reinstalled.", describe(&object));
-            let advice = if keeps_its_records(subject) { String::new() } else { leave_advice(subject, &object) };
-            let message = loss(&object).map(|loss| format!("{event} {loss}{advice}"));
+            let event = format!("{} will be deleted and made again when the release is reinstalled.", describe(object));
+            let advice = if keeps_its_records(subject) { String::new() } else { leave_advice(subject, object) };
+            let message = loss(object).map(|loss| format!("{event} {loss}{advice}"));
             risks.extend(message.map(|message| Risk::new(RiskCode::DataLoss, message, location.clone())));
         }
     }
@@ -77,14 +76,17 @@ pub(super) fn leave_advice(subject: &Subject<'_>, object: &Node) -> String {
         Some((key, _)) => format!("{key} has"),
         None => format!("it is given `--allow-data-loss`, or this {} is first merged with", subject.key.kind),
     };
-    format!(" `foresail reconcile` waits until {grantor} the annotation `{}`.", DataLossLeave::annotation_for([&id]))
+    format!(
+        " `foresail reconcile` waits until {grantor} the annotation `{}`.",
+        DataLossLeave::annotation_for([&shown_id(object)])
+    )
 }
 
-/// The objects of the base, redacted, that go if the subject is uninstalled or deleted.
-pub(super) fn uninstalled<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = Node> + 's {
+/// The objects of the base that go if the subject is uninstalled or deleted.
+pub(super) fn uninstalled<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = &'s Node> {
     let manifests = subject.old_objects.iter().filter(|(_, role)| *role == Role::Manifest);
     let unmarked = manifests.filter(|(object, _)| prune::keep_mark(subject.key.kind, *object).is_none());
-    unmarked.map(|(object, _)| object.redacted())
+    unmarked.map(|(object, _)| *object)
 }
 
 pub(super) fn is_in_head(subject: &Subject<'_>, object: &Node) -> bool {
@@ -124,13 +126,12 @@ fn replaced_hooks(subject: &Subject<'_>, action: Action, risks: &mut Vec<Risk>) 
             has_policy(hook, DeletePolicy::BeforeHookCreation) || has_policy(hook, DeletePolicy::HookSucceeded);
         let is_due = events.iter().any(|event| lists(hook, "helm.sh/hook", event.as_str()));
         if is_due && is_deleted && subject.old_objects.iter().any(is_left_behind) {
-            let hook = hook.redacted();
             let message = format!(
                 "{} is a hook, so Helm deletes it when the {} runs it again. {} `foresail reconcile` does so only with the annotation `{}`.",
-                describe(&hook),
+                describe(hook),
                 action.as_str(),
-                loss(&hook).unwrap_or_default(),
-                DataLossLeave::annotation_for([&ResourceId::of(&hook)]),
+                loss(hook).unwrap_or_default(),
+                DataLossLeave::annotation_for([&shown_id(hook)]),
             );
             risks.push(Risk::new(RiskCode::DataLoss, message, subject.chart_location()));
         }
@@ -140,7 +141,7 @@ fn replaced_hooks(subject: &Subject<'_>, action: Action, risks: &mut Vec<Risk>) 
 fn shrinking_claim(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
     let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "resources", "requests", "storage"]))?;
     let (old, new) = delta.texts().filter(|_| resource.id().built_in_kind() == "PersistentVolumeClaim")?;
-    (Quantity::parse(&new)? < Quantity::parse(&old)?).then(|| {
+    (Quantity::parse(new.expose())? < Quantity::parse(old.expose())?).then(|| {
         let what = describe(resource.latest());
         let message = format!("{what} shrinks from `{old}` to `{new}`. Kubernetes will refuse that, and making the claim again loses its data.");
         Risk::new(RiskCode::DataLoss, message, subject.blame(resource, Some(delta)))
@@ -150,8 +151,9 @@ fn shrinking_claim(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
 fn scaled_down(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
     let (old, new) = resource.updated().filter(|(_, new)| data::deletes_claims_when_scaled(new))?;
     let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "replicas"]))?;
-    let [before, after] = [old, new].map(|set| set["spec"]["replicas"].as_i64().unwrap_or(1));
-    (after < before).then(|| {
+    let [before, after] = [old, new].map(|set| &set["spec"]["replicas"]);
+    (after.as_i64().unwrap_or(1) < before.as_i64().unwrap_or(1)).then(|| {
+        let [before, after] = [before, after].map(|count| if count.is_null() { "1".into() } else { text(count) });
         let message = format!(
             "{} goes from {before} to {after} replicas. It has `whenScaled: Delete`, so Kubernetes deletes the claims of the others.",
             describe(new)

@@ -50,8 +50,8 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         let location = subject.location_of(paths::UPGRADE_REMEDIATION);
         for object in data_loss::uninstalled(subject) {
             let event =
-                format!("{} will be deleted when the upgrade fails and the release is uninstalled.", describe(&object));
-            risks.extend(data_loss::guarded(subject, &object, &event, location.clone()));
+                format!("{} will be deleted when the upgrade fails and the release is uninstalled.", describe(object));
+            risks.extend(data_loss::guarded(subject, object, &event, location.clone()));
         }
     }
 }
@@ -65,5 +65,6 @@ fn movement(delta: &Delta) -> String {
             .filter(|text| text.len() <= LONGEST && text != MASK && !text.is_empty() && !text.contains(['\n', '`']))
             .map(|text| format!("`{text}`")),
     };
-    show(&delta.old).zip(show(&delta.new)).map(|(old, new)| format!(" ({old} → {new})")).unwrap_or_default()
+    let [old, new] = delta.shown_values();
+    show(&old).zip(show(&new)).map(|(old, new)| format!(" ({old} → {new})")).unwrap_or_default()
 }

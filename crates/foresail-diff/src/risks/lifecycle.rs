@@ -3,7 +3,7 @@
 use foresail_engine::Release;
 use foresail_flux::{HelmRelease, Kind, is_flux_group, paths};
 use foresail_kube::field::is_true;
-use foresail_yaml::MASK;
+use foresail_yaml::Maskable;
 
 use super::Surroundings;
 use crate::objects::{describe, enumerate, text};
@@ -19,19 +19,16 @@ pub(super) fn reinstall_cause(subject: &Subject<'_>) -> Option<(String, Location
         base.is_rendered() == head.is_rendered() && (head.is_rendered() || !new.chart.requested_version.is_empty());
     let chart_field =
         if HelmRelease(&head.object).chart_ref().is_some() { paths::CHART_REF } else { paths::CHART_NAME };
-    let [old_chart, new_chart] =
-        [base, head].map(|side| side.chart_text(|release| &release.chart.name).unwrap_or_default());
-    let names: [(&str, &str, &str, &[&str]); 3] = [
+    let mut names: Vec<(&str, &Maskable, &Maskable, &[&str])> = vec![
         ("target namespace", &old.target_namespace, &new.target_namespace, paths::TARGET_NAMESPACE),
         ("name", &old.release_name, &new.release_name, paths::RELEASE_NAME),
         ("storage namespace", &old.storage_namespace, &new.storage_namespace, paths::STORAGE_NAMESPACE),
     ];
-    let chart = (knows_chart && !is_in_place).then_some(("chart", &*old_chart, &*new_chart, chart_field));
-    let (what, old, new, keys) = names.into_iter().chain(chart).find(|&(_, old, new, keys)| match [old, new] {
-        ["", _] | [_, ""] => false,
-        [MASK, _] | [_, MASK] => subject.spec.iter().any(|delta| delta.is_under(keys)),
-        _ => old != new,
-    })?;
+    if knows_chart && !is_in_place {
+        names.push(("chart", &old.chart.name, &new.chart.name, chart_field));
+    }
+    let (what, old, new, keys) =
+        names.into_iter().find(|(_, old, new, _)| !old.is_empty() && !new.is_empty() && old != new)?;
     Some((format!("its {what} changes from `{old}` to `{new}`"), subject.location_of(keys)))
 }
 
@@ -54,7 +51,7 @@ pub(super) fn reinstall(subject: &Subject<'_>, surroundings: &Surroundings<'_>, 
             text(&metadata["namespace"]),
             text(&metadata["name"]),
         );
-        let moved = if text(&metadata["name"]) == new.id.name { "namespace" } else { "name" };
+        let moved = if text(&metadata["name"]) == new.id.name.as_str() { "namespace" } else { "name" };
         risks.push(Risk::new(RiskCode::Reinstall, message, subject.location_of(&["metadata", moved])));
     }
 }
@@ -135,7 +132,7 @@ pub(super) fn not_rolled_out(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     if is_stale && !is_packed_again && !is_handed_over(subject.latest()) {
         let message = format!(
             "The chart's files change but its version stays `{}`, so Flux keeps the package that it has and none of that rolls out. Raise `version` in `Chart.yaml`, or set `reconcileStrategy: Revision`.",
-            subject.chart().new.unwrap_or_default(),
+            new.chart.version,
         );
         risks.push(Risk::new(RiskCode::NotRolledOut, message, subject.blame(first, first.deltas.first())));
     }

@@ -5,30 +5,26 @@ use std::collections::BTreeSet;
 use foresail_compat::ImageReference;
 use foresail_yaml::MASK;
 
-use crate::ignore::Ignored;
-use crate::{Diff, IgnoreRule, Problem, Risk, RiskCode, Severity};
+use crate::{Diff, Image, Problem, Risk, RiskCode, Severity};
 
 impl Diff {
-    /// The images that the head brings in, each as its repository and its digest or tag.
+    /// The images that the head brings in and that may be asked for, each as its repository and its digest or tag.
     pub fn new_images(&self) -> BTreeSet<(String, String)> {
-        let images = self.changes.iter().flat_map(|change| &change.images).filter_map(|image| image.new.as_deref());
+        let images = self.changes.iter().flat_map(|change| &change.images).filter_map(Image::to_check);
         images.filter_map(pulled).map(|(repository, version)| (repository.to_owned(), version.to_owned())).collect()
     }
 
     /// Adds a risk for each new image that `exists` denies, and a diagnostic where it can't tell, and says why.
-    pub fn check_images(&mut self, ignore: &[IgnoreRule], exists: impl Fn(&str, &str) -> Result<bool, String>) {
+    pub fn check_images(&mut self, exists: impl Fn(&str, &str) -> Result<bool, String>) {
         for change in &mut self.changes {
-            if Ignored::new(ignore, change).risk(RiskCode::MissingImage) {
-                continue;
-            }
             for image in &change.images {
-                let Some((name, (repository, version))) =
-                    image.new.as_deref().and_then(|name| Some((name, pulled(name)?)))
-                else {
-                    continue;
+                let Some(name) = image.to_check() else { continue };
+                let answer = match pulled(name) {
+                    Some((repository, version)) => exists(repository, version),
+                    None => Err("it is made from a secret, which asking would send there".to_owned()),
                 };
                 let location = image.location.clone();
-                match exists(repository, version) {
+                match answer {
                     Ok(true) => {}
                     Ok(false) => {
                         let message = format!("`{name}` is not in its registry, so pods will fail to pull it.");
@@ -49,8 +45,14 @@ impl Diff {
     }
 }
 
-/// What a node asks the registry for; nothing for an image that holds a secret or a placeholder.
+impl Image {
+    fn to_check(&self) -> Option<&str> {
+        self.new.as_deref().filter(|_| !self.is_exempt)
+    }
+}
+
+/// What a node asks the registry for; nothing for an image that is masked.
 fn pulled(image: &str) -> Option<(&str, &str)> {
     let ImageReference { repository, tag, digest } = ImageReference::split(image);
-    (image != MASK && !image.contains("unknown-")).then(|| (repository, digest.or(tag).unwrap_or("latest")))
+    (image != MASK).then(|| (repository, digest.or(tag).unwrap_or("latest")))
 }

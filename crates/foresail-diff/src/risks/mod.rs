@@ -1,4 +1,7 @@
-//! What a change will cause. The rules read redacted objects, so no message can hold a secret.
+//! What a change will cause.
+//!
+//! Masking hides values and never consequences, so the rules read real objects. They quote a field only as
+//! [`text`](crate::objects::text) gives it, which formats as its mask.
 
 mod blame;
 mod data_loss;
@@ -20,9 +23,10 @@ use foresail_engine::Role;
 use foresail_kube::ResourceId;
 use foresail_yaml::Node;
 
+use crate::images::ImageChange;
 use crate::resources::Changed;
 use crate::subject::Subject;
-use crate::{Change, Location, Risk, RiskCode, Severity};
+use crate::{Location, Risk, RiskCode, Severity};
 
 /// What else changes in a cluster, since a removal here may be an addition there.
 pub(crate) struct Surroundings<'a> {
@@ -59,12 +63,12 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-/// The risks of one subject, worst first. `change` has its chart and images.
-pub(crate) fn find(subject: &Subject<'_>, change: &Change, surroundings: &Surroundings<'_>) -> Vec<Risk> {
+/// The risks of one subject, worst first.
+pub(crate) fn find(subject: &Subject<'_>, images: &[ImageChange], surroundings: &Surroundings<'_>) -> Vec<Risk> {
     let mut risks = Vec::new();
     lifecycle::suspended(subject, &mut risks);
     versions::removed_apis(subject, &mut risks);
-    values::no_effect(subject, &change.chart, &mut risks);
+    values::no_effect(subject, &mut risks);
     if subject.differs() || subject.moves() {
         lifecycle::reinstall(subject, surroundings, &mut risks);
         lifecycle::not_rolled_out(subject, &mut risks);
@@ -74,12 +78,15 @@ pub(crate) fn find(subject: &Subject<'_>, change: &Change, surroundings: &Surrou
         data_loss::check(subject, &mut risks);
         refused::check(subject, &mut risks);
         workloads::check(subject, &mut risks);
-        versions::major_upgrades(subject, change, &mut risks);
+        versions::major_upgrades(subject, images, &mut risks);
         // With nothing to compare it with, all that it has always had would seem new.
         if !subject.was_out_of_sight() {
             privilege::check(subject, surroundings, &mut risks);
             rbac::check(subject, surroundings, &mut risks);
         }
+    }
+    for risk in &mut risks {
+        risk.message = subject.cluster.gate.text(&risk.message).into_inner();
     }
     risks.sort();
     risks.dedup();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use foresail_kube::ResourceId;
-use foresail_yaml::{Node, Path};
+use foresail_yaml::{Maskable, Node, Path};
 
 use super::Surroundings;
 use crate::fields::Delta;
@@ -35,43 +35,43 @@ struct Permission<'a> {
 
 impl Permission<'_> {
     fn is_allowed_by(&self, rule: &Node) -> bool {
-        let covers =
-            |list: &str, wanted: &str| {
-                rule[list].items().iter().map(text).any(|item| {
-                    item == wanted || item.strip_suffix('*').is_some_and(|prefix| wanted.starts_with(prefix))
-                })
-            };
-        let (names, allowed) = (self.rule["resourceNames"].items(), rule["resourceNames"].items());
+        let covers = |list: &str, wanted: &str| {
+            let mut items = rule[list].items().iter().filter_map(Node::as_str);
+            items.any(|item| item == wanted || item.strip_suffix('*').is_some_and(|prefix| wanted.starts_with(prefix)))
+        };
         let resource = text(self.resource);
-        covers("verbs", text(self.verb))
-            && match resource.starts_with('/') || self.rule["resources"].items().is_empty() {
-                true => covers("nonResourceURLs", resource),
-                false => covers("apiGroups", self.group) && covers("resources", resource),
-            }
-            && (allowed.is_empty() || (!names.is_empty() && names.iter().all(|name| allowed.contains(name))))
+        let resource = resource.expose();
+        let covers_target = if resource.starts_with('/') || self.rule["resources"].items().is_empty() {
+            covers("nonResourceURLs", resource)
+        } else {
+            covers("apiGroups", self.group) && covers("resources", resource)
+        };
+        let names = self.rule["resourceNames"].items();
+        let allowed = rule["resourceNames"].items();
+        let covers_names = allowed.is_empty() || (!names.is_empty() && names.iter().all(|name| allowed.contains(name)));
+        covers("verbs", text(self.verb).expose()) && covers_target && covers_names
     }
 
     /// Whether it is a known way to any other permission.
     fn is_powerful(&self) -> bool {
         let is_built_in = matches!(self.group, "" | "*" | "rbac.authorization.k8s.io");
         let is_about_roles =
-            matches!(text(self.resource), "roles" | "clusterroles" | "users" | "groups" | "serviceaccounts");
-        matches!(text(self.verb), "escalate" | "bind" | "impersonate")
+            matches!(text(self.resource).expose(), "roles" | "clusterroles" | "users" | "groups" | "serviceaccounts");
+        matches!(text(self.verb).expose(), "escalate" | "bind" | "impersonate")
             || (is_built_in && is_about_roles && text(self.verb) == "*")
             || (is_built_in
                 && self.rule["resourceNames"].items().is_empty()
                 && matches!(
-                    text(self.resource),
+                    text(self.resource).expose(),
                     "*" | "secrets" | "pods/exec" | "nodes/proxy" | "serviceaccounts/token"
                 ))
     }
 }
 
 fn permissions(rule: &Node) -> Vec<Permission<'_>> {
-    let in_groups = rule["apiGroups"]
-        .items()
-        .iter()
-        .flat_map(|group| rule["resources"].items().iter().map(|resource| (text(group), resource)));
+    let in_groups = rule["apiGroups"].items().iter().flat_map(|group| {
+        rule["resources"].items().iter().map(|resource| (group.as_str().unwrap_or_default(), resource))
+    });
     let targets = in_groups.chain(rule["nonResourceURLs"].items().iter().map(|address| ("", address)));
     targets
         .flat_map(|(group, resource)| {
@@ -90,14 +90,15 @@ fn wider_role(subject: &Subject<'_>, resource: &Changed, role: &Node, before: &[
         gained.retain(Permission::is_powerful);
     }
     let first = gained.first()?;
-    let mut verbs: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    let mut verbs: BTreeMap<Maskable, Vec<Maskable>> = BTreeMap::new();
     for permission in &gained {
         let known = verbs.entry(text(permission.resource)).or_default();
         if !known.contains(&text(permission.verb)) {
             known.push(text(permission.verb));
         }
     }
-    let list = enumerate(verbs.iter().map(|(resource, verbs)| format!("`{}` on `{resource}`", verbs.join(", "))));
+    let joined = |verbs: &[Maskable]| verbs.iter().map(Maskable::shown).collect::<Vec<_>>().join(", ");
+    let list = enumerate(verbs.iter().map(|(resource, verbs)| format!("`{}` on `{resource}`", joined(verbs))));
     let message = format!(
         "{} {} {list}.",
         describe(role),
@@ -130,16 +131,19 @@ fn wider_binding(
     binding: &Node,
     before: &[&Node],
 ) -> Option<Risk> {
-    let (kind, role) = (text(&binding["roleRef"]["kind"]), &binding["roleRef"]["name"]);
+    let kind = text(&binding["roleRef"]["kind"]);
+    let role = &binding["roleRef"]["name"];
     let is_it = |id: &&&ResourceId| {
-        id.kind == kind && id.name == text(role) && (kind == "ClusterRole" || id.namespace == resource.id().namespace)
+        kind == id.kind.as_str()
+            && text(role) == id.name.as_str()
+            && (kind == "ClusterRole" || id.namespace == resource.id().namespace)
     };
     let is_new_role = surroundings.added.keys().filter(is_it).any(|id| !surroundings.removed.contains_key(*id));
     // What a new role allows is told of there, and nearly every chart gives one to its own account.
     if is_new_role && binding["subjects"].items().iter().all(|member| text(&member["kind"]) == "ServiceAccount") {
         return None;
     }
-    let member = |node: &Node| ["kind", "namespace", "name"].map(|field| text(&node[field]).to_owned());
+    let member = |node: &Node| ["kind", "namespace", "name"].map(|field| text(&node[field]));
     let same_role =
         before.iter().filter(|old| old["roleRef"]["name"] == *role && text(&old["roleRef"]["kind"]) == kind);
     let known: Vec<_> = same_role.flat_map(|old| old["subjects"].items()).map(member).collect();

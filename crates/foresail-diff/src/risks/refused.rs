@@ -11,8 +11,13 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let new: Vec<&Diagnostic> = refusals(head).collect();
     // A message may quote a hash or a commit, so a fault is new only if there are more of its sort.
     let count = |all: &[&Diagnostic], like| all.iter().filter(|fault| sort(fault) == sort(like)).count();
-    let is_new = |fault| count(&new, fault) > count(&old, fault) && old.iter().all(|old| old.message != fault.message);
-    for fault in new.iter().copied().filter(|fault| is_new(fault)) {
+    let mut unmatched = old.clone();
+    for fault in new.iter().copied().filter(|fault| count(&new, fault) > count(&old, fault)) {
+        // Two faults may read alike once they are masked, so each of the base's excuses only one.
+        if let Some(position) = unmatched.iter().position(|old| old.message == fault.message) {
+            unmatched.swap_remove(position);
+            continue;
+        }
         // A line of a downloaded chart is none that the user can open.
         let location = match head.release.map(|release| &release.chart.git_content) {
             Some(None) => subject.chart_location(),

@@ -102,10 +102,10 @@ fn pruned_on_its_way(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         return;
     }
     for object in data_loss::uninstalled(subject).filter(|object| data_loss::is_in_head(subject, object)) {
-        let Some(loss) = data_loss::loss(&object) else { continue };
+        let Some(loss) = data_loss::loss(object) else { continue };
         let message = format!(
             "{} will be deleted and made again if {old_owner}, which this {} leaves, is reconciled before its new owner. {loss}",
-            describe(&object),
+            describe(object),
             subject.key.kind
         );
         risks.push(Risk::new(RiskCode::DataLoss, message, subject.location_of(&[])));

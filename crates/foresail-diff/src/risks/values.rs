@@ -6,9 +6,9 @@ use foresail_yaml::Path;
 use crate::fields::Delta;
 use crate::objects::enumerate;
 use crate::subject::Subject;
-use crate::{Chart, Location, Risk, RiskCode};
+use crate::{Location, Risk, RiskCode};
 
-pub(super) fn no_effect(subject: &Subject<'_>, chart: &Chart, risks: &mut Vec<Risk>) {
+pub(super) fn no_effect(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let Some(head) = subject.head.as_ref().and_then(|head| head.release).filter(|_| subject.is_rendered()) else {
         return;
     };
@@ -16,19 +16,25 @@ pub(super) fn no_effect(subject: &Subject<'_>, chart: &Chart, risks: &mut Vec<Ri
     let overlap = |a: &Path, b: &Path| a.starts_with(b) || b.starts_with(a);
     let set: Vec<&Delta> = subject.values.iter().filter(|delta| delta.new.is_some()).collect();
     let mut explained: Vec<&Path> = Vec::new();
-    // A key below a mask may itself be secret.
-    let shown = head.values.redacted();
-    for unread in head.unread.iter().filter(|unread| shown.at(&unread.path).is_some()) {
+    let chart = subject.chart();
+    for unread in &head.unread {
         let path = &unread.path;
+        let shown = head.values.shown_path(path);
         let was_read = base.is_some_and(|base| {
             base.values.at(path).is_some() && !base.unread.iter().any(|before| path.starts_with(&before.path))
         });
-        let advice = unread.nearest.as_ref().map(|nearest| format!(" Did you mean `{nearest}`?")).unwrap_or_default();
+        // A name that is near a secret key nearly shows it.
+        let advice = unread
+            .nearest
+            .as_ref()
+            .filter(|_| shown == *path)
+            .map(|nearest| format!(" Did you mean `{nearest}`?"))
+            .unwrap_or_default();
         let (message, location) = match set.iter().find(|delta| overlap(&delta.path, path)) {
             _ if unread.is_known => continue,
-            Some(delta) => (format!("`{path}` is set, but nothing in the chart reads it.{advice}"), delta.location()),
+            Some(delta) => (format!("`{shown}` is set, but nothing in the chart reads it.{advice}"), delta.location()),
             None if was_read && (chart.old != chart.new || base.is_some_and(|base| base.chart != head.chart)) => {
-                (format!("The new chart no longer reads `{path}`.{advice}"), Location::head(unread.origin.as_ref()))
+                (format!("The new chart no longer reads `{shown}`.{advice}"), Location::head(unread.origin.as_ref()))
             }
             None => continue,
         };
@@ -49,7 +55,7 @@ pub(super) fn no_effect(subject: &Subject<'_>, chart: &Chart, risks: &mut Vec<Ri
     let is_same_chart =
         base.is_some_and(|base| base.chart.git_content == head.chart.git_content) && chart.old == chart.new;
     if let Some(first) = idle.first().filter(|_| renders_the_same && is_same_chart) {
-        let names = enumerate(idle.iter().map(|delta| format!("`{}`", delta.path)));
+        let names = enumerate(idle.iter().map(|delta| format!("`{}`", delta.shown_path())));
         let verb = if idle.len() == 1 { "changes" } else { "change" };
         risks.push(Risk::new(
             RiskCode::NoEffect,

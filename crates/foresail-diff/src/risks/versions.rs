@@ -4,10 +4,12 @@ use std::cmp::Ordering;
 
 use foresail_compat::{ImageReference, Version};
 use foresail_kube::{ResourceId, apis};
+use foresail_yaml::Maskable;
 
+use crate::images::ImageChange;
 use crate::objects::{describe, text};
 use crate::subject::Subject;
-use crate::{Change, Location, Risk, RiskCode};
+use crate::{Location, Risk, RiskCode};
 
 /// A first number from here on is a year or a build's number, and says nothing of compatibility.
 const LARGEST_MAJOR: u64 = 999;
@@ -15,8 +17,8 @@ const LARGEST_MAJOR: u64 = 999;
 /// Words before a number that only counts builds.
 const COUNTERS: [&str; 12] = ["alpha", "beta", "build", "ci", "dev", "git", "mr", "nightly", "pr", "rc", "rev", "sha"];
 
-pub(super) fn major_upgrades(subject: &Subject<'_>, change: &Change, risks: &mut Vec<Risk>) {
-    let mut add = |what: String, old: &str, new: &str, step: Step, location: Location| {
+pub(super) fn major_upgrades(subject: &Subject<'_>, images: &[ImageChange], risks: &mut Vec<Risk>) {
+    let mut add = |what: String, old: &Maskable, new: &Maskable, step: Step, location: Location| {
         let message = match step {
             Step::Major => format!("{what} goes from `{old}` to `{new}`, a new major version. Read its upgrade notes."),
             Step::Down => format!("{what} is downgraded from `{old}` to `{new}`."),
@@ -24,28 +26,29 @@ pub(super) fn major_upgrades(subject: &Subject<'_>, change: &Change, risks: &mut
         risks.push(Risk::new(RiskCode::MajorUpgrade, message, location));
     };
     let is_same_chart = subject.both_releases().is_some_and(|(base, head)| base.chart.name == head.chart.name);
-    if let (Some(name), Some(old), Some(new), true) =
-        (&change.chart.name, &change.chart.old, &change.chart.new, is_same_chart)
+    let chart = subject.chart();
+    if is_same_chart
+        && let (Some(name), Some(old), Some(new)) = (chart.name, chart.old, chart.new)
+        && let Some(step) = Step::between_charts(old.expose(), new.expose())
     {
-        let is_down =
-            matches!((Version::parse_complete(old), Version::parse_complete(new)), (Ok(old), Ok(new)) if new < old);
-        if let Some(step) = is_down.then_some(Step::Down).or_else(|| Step::between(old, new)) {
-            add(format!("Chart `{name}`"), old, new, step, subject.chart_location());
-        }
+        add(format!("Chart `{name}`"), old, new, step, subject.chart_location());
     }
-    for image in &change.images {
-        let [Some(old), Some(new)] = [&image.old, &image.new].map(|side| side.as_deref().map(ImageReference::split))
-        else {
-            continue;
-        };
+    for image in images {
+        let Some((old, new)) = image.replaced() else { continue };
         // The same image from a mirror is still the same image.
-        let [old_name, name] = [old, new].map(|image| image.repository.rsplit('/').next().unwrap_or_default());
-        if let Some((old, new)) = old.tag.zip(new.tag).filter(|_| old_name == name)
-            && let Some(step) = Step::between(old, new)
+        let [old_name, name] = [old, new].map(|image| image.part(short_name));
+        let [old, new] =
+            [old, new].map(|image| image.part(|image| ImageReference::split(image).tag.unwrap_or_default()));
+        if old_name == name
+            && let Some(step) = Step::between(old.expose(), new.expose())
         {
-            add(format!("Image `{name}`"), old, new, step, image.location.clone());
+            add(format!("Image `{name}`"), &old, &new, step, image.location.clone());
         }
     }
+}
+
+fn short_name(image: &str) -> &str {
+    ImageReference::split(image).repository.rsplit('/').next().unwrap_or_default()
 }
 
 enum Step {
@@ -54,6 +57,14 @@ enum Step {
 }
 
 impl Step {
+    /// A chart's version is a semantic version, in which a pre-release counts.
+    fn between_charts(old: &str, new: &str) -> Option<Self> {
+        match (Version::parse_complete(old), Version::parse_complete(new)) {
+            (Ok(old), Ok(new)) if new < old => Some(Self::Down),
+            _ => Self::between(old, new),
+        }
+    }
+
     /// Only the numbers that both have count: `1.25` follows `1.25.3`, and `-alpine` is no pre-release.
     fn between(old: &str, new: &str) -> Option<Self> {
         let word = old.find(|c: char| !c.is_ascii_alphabetic() && c != '-').map_or("", |end| &old[..end]);
@@ -91,12 +102,12 @@ fn numbers(version: &str) -> Option<Vec<u64>> {
 pub(super) fn removed_apis(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let (base_minor, minor) = (subject.cluster.base_kube_minor, subject.cluster.kube_minor);
     for (object, _) in &subject.new_objects {
-        let Some(since) =
-            apis::removed_in(text(&object["apiVersion"]), text(&object["kind"])).filter(|since| *since <= minor)
+        let Some(since) = apis::removed_in(text(&object["apiVersion"]).expose(), text(&object["kind"]).expose())
+            .filter(|since| *since <= minor)
         else {
             continue;
         };
-        let object = object.redacted();
+        let object = object.with_masks_spread();
         let location = match subject.resources.iter().find(|resource| *resource.id() == ResourceId::of(&object)) {
             Some(resource) => {
                 subject.blame(resource, resource.deltas.iter().find(|delta| delta.is_under(&["apiVersion"])))

@@ -29,7 +29,7 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
             .iter()
             .rfind(|delta| rolls && delta.is_under(&["spec", "template"]) && !delta.as_change().is_same_once_stored());
         if let Some(delta) = cause {
-            let how = match text(&new["spec"]["strategy"]["type"]) {
+            let how = match text(&new["spec"]["strategy"]["type"]).expose() {
                 "Recreate" => ", and all stop before any new one starts",
                 _ => "",
             };

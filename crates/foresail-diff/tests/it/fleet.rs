@@ -56,8 +56,19 @@ impl Fleet {
     }
 
     pub(crate) fn diff_of(&self, wanted: impl Fn(&ObjectId) -> bool, ignore: &[IgnoreRule]) -> Diff {
+        self.compared(Options::default(), wanted, ignore)
+    }
+
+    pub(crate) fn diff_with_secrets_shown(&self) -> Diff {
         let mut options = Options::default();
-        (options.jobs, options.track_reads) = (1, true);
+        options.show_secrets = true;
+        options.repeatable = true;
+        self.compared(options, |_| true, &[])
+    }
+
+    fn compared(&self, mut options: Options, wanted: impl Fn(&ObjectId) -> bool, ignore: &[IgnoreRule]) -> Diff {
+        options.jobs = 1;
+        options.track_reads = true;
         let engine = Engine::new(options, Arc::new(Offline)).unwrap();
         let repositories = sides(&self.0).map(|text| Repository::new(Arc::new(MemoryTree::from_text(&text).unwrap())));
         let (entry, settings) = (TreePath::new("cluster").unwrap(), ClusterSettings::default());

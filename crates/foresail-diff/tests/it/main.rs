@@ -4,6 +4,7 @@
 mod fields;
 mod fleet;
 mod immutable;
+mod masking;
 mod risks;
 mod sides;
 mod verdicts;

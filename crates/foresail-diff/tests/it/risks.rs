@@ -452,7 +452,7 @@ fn an_image_that_its_registry_lacks() {
     let checked = |answer: Result<bool, String>| {
         let mut diff = Fleet::of(&deployment("image: 'r.example/a:1.«1→2»'")).diff();
         assert_eq!(Vec::from_iter(diff.new_images()), [("r.example/a".into(), "1.2".into())]);
-        diff.check_images(&[], |_, _| answer.clone());
+        diff.check_images(|_, _| answer.clone());
         (
             diff.verdict,
             diff.changes[0].risks[0].code,
@@ -461,6 +461,14 @@ fn an_image_that_its_registry_lacks() {
     };
     let scanned = "{apiVersion: image.toolkit.fluxcd.io/v1, kind: ImageRepository, metadata: {name: a, namespace: shop}, spec: {image: r.example/a}}";
     assert_eq!(Fleet::of(&added(scanned)).diff().new_images().len(), 0);
+    let images = |image: &str| {
+        Fleet::under("prune: true, postBuild: {substituteFrom: [{kind: ConfigMap, name: live}]}", &deployment(image))
+            .diff()
+            .new_images()
+            .len()
+    };
+    assert_eq!(images("image: 'r.example/«a→${MISSING}»:1'"), 0);
+    assert_eq!(images("image: 'r.example/«a→unknown-horizons»:1'"), 1);
     assert_eq!(checked(Ok(false)), (Verdict::Risky, MissingImage, false));
     assert_eq!(checked(Ok(true)), (Verdict::Routine, Restart, false));
     assert_eq!(checked(Err("no answer".into())), (Verdict::Routine, Restart, true));

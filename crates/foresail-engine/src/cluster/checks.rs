@@ -89,8 +89,8 @@ impl Cluster<'_> {
                 let message = format!(
                     "HelmRelease {} shares the Helm record `{}` in `{}` with {}{place}, so each upgrade deletes the other's resources",
                     plan.id,
-                    plan.shown_name(&plan.names.release),
-                    plan.shown_name(&plan.names.storage_namespace),
+                    plan.maskable_name(&plan.names.release),
+                    plan.maskable_name(&plan.names.storage_namespace),
                     first.id
                 );
                 let fault = Diagnostic::warning(Code::SharedRelease, message).at(&plan.object["spec"]["releaseName"]);

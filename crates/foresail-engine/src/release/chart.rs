@@ -223,7 +223,7 @@ fn check_version(version: &Node, written: &Node) -> Step<()> {
     let message = format!(
         "`{}` gives `{}`, which is not a SemVer version",
         written.as_str().unwrap_or_default(),
-        super::locate::shown(version)
+        version.maskable()
     );
     let hint = "put a hash after a `+`, as in `1.2.3+${chart.contentHash}`";
     Err(Diagnostic::error(Code::ChartVariable, message).at(written).with_hint(hint).into())

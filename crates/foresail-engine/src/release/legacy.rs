@@ -1,9 +1,9 @@
 //! Flux v1's `HelmRelease` and `FluxHelmRelease`, in the terms of today's.
 
 use foresail_tree::TreePath;
-use foresail_yaml::{Map, Node};
+use foresail_yaml::{Map, Maskable, Node};
 
-use super::locate::{ChartSpec, shown};
+use super::locate::ChartSpec;
 use crate::fetch::{Access, Location, Request};
 use crate::object::text;
 use crate::scope::Scope;
@@ -17,8 +17,8 @@ const CHARTS_FOLDER: &str = "charts";
 pub(super) fn chart(scope: Scope, object: &Node, requested: &mut ChartSummary) -> Step<ChartSpec> {
     let (spec, chart) = (&object["spec"], &object["spec"]["chart"]);
     if let Some(url) = text(&chart["repository"]) {
-        requested.name = shown(&chart["name"]);
-        requested.ask_for(shown(&chart["version"]));
+        requested.name = chart["name"].maskable();
+        requested.ask_for(chart["version"].maskable());
         let name = text(&chart["name"]).unwrap_or_default().to_owned();
         let version =
             chart["version"].scalar_text().filter(|version| !version.is_empty()).map_or("*".to_owned(), Into::into);
@@ -41,7 +41,7 @@ pub(super) fn chart(scope: Scope, object: &Node, requested: &mut ChartSummary) -
             return Err(Diagnostic::error(Code::InvalidObject, message).at(spec).into());
         }
     };
-    requested.name = path.name().to_owned();
+    requested.name = Maskable::from(path.name()).hidden_if(chart.has_secrets() || spec["chartGitPath"].has_secrets());
     Ok(ChartSpec { is_from_git: true, ..ChartSpec::new(source, path) })
 }
 

@@ -1,7 +1,7 @@
 //! Where a release's chart is.
 
 use foresail_tree::TreePath;
-use foresail_yaml::{Node, Text};
+use foresail_yaml::{Maskable, Node, Text};
 
 use super::legacy;
 use crate::fetch::Location;
@@ -55,7 +55,7 @@ impl ChartSpec {
 }
 
 impl ChartSummary {
-    pub(super) fn ask_for(&mut self, version: String) {
+    pub(super) fn ask_for(&mut self, version: Maskable) {
         self.version.clone_from(&version);
         self.requested_version = version;
     }
@@ -75,7 +75,7 @@ pub(super) fn chart(
     if reference.is_null() {
         return helm_chart(scope, &object["spec"]["chart"]["spec"], &namespace, requested, notes);
     }
-    requested.name = shown(&reference["name"]);
+    requested.name = reference["name"].maskable();
     let key = ObjectKey::referenced(reference, &namespace);
     if let Some(key) = key.as_ref().filter(|key| key.kind == Kind::HelmChart) {
         let chart = scope.resolver(notes).defined(key).map_err(|stop| stop.at(reference))?;
@@ -88,10 +88,10 @@ pub(super) fn chart(
         .and_then(|key| scope.index.get(key))
         .map(|found| &found["spec"])
     {
-        name = spec["url"].as_str().unwrap_or_default().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        requested.name = if spec["url"].has_secrets() { shown(&spec["url"]) } else { name.to_owned() };
+        name = last_segment(spec["url"].as_str().unwrap_or_default());
+        requested.name = spec["url"].maskable().part(last_segment);
         let pin = ["semver", "tag", "digest"].iter().find_map(|field| spec["ref"].get(field));
-        requested.ask_for(pin.map_or("latest".to_owned(), shown));
+        requested.ask_for(pin.map_or("latest".into(), Node::maskable));
     }
     let found = scope.resolver(notes).files(reference, &namespace).map(|source| (source, TreePath::root()));
     let (source, path) = or_stand_in(scope, found, name)?;
@@ -124,12 +124,13 @@ fn helm_chart(
 ) -> Step<ChartSpec> {
     let (reference, name) = (&spec["sourceRef"], spec["chart"].as_str().unwrap_or_default());
     let is_from_git = reference["kind"].as_str() != Some("HelmRepository");
-    requested.name = shown(&spec["chart"]).trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned();
+    requested.name = spec["chart"].maskable().part(last_segment);
     let found = if is_from_git {
         let path = TreePath::new(name).map_err(|error| Stop::from(error).at(&spec["chart"]))?;
         scope.resolver(notes).files(reference, namespace).map(|source| (source, path))
     } else {
-        requested.ask_for(spec.get("version").filter(|version| text(version).is_some()).map_or("*".to_owned(), shown));
+        requested
+            .ask_for(spec.get("version").filter(|version| text(version).is_some()).map_or("*".into(), Node::maskable));
         scope.resolver(notes).chart(reference, namespace, name, text(&spec["version"]).unwrap_or("*"))
     };
     let (mut source, path) = or_stand_in(scope, found, name)?;
@@ -160,10 +161,6 @@ fn or_stand_in(scope: Scope, found: Step<(Source, TreePath)>, name: &str) -> Ste
     scope.chart_stand_in(name).filter(|_| is_elsewhere).map_or(found, Ok)
 }
 
-/// A scalar's text, or its mask.
-pub(super) fn shown(node: &Node) -> String {
-    node.mask()
-        .map(str::to_owned)
-        .or_else(|| node.scalar_text().filter(|_| !node.is_null()).map(Into::into))
-        .unwrap_or_default()
+fn last_segment(path: &str) -> &str {
+    path.trim_end_matches('/').rsplit('/').next().unwrap_or_default()
 }

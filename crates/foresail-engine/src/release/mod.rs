@@ -27,7 +27,7 @@ pub use export::Export;
 pub(crate) use export::Typed;
 use foldhash::HashMap;
 use foresail_tree::TreePath;
-use foresail_yaml::{MASK, Node};
+use foresail_yaml::{Maskable, Node};
 pub(crate) use job::Served;
 pub use live::Resolved;
 use locate::ChartSpec;
@@ -117,7 +117,11 @@ impl Plan {
             Err(_) => Arc::default(),
         };
         if !survey.name.is_empty() {
-            (requested.name, requested.version) = (survey.name.clone(), survey.version.clone());
+            requested.name = Maskable::from(survey.name.as_str()).hidden_if(requested.name.is_masked());
+            requested.version = Maskable::from(survey.version.as_str()).hidden_if(requested.version.is_masked());
+        }
+        if !scope.masks_secrets() {
+            requested.unmask();
         }
         let release = foresail_flux::HelmRelease(object);
         let metadata = &object["metadata"];
@@ -172,9 +176,9 @@ impl Plan {
         self.outline().ended_by(reason)
     }
 
-    /// One of its [`Names`], as it may be shown.
-    pub(crate) fn shown_name<'n>(&self, name: &'n str) -> &'n str {
-        if self.hides_names { MASK } else { name }
+    /// One of its [`Names`], masked if any of them is made from a secret.
+    pub(crate) fn maskable_name(&self, name: &str) -> Maskable {
+        Maskable::from(name).hidden_if(self.hides_names)
     }
 
     /// Those that it has issued for its own values.
@@ -183,14 +187,13 @@ impl Plan {
     }
 
     fn outline(&self) -> Release {
-        let shown = |name: &str| self.shown_name(name).to_owned();
         Release {
             id: self.id.clone(),
             object: self.object.clone(),
             owner: self.owner.clone(),
-            release_name: shown(&self.names.release),
-            target_namespace: shown(&self.names.target_namespace),
-            storage_namespace: shown(&self.names.storage_namespace),
+            release_name: self.maskable_name(&self.names.release),
+            target_namespace: self.maskable_name(&self.names.target_namespace),
+            storage_namespace: self.maskable_name(&self.names.storage_namespace),
             status: Status::Skipped(String::new()),
             chart: self.requested.clone(),
             values: self.values.merged.clone(),

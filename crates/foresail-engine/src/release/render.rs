@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use foresail_helm::{Entropy, Unknowns, UnreadValue};
-use foresail_yaml::{MASK, Node, Text};
+use foresail_yaml::{MASK, Maskable, Node, Text};
 
 use super::chart::Prepared;
 use super::job::{Failure, Job, Output, PREVIEW_SEED, Served, Stage};
@@ -87,9 +87,9 @@ impl Plan {
 impl Rendering<'_> {
     pub(super) fn describe(&self, release: &mut Release) {
         let Prepared { chart, values, extensions, git_content, replaced, .. } = &self.prepared;
-        let hidden = self.has_secret_version();
-        release.chart.name = chart.metadata().name.to_string();
-        release.chart.version = if hidden { MASK.to_owned() } else { chart.metadata().version.to_string() };
+        let metadata = chart.metadata();
+        release.chart.name = Maskable::from(&*metadata.name).hidden_if(self.plan.requested.name.is_masked());
+        release.chart.version = Maskable::from(&*metadata.version).hidden_if(self.has_secret_version());
         release.chart.git_content.clone_from(git_content);
         (release.values, release.extensions) = (values.clone(), extensions.clone());
         release.diagnostics.extend(replaced.notes.iter().cloned());
@@ -99,7 +99,7 @@ impl Rendering<'_> {
         let differs = |decoy: Prepared| decoy.chart.metadata().version != self.prepared.chart.metadata().version;
         let is_in_chart = || self.plan.prepare(self.scope, self.occasion, Some(Decoy::Texts)).map_or(true, differs);
         self.scope.masks_secrets()
-            && (self.plan.requested.version == MASK || (self.prepared.replaced.used_secrets && is_in_chart()))
+            && (self.plan.requested.version.is_masked() || (self.prepared.replaced.used_secrets && is_in_chart()))
     }
 
     pub(super) fn has_unknowns(&self) -> bool {

@@ -7,7 +7,7 @@ use foresail_tree::{ContentId, EntryKind, Tree, TreePath};
 use foresail_yaml::{Node, helm};
 use memchr::memmem;
 
-use super::locate::{ChartSpec, shown};
+use super::locate::ChartSpec;
 use super::stored::{TreeId, chart_folder, local_dependency};
 use crate::memo::Memo;
 use crate::scope::Scope;
@@ -57,7 +57,8 @@ impl Scope<'_> {
             || {
                 let root = chart_folder(&*tree, chart);
                 let metadata = descriptor(&*tree, &root, "Chart.yaml");
-                let (name, version) = (shown(&metadata["name"]), shown(&metadata["version"]));
+                let (name, version) =
+                    (metadata["name"].maskable().to_string(), metadata["version"].maskable().to_string());
                 let versions_itself = self.has_extensions() && crate::envsubst::has_source_variable(&version);
                 let mut survey = Survey {
                     folders: with_local_dependencies(&*tree, root),

@@ -207,11 +207,11 @@ impl Build<'_> {
         };
         let of_release = |writer: &Writer, release: &Release| {
             let mut fields = heading(&entry, &shown_id(writer, &release.object), &release.status);
-            fields.insert("releaseName", release.release_name.as_str());
-            fields.insert("targetNamespace", release.target_namespace.as_str());
+            fields.insert("releaseName", release.release_name.shown());
+            fields.insert("targetNamespace", release.target_namespace.shown());
             fields.insert(
                 "chart",
-                Map::from_iter([("name", release.chart.name.as_str()), ("version", release.chart.version.as_str())]),
+                Map::from_iter([("name", release.chart.name.shown()), ("version", release.chart.version.shown())]),
             );
             fields.insert("values", release.values.clone());
             fields.insert(

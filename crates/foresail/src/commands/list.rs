@@ -88,10 +88,15 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
             });
         }
         for release in cluster.planned().filter(|release| run.wants(&release.id)) {
-            let mut details =
-                Map::from_iter([("releaseName", release.release_name), ("targetNamespace", release.target_namespace)]);
+            let mut details = Map::from_iter([
+                ("releaseName", release.release_name.shown()),
+                ("targetNamespace", release.target_namespace.shown()),
+            ]);
             let subject = format!("{} {}", release.chart.name, release.chart.version);
-            details.insert("chart", Map::from_iter([("name", release.chart.name), ("version", release.chart.version)]));
+            details.insert(
+                "chart",
+                Map::from_iter([("name", release.chart.name.shown()), ("version", release.chart.version.shown())]),
+            );
             tally.add_release(&release.status, release.diagnostics);
             let key = gate.key(&ObjectKey::new(Kind::HelmRelease, release.id));
             let object = gate.node(&release.object);

@@ -67,7 +67,7 @@ pub(crate) fn between(base: &State, head: &State, checkout: &Checkout, flags: Di
         let answers = run.timings.stage("check images", || ask_registries(&run.client, &diff));
         let answer = |repository: &str, version: &str| answers[&(repository.to_owned(), version.to_owned())].clone();
         let known = diff.diagnostics.clone();
-        diff.check_images(&base.config.ignore, answer);
+        diff.check_images(answer);
         crate::output::report::print_problems(diff.diagnostics.iter().filter(|problem| !known.contains(problem)));
     }
     let found: Vec<_> = comparisons.iter().flat_map(|comparison| comparison.diagnostics.clone()).collect();
