@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times `foresail reconcile` beside a loop of `helm upgrade --install`: a first run, and one with nothing to do.
 
-Usage: tests/with-cluster tests/bench/reconcile.py --bin BINARY --chart CHART [--releases N]
+Usage: tests/support/with-cluster tests/bench/reconcile.py --bin BINARY --chart CHART [--releases N]
 
 Neither side waits for pods, since the cluster has no nodes. Requests are counted by the API server itself.
 """

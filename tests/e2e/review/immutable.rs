@@ -26,7 +26,7 @@ fn the_api_server_refuses_exactly_what_is_flagged() {
     // A cluster of its own, since some of the objects are cluster-wide. It applies them as Flux does.
     let script = "kubectl apply --server-side -f before >/dev/null && kubectl wait --for condition=Established crd --all >/dev/null \
                   && { kubectl apply --server-side -f after -o name 2>refusals || true; }";
-    let mut command = std::process::Command::new(project().join("tests/with-cluster"));
+    let mut command = std::process::Command::new(project().join("tests/support/with-cluster"));
     let applied = stdout(
         command.args(["sh", "-c", script]).current_dir(sandbox.path("")).env("KUBECACHEDIR", sandbox.path("cache")),
     );

@@ -38,7 +38,7 @@ impl Kube {
 
     /// `variables` are those of `with-cluster`. `control` is called again and again, until it finds the cluster gone.
     pub(super) fn start_with(variables: &[(&str, &str)], control: fn(&Api) -> Option<()>) -> Self {
-        let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/with-cluster"))
+        let mut script = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/support/with-cluster"))
             .envs(variables.iter().copied())
             .args(["sh", "-c", r#"echo "$KUBECONFIG"; kubectl proxy --port 0 2>/dev/null & cat >/dev/null"#])
             .stdin(Stdio::piped())
