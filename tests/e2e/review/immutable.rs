@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::scene::project;
 use crate::rig::{Sandbox, stdout};
 
-#[path = "../../../crates/foresail-diff/tests/it/sides.rs"]
+#[path = "../../../crates/foresail-diff/tests/diff/sides.rs"]
 mod sides;
 
 #[test]

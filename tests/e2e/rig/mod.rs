@@ -7,7 +7,7 @@ pub(crate) mod kube;
 mod kubelet;
 pub(crate) mod registry;
 mod sandbox;
-#[path = "../../../crates/foresail-source/tests/it/server.rs"]
+#[path = "../../../crates/foresail-source/tests/source/server.rs"]
 pub(crate) mod server;
 pub(crate) mod ssh;
 
