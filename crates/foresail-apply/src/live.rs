@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use foresail_engine::fetch::SecretData;
-use foresail_engine::live::{Decrypted, Live, Template, mask_secret_data};
-use foresail_engine::{Kind, ObjectId, ObjectKey};
+use foresail_engine::live::Template;
+use foresail_engine::{Decrypted, Environment, Presence, mask_secret_data};
+use foresail_flux::fetch::SecretData;
+use foresail_flux::{Kind, ObjectKey};
 use foresail_helm::Lookup;
+use foresail_kube::ObjectId;
 use foresail_yaml::Node;
 use serde_json::{Value, json};
 
@@ -22,9 +24,14 @@ pub(crate) struct LiveCluster {
     pub umbrellas: BTreeSet<ObjectId>,
 }
 
-impl Live for LiveCluster {
-    fn object(&self, key: &ObjectKey) -> std::result::Result<Option<Node>, String> {
-        get(&self.api, key).map(|found| found.as_ref().map(to_node)).map_err(|error| error.to_string())
+impl Environment for LiveCluster {
+    fn is_live(&self) -> bool {
+        true
+    }
+
+    fn object(&self, key: &ObjectKey) -> std::result::Result<Presence<Node>, String> {
+        let found = get(&self.api, key).map_err(|error| error.to_string())?;
+        Ok(found.map_or(Presence::Absent, |object| Presence::Found(to_node(&object))))
     }
 
     fn may(&self, account: &ObjectId, verb: &str, kind: Kind, namespace: &str) -> std::result::Result<bool, String> {

@@ -206,7 +206,7 @@ fn heading(subject: &Subject<'_>) -> Change {
     let mut change = Change::blank(&subject.cluster.cluster, &key, ChangeKind::between(&subject.base, &subject.head));
     let status = |side: &Option<Side<'_>>| side.as_ref().map(|side| Status::from(side.status));
     change.status = Sides { old: status(&subject.base), new: status(&subject.head) };
-    change.message = subject.head.iter().chain(&subject.base).find_map(|side| side.status.message()).map(str::to_owned);
+    change.message = subject.head.iter().chain(&subject.base).find_map(|side| side.status.message());
     change.dependents = subject.cluster.dependents.get(&subject.key).copied().unwrap_or_default();
     change.chart = subject.chart().shown();
     change

@@ -401,7 +401,7 @@ impl From<&foresail_engine::Status> for Status {
     fn from(status: &foresail_engine::Status) -> Self {
         match status {
             foresail_engine::Status::Rendered => Self::Rendered,
-            foresail_engine::Status::Skipped(_) => Self::Skipped,
+            foresail_engine::Status::Planned | foresail_engine::Status::Skipped(_) => Self::Skipped,
             foresail_engine::Status::Failed(_) => Self::Failed,
         }
     }

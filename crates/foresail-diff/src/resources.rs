@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use foresail_engine::Role;
 use foresail_kube::ResourceId;
+use foresail_kube::names::without_hash;
 use foresail_yaml::{Node, Path, Segment};
 
 use crate::fields::{self, Delta};
@@ -63,11 +64,6 @@ pub(crate) fn compare(old: &[Object<'_>], new: &[Object<'_>]) -> Vec<Changed> {
 fn unhashed(id: ResourceId) -> Option<ResourceId> {
     let name = without_hash(&id.name).filter(|_| matches!(id.built_in_kind(), "ConfigMap" | "Secret"))?.into();
     Some(ResourceId { name, ..id })
-}
-
-pub(crate) fn without_hash(name: &str) -> Option<&str> {
-    let (stem, hash) = name.rsplit_once('-')?;
-    (hash.len() == 10 && hash.chars().all(|c| "2456789bcdfghkmt".contains(c))).then_some(stem)
 }
 
 impl Changed {

@@ -4,13 +4,14 @@ use foresail_compat::ImageReference;
 use foresail_engine::Status;
 use foresail_flux::{HelmRelease, Kind, Kustomization, Object, ObjectKey, paths};
 use foresail_kube::ResourceId;
+use foresail_kube::names::without_hash;
 use foresail_yaml::{Node, Segment};
 
 use crate::Fold;
 use crate::fields::Delta;
 use crate::images::{self, ImageChange};
 use crate::objects::text;
-use crate::resources::{Changed, without_hash};
+use crate::resources::Changed;
 use crate::subject::{ChartChange, Subject, all_kustomizations, applied_in_head};
 
 /// Labels that hold a chart's or an application's version by convention.

@@ -2,12 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foresail_flux::fetch::Revision;
+use foresail_flux::{Kind, ObjectKey};
+use foresail_kube::ObjectId;
 use foresail_yaml::Node;
 
+use crate::apis::Apis;
 use crate::kustomization::{files_differ, likely_folder};
+use crate::release::RenderMode;
 use crate::secrets::Gate;
 use crate::unknown::Placeholders;
-use crate::{Cluster, Diagnostic, Kind, Kustomization, ObjectId, ObjectKey, Release, Status};
+use crate::{ClusterGraph, Diagnostic, Kustomization, Release, Status, batch};
 
 /// One thing, before and after. At least one side is there.
 #[derive(Debug, Clone)]
@@ -60,15 +65,15 @@ pub struct Comparison {
 }
 
 /// Compares two walked clusters, of which one may not exist. `wanted` picks the releases and Kustomizations.
-pub fn compare<'a>(
-    base: Option<Cluster<'a>>,
-    head: Option<Cluster<'a>>,
+pub fn compare(
+    base: Option<ClusterGraph>,
+    head: Option<ClusterGraph>,
     wanted: impl Fn(&ObjectId) -> bool,
     thoroughness: Thoroughness,
 ) -> Comparison {
     let mut sides = Sides { base, head, releases: BTreeMap::new(), suspects: BTreeSet::new() };
     // Taken before any release is resolved, so that the result doesn't depend on which are.
-    let mut diagnostics = sides.head.iter().flat_map(Cluster::diagnostics).collect::<Vec<_>>();
+    let mut diagnostics = sides.head.iter().flat_map(ClusterGraph::diagnostics).collect::<Vec<_>>();
     loop {
         let fresh = sides.new_suspects(&wanted);
         if fresh.is_empty() {
@@ -86,7 +91,7 @@ pub fn compare<'a>(
 
     let mut kustomizations: BTreeMap<ObjectKey, Pair<Kustomization>> = BTreeMap::new();
     for (cluster, is_head) in [(&base, false), (&head, true)] {
-        for kustomization in cluster.iter().flat_map(Cluster::kustomizations) {
+        for kustomization in cluster.iter().flat_map(ClusterGraph::kustomizations) {
             kustomizations.entry(kustomization.key.clone()).or_insert(Pair::EMPTY).set(is_head, kustomization.clone());
         }
     }
@@ -94,7 +99,7 @@ pub fn compare<'a>(
         kustomizations.into_iter().partition(|(key, _)| wanted(&key.id));
     let unrendered: Vec<Release> = head
         .iter()
-        .flat_map(Cluster::planned)
+        .flat_map(ClusterGraph::planned)
         .filter(|release| wanted(&release.id) && !releases.contains_key(&release.id))
         .collect();
     let head_releases = releases.values().filter_map(|pair| pair.head.as_ref()).chain(&unrendered);
@@ -104,11 +109,11 @@ pub fn compare<'a>(
     );
     let failed = others.values().filter_map(|pair| pair.head.as_ref()).filter(|built| built.may_hide_others());
     diagnostics.extend(failed.flat_map(|built| built.diagnostics.clone()));
-    let base_built = base.iter().flat_map(Cluster::kustomizations).flat_map(|built| &built.diagnostics);
+    let base_built = base.iter().flat_map(ClusterGraph::kustomizations).flat_map(|built| &built.diagnostics);
     let base_releases =
         releases.values().filter_map(|pair| pair.base.as_ref()).flat_map(|release| &release.diagnostics);
     // A base that fails does not count, but one that can't be read would hide what is removed.
-    let unread = base_built.chain(base_releases).filter(|fault| crate::source::lacks_submodule(fault));
+    let unread = base_built.chain(base_releases).filter(|fault| fault.is_fault_of_clone);
     let in_base = |fault: &Diagnostic| Diagnostic {
         message: format!("in the base, {}", fault.message),
         origin: None,
@@ -127,8 +132,8 @@ pub fn compare<'a>(
     let latest = head.as_ref().or(base.as_ref());
     let mut comparison = Comparison {
         cluster: latest.map(|cluster| cluster.entry().to_string()).unwrap_or_default(),
-        kube_minor: latest.map_or(0, Cluster::kube_minor),
-        base_kube_minor: base.as_ref().or(latest).map_or(0, Cluster::kube_minor),
+        kube_minor: latest.map_or(0, ClusterGraph::kube_minor),
+        base_kube_minor: base.as_ref().or(latest).map_or(0, ClusterGraph::kube_minor),
         changed_unseen: base
             .as_ref()
             .zip(head.as_ref())
@@ -192,21 +197,24 @@ impl Pair<Release> {
 }
 
 fn same_result(a: &Release, b: &Release) -> bool {
-    (&a.status, &a.chart, &a.values, &a.resources, &a.object)
-        == (&b.status, &b.chart, &b.values, &b.resources, &b.object)
+    a.status == b.status
+        && a.chart == b.chart
+        && a.values == b.values
+        && a.resources == b.resources
+        && a.object == b.object
 }
 
-struct Sides<'a> {
-    base: Option<Cluster<'a>>,
-    head: Option<Cluster<'a>>,
+struct Sides {
+    base: Option<ClusterGraph>,
+    head: Option<ClusterGraph>,
     releases: BTreeMap<ObjectId, Pair<Release>>,
     /// The releases whose inputs differ.
     suspects: BTreeSet<ObjectId>,
 }
 
-impl Sides<'_> {
+impl Sides {
     fn ids(&self) -> BTreeSet<&ObjectId> {
-        self.base.iter().chain(&self.head).flat_map(Cluster::plans).map(|plan| &plan.id).collect()
+        self.base.iter().chain(&self.head).flat_map(ClusterGraph::plans).map(|plan| &plan.id).collect()
     }
 
     fn resolve(&mut self, wanted: impl Fn(&ObjectId) -> bool) {
@@ -220,7 +228,7 @@ impl Sides<'_> {
     fn new_suspects(&self, wanted: &impl Fn(&ObjectId) -> bool) -> BTreeSet<ObjectId> {
         let undecided = self.ids().into_iter().filter(|id| wanted(id) && !self.suspects.contains(id));
         let (Some(base), Some(head)) = (&self.base, &self.head) else { return undecided.cloned().collect() };
-        let is_same_cluster = base.scope().renders_like(&head.scope()) && base.apis() == head.apis();
+        let is_same_cluster = base.scope().renders_like(&head.scope()) && base.apis == head.apis;
         let mut same_charts = Default::default();
         let mut own_inputs_differ = |id: &ObjectId| match (base.plan(id), head.plan(id)) {
             (Some(before), Some(after)) => !before.has_same_inputs(base.scope(), after, head.scope(), &mut same_charts),
@@ -229,7 +237,7 @@ impl Sides<'_> {
         let mut differs = |id: &ObjectId| {
             // What another shard renders is not here to be looked at, so its inputs speak for it.
             let mut provider_differs = |other: &ObjectId| match wanted(other) {
-                true => self.suspects.contains(other) && base.provided_by(other) != head.provided_by(other),
+                true => self.suspects.contains(other) && provided_by(base, other) != provided_by(head, other),
                 false => own_inputs_differ(other),
             };
             !is_same_cluster
@@ -246,12 +254,13 @@ impl Sides<'_> {
             wanted(id) && [base, head].iter().all(|side| side.plan(id).is_some_and(|plan| plan.follows_commit()))
         };
         let following: BTreeSet<ObjectId> = self.ids().into_iter().filter(follows).cloned().collect();
-        if following.is_empty() || base.revision() == head.revision() {
+        if following.is_empty() || commit(base) == commit(head) {
             return BTreeSet::new();
         }
         let (suspects, mut folded): (BTreeSet<_>, BTreeSet<_>) =
             following.into_iter().partition(|id| self.suspects.contains(id));
-        for again in head.render_at(&suspects, base.revision()) {
+        let again = batch::render(head, &suspects, RenderMode::AtCommit(commit(base)), &|release| release);
+        for again in again.into_iter().filter_map(|rendered| rendered.result) {
             let before = self.releases.get(&again.id).and_then(|pair| pair.base.as_ref());
             let again = Release {
                 chart: crate::ChartSummary {
@@ -268,7 +277,15 @@ impl Sides<'_> {
     }
 }
 
-fn changed_unseen(base: &Cluster, head: &Cluster) -> BTreeSet<ObjectKey> {
+fn commit(cluster: &ClusterGraph) -> &Revision {
+    cluster.inputs.repository.revision()
+}
+
+fn provided_by<'a>(cluster: &'a ClusterGraph, id: &ObjectId) -> Option<&'a Apis> {
+    cluster.releases.get(id)?.provides.as_deref().filter(|apis| !apis.is_empty())
+}
+
+fn changed_unseen(base: &ClusterGraph, head: &ClusterGraph) -> BTreeSet<ObjectKey> {
     let [before, after] = [base, head].map(|side| &**side.scope().repository.tree());
     let differs = |built: &&Kustomization| {
         likely_folder(head.scope(), &built.object).is_some_and(|folder| files_differ(before, after, folder))
@@ -277,7 +294,7 @@ fn changed_unseen(base: &Cluster, head: &Cluster) -> BTreeSet<ObjectKey> {
     skipped.filter(differs).map(|built| built.key.clone()).collect()
 }
 
-fn dependents(cluster: &Cluster) -> BTreeMap<ObjectKey, usize> {
+fn dependents(cluster: &ClusterGraph) -> BTreeMap<ObjectKey, usize> {
     let mut counts = BTreeMap::new();
     for plan in cluster.plans() {
         let awaited: Vec<ObjectKey> =

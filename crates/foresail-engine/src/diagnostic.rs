@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-pub use foresail_compat::nearest;
+use foresail_compat::nearest;
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, Origin};
 
@@ -195,6 +195,8 @@ pub struct Diagnostic {
     pub chain: Vec<String>,
     /// Whether the line at `origin` may hold a secret, and so must not be quoted.
     pub sensitive: bool,
+    /// Whether the clone lacks what was to be read, so that this says nothing of the commit.
+    pub(crate) is_fault_of_clone: bool,
 }
 
 impl Diagnostic {
@@ -209,6 +211,7 @@ impl Diagnostic {
             remedy: None,
             chain: Vec::new(),
             sensitive: false,
+            is_fault_of_clone: false,
         }
     }
 
@@ -267,6 +270,12 @@ impl Diagnostic {
     #[must_use]
     pub(crate) fn sensitive(mut self, sensitive: bool) -> Self {
         self.sensitive |= sensitive;
+        self
+    }
+
+    #[must_use]
+    pub(crate) fn caused_by(mut self, error: &foresail_tree::Error) -> Self {
+        self.is_fault_of_clone = matches!(error, foresail_tree::Error::Incomplete { .. });
         self
     }
 

@@ -1,7 +1,35 @@
-//! SHA-256 digests, in hex.
+//! SHA-256 digests.
+
+use std::hash::{Hash, Hasher};
 
 use foresail_tree::{Tree, TreePath};
-use sha2::{Digest, Sha256};
+use sha2::{Digest as _, Sha256};
+
+/// Stands for a value: two that are equal come from equal values. It may differ between builds of foresail, so it is
+/// never stored in a cluster.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Digest([u8; 32]);
+
+impl Digest {
+    pub(crate) fn of(value: &impl Hash) -> Self {
+        let mut feeder = Feeder(Sha256::new());
+        value.hash(&mut feeder);
+        Self(feeder.0.finalize().into())
+    }
+}
+
+/// `Hash` writes no value as the start of another, so what it writes tells values apart.
+struct Feeder(Sha256);
+
+impl Hasher for Feeder {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.clone().finalize().iter().take(8).fold(0, |number, &byte| number << 8 | u64::from(byte))
+    }
+}
 
 pub(crate) fn of_text(text: &str) -> String {
     hex(&Sha256::digest(text))

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
+use foresail_flux::fetch::{Artifact, FetchError, Fetcher, Request};
 
-use crate::fetch::{Artifact, FetchError, Fetcher, Request};
 use crate::memo::lock;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic};
@@ -16,6 +16,7 @@ enum Download {
     Done(Result<Artifact, FetchError>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Downloads {
     fetcher: Arc<dyn Fetcher>,
     table: Arc<Mutex<HashMap<Request, Download>>>,
@@ -44,6 +45,11 @@ impl Downloads {
         }
     }
 
+    /// Starts a download that will be needed.
+    pub(crate) fn prefetch(&self, request: &Request) {
+        self.start(request.clone(), Box::new(|| {}));
+    }
+
     /// Starts the download unless it has been started, and calls `waiter` once it is over.
     pub(crate) fn start(&self, request: Request, waiter: Waiter) {
         let mut table = lock(&self.table);
@@ -56,7 +62,8 @@ impl Downloads {
             None => {
                 table.insert(request.clone(), Download::Running(vec![waiter]));
                 drop(table);
-                let (table, key) = (self.table.clone(), request.clone());
+                let table = self.table.clone();
+                let key = request.clone();
                 let finish = move |result| {
                     let before = lock(&table).insert(key, Download::Done(result));
                     if let Some(Download::Running(waiters)) = before {

@@ -1,24 +1,27 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::downloads::Downloads;
-use crate::fetch::Fetcher;
-use crate::kustomization::BuildCache;
-use crate::memo::Memo;
-use crate::release::ReleaseCaches;
-use crate::secrets::Gate;
-use crate::{ObjectKey, Options};
+use foresail_flux::ObjectKey;
+use foresail_flux::fetch::Fetcher;
 
-/// The threads and caches of one run.
+use crate::Options;
+use crate::cache::Cache;
+use crate::downloads::Downloads;
+use crate::memo::Memo;
+use crate::secrets::Gate;
+
+/// The threads and caches of one run. A clone shares them.
+#[derive(Clone)]
 pub struct Engine {
-    pub(crate) options: Options,
-    pub(crate) pool: rayon::ThreadPool,
+    pub(crate) options: Arc<Options>,
+    pub(crate) pool: Arc<rayon::ThreadPool>,
     pub(crate) downloads: Downloads,
-    pub(crate) builds: BuildCache,
-    pub(crate) releases: ReleaseCaches,
+    pub(crate) cache: Arc<Cache>,
     /// The sources whose mapping has been used.
-    pub(crate) mapped: Memo<ObjectKey, ()>,
-    keeps_renders: AtomicBool,
+    pub(crate) mapped: Arc<Memo<ObjectKey, ()>>,
+    keeps_renders: Arc<AtomicBool>,
+    /// Until a render has been kept, none is worth looking for.
+    pub(crate) has_kept_renders: Arc<AtomicBool>,
 }
 
 /// The system would not give the threads.
@@ -31,16 +34,14 @@ impl Engine {
     pub fn new(options: Options, fetcher: Arc<dyn Fetcher>) -> Result<Self, StartError> {
         let stack_size = foresail_helm::Limits::default().stack_size();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).stack_size(stack_size).build();
-        let pool = pool.map_err(|error| StartError(error.to_string()))?;
-        let (builds, releases, mapped) = Default::default();
         Ok(Self {
-            options,
-            pool,
+            options: Arc::new(options),
+            pool: Arc::new(pool.map_err(|error| StartError(error.to_string()))?),
             downloads: Downloads::new(fetcher),
-            builds,
-            releases,
-            mapped,
-            keeps_renders: AtomicBool::new(false),
+            cache: Arc::default(),
+            mapped: Arc::default(),
+            keeps_renders: Arc::default(),
+            has_kept_renders: Arc::default(),
         })
     }
 

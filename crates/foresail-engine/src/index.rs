@@ -5,80 +5,81 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use foresail_flux::{Mark, Source};
+use foresail_flux::fetch::SecretData;
+use foresail_flux::{Kind, Mark, ObjectKey, Source};
+use foresail_kube::ObjectId;
 use foresail_yaml::{MASK, Node, Style, Text, Value};
 
-use crate::fetch::SecretData;
-use crate::live::Live;
+use crate::environment::{Environment, Presence};
 use crate::secrets::sops;
-use crate::stop::{Step, Stop};
-use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
+use crate::stop::{MissingObject, Need, Step, Stop};
+use crate::{Code, Diagnostic};
 
-/// The length of the hash that kustomize puts after a generated name.
-const HASH_LENGTH: usize = 10;
-
-/// What an object is wanted for, in the order in which the walk gives up on missing ones.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Need {
-    Variables,
-    Values,
-    Source,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Reference {
-    pub need: Need,
-    pub key: ObjectKey,
-}
-
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Index {
+    environment: Arc<dyn Environment>,
     objects: Arc<BTreeMap<ObjectKey, Node>>,
     /// Objects that are known ahead of the walk: the root's first build, and what an earlier pass found too late.
     expected: Arc<BTreeMap<ObjectKey, Node>>,
-    /// On a real cluster, what it has answered.
-    stand_ins: BTreeMap<ObjectKey, Node>,
-    pub live: Option<Arc<dyn Live>>,
-    /// Why the cluster gave no answer.
-    unanswered: BTreeMap<ObjectKey, String>,
     /// Why an object that git has doesn't count.
     withheld: Arc<BTreeMap<ObjectKey, String>>,
-    given_up: BTreeSet<Reference>,
+    beyond_git: BeyondGit,
+}
+
+/// What has been learned of objects that git lacks.
+#[derive(Clone, Default)]
+struct BeyondGit {
+    /// The stand-ins of a preview, or what a real cluster has answered.
+    found: BTreeMap<ObjectKey, Node>,
+    absent: BTreeSet<ObjectKey>,
+    /// Why the cluster gave no answer.
+    unanswered: BTreeMap<ObjectKey, String>,
+    given_up: BTreeSet<MissingObject>,
     assumed_absent: Vec<ObjectKey>,
 }
 
 impl Index {
-    pub(crate) fn new(stand_ins: &[Node], expected: BTreeMap<ObjectKey, Node>) -> Self {
-        let stand_ins = stand_ins.iter().filter_map(|object| Some((ObjectKey::of(object)?, object.clone()))).collect();
-        Self { stand_ins, expected: Arc::new(expected), ..Self::default() }
+    pub(crate) fn new(
+        environment: Arc<dyn Environment>,
+        stand_ins: &[Node],
+        expected: BTreeMap<ObjectKey, Node>,
+    ) -> Self {
+        let found = stand_ins.iter().filter_map(|object| Some((ObjectKey::of(object)?, object.clone()))).collect();
+        Self {
+            environment,
+            objects: Arc::default(),
+            expected: Arc::new(expected),
+            withheld: Arc::default(),
+            beyond_git: BeyondGit { found, ..BeyondGit::default() },
+        }
     }
 
     /// A copy that asks the cluster again for what a dependency may have made or changed since the walk.
     pub(crate) fn for_one_release(&self) -> Self {
-        let (objects, expected) = (self.objects.clone(), self.expected.clone());
-        let sources = self.stand_ins.iter().filter(|(key, _)| key.kind.is_flux());
-        let stand_ins = sources.map(|(key, object)| (key.clone(), object.clone()));
-        let mut copy =
-            Self { objects, expected, stand_ins: stand_ins.collect(), live: self.live.clone(), ..Self::default() };
-        copy.withheld = self.withheld.clone();
         // A chart's dependencies are fetched with the credentials of repositories that nothing refers to.
-        for key in self.all(Kind::HelmRepository).flat_map(|(_, repository)| credential_keys(repository)) {
-            copy.stand_ins.extend(self.stand_ins.get(&key).map(|secret| (key.clone(), secret.clone())));
-        }
-        copy
+        let credentials: BTreeSet<ObjectKey> =
+            self.all(Kind::HelmRepository).flat_map(|(_, repository)| credential_keys(repository)).collect();
+        let lasting = self.beyond_git.found.iter().filter(|(key, _)| key.kind.is_flux() || credentials.contains(key));
+        let found = lasting.map(|(key, object)| (key.clone(), object.clone())).collect();
+        Self { beyond_git: BeyondGit { found, ..BeyondGit::default() }, ..self.clone() }
     }
 
-    /// Takes the object from a real cluster, if there is one and it has it. It blocks.
+    /// Asks the environment for an object. It may block.
     pub(crate) fn ask(&mut self, key: &ObjectKey) {
-        match self.live.as_ref().filter(|_| !self.stand_ins.contains_key(key)).map(|live| live.object(key)) {
-            Some(Ok(Some(object))) => drop(self.stand_ins.insert(key.clone(), object)),
-            Some(Err(cause)) => drop(self.unanswered.insert(key.clone(), cause)),
-            Some(Ok(None)) | None => {}
+        let learned = &mut self.beyond_git;
+        if learned.found.contains_key(key) {
+            return;
+        }
+        match self.environment.object(key) {
+            Ok(Presence::Found(object)) => drop(learned.found.insert(key.clone(), object)),
+            Ok(Presence::Absent) => drop(learned.absent.insert(key.clone())),
+            Ok(Presence::Unknown) => {}
+            Err(cause) => drop(learned.unanswered.insert(key.clone(), cause)),
         }
     }
 
     pub(crate) fn note_unanswered(&mut self, key: ObjectKey, cause: String) {
-        self.unanswered.insert(key, cause);
+        self.beyond_git.unanswered.insert(key, cause);
     }
 
     /// Notes why an object of git's is not added.
@@ -86,7 +87,7 @@ impl Index {
         Arc::make_mut(&mut self.withheld).entry(key).or_insert(reason);
     }
 
-    /// On a real cluster, what would be unknown in a preview is an error.
+    /// The failure of what needs an object that is [`Presence::Absent`].
     pub(crate) fn absent(&self, key: &ObjectKey) -> Diagnostic {
         let message = match self.withheld.get(key) {
             Some(reason) => format!("{key} is not in the cluster, and the one in git doesn't count: {reason}"),
@@ -101,7 +102,8 @@ impl Index {
     }
 
     pub(crate) fn expect(&mut self, key: ObjectKey, object: Node) {
-        if self.live.is_none() || !is_encrypted(&object) {
+        // On a real cluster, the walk will come to its decrypted form.
+        if !self.environment.is_live() || !is_encrypted(&object) {
             Arc::make_mut(&mut self.expected).entry(key).or_insert(object);
         }
     }
@@ -109,45 +111,49 @@ impl Index {
     /// What is in git beats a stand-in, unless it is encrypted or [only a first version](Self::is_seed).
     pub(crate) fn get(&self, key: &ObjectKey) -> Option<&Node> {
         let in_git = self.objects.get(key).or_else(|| self.expected.get(key));
-        match (self.stand_ins.get(key), in_git) {
-            (stand_in, Some(seed)) if self.is_seed(key, seed) => {
-                let is_absent =
-                    !self.unanswered.contains_key(key) && self.given_up.iter().any(|asked| asked.key == *key);
-                stand_in.or((is_absent && Mark::SsaIfNotPresent.is_on(seed)).then_some(seed))
+        match (self.beyond_git.found.get(key), in_git) {
+            (found, Some(seed)) if self.is_seed(key, seed) => {
+                let is_created = self.beyond_git.absent.contains(key)
+                    && !self.beyond_git.unanswered.contains_key(key)
+                    && Mark::SsaIfNotPresent.is_on(seed);
+                found.or(is_created.then_some(seed))
             }
-            (Some(stand_in), _) if in_git.is_none_or(is_encrypted) => Some(stand_in),
+            (Some(found), _) if in_git.is_none_or(is_encrypted) => Some(found),
             _ => in_git,
         }
     }
 
     /// Whether it is data that Flux would not write over a real cluster's, which must therefore be asked first.
     fn is_seed(&self, key: &ObjectKey, in_git: &Node) -> bool {
-        self.live.is_some() && !key.kind.is_flux() && is_left_to_cluster(in_git)
+        self.environment.is_live() && !key.kind.is_flux() && Mark::freezing(in_git).is_some()
     }
 
-    /// The object; none once it has been given up on; until then, a wait.
-    pub(crate) fn require(&self, need: Need, key: &ObjectKey) -> Step<Option<&Node>> {
+    /// Git may yet turn out to have the object, so this is a wait until the walk has given up on it.
+    pub(crate) fn require(&self, need: Need, key: &ObjectKey) -> Step<Presence<&Node>> {
         if let Some(object) = self.get(key) {
-            return Ok(Some(object));
+            return Ok(Presence::Found(object));
         }
-        if let Some(cause) = self.unanswered.get(key) {
+        if let Some(cause) = self.beyond_git.unanswered.get(key) {
             return Err(Diagnostic::error(Code::UnknownObject, cause).into());
         }
-        let reference = Reference { need, key: key.clone() };
-        if self.given_up.contains(&reference) { Ok(None) } else { Err(Stop::Missing(reference)) }
+        let missing = MissingObject { need, key: key.clone() };
+        if !self.beyond_git.given_up.contains(&missing) {
+            return Err(Stop::Missing(missing));
+        }
+        Ok(if self.beyond_git.absent.contains(key) { Presence::Absent } else { Presence::Unknown })
     }
 
-    pub(crate) fn give_up(&mut self, reference: Reference) {
-        self.ask(&reference.key);
-        self.given_up.insert(reference);
+    pub(crate) fn give_up(&mut self, missing: MissingObject) {
+        self.ask(&missing.key);
+        self.beyond_git.given_up.insert(missing);
     }
 
     pub(crate) fn has_given_up(&self) -> bool {
-        !self.given_up.is_empty()
+        !self.beyond_git.given_up.is_empty()
     }
 
     pub(crate) fn all(&self, kind: Kind) -> impl Iterator<Item = (&ObjectKey, &Node)> {
-        let first = ObjectKey::new(kind, crate::ObjectId::new("", ""));
+        let first = ObjectKey::new(kind, ObjectId::new("", ""));
         self.objects.range(first..).take_while(move |(key, _)| key.kind == kind)
     }
 
@@ -165,10 +171,8 @@ impl Index {
             .filter(|(id, object)| id.namespace == *namespace && is_named_openly(object))
             .map(|(id, _)| id)
             .collect();
-        let near = crate::nearest(name, beside.iter().map(|id| id.name.as_str()));
-        let is_hashed = |other: &str| {
-            other.rsplit_once('-').is_some_and(|(stem, hash)| stem == name.as_str() && hash.len() == HASH_LENGTH)
-        };
+        let near = foresail_compat::nearest(name, beside.iter().map(|id| id.name.as_str()));
+        let is_hashed = |other: &str| foresail_kube::names::without_hash(other) == Some(name.as_str());
         let here =
             beside.iter().find(|id| Some(id.name.as_str()) == near).or(beside.iter().find(|id| is_hashed(&id.name)));
         here.copied()
@@ -177,13 +181,13 @@ impl Index {
 
     /// Notes that the walk went on without `key`, though it did not wait for it.
     pub(crate) fn assume_absent(&mut self, key: ObjectKey) {
-        self.assumed_absent.push(key);
+        self.beyond_git.assumed_absent.push(key);
     }
 
     /// The objects that were gone without and turned up after all, and the present form of those in `earlier`.
     pub(crate) fn found_late(&self, earlier: &BTreeMap<ObjectKey, Node>) -> BTreeMap<ObjectKey, Node> {
-        let keys =
-            self.given_up.iter().map(|reference| &reference.key).chain(&self.assumed_absent).chain(earlier.keys());
+        let given_up = self.beyond_git.given_up.iter().map(|missing| &missing.key);
+        let keys = given_up.chain(&self.beyond_git.assumed_absent).chain(earlier.keys());
         keys.filter_map(|key| Some((key.clone(), self.objects.get(key).or(earlier.get(key))?.clone()))).collect()
     }
 }
@@ -191,11 +195,6 @@ impl Index {
 /// The Secrets that a source names.
 pub(crate) fn credential_keys(source: &Node) -> impl Iterator<Item = ObjectKey> {
     Source(source).secret_ref().into_iter().chain(Source(source).cert_secret_ref())
-}
-
-/// Whether it is marked so that Flux never changes the cluster's copy.
-pub(crate) fn is_left_to_cluster(object: &Node) -> bool {
-    Mark::freezing(object).is_some()
 }
 
 fn is_encrypted(object: &Node) -> bool {
@@ -214,9 +213,16 @@ pub(crate) fn data(object: &Node) -> BTreeMap<Text, Node> {
     data
 }
 
+/// A Secret's data as bytes, since a key or a certificate needn't be text. None if it is encrypted.
 pub(crate) fn credentials(secret: &Node) -> Option<SecretData> {
-    let bytes = |(key, node): (Text, Node)| (key.to_string(), node.as_str().unwrap_or_default().as_bytes().to_vec());
-    (!is_encrypted(secret)).then(|| data(secret).into_iter().map(bytes).collect())
+    let text = |node: &Node| as_text(node).as_str().unwrap_or_default().as_bytes().to_vec();
+    let encoded = secret["data"].entries().map(|(key, node)| (key, from_base64(node).unwrap_or_else(|| text(node))));
+    let plain = secret["stringData"].entries().map(|(key, node)| (key, text(node)));
+    (!is_encrypted(secret)).then(|| encoded.chain(plain).map(|(key, bytes)| (key.to_string(), bytes)).collect())
+}
+
+fn from_base64(node: &Node) -> Option<Vec<u8>> {
+    STANDARD.decode(node.scalar_text()?.replace(['\r', '\n'], "")).ok()
 }
 
 /// Substitution can turn a ConfigMap's `"${N}"` into a number; what was meant is its text.
@@ -231,8 +237,7 @@ fn as_text(node: &Node) -> Node {
 }
 
 fn decoded(mut node: Node) -> Node {
-    let encoded: String = node.as_str().unwrap_or_default().split(['\r', '\n']).collect();
-    if let Ok(bytes) = STANDARD.decode(encoded) {
+    if let Some(bytes) = from_base64(&node) {
         node.value = Value::String(String::from_utf8_lossy(&bytes).as_ref().into());
         if node.style != Style::File {
             node.style = Style::None;

@@ -5,8 +5,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
-use crate::stop::{Step, Stop};
-
 /// A poisoned lock here guards a plain table, which is still sound.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -36,27 +34,17 @@ impl<K: Hash + Eq + Clone, V: Clone> Memo<K, V> {
         lock(&slot).clone()
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        lock(&self.0).is_empty()
-    }
-
     pub(crate) fn set(&self, key: &K, value: V) {
         *lock(&self.slot(key)) = Some(value);
     }
-}
 
-impl<K: Hash + Eq + Clone, V: Clone> Memo<K, Step<V>> {
-    /// Keeps a result or a failure, but not a wait.
-    pub(crate) fn get_or_try(&self, key: &K, compute: impl FnOnce() -> Step<V>) -> Step<V> {
+    /// As `get_or`, where an error is not kept.
+    pub(crate) fn get_or_try<E>(&self, key: &K, compute: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         let slot = self.slot(key);
         let mut known = lock(&slot);
-        if let Some(result) = &*known {
-            return result.clone();
+        match &*known {
+            Some(value) => Ok(value.clone()),
+            None => Ok(known.insert(compute()?).clone()),
         }
-        let result = compute();
-        if matches!(result, Ok(_) | Err(Stop::Ended(_))) {
-            *known = Some(result.clone());
-        }
-        result
     }
 }

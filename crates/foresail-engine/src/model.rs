@@ -3,36 +3,67 @@
 //! Nodes here hold real values. Those that depend on a secret carry a mask, and must pass through
 //! [`Node::redacted`] before they are shown.
 
+use foresail_flux::ObjectKey;
+use foresail_kube::ObjectId;
 use foresail_yaml::{Maskable, Node};
 
-use crate::{Code, Diagnostic, ObjectId, ObjectKey};
+use crate::{Code, Diagnostic, Severity};
 
-/// How far a Kustomization or a release got.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// How far a Kustomization or a release got. Two are equal if they say the same, wherever their lines are.
+#[derive(Debug, Clone, Eq)]
 pub enum Status {
+    /// A release whose references have been followed, and whose chart has not been read.
+    Planned,
     /// Its resources are known.
     Rendered,
     /// Something that it needs can't be had here, for this reason.
-    Skipped(String),
+    Skipped(Box<Diagnostic>),
     /// Flux would fail too, for this reason.
-    Failed(String),
+    Failed(Box<Diagnostic>),
+}
+
+impl PartialEq for Status {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_str() == other.as_str() && self.message() == other.message()
+    }
 }
 
 impl Status {
-    /// `rendered`, `skipped` or `failed`.
+    /// An error fails, and anything less skips.
+    pub fn ended_by(reason: Diagnostic) -> Self {
+        match reason.severity {
+            Severity::Error => Self::Failed(reason.into()),
+            Severity::Warning | Severity::Info => Self::Skipped(reason.into()),
+        }
+    }
+
+    /// `planned`, `rendered`, `skipped` or `failed`.
     pub fn as_str(&self) -> &'static str {
         match self {
+            Self::Planned => "planned",
             Self::Rendered => "rendered",
             Self::Skipped(_) => "skipped",
             Self::Failed(_) => "failed",
         }
     }
 
-    /// The reason, unless it was rendered.
-    pub fn message(&self) -> Option<&str> {
+    /// Why it was skipped or has failed. This is among its diagnostics too.
+    pub fn reason(&self) -> Option<&Diagnostic> {
         match self {
-            Self::Rendered => None,
+            Self::Planned | Self::Rendered => None,
             Self::Skipped(reason) | Self::Failed(reason) => Some(reason),
+        }
+    }
+
+    /// The reason and its hint as one text.
+    pub fn message(&self) -> Option<String> {
+        self.reason().map(Diagnostic::full_message)
+    }
+
+    pub(crate) fn map_reason(self, change: impl FnOnce(Diagnostic) -> Diagnostic) -> Self {
+        match self {
+            Self::Planned | Self::Rendered => self,
+            Self::Skipped(reason) | Self::Failed(reason) => Self::ended_by(change(*reason)),
         }
     }
 }
@@ -61,7 +92,7 @@ impl Kustomization {
         matches!(self.status, Status::Failed(_))
             || self.diagnostics.iter().any(|fault| match fault.code {
                 Code::Limit | Code::Cycle => true,
-                Code::NotPermitted => fault.severity == crate::Severity::Error,
+                Code::NotPermitted => fault.severity == Severity::Error,
                 _ => false,
             })
     }
@@ -73,7 +104,7 @@ impl Kustomization {
 pub struct Release {
     /// The HelmRelease's namespace and name.
     pub id: ObjectId,
-    /// The HelmRelease itself.
+    /// The HelmRelease as it is written, which may be for Flux v1.
     pub object: Node,
     /// The Kustomization, release or `ResourceSet` that applies the HelmRelease.
     pub owner: ObjectKey,
@@ -83,7 +114,7 @@ pub struct Release {
     pub target_namespace: Maskable,
     /// Where Helm keeps its record.
     pub storage_namespace: Maskable,
-    /// How far it got. One that has only been planned, with no fault, is skipped for an empty reason.
+    /// How far it got.
     pub status: Status,
     /// Its chart.
     pub chart: ChartSummary,
@@ -101,6 +132,14 @@ pub struct Release {
     pub elapsed: std::time::Duration,
 }
 
+impl Release {
+    pub(crate) fn ended_by(mut self, reason: Diagnostic) -> Self {
+        self.status = Status::ended_by(reason.clone());
+        self.diagnostics.push(reason);
+        self
+    }
+}
+
 /// Which chart a release uses. Until the chart has been read, this is what the release asks for.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -116,6 +155,11 @@ pub struct ChartSummary {
 }
 
 impl ChartSummary {
+    pub(crate) fn ask_for(&mut self, version: Maskable) {
+        self.version.clone_from(&version);
+        self.requested_version = version;
+    }
+
     pub(crate) fn unmask(&mut self) {
         self.name.unmask();
         self.version.unmask();

@@ -1,5 +1,7 @@
 //! Walks over nodes that several stages share.
 
+use std::hash::{Hash, Hasher};
+
 use foresail_yaml::{Node, Origin, Style, Value};
 
 /// Whether any key or string in `node` passes `test`.
@@ -110,27 +112,28 @@ pub(crate) fn restore_history(fresh: &mut Node, original: &Node, changed: &mut i
     }
 }
 
-/// A node as a key: equal only with the same positions and masks too, so that what was made from one serves the other.
-#[derive(Clone)]
-pub(crate) struct Exact(pub Node);
+/// A node that hashes with its positions and masks, so that what was made from one serves another with its digest.
+#[derive(Clone, Copy)]
+pub(crate) struct Exact<'a>(pub &'a Node);
 
-impl PartialEq for Exact {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 && same_history(&self.0, &other.0, &|a, b| a.origin == b.origin && a.mask() == b.mask())
-    }
-}
-
-impl Eq for Exact {}
-
-impl std::hash::Hash for Exact {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+impl Hash for Exact<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.hash(state);
+        hash_history(self.0, &mut None, state);
     }
 }
 
-/// Whether `same` holds throughout two nodes that are known to be equal.
-pub(crate) fn same_history(a: &Node, b: &Node, same: &impl Fn(&Node, &Node) -> bool) -> bool {
-    same(a, b)
-        && a.items().iter().zip(b.items()).all(|(a, b)| same_history(a, b, same))
-        && a.entries().zip(b.entries()).all(|((_, a), (_, b))| same_history(a, b, same))
+/// Most nodes are in the file of the one before, whose name then needn't be hashed again.
+fn hash_history<'a>(node: &'a Node, file: &mut Option<&'a str>, state: &mut impl Hasher) {
+    if let Some(origin) = &node.origin {
+        let name = Some(origin.file.name());
+        if name != *file {
+            (0_u8, name).hash(state);
+            *file = name;
+        }
+        (1_u8, origin.line, origin.column).hash(state);
+    }
+    (2_u8, node.mask()).hash(state);
+    node.items().iter().for_each(|item| hash_history(item, file, state));
+    node.entries().for_each(|(_, child)| hash_history(child, file, state));
 }

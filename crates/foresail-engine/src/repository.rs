@@ -2,24 +2,23 @@
 
 use std::sync::{Arc, Once, OnceLock};
 
+use foresail_flux::fetch::Revision;
 use foresail_tree::{EntryKind, Tree, TreePath};
 use rayon::prelude::*;
 
+use crate::cache::Cache;
 use crate::digest;
-use crate::fetch::Revision;
-use crate::memo::Memo;
-use crate::source::Source;
-use crate::stop::Step;
 
-/// One state of the repository under review: a work tree, a commit or a folder.
+/// One state of the repository under review: a work tree, a commit or a folder. A clone shares what has been read.
+#[derive(Clone)]
 pub struct Repository {
     tree: Arc<dyn Tree>,
-    revision: OnceLock<Revision>,
+    revision: Arc<OnceLock<Revision>>,
     origin_url: Option<String>,
     default_branch: Option<String>,
-    listed: Once,
-    /// The sources that have been opened for this state.
-    pub(crate) sources: Memo<Source, Step<Arc<dyn Tree>>>,
+    listed: Arc<Once>,
+    /// The results that hold for this state alone.
+    pub(crate) cache: Arc<Cache>,
 }
 
 impl Repository {
@@ -27,18 +26,18 @@ impl Repository {
     pub fn new(tree: Arc<dyn Tree>) -> Self {
         Self {
             tree,
-            revision: OnceLock::new(),
+            revision: Arc::default(),
             origin_url: None,
             default_branch: None,
-            listed: Once::new(),
-            sources: Memo::default(),
+            listed: Arc::new(Once::new()),
+            cache: Arc::default(),
         }
     }
 
     /// Says which commit the tree is.
     #[must_use]
     pub fn with_revision(self, revision: Revision) -> Self {
-        Self { revision: revision.into(), ..self }
+        Self { revision: Arc::new(revision.into()), ..self }
     }
 
     /// Gives the `origin` remote's address and default branch, by which sources are recognised as this repository.

@@ -12,6 +12,11 @@ enum Event<T> {
 }
 
 impl Engine {
+    /// Runs `work` on the pool, again after each download that it asks for.
+    pub(crate) fn run<T: Send + 'static>(&self, work: impl Fn() -> Step<T> + Sync) -> Step<T> {
+        self.run_all(&[()], |()| work()).pop().expect("each item has a result")
+    }
+
     /// Runs `work` for each item, again after each download that it asks for.
     pub(crate) fn run_all<I: Sync, T: Send + 'static>(
         &self,

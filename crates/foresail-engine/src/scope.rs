@@ -1,39 +1,38 @@
 //! What a step can see of its cluster.
 
-use foresail_flux::Lockdown;
+use foresail_flux::{FluxFeatures, FluxVersion, Lockdown, ObjectKey};
 use foresail_tree::TreePath;
 
+use crate::environment::Environment;
 use crate::index::Index;
-use crate::live::Live;
 use crate::unknown::Placeholders;
-use crate::{ClusterSettings, Engine, FluxVersion, ObjectKey, Repository};
+use crate::{ClusterSettings, Engine, Repository};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Scope<'a> {
     pub engine: &'a Engine,
     pub repository: &'a Repository,
     pub settings: &'a ClusterSettings,
+    pub environment: &'a dyn Environment,
     pub entry: &'a TreePath,
     pub index: &'a Index,
     /// The source of the root Kustomization.
-    pub home: &'a ObjectKey,
+    pub root_source: &'a ObjectKey,
     pub flux_version: Option<FluxVersion>,
     pub lockdown: &'a Lockdown,
     /// Those that the walk has issued so far.
     pub placeholders: &'a Placeholders,
-    /// None in a preview.
-    pub live: Option<&'a dyn Live>,
 }
 
 impl Scope<'_> {
-    pub(crate) fn is_flux_2_9(&self) -> bool {
-        self.flux_version.is_some_and(|version| version.minor >= 9)
+    pub(crate) fn features(&self) -> FluxFeatures {
+        FluxFeatures::of(self.flux_version)
     }
 
     /// Whether equal plans with equal APIs give equal results here and in `other`.
     pub(crate) fn renders_like(&self, other: &Scope) -> bool {
         self.settings.kube_version() == other.settings.kube_version()
-            && self.is_flux_2_9() == other.is_flux_2_9()
+            && self.features() == other.features()
             && self.has_extensions() == other.has_extensions()
     }
 

@@ -3,11 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use foresail_flux::FluxVersion;
+use foresail_flux::{FluxVersion, ObjectKey};
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::Node;
-
-use crate::ObjectKey;
 
 /// Choices that hold for a whole run.
 #[derive(Clone, Default)]
@@ -55,6 +53,10 @@ pub struct ClusterSettings {
 impl ClusterSettings {
     pub(crate) fn kube_version(&self) -> &str {
         self.kube_version.as_deref().unwrap_or(foresail_helm::DEFAULT_KUBE_VERSION)
+    }
+
+    pub(crate) fn kube_minor(&self) -> u64 {
+        foresail_compat::Version::parse(self.kube_version()).map_or(0, |version| version.minor())
     }
 }
 

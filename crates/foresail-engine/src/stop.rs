@@ -1,19 +1,33 @@
 //! Why a step did not reach its result.
 
+use foresail_flux::ObjectKey;
+use foresail_flux::fetch::Request;
 use foresail_tree::Error as TreeError;
 
-use crate::fetch::Request;
-use crate::index::Reference;
-use crate::{Code, Diagnostic, Severity, Status};
+use crate::{Code, Diagnostic};
 
 pub(crate) type Step<T> = Result<T, Stop>;
+
+/// What an object is wanted for, in the order in which the walk gives up on missing ones.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    Variables,
+    Values,
+    Source,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct MissingObject {
+    pub need: Need,
+    pub key: ObjectKey,
+}
 
 #[derive(Debug, Clone)]
 pub(crate) enum Stop {
     /// Try again when this has been downloaded.
     Download(Box<Request>),
     /// Try again when this object is in the index, or has been given up on.
-    Missing(Reference),
+    Missing(MissingObject),
     /// It is over: an error fails the object, a warning skips it.
     Ended(Box<Diagnostic>),
 }
@@ -35,7 +49,7 @@ impl Stop {
     pub(crate) fn into_diagnostic(self) -> Diagnostic {
         match self {
             Self::Ended(diagnostic) => *diagnostic,
-            Self::Missing(reference) => Diagnostic::error(Code::UnknownObject, format!("{} is missing", reference.key)),
+            Self::Missing(object) => Diagnostic::error(Code::UnknownObject, format!("{} is missing", object.key)),
             Self::Download(_) => Diagnostic::error(Code::FetchFailed, "a download did not finish"),
         }
     }
@@ -50,24 +64,15 @@ impl From<Diagnostic> for Stop {
 impl From<TreeError> for Stop {
     fn from(error: TreeError) -> Self {
         let code = Code::MissingPath.or_limit(matches!(error, TreeError::TooLarge(_)));
-        Diagnostic::error(code, error.to_string()).into()
+        Diagnostic::error(code, error.to_string()).caused_by(&error).into()
     }
 }
 
-impl Status {
-    /// The same outcome, in the words of `reason`.
-    pub(crate) fn restated(self, reason: Option<&Diagnostic>) -> Self {
-        match (self, reason) {
-            (Self::Skipped(text), Some(reason)) if !text.is_empty() => Self::ended_by(reason),
-            (Self::Failed(_), Some(reason)) => Self::ended_by(reason),
-            (other, _) => other,
-        }
-    }
-
-    pub(crate) fn ended_by(diagnostic: &Diagnostic) -> Self {
-        match diagnostic.severity {
-            Severity::Error => Self::Failed(diagnostic.full_message()),
-            Severity::Warning | Severity::Info => Self::Skipped(diagnostic.full_message()),
-        }
+/// Separates a step that is over, well or badly, from one that waits.
+pub(crate) fn split_pending<T>(step: Step<T>) -> Step<Result<T, Diagnostic>> {
+    match step {
+        Ok(result) => Ok(Ok(result)),
+        Err(Stop::Ended(reason)) => Ok(Err(*reason)),
+        Err(waiting) => Err(waiting),
     }
 }

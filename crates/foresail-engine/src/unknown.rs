@@ -151,8 +151,9 @@ pub(crate) fn downgrade_to_skip(failure: Diagnostic, remedies: &BTreeSet<Remedy>
     }
     let message = format!("it needs what lives only in the cluster, and without that: {}", failure.message);
 
-    let skip = Diagnostic::warning(Code::UnknownObject, message).sensitive(failure.sensitive);
-    skip.at_origin(failure.origin).with_hint(format!("give it with {}", Remedy::listed(remedies)))
+    let skip =
+        Diagnostic { severity: Severity::Warning, code: Code::UnknownObject, message, suggestion: None, ..failure };
+    skip.with_hint(format!("give it with {}", Remedy::listed(remedies)))
 }
 
 #[cfg(test)]

@@ -148,8 +148,7 @@ impl<'a> ActionSpec<'a> {
 
     /// What it does with `crds/`. Flux's code makes missing ones on an upgrade too, whatever its manual says.
     pub fn crds(self) -> CrdPolicy {
-        // Flux v1 has `skipCRDs` at the top.
-        let is_skipped = is_true(&self.node()["skipCRDs"]) || is_true(&self.spec["skipCRDs"]);
+        let is_skipped = is_true(&self.node()["skipCRDs"]);
         match text(&self.node()["crds"]) {
             Some("Skip") => CrdPolicy::Skip,
             Some("CreateReplace") => CrdPolicy::CreateReplace,

@@ -55,13 +55,20 @@ pub struct FluxFeatures {
     pub post_render_hooks: bool,
     /// An entry of a Kustomization's `images` is merged into that of `kustomization.yaml`, instead of replacing it.
     pub merges_images: bool,
+    /// An entry of `valuesFrom` can be `literal`.
+    pub literal_values: bool,
 }
 
 impl FluxFeatures {
     /// Those of a version. An unknown version behaves as 2.8.
     pub fn of(version: Option<FluxVersion>) -> Self {
         let since = |minor| version.is_some_and(|version| version.minor >= minor);
-        Self { strict_substitution: since(9), post_render_hooks: since(9), merges_images: since(9) }
+        Self {
+            strict_substitution: since(9),
+            post_render_hooks: since(9),
+            merges_images: since(9),
+            literal_values: since(9),
+        }
     }
 }
 

@@ -153,7 +153,7 @@ impl fmt::Display for ObjectKey {
 }
 
 /// Whether it is a release of Flux v1's Helm operator.
-pub fn is_flux_v1_release(object: &Node) -> bool {
+pub(crate) fn is_flux_v1_release(object: &Node) -> bool {
     match object["kind"].as_str() {
         Some("HelmRelease") => matches!(api_group(object), "helm.fluxcd.io" | "flux.weave.works"),
         Some("FluxHelmRelease") => api_group(object) == "helm.integrations.flux.weave.works",

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use foresail_kube::field::{is_true, text};
-use foresail_yaml::{Node, Text};
+use foresail_yaml::{Map, Node, Text};
 
 use crate::view::{duration, present, view};
 use crate::{DataReference, Mark, Object, Reference, patches};
@@ -12,6 +12,20 @@ use crate::{DataReference, Mark, Object, Reference, patches};
 const TIMEOUT_MARGIN: Duration = Duration::from_secs(30);
 /// Flux requires an interval, but the Kustomization that stands for a plain folder has none.
 const TIMEOUT_WITHOUT_INTERVAL: Duration = Duration::from_secs(300);
+
+/// The fields that go into the kustomize build.
+const BUILD_FIELDS: [&str; 10] = [
+    "buildMetadata",
+    "components",
+    "ignoreMissingComponents",
+    "images",
+    "namePrefix",
+    "nameSuffix",
+    "patches",
+    "patchesJson6902",
+    "patchesStrategicMerge",
+    "targetNamespace",
+];
 
 view! {
     /// Flux's `Kustomization`, not kustomize's file.
@@ -130,6 +144,19 @@ impl<'a> Kustomization<'a> {
         names.into_iter().map(move |(theirs, own)| (theirs, self.field(own))).filter(|(_, node)| text(node).is_some())
     }
 
+    /// A Kustomization with nothing but the fields that edit its folder's `kustomization.yaml`, so that two which build
+    /// alike are equal.
+    pub fn edits_alone(self) -> Node {
+        let spec = self.object().spec();
+        let edits: Map = BUILD_FIELDS.iter().filter_map(|&field| Some((field, spec.get(field)?.clone()))).collect();
+        Map::from_iter([("spec", edits)]).into()
+    }
+
+    /// Whether both name the same source and path, letter for letter.
+    pub fn has_same_location(self, other: Self) -> bool {
+        self.path_node() == other.path_node() && self.source_ref().node() == other.source_ref().node()
+    }
+
     /// Its patches of every sort, as entries of kustomize's `patches`.
     pub fn patches(self) -> Vec<Node> {
         patches::of(self.object().spec())
@@ -174,7 +201,12 @@ impl<'a> Kustomization<'a> {
 impl<'a> PostBuild<'a> {
     /// The variables that are written out. They win over [`Self::substitute_from`].
     pub fn substitute(self) -> impl Iterator<Item = (&'a Text, &'a Node)> {
-        self.0["substitute"].entries()
+        self.substitute_node().entries()
+    }
+
+    /// `substitute` as written.
+    pub fn substitute_node(self) -> &'a Node {
+        &self.0["substitute"]
     }
 
     /// The objects whose data are variables. A later one wins.

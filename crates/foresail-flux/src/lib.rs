@@ -9,7 +9,10 @@
 //! controller to act otherwise. [`prune`] says what becomes of an object that leaves git, [`DataLossLeave`] whether
 //! data may go with it, and [`FluxFeatures`] what differs between versions of Flux.
 //!
-//! To read a new field, add a method to the view of its kind.
+//! [`schema`] checks an object against its CRD, [`v1`] turns a release of Flux v1 into today's, and [`fetch`] says how
+//! a source's files are asked for.
+//!
+//! To read a new field, add it to `schema/fields.yaml`, and add a method to the view of its kind.
 //!
 //! ```
 //! use foresail_flux::{HelmRelease, Kind};
@@ -29,7 +32,9 @@
 
 mod action;
 mod chart;
+mod edit;
 mod features;
+pub mod fetch;
 mod generator;
 mod image;
 mod kind;
@@ -44,21 +49,24 @@ pub mod paths;
 pub mod prune;
 mod reference;
 mod release;
+pub mod schema;
 mod source;
+pub mod v1;
 mod view;
 
 pub use action::{Action, ActionSpec, CrdPolicy, DeletionPropagation, Remediation, Retries, TestSpec};
 pub use chart::ChartSpec;
+pub use edit::{folder_kustomization, retain_values_from, set_chart, set_post_build, values_mut};
 pub use features::{FluxFeatures, FluxVersion};
 pub use generator::{Artifact, ArtifactGenerator, CopyOperation, CopyStrategy};
 pub use image::{ImagePolicy, ImagePolicyChoice, ImageRepository, SortOrder};
-pub use kind::{Kind, ObjectKey, is_flux_group, is_flux_v1_release};
+pub use kind::{Kind, ObjectKey, is_flux_group};
 pub use kustomization::{DeletionPolicy, HealthCheck, Kustomization, PostBuild};
 pub use leave::DataLossLeave;
 pub use lockdown::{ControllerFlags, Lockdown};
 pub use mark::Mark;
 pub use object::{Dependency, KubeConfig, Object};
-pub use operator::{FluxInstance, InputProvider, ResourceGroup, ResourceSet, SyncSpec};
+pub use operator::{FluxInstance, InputProvider, InputReference, ResourceGroup, ResourceSet, SyncSpec};
 pub use reference::{DataReference, Reference};
 pub use release::{DriftDetection, DriftMode, HelmRelease, PostRenderStrategy, PostRenderer};
 pub use source::{GitReference, Include, OciReference, Source};

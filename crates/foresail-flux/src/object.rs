@@ -6,8 +6,9 @@ use foresail_kube::ObjectId;
 use foresail_kube::field::{is_true, text};
 use foresail_yaml::{Node, Text};
 
+use crate::reference::included_repository;
 use crate::view::{duration, present, view};
-use crate::{Kind, Mark, ObjectKey, Reference, Source};
+use crate::{Kind, Mark, ObjectKey, Reference};
 
 view! {
     /// An object of any of Flux's kinds.
@@ -92,7 +93,8 @@ impl<'a> Object<'a> {
         let single = [&spec["sourceRef"], &spec["chartRef"], &spec["chart"]["spec"]["sourceRef"]];
         let typed = single.into_iter().chain(spec["sources"].items());
         let typed = typed.filter_map(|node| Reference::new(node, self.namespace()).key());
-        typed.chain(Source(self.0).includes().map(|include| include.repository())).collect()
+        let included = spec["include"].items().iter().map(|include| included_repository(include, self.namespace()));
+        typed.chain(included).collect()
     }
 
     /// The account in its namespace that it is applied with.
@@ -121,6 +123,14 @@ impl<'a> Object<'a> {
             for (key, value) in self.common_metadata_node()[field].entries() {
                 object.entry("metadata").entry(field).make_map().insert(key.clone(), value.clone());
             }
+        }
+    }
+
+    /// Sets [`Self::owner_labels`] on an object that it applies.
+    pub fn set_owner_labels(labels: &[(Text, Node); 2], object: &mut Node) {
+        let target = object.entry("metadata").entry("labels").make_map();
+        for (key, value) in labels {
+            target.insert(key.clone(), value.clone());
         }
     }
 

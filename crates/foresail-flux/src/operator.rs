@@ -1,7 +1,7 @@
 //! flux-operator's `ResourceSet`, `ResourceSetInputProvider` and `FluxInstance`.
 
 use foresail_kube::field::{is_true, text};
-use foresail_yaml::Node;
+use foresail_yaml::{Map, Node};
 
 use crate::view::{present, view};
 use crate::{Kind, Object};
@@ -14,6 +14,11 @@ view! {
 view! {
     /// Templates of a `ResourceSet`: its own, or those of one of its `steps`.
     ResourceGroup
+}
+
+view! {
+    /// An entry of a `ResourceSet`'s `inputsFrom`.
+    InputReference
 }
 
 view! {
@@ -54,9 +59,9 @@ impl<'a> ResourceSet<'a> {
         self.object().spec()["inputs"].items()
     }
 
-    /// References to providers in its namespace, each with a `name` or a `selector`.
-    pub fn inputs_from(self) -> &'a [Node] {
-        self.object().spec()["inputsFrom"].items()
+    /// References to providers in its namespace.
+    pub fn inputs_from(self) -> impl Iterator<Item = InputReference<'a>> {
+        self.object().spec()["inputsFrom"].items().iter().map(InputReference)
     }
 
     /// Whether the providers' inputs are combined in every way, and not listed one after another.
@@ -80,6 +85,18 @@ impl<'a> ResourceGroup<'a> {
     /// The template that is written as text.
     pub fn resources_template_node(self) -> Option<&'a Node> {
         Some(&self.0["resourcesTemplate"]).filter(|template| text(template).is_some())
+    }
+}
+
+impl<'a> InputReference<'a> {
+    /// The one provider that it names. With none, it [selects](Self::selects) some.
+    pub fn name(self) -> Option<&'a str> {
+        text(&self.0["name"])
+    }
+
+    /// Whether its `selector` takes `provider`.
+    pub fn selects(self, provider: &Node) -> bool {
+        foresail_kube::selects(&self.0["selector"], provider)
     }
 }
 
@@ -117,6 +134,34 @@ impl<'a> FluxInstance<'a> {
             path: &node["path"],
             node,
         })
+    }
+
+    /// The source and the Kustomization that the operator makes of [`Self::sync`], before [`Self::patches`].
+    pub fn sync_objects(self) -> Vec<Node> {
+        let Some(sync) = self.sync() else { return Vec::new() };
+        let Some(kind) = sync.kind else { return Vec::new() };
+        let map = |fields: &[(&str, Node)]| {
+            let set = fields.iter().filter(|(_, value)| !value.is_null()).cloned();
+            Node::from(set.collect::<Map>()).with_origin(sync.node.origin.clone())
+        };
+        let object = |kind: Kind, spec: Node| {
+            map(&[
+                ("apiVersion", format!("{}/v1", kind.group()).into()),
+                ("kind", kind.as_str().into()),
+                ("metadata", map(&[("name", sync.name.into()), ("namespace", self.object().namespace().into())])),
+                ("spec", spec),
+            ])
+        };
+        let pin = if kind == Kind::GitRepository { "name" } else { "tag" };
+        let pin = map(&[(pin, sync.reference.clone())]);
+        let source = map(&[("interval", "1m".into()), ("url", sync.url.clone()), ("ref", pin)]);
+        let kustomization = map(&[
+            ("interval", "10m".into()),
+            ("path", sync.path.clone()),
+            ("prune", true.into()),
+            ("sourceRef", map(&[("kind", kind.as_str().into()), ("name", sync.name.into())])),
+        ]);
+        vec![object(kind, source), object(Kind::Kustomization, kustomization)]
     }
 
     /// Patches for the controllers, and for what it makes of [`Self::sync`].

@@ -57,9 +57,9 @@ impl<'a> DataReference<'a> {
         if self.0["kind"].as_str() == Some("Secret") { Kind::Secret } else { Kind::ConfigMap }
     }
 
-    /// The object that it leads to, which is always in the namespace of the object that names it.
+    /// The object that it leads to from an object in `namespace`. Only Flux v1 could name another namespace.
     pub fn key(self, namespace: &str) -> ObjectKey {
-        ObjectKey::new(self.kind(), ObjectId::new(namespace, text(&self.0["name"]).unwrap_or_default()))
+        ObjectKey::new(self.kind(), ObjectId::referenced(self.0, namespace))
     }
 
     /// Whether the object may be absent.
@@ -91,4 +91,9 @@ impl<'a> DataReference<'a> {
     pub fn is_literal(self) -> bool {
         is_true(&self.0["literal"])
     }
+}
+
+/// What an entry of a `GitRepository`'s `include` leads to.
+pub(crate) fn included_repository(include: &Node, namespace: &str) -> ObjectKey {
+    ObjectKey::new(Kind::GitRepository, ObjectId::referenced(&include["repository"], namespace))
 }

@@ -6,9 +6,9 @@ use foresail_kube::field::{is_true, text};
 use foresail_yaml::Node;
 use sha2::{Digest, Sha256};
 
+use crate::patches;
 use crate::view::{duration, present, view};
 use crate::{Action, ActionSpec, ChartSpec, CrdPolicy, DataReference, FluxFeatures, Object, Reference, TestSpec};
-use crate::{is_flux_v1_release, patches};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const DEFAULT_MAX_HISTORY: i64 = 5;
@@ -69,11 +69,8 @@ impl<'a> HelmRelease<'a> {
     /// What Helm calls it. A name of more than 53 characters is cut, and ends in a hash of the whole.
     pub fn release_name(self) -> String {
         let id = self.object().id();
-        let is_v1 = is_flux_v1_release(self.0);
         let name = match (text(self.release_name_node()), text(self.target_namespace_node())) {
             (Some(given), _) => given.to_owned(),
-            (None, Some(target)) if is_v1 && id.namespace != target => format!("{}-{target}-{}", id.namespace, id.name),
-            (None, _) if is_v1 => format!("{}-{}", id.namespace, id.name),
             (None, Some(target)) => format!("{target}-{}", id.name),
             (None, None) => id.name.to_string(),
         };
@@ -97,15 +94,19 @@ impl<'a> HelmRelease<'a> {
 
     /// The namespace of Helm's records.
     pub fn storage_namespace(self) -> &'a str {
-        if is_flux_v1_release(self.0) {
-            return self.release_namespace();
-        }
         text(self.storage_namespace_node()).unwrap_or(self.object().namespace())
     }
 
     /// `storageNamespace` as written.
     pub fn storage_namespace_node(self) -> &'a Node {
         self.field("storageNamespace")
+    }
+
+    /// Whether its name or any of its namespaces is made from a secret.
+    pub fn has_secret_names(self) -> bool {
+        let metadata = &self.0["metadata"];
+        let fields = [self.release_name_node(), self.target_namespace_node(), self.storage_namespace_node()];
+        [&metadata["name"], &metadata["namespace"]].into_iter().chain(fields).any(Node::has_secrets)
     }
 
     /// Of an object in a cluster: the name of the release that helm-controller last made.
@@ -126,6 +127,11 @@ impl<'a> HelmRelease<'a> {
     /// `chart` as written.
     pub fn chart_node(self) -> &'a Node {
         self.field("chart")
+    }
+
+    /// `chartRef` as written.
+    pub fn chart_ref_node(self) -> &'a Node {
+        self.field("chartRef")
     }
 
     /// The source that is its chart.

@@ -4,6 +4,7 @@ use foresail_kube::ObjectId;
 use foresail_kube::field::{is_true, text};
 use foresail_yaml::Node;
 
+use crate::reference::included_repository;
 use crate::view::{present, view};
 use crate::{Kind, Object, ObjectKey};
 
@@ -195,7 +196,7 @@ impl<'a> Include<'a> {
 
     /// The `GitRepository` that is taken in.
     pub fn repository(self) -> ObjectKey {
-        ObjectKey::new(Kind::GitRepository, ObjectId::referenced(&self.node["repository"], self.namespace))
+        included_repository(self.node, self.namespace)
     }
 
     /// The folder of that repository; by default its root.

@@ -10,8 +10,10 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// The chart can't be read, or is no valid chart.
+    /// It is no valid chart.
     Chart,
+    /// A file of the chart can't be read.
+    File(foresail_tree::Error),
     /// The chart declares these dependencies, and `charts/` doesn't have them.
     MissingDependencies(Vec<String>),
     /// The chart can't be installed here: it is a library, or wants another Kubernetes, or the release's name is bad.
@@ -105,6 +107,6 @@ impl From<foresail_template::Error> for Error {
 
 impl From<foresail_tree::Error> for Error {
     fn from(error: foresail_tree::Error) -> Self {
-        Self::chart(error)
+        Self::new(ErrorKind::File(error.clone()), error)
     }
 }

@@ -63,7 +63,7 @@ impl<'a> Annotations<'a> {
             found.filter(|field| field.node.scalar_text().is_some()).ok_or_else(|| {
                 let mut known = Vec::new();
                 values.for_each_leaf(|path, _| known.push(path.to_string()));
-                let nearest = foresail_engine::nearest(&written, known.iter().map(String::as_str));
+                let nearest = foresail_compat::nearest(&written, known.iter().map(String::as_str));
                 let hint = nearest.map_or("give the keys that lead to it, separated by dots".to_owned(), |path| {
                     format!("did you mean `{path}`?")
                 });

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use foresail_engine::{Cluster, Code, Diagnostic, Kind, ObjectId, ObjectKey, Release, Status};
+use foresail_engine::{ClusterGraph, Code, Diagnostic, Release, Status};
+use foresail_flux::{Kind, ObjectKey};
+use foresail_kube::ObjectId;
 use foresail_tree::Tree;
 use foresail_yaml::{MASK, Node};
 
@@ -43,7 +45,7 @@ impl Finder {
     }
 
     /// Takes in a cluster's `ImagePolicy`s and the markers that its Kustomizations apply, after its releases.
-    pub fn add_cluster(&mut self, cluster: &Cluster) {
+    pub fn add_cluster(&mut self, cluster: &ClusterGraph) {
         self.marked.add_cluster(cluster);
         let built = cluster.kustomizations().filter(|built| built.status == Status::Rendered);
         self.found.rendered.extend(built.map(|built| (cluster.entry().to_string(), built.key.clone())));
@@ -74,7 +76,7 @@ impl Finder {
         }
         names.extend(images.iter().map(|image| image.name.as_str()));
         for (name, filter) in filtered.iter().filter(|(name, _)| !names.contains(name)) {
-            let hint = foresail_engine::nearest(name, names.iter().copied())
+            let hint = foresail_compat::nearest(name, names.iter().copied())
                 .map_or("`foresail images list` shows the names".to_owned(), |name| format!("did you mean `{name}`?"));
             problems.push(
                 Diagnostic::warning(Code::ImageInvalid, format!("there is no image `{name}` for this filter"))

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use foresail_engine::{Code, Diagnostic, ObjectId, Severity};
+use foresail_engine::{Code, Diagnostic, Severity};
+use foresail_kube::ObjectId;
 use foresail_yaml::{Node, Origin, Path};
 
 use crate::policy::Policy;

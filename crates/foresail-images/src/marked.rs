@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use foresail_engine::{Cluster, Code, Diagnostic, Kind, ObjectId, Severity};
+use foresail_engine::{ClusterGraph, Code, Diagnostic, Severity};
+use foresail_flux::Kind;
+use foresail_kube::ObjectId;
 use foresail_tree::Tree;
 use foresail_yaml::{Node, Path};
 
@@ -45,7 +47,7 @@ impl Marked {
         }
     }
 
-    pub(crate) fn add_cluster(&mut self, cluster: &Cluster) {
+    pub(crate) fn add_cluster(&mut self, cluster: &ClusterGraph) {
         let name = cluster.entry().to_string();
         for built in cluster.kustomizations() {
             for resource in &built.resources {

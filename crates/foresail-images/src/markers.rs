@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foresail_engine::{Cluster, Code, Diagnostic, Kind, ObjectId};
-use foresail_flux::{ImagePolicy, ImageRepository};
+use foresail_engine::{ClusterGraph, Code, Diagnostic};
+use foresail_flux::{ImagePolicy, ImageRepository, Kind};
+use foresail_kube::ObjectId;
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, Origin, json, kustomize};
 
@@ -100,7 +101,7 @@ fn read(node: &Node, before: &str, comment: &str) -> Result<(ObjectId, Part), Bo
     })
 }
 
-pub(crate) fn rules(cluster: &Cluster) -> BTreeMap<ObjectId, Rule> {
+pub(crate) fn rules(cluster: &ClusterGraph) -> BTreeMap<ObjectId, Rule> {
     let rule = |object: &Node| {
         let policy = ImagePolicy(object);
         let id = ObjectId::of(object);

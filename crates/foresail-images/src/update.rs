@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foresail_engine::{Code, Diagnostic, ObjectId, Severity};
+use foresail_engine::{Code, Diagnostic, Severity};
+use foresail_kube::ObjectId;
 use foresail_yaml::Origin;
 
 use crate::image::Part;

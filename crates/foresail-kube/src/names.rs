@@ -92,6 +92,12 @@ fn is_name_part(text: &str) -> bool {
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }
 
+/// A generated ConfigMap's or Secret's name without the hash of its content, if it ends in one.
+pub fn without_hash(name: &str) -> Option<&str> {
+    let (stem, hash) = name.rsplit_once('-')?;
+    (hash.len() == 10 && hash.chars().all(|c| "2456789bcdfghkmt".contains(c))).then_some(stem)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use foresail_engine::fetch::{Artifact, FetchError, Fetcher, Location, Request};
+use foresail_flux::fetch::{Artifact, FetchError, Fetcher, Location, Request};
 
 use crate::context::Context;
 use crate::git::{self, Remotes};
@@ -154,7 +154,6 @@ impl Shared {
                 self.remotes.artifact(context, url, reference, *recurse_submodules, access)
             }
             Location::File { url } => file::get(context, url, access),
-            _ => Err(crate::failed("this kind of source can't be fetched")),
         }
     }
 }

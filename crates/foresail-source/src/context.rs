@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use foresail_engine::fetch::FetchError;
+use foresail_flux::fetch::FetchError;
 
 use crate::credentials::Keychain;
 use crate::net::Network;

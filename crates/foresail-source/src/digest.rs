@@ -39,7 +39,7 @@ impl Digest {
 }
 
 impl TryFrom<String> for Digest {
-    type Error = foresail_engine::fetch::FetchError;
+    type Error = foresail_flux::fetch::FetchError;
 
     fn try_from(text: String) -> Result<Self> {
         Self::parse(&text)

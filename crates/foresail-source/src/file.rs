@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foresail_engine::fetch::{Access, Artifact, Revision};
+use foresail_flux::fetch::{Access, Artifact, Revision};
 use foresail_tree::{MAX_FILE_SIZE, MemoryTree, TreePath};
 
 use crate::context::Context;

@@ -19,13 +19,13 @@ mod policy;
 mod versions;
 mod workers;
 
-pub use cache::{Cache, Usage};
-pub use client::Client;
-pub use git::{Commit, GitError, Repository};
-pub use options::{Environment, Event, Options, Progress};
-pub use policy::Policy;
+use foresail_flux::fetch::FetchError;
 
-use foresail_engine::fetch::FetchError;
+pub use self::cache::{Cache, Usage};
+pub use self::client::Client;
+pub use self::git::{Commit, GitError, Repository};
+pub use self::options::{Environment, Event, Options, Progress};
+pub use self::policy::Policy;
 
 type Result<T> = std::result::Result<T, FetchError>;
 

@@ -22,6 +22,14 @@ pub enum Error {
     /// The file is larger than [`MAX_FILE_SIZE`].
     #[error("`{0}` is larger than the limit of {limit} MiB for a file", limit = MAX_FILE_SIZE >> 20)]
     TooLarge(String),
+    /// The storage lacks a part of the tree, as a clone may lack a submodule. That says nothing of what is there.
+    #[error("can't read `{path}`: {cause}")]
+    Incomplete {
+        /// What was being read.
+        path: String,
+        /// What is lacking, and how to get it.
+        cause: String,
+    },
     /// The storage failed.
     #[error("can't read `{path}`: {cause}")]
     Unreadable {

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Result, anyhow};
-use foresail_engine::{FluxVersion, Kind, ObjectId, ObjectKey, SourceMapping};
+use foresail_engine::SourceMapping;
+use foresail_flux::{FluxVersion, Kind, ObjectKey};
+use foresail_kube::ObjectId;
 use foresail_tree::{Tree, TreePath};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -153,7 +155,7 @@ impl Guards {
 fn with_suggestion(cause: &str) -> String {
     let suggested =
         cause.split_once(", expected ").filter(|(fault, _)| fault.contains("unknown ")).and_then(|(fault, known)| {
-            let nearest = foresail_engine::nearest(fault.rsplit('`').nth(1)?, known.split('`').skip(1).step_by(2))?;
+            let nearest = foresail_compat::nearest(fault.rsplit('`').nth(1)?, known.split('`').skip(1).step_by(2))?;
             Some(format!("{fault}; did you mean `{nearest}`?"))
         });
     suggested.unwrap_or_else(|| cause.to_owned())

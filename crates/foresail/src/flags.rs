@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use foresail_engine::FluxVersion;
+use foresail_flux::FluxVersion;
 
 use crate::run::selection::{Pattern, Shard};
 

@@ -1,6 +1,7 @@
 //! Helm repositories and registries.
 
-use foresail_engine::fetch::{Access, Location, OciReference};
+use foresail_flux::OciReference;
+use foresail_flux::fetch::{Access, Location};
 use foresail_source::Client;
 
 use super::{edited, get, options, with_secret};

@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use foresail_engine::fetch::{Access, FetchError, GitReference, Location};
+use foresail_flux::GitReference;
+use foresail_flux::fetch::{Access, FetchError, Location};
 use foresail_source::Options;
 
-use super::edited;
-use super::{get, options, with_secret};
+use super::{edited, get, options, with_secret};
 use crate::rig::server::{Response, Server};
 use crate::rig::{Sandbox, assert_has, git, ssh, stdout};
 

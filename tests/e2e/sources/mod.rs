@@ -4,7 +4,7 @@ mod charts;
 mod checkout;
 mod git;
 
-use foresail_engine::fetch::{Access, FetchError, Location, Request};
+use foresail_flux::fetch::{Access, FetchError, Location, Request};
 use foresail_source::{Client, Options};
 use foresail_tree::{Tree, TreePath};
 

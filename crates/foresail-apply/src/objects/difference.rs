@@ -1,6 +1,6 @@
 //! How an object in the cluster differs from what would be applied.
 
-use foresail_engine::live::mask_secret_data;
+use foresail_engine::mask_secret_data;
 use foresail_yaml::{MASK, Node, Value as Yaml};
 use serde_json::Value;
 

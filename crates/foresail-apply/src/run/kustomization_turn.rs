@@ -1,6 +1,5 @@
 //! The two turns of a Kustomization: it is applied, and later its health is checked.
 
-use foresail_engine::Status;
 use foresail_flux::ObjectKey;
 
 use super::pass::Pass;
@@ -16,10 +15,9 @@ use crate::release::Standing;
 pub(super) fn apply(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<End> {
     let Some(kustomization) = applier(pass, key) else { return Ok(End::Passed) };
     let declared = &pass.desired.declared[key];
-    if let Status::Failed(reason) | Status::Skipped(reason) = &kustomization.built.status {
-        let origin = kustomization.built.diagnostics.last().and_then(|last| last.origin.as_ref());
-        let place = origin.map(|origin| format!(" ({origin})")).unwrap_or_default();
-        return Err(Error::Invalid(format!("{reason}{place}")));
+    if let Some(reason) = kustomization.built.status.reason() {
+        let place = reason.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
+        return Err(Error::Invalid(format!("{}{place}", reason.full_message())));
     }
     if !pass.settings.all || declared.share == Share::Nobody {
         check_way(pass, key, turn)?;

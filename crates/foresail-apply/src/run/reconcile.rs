@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use foresail_engine::{Cluster, Code, Diagnostic, Status};
+use foresail_engine::{ClusterGraph, Code, Diagnostic, Status};
 use foresail_flux::{Kind, ObjectKey};
 
 use super::admission::Admission;
@@ -78,7 +78,7 @@ fn walk_and_apply(
     let results = Results::new(api, settings, screen, progress);
     let umbrellas = observe::umbrellas(&reading.observed, installation);
     let live = Arc::new(LiveCluster { api: api.clone(), keys: settings.age_keys.clone(), umbrellas });
-    let walk_git = || subject.engine.walk_live(subject.repository, subject.entry, &subject.settings, live.clone());
+    let walk_git = || subject.engine.walk_in(live.clone(), subject.repository, subject.entry, &subject.settings);
 
     let mut cluster = walk_git();
     let mut walks = 1;
@@ -130,10 +130,10 @@ fn walk_and_apply(
 }
 
 /// The Kustomizations that can't be built for lack of an object.
-fn missing_inputs(cluster: &Cluster) -> Vec<ObjectKey> {
+fn missing_inputs(cluster: &ClusterGraph) -> Vec<ObjectKey> {
     let lacks = |reason: &Diagnostic| matches!(reason.code, Code::UnknownObject | Code::SopsUndecrypted);
-    let failed = cluster.kustomizations().filter(|built| built.status != Status::Rendered);
-    failed.filter(|built| built.diagnostics.last().is_some_and(lacks)).map(|built| built.key.clone()).collect()
+    let failed = cluster.kustomizations().filter(|built| built.status.reason().is_some_and(lacks));
+    failed.map(|built| built.key.clone()).collect()
 }
 
 fn check_names(subject: &Subject, walk: &Walk) -> Result<()> {

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 
-use foresail_engine::{ClusterSettings, Engine, ObjectId, Repository};
+use foresail_engine::{ClusterSettings, Engine, Repository};
+use foresail_kube::ObjectId;
 use foresail_tree::TreePath;
 
 type CheckNames<'a> = dyn Fn(&BTreeSet<ObjectId>) -> Result<(), String> + Sync + 'a;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use foresail_engine::{Cluster, Kustomization};
+use foresail_engine::{ClusterGraph, Kustomization};
 use foresail_flux::{ArtifactGenerator, HelmRelease, Kind, Object, ObjectKey};
 use foresail_yaml::Node;
 
@@ -27,7 +27,7 @@ const SOURCES: [Kind; 7] = [
 static NOTHING: Node = Node::null();
 
 pub(super) struct Walk<'a> {
-    pub cluster: &'a Cluster<'a>,
+    pub cluster: &'a ClusterGraph,
     api: &'a Api,
     /// Kustomizations, `ResourceSet`s and HelmReleases.
     objects: BTreeMap<ObjectKey, Node>,
@@ -40,14 +40,14 @@ pub(super) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn of(api: &'a Api, cluster: &'a Cluster<'a>) -> Self {
+    pub(super) fn of(api: &'a Api, cluster: &'a ClusterGraph) -> Self {
         let built: BTreeMap<_, _> = cluster.kustomizations().map(|built| (&built.key, built)).collect();
         let mut objects: BTreeMap<_, _> =
             built.values().map(|built| (built.key.clone(), built.object.clone())).collect();
         let mut values = BTreeMap::new();
         for release in cluster.planned() {
             let key = ObjectKey::new(Kind::HelmRelease, release.id);
-            objects.insert(key.clone(), release.object);
+            objects.insert(key.clone(), foresail_flux::v1::as_v2(&release.object));
             values.insert(key, release.values);
         }
         let sources = SOURCES.into_iter().flat_map(|kind| cluster.objects(kind));

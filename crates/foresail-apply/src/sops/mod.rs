@@ -11,7 +11,7 @@ use aes_gcm::aes::Aes256;
 use aes_gcm::{AesGcm, Nonce};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
-use foresail_engine::live::Decrypted;
+use foresail_engine::Decrypted;
 use foresail_yaml::{Node, Value};
 use formats::{File, Leaf};
 use sha2::{Digest, Sha256, Sha512};

@@ -1,5 +1,6 @@
 use foresail_diff::{Change, ChangeKind, Field};
-use foresail_engine::{Kind, ObjectId, ObjectKey};
+use foresail_flux::{Kind, ObjectKey};
+use foresail_kube::ObjectId;
 use foresail_yaml::{Map, Node};
 use proptest::prelude::*;
 use serde_json::Value;

@@ -3,19 +3,12 @@
 use std::sync::Arc;
 
 use foresail_diff::{Change, Diff, IgnoreRule};
-use foresail_engine::fetch::{Artifact, FetchError, Fetcher, Request};
-use foresail_engine::{ClusterSettings, Engine, ObjectId, Options, Repository, Thoroughness, compare};
+use foresail_engine::{ClusterSettings, Engine, Options, Repository, Thoroughness, compare};
+use foresail_flux::fetch::Offline;
+use foresail_kube::ObjectId;
 use foresail_tree::{MemoryTree, TreePath};
 
 use crate::sides::sides;
-
-struct Offline;
-
-impl Fetcher for Offline {
-    fn fetch(&self, _: Request, done: Box<dyn FnOnce(Result<Artifact, FetchError>) + Send>) {
-        done(Err(FetchError::Offline));
-    }
-}
 
 /// A repository in the form of `MemoryTree::from_text`, with `«old→new»` where its sides differ.
 pub(crate) struct Fleet(pub(crate) String);

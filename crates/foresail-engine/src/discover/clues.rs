@@ -1,12 +1,13 @@
 //! What the files of a repository say about where clusters are.
 
+use foresail_flux::{FluxInstance, Kind, Kustomization};
+use foresail_kube::field::text;
 use foresail_tree::{EntryKind, Tree, TreePath};
 use foresail_yaml::{Node, kustomize};
 
 use crate::kustomization::is_yaml;
-use crate::object::text;
 use crate::validate::flux_kind_meant;
-use crate::{ClusterSettings, Kind, SourceMapping};
+use crate::{ClusterSettings, SourceMapping};
 
 /// What one file says.
 #[derive(Default)]
@@ -18,7 +19,8 @@ pub(super) struct Clues {
 
 /// The YAML files that are in no chart.
 pub(super) fn manifests(tree: &dyn Tree) -> Vec<TreePath> {
-    let (mut files, mut pending) = (Vec::new(), vec![TreePath::root()]);
+    let mut files = Vec::new();
+    let mut pending = vec![TreePath::root()];
     while let Some(folder) = pending.pop() {
         let entries = tree.list(&folder).unwrap_or_default();
         if !folder.is_root() && entries.iter().any(|entry| entry.name == "Chart.yaml") {
@@ -37,7 +39,8 @@ pub(super) fn manifests(tree: &dyn Tree) -> Vec<TreePath> {
 
 pub(super) fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues {
     let bytes = tree.read(file).unwrap_or_default();
-    let content = String::from_utf8_lossy(&bytes);
+    let content = foresail_yaml::decode(&bytes, None).unwrap_or_default();
+    // Most files say nothing, and parsing them all would take as long as the walk. These words only decide which are parsed.
     let is_sync = file.name() == "gotk-sync.yaml";
     let mentions_kustomization = content.contains("kustomize.toolkit.fluxcd.io/v");
     let may_misspell_one = || content.contains("ustomiz") && content.contains("sourceRef") && content.contains("prune");
@@ -54,15 +57,16 @@ pub(super) fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings
         });
         std::iter::once(path.clone()).chain(mapped).find(|path| tree.kind(path) == Ok(Some(EntryKind::Folder)))
     };
-    let syncs = of_kind(Kind::FluxInstance).filter_map(|instance| instance["spec"].get("sync"));
-    let mut named: Vec<TreePath> = syncs.filter_map(|sync| existing(&sync["path"])).collect();
+    let syncs = of_kind(Kind::FluxInstance).filter_map(|instance| FluxInstance(instance).sync());
+    let mut named: Vec<TreePath> = syncs.filter_map(|sync| existing(sync.path)).collect();
     if is_sync {
-        let own = of_kind(Kind::Kustomization).find_map(|root| existing(&root["spec"]["path"]));
+        let own = of_kind(Kind::Kustomization).find_map(|root| existing(Kustomization(root).path_node()));
         named.push(own.or_else(|| file.parent()?.parent()).unwrap_or_default());
     }
     // A broken file or a misspelt kind still marks its folder, so that the walk gets to report it.
-    let is_kustomization =
-        |found: &Node| found["spec"].get("sourceRef").is_some() && flux_kind_meant(found) == Some(Kind::Kustomization);
+    let is_kustomization = |found: &Node| {
+        !Kustomization(found).source_ref().node().is_null() && flux_kind_meant(found) == Some(Kind::Kustomization)
+    };
     let has_kustomization = documents.as_ref().map_or(mentions_kustomization, |all| all.iter().any(is_kustomization));
     Clues { named, has_kustomization }
 }

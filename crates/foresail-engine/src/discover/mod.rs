@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use self::clues::{Clues, clues, manifests};
 use self::overlays::{Overlays, listed_in};
-pub(crate) use self::reach::is_in_clusters;
+
 use self::reach::{Candidate, Reach};
 use crate::kustomization::is_yaml;
 use crate::{ClusterSettings, Engine, Repository};

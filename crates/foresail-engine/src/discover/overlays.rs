@@ -24,7 +24,8 @@ impl Overlays {
     /// If `file` is in a base, the nearest overlays of it that are none.
     pub(super) fn of_base(&self, file: &TreePath) -> BTreeSet<TreePath> {
         let Some(folder) = file.parent().filter(is_base) else { return BTreeSet::new() };
-        let (mut pending, mut seen) = (vec![file.clone(), folder], BTreeSet::new());
+        let mut pending = vec![file.clone(), folder];
+        let mut seen = BTreeSet::new();
         while let Some(base) = pending.pop() {
             let users = self.0.get(&base).into_iter().flatten().filter(|user| seen.insert((*user).clone()));
             pending.extend(users.filter(|user| is_base(user)).cloned());

@@ -3,6 +3,7 @@
 use foresail_tree::TreePath;
 
 use super::overlays::is_base;
+use crate::kustomization::is_in_clusters;
 use crate::{ClusterSettings, Engine, Repository};
 
 /// Why a folder may be a cluster.
@@ -48,9 +49,4 @@ impl Reach {
             && !is_in_clusters(other)
             && above.any(|folder| folder.name() == "apps" && is_read(folder))
     }
-}
-
-/// Whether it is where Flux's guides put clusters.
-pub(crate) fn is_in_clusters(folder: &TreePath) -> bool {
-    folder.as_str().split('/').any(|name| name == "clusters")
 }

@@ -3,35 +3,33 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foresail_flux::{FluxFeatures, Kind, Kustomization};
 use foresail_kustomize::{Options, Order};
 use foresail_tree::{EntryKind, Reads, Recorder, Tree, TreePath};
-use foresail_yaml::{Map, Node};
+use foresail_yaml::Node;
 
 use super::decrypt::Decryption;
-use super::generate::{self, EDITS, Unlisted};
+use super::generate::{self, Unlisted};
 use super::remote::RemoteResources;
+use crate::cache::Key;
 use crate::diagnostic::nearest_sibling;
-use crate::memo::Memo;
 use crate::nodes::Exact;
-use crate::object::text;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::trace::{mask_content, mask_message, mask_resources};
 use crate::secrets::written::mask_secret_data;
-use crate::source::Source;
+use crate::source::{self, Source};
 use crate::stop::{Step, Stop};
-use crate::{Code, Diagnostic, Kind};
-
-pub(crate) type BuildCache = Memo<Inputs, Arc<Output>>;
+use crate::{Code, Diagnostic};
 
 /// All that a build depends on, but for files.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Inputs {
-    source: Source,
+#[derive(Hash)]
+struct Inputs<'a> {
+    source: &'a Source,
     folder: TreePath,
-    edits: Exact,
+    edits: Exact<'a>,
     unlisted: Unlisted,
-    is_flux_2_9: bool,
+    features: FluxFeatures,
     no_remote_bases: bool,
 }
 
@@ -44,46 +42,43 @@ pub(crate) struct Output {
 pub(super) fn kustomize(
     scope: Scope,
     source: &Source,
-    spec: &Node,
+    kustomization: Kustomization,
     unlisted: Unlisted,
     decryption: Option<&Decryption>,
 ) -> Step<Arc<Output>> {
-    let place = spec.get("path").unwrap_or(spec);
-    let tree = scope.open(source).map_err(|stop| stop.at(&spec["sourceRef"]))?;
-    let folder = folder(&*tree, source, spec, scope.entry).map_err(|stop| stop.at(place))?;
-    let edits: Map = EDITS.iter().filter_map(|&field| Some((field, spec.get(field)?.clone()))).collect();
+    let located = |stop: Stop| stop.at(kustomization.path_node()).at(kustomization.object().spec());
+    let tree = source::open(scope, source).map_err(|stop| stop.at(kustomization.source_ref().node()))?;
+    let edits = kustomization.edits_alone();
     let inputs = Inputs {
-        source: source.clone(),
-        folder,
-        edits: Exact(edits.into()),
+        source,
+        folder: folder(&*tree, source, kustomization.path(), scope.entry).map_err(located)?,
+        edits: Exact(&edits),
         unlisted,
-        is_flux_2_9: scope.is_flux_2_9(),
+        features: scope.features(),
         no_remote_bases: scope.lockdown.of(Kind::Kustomization).no_remote_bases,
     };
-    if let Some(earlier) = scope
-        .engine
-        .builds
-        .get(&inputs)
-        .filter(|earlier| decryption.is_none() && earlier.reads.hold_for(&tree, &inputs.folder))
+    let key = Key::<Arc<Output>>::of(&inputs);
+    if decryption.is_none()
+        && let Some(earlier) = scope.engine.cache.get(&key)
+        && earlier.reads.hold_for(&tree, &inputs.folder)
     {
         return Ok(earlier);
     }
 
     let recorder = Recorder::new(tree.clone());
-    let mut resources = run_masked(scope, &recorder, &inputs, decryption).map_err(|stop| stop.at(place))?;
+    let mut resources = run_masked(scope, &recorder, &inputs, decryption).map_err(located)?;
     let reads = recorder.finish();
     decryption.map_or(Ok(()), |decryption| decryption.resources(&*tree, &reads, &mut resources))?;
     let read_from = reads.files().filter_map(TreePath::parent).chain([inputs.folder.clone()]);
     let folders = read_from.filter(|_| source.reads_repository()).map(|folder| tree.label(&folder)).collect();
     let output = Arc::new(Output { resources, folders, reads });
     if decryption.is_none() {
-        scope.engine.builds.set(&inputs, output.clone());
+        scope.engine.cache.set(&key, output.clone());
     }
     Ok(output)
 }
 
-fn folder(tree: &dyn Tree, source: &Source, spec: &Node, entry: &TreePath) -> Step<TreePath> {
-    let written = text(&spec["path"]).unwrap_or(".");
+fn folder(tree: &dyn Tree, source: &Source, written: &str, entry: &TreePath) -> Step<TreePath> {
     let folder = TreePath::new(written)?;
     if tree.kind(&folder)? == Some(EntryKind::Folder) {
         return Ok(folder);
@@ -102,7 +97,7 @@ fn folder(tree: &dyn Tree, source: &Source, spec: &Node, entry: &TreePath) -> St
 
 /// A parent's substitution can put secrets into this spec's patches.
 fn run_masked(scope: Scope, tree: &dyn Tree, inputs: &Inputs, decryption: Option<&Decryption>) -> Step<Vec<Node>> {
-    let Exact(edits) = &inputs.edits;
+    let Exact(edits) = inputs.edits;
     let real = run(scope, tree, inputs, edits, decryption);
     if !edits.has_secrets() {
         return real;
@@ -134,7 +129,7 @@ fn run(
     decryption: Option<&Decryption>,
 ) -> Step<Vec<Node>> {
     let mut kustomization = generate::kustomization(tree, &inputs.folder, inputs.unlisted)?;
-    generate::edit(&mut kustomization, edits, tree, &inputs.folder, inputs.is_flux_2_9);
+    generate::edit(&mut kustomization, Kustomization(edits), tree, &inputs.folder, inputs.features);
     let remote = RemoteResources::new(scope);
     let decrypt = decryption.map(|decryption| |path: &TreePath, content| decryption.file(path, content));
     let mut options = Options::default();
@@ -144,12 +139,6 @@ fn run(
     options.decrypt = decrypt.as_ref().map(|decrypt| decrypt as _);
     foresail_kustomize::build_with(tree, &inputs.folder, kustomization, &options).map_err(|error| match remote.stop() {
         Some(stop) => stop.map(|failure| failure.at_origin(error.origin())),
-        None => failure(error),
+        None => generate::failure(error),
     })
-}
-
-pub(super) fn failure(error: foresail_kustomize::Error) -> Stop {
-    Diagnostic::error(Code::KustomizeFailed.or_limit(error.is_limit()), error.to_string())
-        .at_origin(error.origin())
-        .into()
 }

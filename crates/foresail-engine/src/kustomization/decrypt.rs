@@ -5,38 +5,37 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use foresail_flux::fetch::SecretData;
+use foresail_flux::{Kind, Kustomization, Mark, ObjectKey};
+use foresail_kube::{ObjectId, describe};
 use foresail_tree::{Bytes, Reads, Tree, TreePath};
 use foresail_yaml::{MASK, Node};
 
-use crate::fetch::SecretData;
-use crate::index::{Need, credentials};
-use crate::live::{Decrypted, Live};
+use crate::environment::{Decrypted, Environment, Presence};
+use crate::index::credentials;
 use crate::nodes::{any_text, each_scalar};
-use crate::object::{describe, is_marked, text};
 use crate::scope::Scope;
 use crate::secrets::sops;
-use crate::stop::Step;
-use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
-
-const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/decrypt";
+use crate::stop::{Need, Step};
+use crate::{Code, Diagnostic};
 
 pub(super) struct Decryption<'a> {
-    live: &'a dyn Live,
+    environment: &'a dyn Environment,
     keys: SecretData,
 }
 
 impl<'a> Decryption<'a> {
     /// None in a preview, and for a Kustomization that doesn't decrypt. A made-up root does.
-    pub(super) fn of(scope: Scope<'a>, kustomization: &Node) -> Step<Option<Self>> {
-        let settings = &kustomization["spec"]["decryption"];
-        let Some(live) = scope.live.filter(|_| kustomization.origin.is_none() || !settings.is_null()) else {
+    pub(super) fn of(scope: Scope<'a>, kustomization: Kustomization) -> Step<Option<Self>> {
+        let decrypts = kustomization.decrypts() || kustomization.node().origin.is_none();
+        if !decrypts || !scope.environment.is_live() {
             return Ok(None);
-        };
-        let namespace = ObjectId::of(kustomization).namespace;
-        let key = text(&settings["secretRef"]["name"])
-            .map(|name| ObjectKey::new(Kind::Secret, ObjectId::new(&namespace, name)));
-        let secret = key.map(|key| scope.index.require(Need::Variables, &key)).transpose()?.flatten();
-        Ok(Some(Self { live, keys: secret.and_then(credentials).unwrap_or_default() }))
+        }
+        let namespace = kustomization.object().namespace();
+        let key =
+            kustomization.decryption_secret().map(|name| ObjectKey::new(Kind::Secret, ObjectId::new(namespace, name)));
+        let secret = key.map(|key| scope.index.require(Need::Variables, &key)).transpose()?.and_then(Presence::found);
+        Ok(Some(Self { environment: scope.environment, keys: secret.and_then(credentials).unwrap_or_default() }))
     }
 
     /// For the files of generators and patches.
@@ -46,19 +45,23 @@ impl<'a> Decryption<'a> {
 
     /// Decrypts what was built from the files in `reads`.
     pub(super) fn resources(&self, tree: &dyn Tree, reads: &Reads, resources: &mut [Node]) -> Step<()> {
-        let (mut known, mut faults) = (Decrypted::default(), Vec::new());
+        let mut known = Decrypted::default();
+        let mut faults = Vec::new();
         for path in reads.files().filter(|_| resources.iter().any(sops::is_encrypted_document)) {
             let content = tree.read(path)?;
             match self.open(path.as_str(), &content) {
                 Ok(decrypted) => known.absorb(decrypted.unwrap_or_default()),
                 // It may be a file that a ConfigMap carries for someone else's key.
-                Err(fault) => faults.push((tree.label(path), String::from_utf8_lossy(&content).into_owned(), fault)),
+                Err(fault) => faults.push((tree.label(path), content, fault)),
             }
         }
-        for resource in resources.iter_mut().filter(|resource| !is_marked(resource, OPT_OUT, "disabled")) {
+        for resource in resources.iter_mut().filter(|resource| !Mark::DecryptDisabled.is_on(&**resource)) {
             if sops::is_encrypted_document(resource) {
                 let mac = resource.make_map().remove("sops").unwrap_or_default()["mac"].clone();
-                let own = faults.iter().find(|(_, content, _)| mac.as_str().is_some_and(|mac| content.contains(mac)));
+                let has_mac = |content: &[u8]| {
+                    mac.as_str().is_some_and(|mac| memchr::memmem::find(content, mac.as_bytes()).is_some())
+                };
+                let own = faults.iter().find(|(_, content, _)| has_mac(content));
                 if let Some((file, _, fault)) = own {
                     return Err(undecrypted(resource, &format!("`{file}`: {fault}")).into());
                 }
@@ -98,10 +101,10 @@ impl<'a> Decryption<'a> {
     }
 
     fn open(&self, name: &str, content: &[u8]) -> Result<Option<Decrypted>, String> {
-        match str::from_utf8(content).is_ok_and(sops::is_encrypted) {
-            true => self.live.decrypt(name, content, &self.keys),
-            false => Ok(None),
+        if !str::from_utf8(content).is_ok_and(sops::is_encrypted) {
+            return Ok(None);
         }
+        self.environment.decrypt(name, content, &self.keys)
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use foresail_flux::{FluxFeatures, Kustomization};
+use foresail_kube::field::text;
 use foresail_tree::{EntryKind, Tree, TreePath};
 use foresail_yaml::{Node, Origin, kustomize};
 
-use super::build::failure;
-use crate::object::{is_true, text};
 use crate::scope::Scope;
-use crate::stop::Step;
-use crate::{Code, Diagnostic, ObjectId};
+use crate::source::{self, Resolver};
+use crate::stop::{Step, Stop};
+use crate::{Code, Diagnostic};
 
 /// What to make of files when a folder has no kustomization to list them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,19 +21,14 @@ pub(crate) enum Unlisted {
     PickResources,
 }
 
-/// The fields of a Kustomization's spec that go into the kustomize build.
-pub(super) const EDITS: [&str; 10] = [
-    "buildMetadata",
-    "components",
-    "ignoreMissingComponents",
-    "images",
-    "namePrefix",
-    "nameSuffix",
-    "patches",
-    "patchesJson6902",
-    "patchesStrategicMerge",
-    "targetNamespace",
-];
+pub(super) fn failure(error: foresail_kustomize::Error) -> Stop {
+    let code = Code::KustomizeFailed.or_limit(error.is_limit());
+    let failure = Diagnostic::error(code, error.to_string()).at_origin(error.origin());
+    match error.kind() {
+        foresail_kustomize::ErrorKind::File(cause) => failure.caused_by(cause).into(),
+        _ => failure.into(),
+    }
+}
 
 pub(super) fn kustomization(tree: &dyn Tree, folder: &TreePath, unlisted: Unlisted) -> Step<Node> {
     let Some((_, mut own)) = foresail_kustomize::find_kustomization(tree, folder).map_err(failure)? else {
@@ -60,8 +56,9 @@ pub(super) fn kustomization(tree: &dyn Tree, folder: &TreePath, unlisted: Unlist
 /// A warning for each file that [`Unlisted::PickResources`] leaves out of the build of `root`, and that may be a
 /// broken object.
 pub(crate) fn passed_over(scope: Scope, root: &Node) -> Step<Vec<Diagnostic>> {
-    let source = scope.resolver(&mut Vec::new()).files(&root["spec"]["sourceRef"], &ObjectId::of(root).namespace)?;
-    let (tree, folder) = (scope.open(&source)?, TreePath::new(text(&root["spec"]["path"]).unwrap_or("."))?);
+    let source = Resolver::new(scope, &mut Vec::new()).files(Kustomization(root).source_ref())?;
+    let tree = source::open(scope, &source)?;
+    let folder = TreePath::new(Kustomization(root).path())?;
     let mut doubtful = Vec::new();
     if foresail_kustomize::find_kustomization(&*tree, &folder).map_err(failure)?.is_none() {
         scan(&*tree, &folder, Unlisted::PickResources, &mut Vec::new(), &mut doubtful)?;
@@ -76,25 +73,29 @@ pub(crate) fn passed_over(scope: Scope, root: &Node) -> Step<Vec<Diagnostic>> {
 }
 
 /// Flux edits the file itself, with no overlay: its patches run before this level's namespace and prefix.
-pub(super) fn edit(kustomization: &mut Node, spec: &Node, tree: &dyn Tree, folder: &TreePath, is_flux_2_9: bool) {
-    for (field, own) in [("targetNamespace", "namespace"), ("namePrefix", "namePrefix"), ("nameSuffix", "nameSuffix")] {
-        if text(&spec[field]).is_some() {
-            *kustomization.entry(own) = spec[field].clone();
-        }
+pub(super) fn edit(
+    kustomization: &mut Node,
+    spec: Kustomization,
+    tree: &dyn Tree,
+    folder: &TreePath,
+    features: FluxFeatures,
+) {
+    for (field, value) in spec.overrides() {
+        *kustomization.entry(field) = value.clone();
     }
     let exists = |component: &&Node| {
         let path = component.as_str().and_then(|path| folder.join(path).ok());
-        !is_true(&spec["ignoreMissingComponents"]) || path.is_some_and(|path| matches!(tree.kind(&path), Ok(Some(_))))
+        !spec.ignore_missing_components() || path.is_some_and(|path| matches!(tree.kind(&path), Ok(Some(_))))
     };
-    append(kustomization, "patches", crate::patches::of(spec).iter());
-    append(kustomization, "components", spec["components"].items().iter().filter(exists));
+    append(kustomization, "patches", spec.patches().iter());
+    append(kustomization, "components", spec.components().iter().filter(exists));
     let lacks = |option: &&Node| !kustomization["buildMetadata"].items().contains(option);
-    let options: Vec<&Node> = spec["buildMetadata"].items().iter().filter(lacks).collect();
+    let options: Vec<&Node> = spec.build_metadata().iter().filter(lacks).collect();
     append(kustomization, "buildMetadata", options.into_iter());
-    for image in spec["images"].items() {
+    for image in spec.images() {
         let images = kustomization.get_mut("images").and_then(Node::as_list_mut);
         match images.and_then(|images| images.make_mut().iter_mut().find(|own| own["name"] == image["name"])) {
-            Some(own) if is_flux_2_9 => merge_image(own, image),
+            Some(own) if features.merges_images => merge_image(own, image),
             Some(own) => *own = image.clone(),
             None => append(kustomization, "images", std::iter::once(image)),
         }
@@ -160,15 +161,15 @@ pub(crate) fn is_yaml(name: &str) -> bool {
 
 fn content(tree: &dyn Tree, file: &TreePath, unlisted: Unlisted) -> Step<Content> {
     let bytes = tree.read(file)?;
-    let text = String::from_utf8_lossy(&bytes);
-    let has_field = |field: &str| text.lines().any(|line| line.trim_start_matches('\u{feff}').starts_with(field));
+    let start = Origin::start_of(tree.label(file));
+    let decoded = foresail_yaml::decode(&bytes, Some(&start));
+    let text = decoded.as_deref().unwrap_or_default();
+    let has_field = |field: &str| text.lines().any(|line| line.starts_with(field));
     // What looks like an object is left to kustomize, which reads it anyway and explains any fault.
     if has_field("apiVersion:") && has_field("kind:") && (has_field("metadata:") || has_field("items:")) {
         return Ok(Content::Resources);
     }
-    let start = Origin::start_of(tree.label(file));
-    let documents =
-        foresail_yaml::decode(&bytes, Some(&start)).and_then(|text| kustomize::parse_all(&text, Some(&start)));
+    let documents = decoded.clone().and_then(|text| kustomize::parse_all(&text, Some(&start)));
     let is_object = |document: &&Node| {
         document.get("kind").is_some() && document.get("metadata").or(document.get("items")).is_some()
     };

@@ -12,23 +12,24 @@ mod variables;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub(crate) use build::BuildCache;
-use decrypt::Decryption;
+use foresail_flux::{Kind, Kustomization, Object};
+use foresail_kube::describe;
 use foresail_yaml::{Node, Value};
-pub(crate) use generate::{Unlisted, is_yaml, listed, passed_over};
-pub(crate) use mapping_hint::likely_folder;
-use mapping_hint::offer_mapping;
-pub(crate) use unbuilt::files_differ;
-pub(crate) use variables::{Naming, Use, Variables};
 
-use crate::object::{describe, owner_labels, set_common_metadata, set_owner_labels};
+use self::decrypt::Decryption;
+pub(crate) use self::generate::{Unlisted, is_yaml, listed, passed_over};
+use self::mapping_hint::offer_mapping;
+pub(crate) use self::mapping_hint::{is_in_clusters, likely_folder};
+pub(crate) use self::unbuilt::files_differ;
+pub(crate) use self::variables::{Naming, Use, Variables};
 use crate::scope::Scope;
 use crate::secrets::sops;
 use crate::secrets::written::mask_secret_data;
+use crate::source::Resolver;
 use crate::stop::Step;
 use crate::unknown::Placeholders;
 use crate::volume::Volume;
-use crate::{Code, Diagnostic, Kind, ObjectId, unknown, validate};
+use crate::{Code, Diagnostic, unknown, validate};
 
 /// A Kustomization's output.
 #[derive(Default)]
@@ -44,30 +45,31 @@ pub(crate) struct Built {
 
 /// Builds `object`. Warnings go to `notes`, also when it then fails.
 pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut Vec<Diagnostic>) -> Step<Built> {
-    let spec = &object["spec"];
+    let kustomization = Kustomization(object);
     let explained = |failure, notes: &mut Vec<Diagnostic>| {
-        notes.extend(offer_mapping(scope, object, &failure));
-        let locating = ["path", "sourceRef", "components"].map(|field| &spec[field]);
+        notes.extend(offer_mapping(scope, kustomization, &failure));
+        let locating = [kustomization.path_node(), kustomization.source_ref().node()];
+        let locating = locating.into_iter().chain(kustomization.components());
         unknown::downgrade_to_skip(failure, &scope.placeholders.within(locating).remedies())
     };
     validate::flux_object(scope, object, notes)?;
-    let source = scope.resolver(notes).files(&spec["sourceRef"], &ObjectId::of(object).namespace);
+    let source = Resolver::new(scope, notes).files(kustomization.source_ref());
     let source = source.map_err(|stop| stop.map(|failure| explained(failure, notes)))?;
-    let variables = Variables::of(scope, foresail_flux::Kustomization(object), notes)?;
-    let decryption = Decryption::of(scope, object)?;
-    let output = build::kustomize(scope, &source, spec, unlisted, decryption.as_ref()).map_err(|stop| {
+    let variables = Variables::of(scope, kustomization, notes)?;
+    let decryption = Decryption::of(scope, kustomization)?;
+    let output = build::kustomize(scope, &source, kustomization, unlisted, decryption.as_ref()).map_err(|stop| {
         stop.map(|failure| {
             if source.reads_repository() && failure.code == Code::Offline { failure } else { explained(failure, notes) }
         })
     })?;
 
     let mut built = Built { folders: output.folders.clone(), ..Built::default() };
-    let labels = owner_labels(Kind::Kustomization.group(), object);
+    let labels = kustomization.object().owner_labels(Kind::Kustomization);
     let mut volume = Volume::default();
     for resource in &output.resources {
         let mut resource = resource.clone();
         if sops::is_encrypted_document(&resource) {
-            if scope.live.is_some() {
+            if scope.environment.is_live() {
                 let cause = "its Kustomization has no `decryption`, or it opts out";
                 return Err(decrypt::undecrypted(&resource, cause).into());
             }
@@ -79,8 +81,8 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
             substitute::resource(scope, &mut resource, variables, &mut built.placeholders, notes)?;
         }
         labels_as_text(&mut resource, variables.is_some());
-        set_common_metadata(&mut resource, &spec["commonMetadata"]);
-        set_owner_labels(&mut resource, &labels);
+        kustomization.object().set_common_metadata(&mut resource);
+        Object::set_owner_labels(&labels, &mut resource);
         mask_secret_data(&mut resource);
         volume.add(&resource)?;
         built.resources.push(resource);
@@ -91,10 +93,9 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
 
 /// What kustomize makes of `object`, in the order of [`Built::resources`].
 pub(crate) fn before_substitution(scope: Scope, object: &Node, unlisted: Unlisted) -> Step<Vec<Node>> {
-    let kustomization = foresail_flux::Kustomization(object);
-    let namespace = kustomization.object().namespace();
-    let source = scope.resolver(&mut Vec::new()).files(kustomization.source_ref().node(), namespace)?;
-    Ok(build::kustomize(scope, &source, kustomization.object().spec(), unlisted, None)?.resources.clone())
+    let kustomization = Kustomization(object);
+    let source = Resolver::new(scope, &mut Vec::new()).files(kustomization.source_ref())?;
+    Ok(build::kustomize(scope, &source, kustomization, unlisted, None)?.resources.clone())
 }
 
 /// As `flux build` leaves them. Substitution writes each resource anew, which loses how a number was typed.
@@ -115,7 +116,7 @@ fn labels_as_text(resource: &mut Node, is_rewritten: bool) {
 
 fn undecrypted(kustomization: &Node, resource: &Node) -> Option<Diagnostic> {
     // A root that no object describes has a spec that we can't see.
-    let lacks_decryption = kustomization.origin.is_some() && kustomization["spec"]["decryption"].is_null();
+    let lacks_decryption = kustomization.origin.is_some() && !Kustomization(kustomization).decrypts();
     (lacks_decryption && Kind::of(resource) == Some(Kind::Secret)).then(|| {
         let message = format!("{} is encrypted with SOPS, and Flux would refuse it undecrypted", describe(resource));
         let hint = format!("add `decryption: {{provider: sops}}` to {}", describe(kustomization));

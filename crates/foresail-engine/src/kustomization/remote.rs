@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
+use foresail_flux::fetch::{Access, Location, Request};
+use foresail_flux::{GitReference, Kind};
 use foresail_kustomize::{Remote, RemoteRef};
 use foresail_tree::{Tree, TreePath};
 
-use crate::fetch::{Access, GitReference, Location, Request};
 use crate::memo::lock;
 use crate::scope::Scope;
 use crate::stop::{Step, Stop};
-use crate::{Code, Diagnostic, Kind};
+use crate::{Code, Diagnostic};
 
 /// Fails the build at the first resource that has not arrived, and keeps the reason.
 pub(super) struct RemoteResources<'a> {
@@ -34,7 +35,10 @@ impl<'a> RemoteResources<'a> {
         }
         let download = |url: &str, location| {
             let request = Request { location, access: Access::default() };
-            self.scope.engine.downloads.get(&request, &format!("the remote resource `{}`", without_user(url)))
+            self.scope
+                .engine
+                .downloads
+                .get(&request, &format!("the remote resource `{}`", foresail_compat::without_credentials(url)))
         };
         match remote {
             RemoteRef::File { url } => {
@@ -58,11 +62,4 @@ impl Remote for RemoteResources<'_> {
             stop.into_diagnostic().message
         })
     }
-}
-
-/// An address can hold a password.
-fn without_user(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
-    let authority = rest.find('/').unwrap_or(rest.len());
-    format!("{scheme}://{}", &rest[rest[..authority].rfind('@').map_or(0, |at| at + 1)..])
 }

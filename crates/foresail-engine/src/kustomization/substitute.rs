@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use foresail_flux::Mark;
+use foresail_kube::describe;
 use foresail_yaml::{MASK, Map, Node, Origin, helm};
 
 use super::variables::{Naming, Use, Variables};
 use crate::envsubst::{self, Syntax};
 use crate::nodes::{any_text, each_text, integers_for_kubernetes, origin_within, restore_history};
-use crate::object::{describe, is_marked};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::trace::{mask_content, mask_resources};
@@ -15,8 +16,6 @@ use crate::secrets::written::mask_written;
 use crate::stop::Step;
 use crate::unknown::{Placeholders, placeholder};
 use crate::{Code, Diagnostic, Severity};
-
-const OPT_OUT: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
 enum Failure {
     Syntax(envsubst::SyntaxError),
@@ -30,7 +29,7 @@ pub(super) fn resource(
     placeholders: &mut Placeholders,
     notes: &mut Vec<Diagnostic>,
 ) -> Step<()> {
-    if !any_text(resource, &has_syntax) || is_marked(resource, OPT_OUT, "disabled") {
+    if !any_text(resource, &has_syntax) || Mark::SubstituteDisabled.is_on(resource) {
         return Ok(());
     }
     let syntax = if scope.has_extensions() { Syntax::KeepSourceVariables } else { Syntax::Flux };
@@ -48,7 +47,7 @@ pub(super) fn resource(
     let result = substitution.run(&text, None, &mut uses);
     for (name, &outcome) in &uses {
         let naming = substitution.naming(name);
-        let Some(complaint) = variables.complaint(name, naming, outcome, scope.is_flux_2_9()) else { continue };
+        let Some(complaint) = variables.complaint(name, naming, outcome, scope.features()) else { continue };
         let complaint = complaint.at_origin(substitution.place_of(resource, name)).at(resource).sensitive(is_sensitive);
         if complaint.severity == Severity::Error {
             return Err(complaint.into());
@@ -112,6 +111,7 @@ impl Substitution<'_> {
         let is_public = self.public_names.as_ref().is_none_or(|names| names.contains(name));
         if is_public || self.variables.declares(name) { Naming::Named } else { Naming::Masked }
     }
+
     fn run(&self, yaml: &str, decoy: Option<Decoy>, uses: &mut BTreeMap<String, Use>) -> Result<Node, Failure> {
         let mut lookup = |name: &str, has_default| {
             let (value, outcome) = self.variables.value(name, has_default, decoy);
@@ -171,7 +171,10 @@ impl Substitution<'_> {
         let (cause, hint) = match failure {
             Failure::Syntax(error) => (
                 error.to_string(),
-                format!("write `$${{` to keep it as text, or annotate the resource with `{OPT_OUT}: disabled`"),
+                format!(
+                    "write `$${{` to keep it as text, or annotate the resource with `{}`",
+                    Mark::SubstituteDisabled
+                ),
             ),
             Failure::NoLongerYaml => {
                 let public = names.iter().filter(|name| self.naming(name) == Naming::Named);

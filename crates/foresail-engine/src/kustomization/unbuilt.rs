@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use foresail_tree::{Tree, TreePath, same_content};
 
-use super::listed;
+use super::generate::listed;
 
 /// Whether `folder` differs, or anything that the kustomizations in it build on.
 pub(crate) fn files_differ(base: &dyn Tree, head: &dyn Tree, folder: TreePath) -> bool {
-    let (mut pending, mut seen) = (vec![folder], BTreeSet::<TreePath>::new());
+    let mut pending = vec![folder];
+    let mut seen = BTreeSet::<TreePath>::new();
     while let Some(path) = pending.pop() {
         if seen.iter().any(|folder| path.strip_prefix(folder).is_some()) {
             continue;

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use foresail_flux::{self as flux, DataReference, Kind, ObjectKey};
+use foresail_compat::nearest;
+use foresail_flux::{self as flux, DataReference, FluxFeatures, Kind, ObjectKey};
 use foresail_yaml::{MASK, Node, Text};
 
-use crate::diagnostic::{Code, Diagnostic, Severity, nearest};
-use crate::index::{Need, data};
+use crate::diagnostic::{Code, Diagnostic, Severity};
+use crate::environment::Presence;
+use crate::index::data;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::sops;
-use crate::stop::Step;
+use crate::stop::{Need, Step};
 use crate::unknown::{Remedy, placeholder};
 
 #[derive(Debug, Default, PartialEq)]
@@ -56,14 +58,14 @@ impl Variables {
         for reference in post_build.substitute_from() {
             let key = reference.key(kustomization.object().namespace());
             match scope.index.require(Need::Variables, &key)? {
-                Some(object) => {
+                Presence::Found(object) => {
                     for (name, value) in data(object) {
                         variables.set(scope, name, &value, key.to_string())?;
                     }
                 }
-                None if scope.live.is_some() && reference.is_optional() => {}
-                None if scope.live.is_some() => return Err(scope.index.absent(&key).at(reference.node()).into()),
-                None => {
+                Presence::Absent if reference.is_optional() => {}
+                Presence::Absent => return Err(scope.index.absent(&key).at(reference.node()).into()),
+                Presence::Unknown => {
                     notes.push(unseen(scope, &key, reference));
                     variables.add_unseen(scope, key);
                 }
@@ -144,8 +146,14 @@ impl Variables {
         }
     }
 
-    /// What to say of a use that had no real value. `is_strict` makes an unset variable an error.
-    pub(crate) fn complaint(&self, name: &str, naming: Naming, outcome: Use, is_strict: bool) -> Option<Diagnostic> {
+    /// What to say of a use that had no real value.
+    pub(crate) fn complaint(
+        &self,
+        name: &str,
+        naming: Naming,
+        outcome: Use,
+        features: FluxFeatures,
+    ) -> Option<Diagnostic> {
         let shown = if naming == Naming::Named { name } else { MASK };
         match outcome {
             Use::Set | Use::Defaulted => None,
@@ -164,7 +172,7 @@ impl Variables {
                 Some(Diagnostic::warning(Code::UnknownVariable, message).with_hint(hint))
             }
             Use::Unset => {
-                let complaint = if is_strict {
+                let complaint = if features.strict_substitution {
                     Diagnostic::error(Code::UnsetVariable, format!("`${{{shown}}}` is not set, which Flux 2.9 refuses"))
                 } else {
                     let message = format!("`${{{shown}}}` is not set, so Flux puts nothing in its place");

@@ -2,20 +2,21 @@
 
 use std::collections::HashSet;
 
+use foresail_flux::{InputProvider, Kind, Mark, Object, ObjectKey, ResourceSet};
+use foresail_kube::field::text;
+use foresail_kube::{ObjectId, api_group};
 use foresail_yaml::{Map, Node, helm, kustomize};
 
 use super::template::render;
-use crate::index::Need;
 use crate::kustomization::Built;
 use crate::nodes::restore_history;
-use crate::object::{api_group, is_marked, owner_labels, set_common_metadata, set_owner_labels, text};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::trace::{mask_content, mask_message, mask_resources};
 use crate::secrets::written::{holds_written, mask_secret_data};
-use crate::stop::Step;
+use crate::stop::{Need, Step};
 use crate::volume::Volume;
-use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey};
+use crate::{Code, Diagnostic};
 
 /// The operator's own limit.
 const MAX_PERMUTATIONS: usize = 10_000;
@@ -39,12 +40,12 @@ pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> St
             Err(_) => resources.iter_mut().for_each(mask_content),
         }
     }
-    let labels = owner_labels("resourceset.fluxcd.controlplane.io", set);
+    let labels = Object(set).owner_labels(Kind::ResourceSet);
     let mut volume = Volume::default();
     for resource in &mut resources {
         copy_data(scope, resource, notes)?;
-        set_common_metadata(resource, &set["spec"]["commonMetadata"]);
-        set_owner_labels(resource, &labels);
+        Object(set).set_common_metadata(resource);
+        Object::set_owner_labels(&labels, resource);
         mask_secret_data(resource);
         volume.add(resource)?;
     }
@@ -55,27 +56,27 @@ pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> St
 fn providers(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Vec<Node>> {
     let namespace = ObjectId::of(set).namespace;
     let mut providers = vec![set.clone()];
-    for reference in set["spec"]["inputsFrom"].items() {
-        let found: Vec<Option<&Node>> = match text(&reference["name"]) {
-            Some(name) => vec![scope.index.require(
-                Need::Values,
-                &ObjectKey::new(Kind::ResourceSetInputProvider, ObjectId::new(&namespace, name)),
-            )?],
+    for reference in ResourceSet(set).inputs_from() {
+        let found: Vec<Option<&Node>> = match reference.name() {
+            Some(name) => {
+                let key = ObjectKey::new(Kind::ResourceSetInputProvider, ObjectId::new(&namespace, name));
+                vec![scope.index.require(Need::Values, &key)?.found()]
+            }
             None => {
                 let all = scope.index.all(Kind::ResourceSetInputProvider);
-                all.filter(|(key, provider)| key.id.namespace == namespace && selects(&reference["selector"], provider))
+                all.filter(|(key, provider)| key.id.namespace == namespace && reference.selects(provider))
                     .map(|(_, provider)| Some(provider))
                     .collect()
             }
         };
         for provider in found {
-            if let Some(provider) = provider.filter(|provider| provider["spec"]["type"].as_str() == Some("Static")) {
+            if let Some(provider) = provider.filter(|provider| InputProvider(provider).is_static()) {
                 providers.push(provider.clone());
                 continue;
             }
             let message = "this provider's inputs exist only in the cluster, so what is made from them is not shown";
-            let unknown = Diagnostic::warning(Code::UnknownObject, message).at(reference);
-            if set["spec"]["inputs"].items().is_empty() || is_permuted(set) {
+            let unknown = Diagnostic::warning(Code::UnknownObject, message).at(reference.node());
+            if ResourceSet(set).inputs().is_empty() || ResourceSet(set).permutes_inputs() {
                 return Err(unknown.into());
             }
             notes.push(unknown);
@@ -84,33 +85,17 @@ fn providers(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Vec<
     Ok(providers)
 }
 
-fn selects(selector: &Node, object: &Node) -> bool {
-    let labels = &object["metadata"]["labels"];
-    selector["matchLabels"].entries().all(|(key, value)| labels[key] == *value)
-        && selector["matchExpressions"].items().iter().all(|expression| {
-            let label = labels.get(text(&expression["key"]).unwrap_or_default());
-            let is_listed = label.is_some_and(|label| expression["values"].items().contains(label));
-            match text(&expression["operator"]) {
-                Some("In") => is_listed,
-                Some("NotIn") => !is_listed,
-                Some("Exists") => label.is_some(),
-                _ => label.is_none(),
-            }
-        })
-}
-
-fn is_permuted(set: &Node) -> bool {
-    set["spec"]["inputStrategy"]["name"].as_str() == Some("Permute")
-}
-
 fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
-    let spec = &set["spec"];
-    let inputs = if is_permuted(set) { permuted(providers)? } else { providers.iter().flat_map(input_sets).collect() };
-    let inputs =
-        if inputs.is_empty() && spec["inputsFrom"].items().is_empty() { vec![Map::new().into()] } else { inputs };
-    let (mut resources, mut volume) = (Vec::new(), Volume::default());
-    for group in std::iter::once(spec).chain(spec["steps"].items()) {
-        for written in group["resources"].items() {
+    let set = ResourceSet(set);
+    let mut inputs =
+        if set.permutes_inputs() { permuted(providers)? } else { providers.iter().flat_map(input_sets).collect() };
+    if inputs.is_empty() && set.inputs_from().next().is_none() {
+        inputs.push(Map::new().into());
+    }
+    let mut resources = Vec::new();
+    let mut volume = Volume::default();
+    for group in set.groups() {
+        for written in group.resources() {
             for input in &inputs {
                 for mut resource in documents(&helm::to_yaml(written), input, written)? {
                     volume.add(&resource)?;
@@ -119,8 +104,8 @@ fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
                 }
             }
         }
-        let template = &group["resourcesTemplate"];
-        for input in inputs.iter().filter(|_| text(template).is_some()) {
+        let Some(template) = group.resources_template_node() else { continue };
+        for input in &inputs {
             for mut resource in documents(text(template).unwrap_or_default(), input, template)? {
                 volume.add(&resource)?;
                 restore_history(&mut resource, &Node::null().with_origin(template.origin.clone()), &mut |_, _| {});
@@ -130,12 +115,9 @@ fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
     }
     let mut seen = HashSet::new();
     resources.retain(|resource| {
-        !is_marked(resource, "fluxcd.controlplane.io/reconcile", "disabled")
-            && seen.insert((
-                api_group(resource).to_owned(),
-                text(&resource["kind"]).map(str::to_owned),
-                ObjectId::of(resource),
-            ))
+        let identity =
+            (api_group(resource).to_owned(), text(&resource["kind"]).map(str::to_owned), ObjectId::of(resource));
+        !Mark::OperatorReconcileDisabled.is_on(resource) && seen.insert(identity)
     });
     Ok(resources)
 }
@@ -158,8 +140,8 @@ fn input_sets(provider: &Node) -> Vec<Node> {
         ("namespace", id.namespace.clone().into()),
     ];
     let sets = match Kind::of(provider) {
-        Some(Kind::ResourceSet) => provider["spec"]["inputs"].items().to_vec(),
-        _ => vec![provider["spec"]["defaultValues"].clone()],
+        Some(Kind::ResourceSet) => ResourceSet(provider).inputs().to_vec(),
+        _ => vec![InputProvider(provider).default_values().clone()],
     };
     let complete = |(index, mut set): (usize, Node)| {
         if set.get("id").is_none() {
@@ -214,7 +196,7 @@ fn copy_data(scope: Scope, resource: &mut Node, notes: &mut Vec<Diagnostic>) -> 
         return Ok(());
     };
     let key = ObjectKey::new(kind, ObjectId::new(namespace, name));
-    match scope.index.require(Need::Values, &key)? {
+    match scope.index.require(Need::Values, &key)?.found() {
         Some(original) => {
             for (field, node) in original
                 .entries()

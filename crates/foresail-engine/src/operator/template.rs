@@ -17,7 +17,8 @@ const MAX_SLUG: usize = 63;
 pub(super) fn render(template: &str, inputs: &Node) -> Result<String, String> {
     let syntax = Syntax::HELM.with_delimiters("<<", ">>").with_functions(&FUNCTIONS);
     let mut options = Options::default();
-    (options.missing_key, options.entropy) = (MissingKey::Error, Entropy::Seeded(0));
+    options.missing_key = MissingKey::Error;
+    options.entropy = Entropy::Seeded(0);
     let run = || {
         let template = Template::parse("resources", template.as_bytes(), &syntax)?;
         Session::new(&Library::default(), options).run(&template, &Value::from(&Node::null()), &Inputs(inputs))

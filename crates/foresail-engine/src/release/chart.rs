@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use foresail_compat::Version;
+use foresail_flux::fetch::Revision;
 use foresail_helm::{Chart, ChartFile};
 use foresail_tree::{EntryKind, TreePath};
 use foresail_yaml::{Map, Node, Origin, helm, json};
 
-use super::locate::ChartSpec;
+use super::chart_spec::ChartSpec;
 use super::stored::{Loaded, Rewrites, Stored, invalid};
 use super::variables::{CONTENT_HASH, Outcome, Replacer, Site};
-use super::{Occasion, Plan};
-use crate::fetch::Revision;
+use super::{Plan, RenderMode};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
-use crate::source::Source;
+use crate::source::{self, Source};
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, Extension, digest};
 
@@ -39,22 +39,19 @@ pub(super) struct Prepared {
 }
 
 impl Plan {
-    pub(super) fn prepare(&self, scope: Scope, occasion: Occasion, decoy: Option<Decoy>) -> Step<Prepared> {
+    pub(super) fn prepare(&self, scope: Scope, mode: RenderMode, decoy: Option<Decoy>) -> Step<Prepared> {
         let spec = self.chart.as_ref().map_err(Diagnostic::clone)?;
-        let place = &self.object["spec"];
-        let place =
-            place["chart"]["spec"].get("chart").or(place.get("chartRef")).or(place.get("chart")).unwrap_or(place);
-        self.prepare_from(scope, spec, occasion, decoy).map_err(|stop| stop.at(place))
+        self.prepare_from(scope, spec, mode, decoy).map_err(|stop| stop.at(self.release().chart_name_node()))
     }
 
     /// Its values where the chart can't be had.
-    pub(super) fn values_without_chart(&self, scope: Scope, occasion: Occasion) -> Option<Node> {
+    pub(super) fn values_without_chart(&self, scope: Scope, mode: RenderMode) -> Option<Node> {
         let spec = self.chart.as_ref().ok()?;
         let mut replacer = Replacer {
-            revision: &|| commit(scope, spec, occasion),
+            revision: &|| commit(scope, spec, mode),
             content_hash: &|| Ok(crate::unknown::placeholder(CONTENT_HASH).to_string()),
             decoy: None,
-            is_flux_2_9: scope.is_flux_2_9(),
+            features: scope.features(),
             outcome: Outcome::default(),
         };
         self.values_with(&mut replacer).ok()
@@ -64,24 +61,27 @@ impl Plan {
         if !self.opted_in.inline_variables {
             return Ok(self.values.merged.clone());
         }
-        let mut inline = self.object["spec"]["values"].clone();
+        let mut inline = self.release().values().clone();
         replacer.replace(&mut inline, Site::Release)?;
         Ok(self.values.merge(&inline)?)
     }
 
-    fn prepare_from(&self, scope: Scope, spec: &ChartSpec, occasion: Occasion, decoy: Option<Decoy>) -> Step<Prepared> {
-        let stored = scope.stored_chart(spec)?;
+    /// Replaces the variables in the chart's own files and in the values, loads the chart, and gives it its final version.
+    fn prepare_from(&self, scope: Scope, spec: &ChartSpec, mode: RenderMode, decoy: Option<Decoy>) -> Step<Prepared> {
+        let stored = Stored::of(scope, spec)?;
         let mut replacer = Replacer {
-            revision: &|| commit(scope, spec, occasion),
+            revision: &|| commit(scope, spec, mode),
             content_hash: &|| Ok(stored.content_hash().to_owned()),
             decoy,
-            is_flux_2_9: scope.is_flux_2_9(),
+            features: scope.features(),
             outcome: Outcome::default(),
         };
         let values = self.values_with(&mut replacer)?;
         let has_variables = spec.is_from_git && scope.has_extensions();
         let own_site = self.opted_in.substitute.as_deref().map_or(Site::Chart, Site::ChartWith);
-        let (mut rewrites, mut defaults, mut written_version) = (Rewrites::new(), None, None);
+        let mut rewrites = Rewrites::new();
+        let mut defaults = None;
+        let mut written_version = None;
         for file in stored.with_variables.iter().filter(|_| has_variables).filter_map(|name| stored.own.get(name)) {
             let is_own = !file.name.contains('/');
             let mut content = parse(file)?;
@@ -120,9 +120,7 @@ impl Plan {
             .map_or_else(|| loaded.chart.clone(), |defaults| loaded.chart.with_default_values(defaults));
         let versions_itself =
             written_version.as_ref().and_then(Node::as_str).is_some_and(crate::envsubst::has_source_variable);
-        if let Some(version) =
-            self.version(scope, spec, occasion, &stored, &chart.metadata().version, versions_itself)?
-        {
+        if let Some(version) = self.version(scope, spec, mode, &stored, &chart.metadata().version, versions_itself)? {
             chart = chart.with_version(&version).map_err(invalid)?;
         }
 
@@ -161,7 +159,7 @@ impl Plan {
         &self,
         scope: Scope,
         spec: &ChartSpec,
-        occasion: Occasion,
+        mode: RenderMode,
         stored: &Stored,
         written: &str,
         versions_itself: bool,
@@ -173,11 +171,11 @@ impl Plan {
         } else if versions_itself {
             Some(version.metadata().to_owned()).filter(|own| !own.is_empty() && !spec.values_files.is_empty())
         } else if spec.is_oci_reference() {
-            let revision = scope.revision(&spec.source, None)?;
+            let revision = source::revision(scope, &spec.source, None)?;
             check_tag(&revision, &version)?;
             Some(short(revision))
         } else if spec.follows_revision {
-            Some(short(commit(scope, spec, occasion)?))
+            Some(short(commit(scope, spec, mode)?))
         } else {
             None
         };
@@ -191,11 +189,9 @@ impl Plan {
 }
 
 /// The revision that `${source.…}` names: the chart's own if it comes from git, else that of the tree under review.
-pub(super) fn commit(scope: Scope, spec: &ChartSpec, occasion: Occasion) -> Step<Revision> {
-    match spec.is_from_git {
-        true => scope.revision(&spec.source, occasion.commit),
-        false => scope.revision(&Source::here(String::new()), occasion.commit),
-    }
+pub(super) fn commit(scope: Scope, spec: &ChartSpec, mode: RenderMode) -> Step<Revision> {
+    let here = Source::here(String::new());
+    source::revision(scope, if spec.is_from_git { &spec.source } else { &here }, mode.commit())
 }
 
 pub(super) fn parse(file: &ChartFile) -> Step<Node> {
@@ -247,7 +243,7 @@ pub(super) fn values_files(scope: Scope, spec: &ChartSpec, stored: &Stored) -> S
         let written = file.as_str().unwrap_or_default();
         let path = TreePath::new(written).map_err(|error| Stop::from(error).at(file))?;
         let found = if spec.is_from_git {
-            let tree = scope.open(&spec.source)?;
+            let tree = source::open(scope, &spec.source)?;
             let is_file = tree.kind(&path)? == Some(EntryKind::File);
             is_file.then(|| tree.read(&path)).transpose()?.map(|content| (content, tree.label(&path)))
         } else {

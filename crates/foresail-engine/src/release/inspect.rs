@@ -2,9 +2,9 @@
 
 use foresail_yaml::Node;
 
-use super::job::{Job, Served};
+use super::job::{ClusterApis, Job};
 use super::render::Rendering;
-use super::{Occasion, Plan};
+use super::{Plan, RenderMode};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::trace::mask_differences;
@@ -29,7 +29,7 @@ impl Rendering<'_> {
 }
 
 impl Plan {
-    pub(crate) fn effective_values(&self, scope: Scope, served: &Served) -> Step<Node> {
-        self.rendering(scope, served, Occasion::default())?.masked_values(foresail_helm::effective_values)
+    pub(crate) fn effective_values(&self, scope: Scope, apis: &ClusterApis) -> Step<Node> {
+        self.rendering(scope, apis, RenderMode::Preview)?.masked_values(foresail_helm::effective_values)
     }
 }

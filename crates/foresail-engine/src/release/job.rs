@@ -1,34 +1,36 @@
 //! One run of a chart's templates and the post-renderers.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
+use foresail_flux::{Action, FluxFeatures, HelmRelease};
 use foresail_helm::{Capabilities, Context, Entropy, ErrorKind, UnreadValue};
 use foresail_tree::TreePath;
 use foresail_yaml::{Node, Origin, Path, Text};
 
 use super::chart::Prepared;
-use super::live::{Lookups, Target};
-use super::{Names, Plan, post_render};
+use super::target::{Lookups, Target};
+use super::{Plan, post_render};
 use crate::apis::Apis;
-use crate::memo::Memo;
+use crate::cache::Key;
+use crate::digest::Digest;
 use crate::nodes::Exact;
-use crate::object::is_true;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::stop::Step;
-use crate::{Code, Diagnostic, Resource};
+use crate::{Code, Diagnostic, Engine, Resource};
 
 /// A preview draws the same numbers every time, so that they never show as a change.
 pub(super) const PREVIEW_SEED: u64 = 0;
 
 /// The Kubernetes version and the APIs that a release sees.
-pub(crate) struct Served {
+pub(crate) struct ClusterApis {
     capabilities: Capabilities,
     /// What the releases that it waits for add.
     pub(super) provided: Apis,
 }
 
-impl Served {
+impl ClusterApis {
     pub(crate) fn new(kube_version: &str, cluster: &Apis, of_releases: &[Arc<Apis>]) -> Step<Self> {
         let mut provided = Apis::default();
         of_releases.iter().for_each(|apis| provided.extend(apis));
@@ -49,31 +51,29 @@ impl Served {
     }
 }
 
-pub(super) type Cache = Memo<Inputs, Result<Output, Failure>>;
-
 /// All that an [`Output`] depends on.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Inputs {
-    /// The address of a chart that the engine keeps.
-    chart: usize,
-    version: Text,
-    defaults: Option<Exact>,
-    object: Exact,
-    values: Exact,
-    kube_version: Text,
+#[derive(Clone, Copy, Hash)]
+struct Inputs<'a> {
+    chart: Digest,
+    version: &'a str,
+    defaults: Option<Exact<'a>>,
+    object: Exact<'a>,
+    is_post_rendered: bool,
+    values: Exact<'a>,
+    kube_version: &'a str,
     /// None for a render that never looked at the cluster's APIs, and so holds for any.
-    capabilities: Option<Capabilities>,
+    capabilities: Option<&'a Capabilities>,
     entropy: Entropy,
     /// With the system's entropy, the cluster: two must not get the same passwords.
-    drawn_for: Option<TreePath>,
-    placeholders: Vec<Text>,
+    drawn_for: Option<&'a TreePath>,
+    placeholders: &'a [Text],
     checks_schema: bool,
-    is_flux_2_9: bool,
+    features: FluxFeatures,
     has_extensions: bool,
 }
 
 #[derive(Clone)]
-pub(super) struct Output {
+pub(crate) struct Output {
     pub resources: Vec<Resource>,
     pub unread: Vec<UnreadValue>,
     pub used_lookup: bool,
@@ -106,7 +106,7 @@ pub(super) enum Stage {
 pub(super) struct Job<'a> {
     pub scope: Scope<'a>,
     pub plan: &'a Plan,
-    pub served: &'a Served,
+    pub apis: &'a ClusterApis,
     pub prepared: &'a Prepared,
     /// The HelmRelease and its values, or their decoys.
     pub object: Node,
@@ -123,39 +123,42 @@ pub(super) struct Job<'a> {
 impl Job<'_> {
     /// `keep` says that the same job may come again.
     pub(super) fn run(&self, keep: bool) -> Result<Output, Failure> {
-        let cache = &self.scope.engine.releases.renders;
-        if self.target.is_some() || (!keep && cache.is_empty()) {
+        let Engine { cache, has_kept_renders, .. } = self.scope.engine;
+        if self.target.is_some() || !(keep || has_kept_renders.load(Ordering::Relaxed)) {
             return self.render();
         }
-        let for_any_apis = self.inputs();
-        let inputs = Inputs { capabilities: Some(self.served.capabilities.clone()), ..for_any_apis.clone() };
+        let for_any_apis = Key::of(&self.inputs());
         if let Some(result) = cache.get(&for_any_apis) {
             return result;
         }
+        let key = Key::of(&Inputs { capabilities: Some(&self.apis.capabilities), ..self.inputs() });
         if !keep {
-            return cache.get(&inputs).unwrap_or_else(|| self.render());
+            return cache.get(&key).unwrap_or_else(|| self.render());
         }
-        let result = cache.get_or(&inputs, || self.render());
+        has_kept_renders.store(true, Ordering::Relaxed);
+        let result = cache.get_or(&key, || self.render());
         if result.as_ref().is_ok_and(|output| !output.used_api_versions) {
             cache.set(&for_any_apis, result.clone());
         }
         result
     }
 
-    fn inputs(&self) -> Inputs {
+    fn inputs(&self) -> Inputs<'_> {
+        let Prepared { chart, stored, loaded, rewrites, defaults, .. } = self.prepared;
         Inputs {
-            chart: Arc::as_ptr(&self.prepared.loaded).addr(),
-            version: self.prepared.chart.metadata().version.clone(),
-            defaults: self.prepared.defaults.clone().map(Exact),
-            object: Exact(self.object.clone()),
-            values: Exact(self.values.clone()),
-            kube_version: self.served.capabilities.kube_version().into(),
+            chart: loaded.identity(stored, rewrites),
+            version: &chart.metadata().version,
+            defaults: defaults.as_ref().map(Exact),
+            object: Exact(&self.object),
+            is_post_rendered: self.plan.is_post_rendered(),
+            values: Exact(&self.values),
+            kube_version: self.apis.capabilities.kube_version(),
             capabilities: None,
             entropy: self.entropy,
-            drawn_for: (self.entropy == Entropy::System).then(|| self.scope.entry.clone()),
-            placeholders: self.placeholders.to_vec(),
+            drawn_for: (self.entropy == Entropy::System).then_some(self.scope.entry),
+            placeholders: self.placeholders,
             checks_schema: self.checks_schema,
-            is_flux_2_9: self.scope.is_flux_2_9(),
+            features: self.scope.features(),
             has_extensions: self.scope.has_extensions(),
         }
     }
@@ -164,29 +167,33 @@ impl Job<'_> {
         &self,
         work: impl FnOnce(&Context) -> Result<T, foresail_helm::Error>,
     ) -> Result<T, Failure> {
-        let (options, names, spec) = (&self.scope.engine.options, Names::of(&self.object), &self.object["spec"]);
-        let mut release = foresail_helm::Release::install(names.release, names.target_namespace);
+        let spec = HelmRelease(&self.object);
+        let mut release = foresail_helm::Release::install(spec.release_name(), spec.release_namespace());
         if let Some(target) = self.target {
-            (release.revision, release.is_upgrade) = (target.revision, target.is_upgrade);
+            release.revision = target.revision;
+            release.is_upgrade = target.is_upgrade;
         }
+        // A preview doesn't know which of the two it will be.
+        let actions: &[Action] = match self.target {
+            Some(target) if target.is_upgrade => &[Action::Upgrade],
+            Some(_) => &[Action::Install],
+            None => &[Action::Install, Action::Upgrade],
+        };
         let lookups = self.target.map(|target| Lookups(target, self.decoy));
 
-        let mut context = Context::new(release, &self.served.capabilities, self.entropy);
+        let mut context = Context::new(release, &self.apis.capabilities, self.entropy);
         context.extensions = self.scope.has_extensions();
         context.expand_release_values = self.plan.opted_in.expand_values;
         context.lookup = lookups.as_ref().map(|lookups| lookups as _);
-        let actions = [("install", false), ("upgrade", true)].into_iter();
-        let mut actions =
-            actions.filter(|(_, upgrades)| self.target.is_none_or(|target| target.is_upgrade == *upgrades));
         context.validate_schema =
-            self.checks_schema && !actions.any(|(action, _)| is_true(&spec[action]["disableSchemaValidation"]));
+            self.checks_schema && actions.iter().all(|&action| spec.action(action).validates_schema());
         context.placeholders = self.placeholders;
-        context.track_reads = options.track_reads;
+        context.track_reads = self.scope.engine.options.track_reads;
         work(&context).map_err(|error| self.failure(&error))
     }
 
     fn render(&self) -> Result<Output, Failure> {
-        let rendered =
+        let mut rendered =
             self.with_context(|context| foresail_helm::render(&self.prepared.chart, &self.values, context))?;
         let is_live = self.target.is_some();
         let documents = || rendered.manifests.iter().chain(rendered.hooks.iter().map(|hook| &hook.document));
@@ -204,14 +211,21 @@ impl Job<'_> {
                 .map(|made| (made.origin.clone(), made.template.clone()))
                 .collect(),
         };
-        output.resources = post_render::resources(rendered, &self.object, self.scope.is_flux_2_9(), is_live)
+        rendered.hooks.retain(|hook| is_live || !hook.is_test());
+        let release = HelmRelease(&self.object);
+        let resources = if self.plan.is_post_rendered() {
+            post_render::resources(rendered, release, self.scope.features())
+        } else {
+            post_render::as_rendered(rendered, release)
+        };
+        output.resources = resources
             .map_err(|diagnostic| Failure { diagnostic: diagnostic.into(), stage: Stage::PostRender(names) })?;
         Ok(output)
     }
 
     fn failure(&self, error: &foresail_helm::Error) -> Failure {
         let (code, stage) = match error.kind() {
-            ErrorKind::Chart | ErrorKind::MissingDependencies(_) | ErrorKind::Incompatible => {
+            ErrorKind::Chart | ErrorKind::File(_) | ErrorKind::MissingDependencies(_) | ErrorKind::Incompatible => {
                 (Code::ChartInvalid, Stage::Chart)
             }
             ErrorKind::Limit => (Code::Limit, Stage::Chart),

@@ -1,111 +1,39 @@
-//! Where a release's chart is.
+//! Following a release's references to its chart.
 
+use foresail_flux::{self as flux, HelmRelease, Kind, Reference};
+use foresail_kube::field::text;
 use foresail_tree::TreePath;
-use foresail_yaml::{Maskable, Node, Text};
+use foresail_yaml::Node;
 
-use super::legacy;
-use crate::fetch::Location;
-use crate::object::{is_flux_v1_release, is_true, text};
+use super::chart_spec::ChartSpec;
 use crate::scope::Scope;
-use crate::source::Source;
+use crate::source::{self, Resolver, Source};
 use crate::stop::{Step, Stop};
-use crate::{ChartSummary, Code, Diagnostic, Kind, ObjectId, ObjectKey, unknown};
-
-/// What a `HelmChart` says, with its source followed.
-#[derive(Debug, Clone, PartialEq)]
-pub(super) struct ChartSpec {
-    pub source: Source,
-    pub path: TreePath,
-    /// Whether the chart may also be the one folder below `path`, as in a package.
-    pub may_be_wrapped: bool,
-    /// Whether it is built from a source's files: its dependencies are fetched, and its variables replaced.
-    pub is_from_git: bool,
-    /// `reconcileStrategy: Revision`.
-    pub follows_revision: bool,
-    pub values_files: Vec<Node>,
-    pub ignores_missing_values_files: bool,
-    /// Where the HelmRepositories with its dependencies' credentials are.
-    pub namespace: Text,
-}
-
-impl ChartSpec {
-    pub(super) fn new(source: Source, path: TreePath) -> Self {
-        Self {
-            source,
-            path,
-            may_be_wrapped: false,
-            is_from_git: false,
-            follows_revision: false,
-            values_files: Vec::new(),
-            ignores_missing_values_files: false,
-            namespace: Text::new(),
-        }
-    }
-
-    /// Its `valuesFiles`. One that is no path is reported when the chart is read.
-    pub(super) fn values_paths(&self) -> impl Iterator<Item = TreePath> {
-        self.values_files.iter().filter_map(|file| TreePath::new(text(file)?).ok())
-    }
-
-    /// Whether its version gets the digest of an OCI manifest.
-    pub(super) fn is_oci_reference(&self) -> bool {
-        self.may_be_wrapped
-            && self.source.request().is_some_and(|request| matches!(request.location, Location::Oci { .. }))
-    }
-}
-
-impl ChartSummary {
-    pub(super) fn ask_for(&mut self, version: Maskable) {
-        self.version.clone_from(&version);
-        self.requested_version = version;
-    }
-}
+use crate::{ChartSummary, Code, Diagnostic, unknown};
 
 /// `requested` is filled in as far as it is known, also if the source then can't be followed.
 pub(super) fn chart(
     scope: Scope,
-    object: &Node,
+    release: HelmRelease,
     requested: &mut ChartSummary,
     notes: &mut Vec<Diagnostic>,
 ) -> Step<ChartSpec> {
-    if is_flux_v1_release(object) {
-        return legacy::chart(scope, object, requested);
+    let Some(reference) = release.chart_ref() else { return helm_chart(scope, release.chart(), requested, notes) };
+    requested.name = reference.name_node().maskable();
+    match reference.key() {
+        Some(key) if key.kind == Kind::HelmChart => {
+            let chart = Resolver::new(scope, notes).defined(&key).map_err(|stop| stop.at(reference.node()))?;
+            helm_chart(scope, flux::ChartSpec::of(chart), requested, notes)
+        }
+        _ => {
+            let chart = artifact(scope, reference, requested, notes)?;
+            Ok(ChartSpec { namespace: release.object().namespace().into(), ..chart })
+        }
     }
-    let (namespace, reference) = (ObjectId::of(object).namespace, &object["spec"]["chartRef"]);
-    if reference.is_null() {
-        return helm_chart(scope, &object["spec"]["chart"]["spec"], &namespace, requested, notes);
-    }
-    requested.name = reference["name"].maskable();
-    let key = ObjectKey::referenced(reference, &namespace);
-    if let Some(key) = key.as_ref().filter(|key| key.kind == Kind::HelmChart) {
-        let chart = scope.resolver(notes).defined(key).map_err(|stop| stop.at(reference))?;
-        return helm_chart(scope, &chart["spec"], &key.id.namespace, requested, notes);
-    }
-    let mut name = reference["name"].as_str().unwrap_or_default();
-    if let Some(spec) = key
-        .as_ref()
-        .filter(|key| key.kind == Kind::OCIRepository)
-        .and_then(|key| scope.index.get(key))
-        .map(|found| &found["spec"])
-    {
-        name = last_segment(spec["url"].as_str().unwrap_or_default());
-        requested.name = spec["url"].maskable().part(last_segment);
-        let pin = ["semver", "tag", "digest"].iter().find_map(|field| spec["ref"].get(field));
-        requested.ask_for(pin.map_or("latest".into(), Node::maskable));
-    }
-    let found = scope.resolver(notes).files(reference, &namespace).map(|source| (source, TreePath::root()));
-    let (source, path) = or_stand_in(scope, found, name)?;
-    Ok(ChartSpec {
-        may_be_wrapped: true,
-        is_from_git: source.reads_repository(),
-        namespace,
-        ..ChartSpec::new(source, path)
-    })
 }
 
 /// A chart that can't be found is no fault if a placeholder stands in what says where it is.
-pub(super) fn skip_if_unknown(scope: Scope, object: &Node, failure: Diagnostic) -> Diagnostic {
-    let release = foresail_flux::HelmRelease(object);
+pub(super) fn skip_if_unknown(scope: Scope, release: HelmRelease, failure: Diagnostic) -> Diagnostic {
     let chart = release.chart();
     let mut locating = vec![release.chart_name_node(), chart.source_ref().node()];
     locating.extend(chart.values_files());
@@ -115,38 +43,52 @@ pub(super) fn skip_if_unknown(scope: Scope, object: &Node, failure: Diagnostic) 
     unknown::downgrade_to_skip(failure, &scope.placeholders.within(locating).remedies())
 }
 
-fn helm_chart(
+/// A source whose whole artifact is the chart.
+fn artifact(
     scope: Scope,
-    spec: &Node,
-    namespace: &str,
+    reference: Reference,
     requested: &mut ChartSummary,
     notes: &mut Vec<Diagnostic>,
 ) -> Step<ChartSpec> {
-    let (reference, name) = (&spec["sourceRef"], spec["chart"].as_str().unwrap_or_default());
-    let is_from_git = reference["kind"].as_str() != Some("HelmRepository");
-    requested.name = spec["chart"].maskable().part(last_segment);
-    let found = if is_from_git {
-        let path = TreePath::new(name).map_err(|error| Stop::from(error).at(&spec["chart"]))?;
-        scope.resolver(notes).files(reference, namespace).map(|source| (source, path))
-    } else {
-        requested
-            .ask_for(spec.get("version").filter(|version| text(version).is_some()).map_or("*".into(), Node::maskable));
-        scope.resolver(notes).chart(reference, namespace, name, text(&spec["version"]).unwrap_or("*"))
-    };
-    let (mut source, path) = or_stand_in(scope, found, name)?;
-    if !is_from_git && (spec["chart"].has_secrets() || spec["version"].has_secrets()) {
-        (source.name, source.sensitive) = (format!("chart `{}`", requested.name), true);
+    let mut name = reference.name_node().as_str().unwrap_or_default();
+    let key = reference.key().filter(|key| key.kind == Kind::OCIRepository);
+    if let Some(repository) = key.and_then(|key| scope.index.get(&key)).map(flux::Source) {
+        name = last_segment(repository.url().unwrap_or_default());
+        requested.name = repository.url_node().maskable().part(last_segment);
+        requested.ask_for(repository.oci_version_node().map_or("latest".into(), Node::maskable));
     }
-    let older = spec.get("valuesFile").filter(|file| text(file).is_some());
+    let found = Resolver::new(scope, notes).files(reference).map(|source| (source, TreePath::root()));
+    let (source, path) = or_stand_in(scope, found, name)?;
+    Ok(ChartSpec { may_be_wrapped: true, is_from_git: source.reads_repository(), ..ChartSpec::new(source, path) })
+}
+
+fn helm_chart(
+    scope: Scope,
+    spec: flux::ChartSpec,
+    requested: &mut ChartSummary,
+    notes: &mut Vec<Diagnostic>,
+) -> Step<ChartSpec> {
+    let mut resolver = Resolver::new(scope, notes);
+    requested.name = spec.chart_node().maskable().part(last_segment);
+    let found = if spec.is_from_files() {
+        let path = TreePath::new(spec.chart()).map_err(|error| Stop::from(error).at(spec.chart_node()))?;
+        resolver.files(spec.source_ref()).map(|source| (source, path))
+    } else {
+        let is_written = text(spec.version_node()).is_some();
+        requested.ask_for(if is_written { spec.version_node().maskable() } else { spec.version().into() });
+        resolver.chart(spec)
+    };
+    let (mut source, path) = or_stand_in(scope, found, spec.chart())?;
+    if !spec.is_from_files() && (spec.chart_node().has_secrets() || spec.version_node().has_secrets()) {
+        source.name = format!("chart `{}`", requested.name);
+        source.sensitive = true;
+    }
     Ok(ChartSpec {
-        is_from_git,
-        follows_revision: is_from_git && text(&spec["reconcileStrategy"]) == Some("Revision"),
-        values_files: match older {
-            Some(file) => std::iter::once(file).chain(spec["valuesFiles"].items()).cloned().collect(),
-            None => spec["valuesFiles"].items().to_vec(),
-        },
-        ignores_missing_values_files: is_true(&spec["ignoreMissingValuesFiles"]),
-        namespace: ObjectId::referenced(reference, namespace).namespace,
+        is_from_git: spec.is_from_files(),
+        follows_revision: spec.follows_revision(),
+        values_files: spec.values_files().cloned().collect(),
+        ignores_missing_values_files: spec.ignore_missing_values_files(),
+        namespace: spec.source_ref().id().namespace,
         ..ChartSpec::new(source, path)
     })
 }
@@ -158,7 +100,7 @@ fn or_stand_in(scope: Scope, found: Step<(Source, TreePath)>, name: &str) -> Ste
         Err(Stop::Ended(reason)) => matches!(reason.code, Code::UnknownObject | Code::SourceUnsupported),
         Err(_) => false,
     };
-    scope.chart_stand_in(name).filter(|_| is_elsewhere).map_or(found, Ok)
+    source::chart_stand_in(scope, name).filter(|_| is_elsewhere).map_or(found, Ok)
 }
 
 fn last_segment(path: &str) -> &str {

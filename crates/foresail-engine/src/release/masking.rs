@@ -192,8 +192,13 @@ impl Tracer<'_, '_> {
         if rendering.plan.hides_names || rendering.has_secrets_beside_values() {
             return;
         }
-        let names = &rendering.plan.names;
-        let own = format!("{} {} {}", names.release, names.target_namespace, rendering.prepared.chart.metadata().name);
+        let release = rendering.plan.release();
+        let own = format!(
+            "{} {} {}",
+            release.release_name(),
+            release.release_namespace(),
+            rendering.prepared.chart.metadata().name
+        );
         let secret_texts: Vec<String> =
             secrets.iter().map(|secret| foresail_yaml::json::to_string(secret.node).to_lowercase()).collect();
         let vocabulary = self.vocabulary.get_or_init(|| rendering.vocabulary());

@@ -3,73 +3,86 @@
 //! A [`Plan`] has every reference followed and needs no download. Rendering it reads the chart.
 
 mod chart;
+mod chart_spec;
 mod export;
 mod inspect;
 mod job;
-mod legacy;
+
 mod live;
 mod locate;
 mod made_up;
 mod masking;
-mod names;
+
 mod opt_ins;
 mod post_render;
 mod render;
 mod stored;
 mod survey;
+mod target;
+mod v1;
 mod values;
 mod variables;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use export::Export;
-pub(crate) use export::Typed;
 use foldhash::HashMap;
+use foresail_flux::fetch::{Request, Revision};
+use foresail_flux::{HelmRelease, ObjectKey};
+use foresail_kube::ObjectId;
 use foresail_tree::TreePath;
 use foresail_yaml::{Maskable, Node};
-pub(crate) use job::Served;
-pub use live::Resolved;
-use locate::ChartSpec;
-pub(crate) use names::Names;
-use opt_ins::OptIns;
-use survey::Survey;
-use values::Values;
 
-use crate::fetch::{Request, Revision};
+use self::chart_spec::ChartSpec;
+pub use self::export::Export;
+pub(crate) use self::export::Typed;
+pub(crate) use self::job::{ClusterApis, Output};
+pub(crate) use self::live::LivePlan;
+use self::opt_ins::OptIns;
+use self::survey::Survey;
+pub(crate) use self::target::Target;
+use self::values::Values;
 use crate::kustomization::Variables;
 use crate::nodes::any_text;
-use crate::object::is_flux_v1_release;
 use crate::scope::Scope;
-use crate::source::Source;
-use crate::stop::{Step, Stop};
+use crate::source::{self, Source};
+use crate::stop::{Step, split_pending};
 use crate::unknown::Placeholders;
-use crate::{ChartSummary, Diagnostic, ObjectId, ObjectKey, Release, Status, validate};
-
-/// What releases share, in one cluster or in several.
-#[derive(Default)]
-pub(crate) struct ReleaseCaches {
-    surveys: survey::Cache,
-    stored: stored::Cache,
-    renders: job::Cache,
-}
+use crate::{ChartSummary, Diagnostic, Release, Status, validate};
 
 /// Why a release is rendered.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Occasion<'a> {
-    /// The commit to take the tree under review for, instead of its own.
-    pub commit: Option<&'a Revision>,
+#[derive(Clone, Copy)]
+pub(crate) enum RenderMode<'a> {
+    Preview,
     /// Only its objects are wanted, and it may be asked for again.
-    pub is_probe: bool,
-    /// The revision to render for a real cluster.
-    pub target: Option<&'a live::Target<'a>>,
+    Probe,
+    /// As if the tree under review were this commit.
+    AtCommit(&'a Revision),
+    /// As this revision of a real cluster.
+    Live(&'a Target<'a>),
+}
+
+impl<'a> RenderMode<'a> {
+    fn commit(self) -> Option<&'a Revision> {
+        if let Self::AtCommit(commit) = self { Some(commit) } else { None }
+    }
+
+    fn target(self) -> Option<&'a Target<'a>> {
+        if let Self::Live(target) = self { Some(target) } else { None }
+    }
+
+    fn is_probe(self) -> bool {
+        matches!(self, Self::Probe)
+    }
 }
 
 /// A HelmRelease with its references followed.
 pub(crate) struct Plan {
     pub id: ObjectId,
+    /// The HelmRelease as git has it.
+    pub written: Node,
+    /// The same, in the fields of Flux v2.
     pub object: Node,
-    pub names: Names,
     owner: ObjectKey,
     /// What it asks for, as shown while no chart has been read.
     requested: ChartSummary,
@@ -87,32 +100,36 @@ pub(crate) struct Plan {
 pub(crate) struct SameCharts(HashMap<(Source, TreePath), bool>);
 
 impl Plan {
-    /// Fails only with a wait: any other fault is kept in the plan.
+    /// Fails with a wait, or if the lockdown forbids a reference. Any other fault is kept in the plan.
     pub(crate) fn new(
         scope: Scope,
-        object: &Node,
+        written: &Node,
         owner: &ObjectKey,
         variables: Option<&Arc<Variables>>,
     ) -> Step<Self> {
+        let object = foresail_flux::v1::as_v2(written);
+        validate::references(scope, &object)?;
+        let release = HelmRelease(&object);
         let mut notes = Vec::new();
-        let checked = over(validate::flux_object(scope, object, &mut notes))?;
-        notes.extend(opt_ins::slips(object));
-        let references = match is_flux_v1_release(object) {
-            true => legacy::values_from(object),
-            false => Ok(object["spec"]["valuesFrom"].items().to_vec()),
-        };
-        let values = over(references.and_then(|references| Values::resolve(scope, object, &references, &mut notes)))?;
+        let checked = validate::flux_object(scope, written, &mut notes);
+        notes.extend(opt_ins::typos(written));
+        let values =
+            v1::check_values(written).and_then(|()| Values::resolve(scope, release, release.values_from(), &mut notes));
+        let values = split_pending(values)?;
         let mut requested = ChartSummary::default();
-        let located = over(locate::chart(scope, object, &mut requested, &mut notes))?;
-        let located = located.map_err(|failure| locate::skip_if_unknown(scope, object, failure));
+        let located = match foresail_flux::v1::Release::of(written) {
+            Some(old) => v1::locate(scope, old, &mut requested).map_err(|stop| stop.at(release.object().spec())),
+            None => locate::chart(scope, release, &mut requested, &mut notes),
+        };
+        let located = split_pending(located)?.map_err(|failure| locate::skip_if_unknown(scope, release, failure));
         let (values, chart) = match values {
             Ok(values) => (values, checked.and(located)),
-            Err(failure) => (Values::inline(object), checked.and(Err(failure))),
+            Err(failure) => (Values::inline(release), checked.and(Err(failure))),
         };
         let survey = match &chart {
             Ok(chart) => {
-                scope.guard_address(&chart.source);
-                scope.survey(chart)?
+                source::guard_address(scope, &chart.source);
+                Survey::of(scope, chart)?
             }
             Err(_) => Arc::default(),
         };
@@ -123,45 +140,45 @@ impl Plan {
         if !scope.masks_secrets() {
             requested.unmask();
         }
-        let release = foresail_flux::HelmRelease(object);
-        let metadata = &object["metadata"];
-        let naming = [
-            &metadata["name"],
-            &metadata["namespace"],
-            release.release_name_node(),
-            release.target_namespace_node(),
-            release.storage_namespace_node(),
-        ];
         Ok(Self {
-            id: ObjectId::of(object),
-            object: object.clone(),
-            names: Names::of(object),
+            id: ObjectId::of(written),
+            written: written.clone(),
             owner: owner.clone(),
             requested,
             values,
             chart,
             survey,
-            opted_in: if scope.has_extensions() { OptIns::of(object, variables) } else { OptIns::default() },
-            hides_names: scope.masks_secrets() && naming.iter().any(|name| name.has_secrets()),
+            opted_in: if scope.has_extensions() { OptIns::of(release, variables) } else { OptIns::default() },
+            hides_names: scope.masks_secrets() && release.has_secret_names(),
             notes,
+            object,
         })
     }
 
     /// The plan of a release that could not even be planned.
-    pub(crate) fn ended(object: &Node, owner: &ObjectKey, reason: Diagnostic) -> Self {
+    pub(crate) fn ended(written: &Node, owner: &ObjectKey, reason: Diagnostic) -> Self {
         Self {
-            id: ObjectId::of(object),
-            object: object.clone(),
-            names: Names::of(object),
+            id: ObjectId::of(written),
+            written: written.clone(),
+            object: foresail_flux::v1::as_v2(written),
             owner: owner.clone(),
             requested: ChartSummary::default(),
-            values: Values::inline(object),
+            values: Values::inline(HelmRelease(written)),
             chart: Err(reason),
             survey: Arc::default(),
             opted_in: OptIns::default(),
-            hides_names: object.has_secrets(),
+            hides_names: written.has_secrets(),
             notes: Vec::new(),
         }
+    }
+
+    pub(crate) fn release(&self) -> HelmRelease<'_> {
+        HelmRelease(&self.object)
+    }
+
+    /// Flux v1's operator had no post-renderers, and set no labels.
+    fn is_post_rendered(&self) -> bool {
+        foresail_flux::v1::Release::of(&self.written).is_none()
     }
 
     /// The release as far as it is known without its chart.
@@ -176,7 +193,7 @@ impl Plan {
         self.outline().ended_by(reason)
     }
 
-    /// One of its [`Names`], masked if any of them is made from a secret.
+    /// Its release name or one of its namespaces, masked if any of them is made from a secret.
     pub(crate) fn maskable_name(&self, name: &str) -> Maskable {
         Maskable::from(name).hidden_if(self.hides_names)
     }
@@ -189,12 +206,12 @@ impl Plan {
     fn outline(&self) -> Release {
         Release {
             id: self.id.clone(),
-            object: self.object.clone(),
+            object: self.written.clone(),
             owner: self.owner.clone(),
-            release_name: self.maskable_name(&self.names.release),
-            target_namespace: self.maskable_name(&self.names.target_namespace),
-            storage_namespace: self.maskable_name(&self.names.storage_namespace),
-            status: Status::Skipped(String::new()),
+            release_name: self.maskable_name(&self.release().release_name()),
+            target_namespace: self.maskable_name(self.release().release_namespace()),
+            storage_namespace: self.maskable_name(self.release().storage_namespace()),
+            status: Status::Planned,
             chart: self.requested.clone(),
             values: self.values.merged.clone(),
             extensions: self.opted_in.extensions().collect(),
@@ -223,11 +240,12 @@ impl Plan {
     pub(crate) fn follows_commit(&self) -> bool {
         let Ok(chart) = &self.chart else { return false };
         let is_versioned_so = chart.follows_revision && !self.opted_in.content_version && !self.survey.versions_itself;
-        let in_values =
-            self.opted_in.inline_variables && any_text(&self.object["spec"]["values"], &survey::names_commit);
-        match chart.source.reads_repository() {
-            true => is_versioned_so || self.survey.names_commit || in_values,
-            false => in_values && !chart.is_from_git,
+        let in_values = self.opted_in.inline_variables
+            && any_text(self.release().values(), &|text| survey::names_commit(text.as_bytes()));
+        if chart.source.reads_repository() {
+            is_versioned_so || self.survey.names_commit || in_values
+        } else {
+            in_values && !chart.is_from_git
         }
     }
 
@@ -239,7 +257,7 @@ impl Plan {
         other_scope: Scope,
         known: &mut SameCharts,
     ) -> bool {
-        let is_same_plan = self.object == other.object
+        let is_same_plan = self.written == other.written
             && self.owner == other.owner
             && self.values.merged == other.values.merged
             && self.values.placeholders == other.values.placeholders
@@ -249,7 +267,9 @@ impl Plan {
             _ if !is_same_plan => false,
             (Ok(ours), Ok(theirs)) if ours != theirs => false,
             (Ok(chart), Ok(_)) if chart.source.reads_repository() => {
-                let (Ok(ours), Ok(theirs)) = (scope.open(&chart.source), other_scope.open(&chart.source)) else {
+                let (Ok(ours), Ok(theirs)) =
+                    (source::open(scope, &chart.source), source::open(other_scope, &chart.source))
+                else {
                     return false;
                 };
                 let mut is_same = |path: TreePath| {
@@ -262,22 +282,5 @@ impl Plan {
             (Err(ours), Err(theirs)) => (ours.severity, &ours.message) == (theirs.severity, &theirs.message),
             _ => false,
         }
-    }
-}
-
-impl Release {
-    fn ended_by(mut self, reason: Diagnostic) -> Self {
-        self.status = Status::ended_by(&reason);
-        self.diagnostics.push(reason);
-        self
-    }
-}
-
-/// Separates a step that is over, well or badly, from one that waits.
-fn over<T>(step: Step<T>) -> Step<Result<T, Diagnostic>> {
-    match step {
-        Ok(result) => Ok(Ok(result)),
-        Err(Stop::Ended(reason)) => Ok(Err(*reason)),
-        Err(waiting) => Err(waiting),
     }
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use foresail_compat::nearest;
+use foresail_flux::HelmRelease;
 use foresail_yaml::Node;
 
-use crate::diagnostic::nearest;
 use crate::kustomization::Variables;
 use crate::nodes::any_text;
 use crate::{Code, Diagnostic, Extension};
@@ -29,15 +30,15 @@ pub(super) struct OptIns {
 }
 
 impl OptIns {
-    pub(super) fn of(object: &Node, variables: Option<&Arc<Variables>>) -> Self {
+    pub(super) fn of(release: HelmRelease, variables: Option<&Arc<Variables>>) -> Self {
         let has = |(key, value): Switch| {
-            object["metadata"]["annotations"][key].scalar_text().is_some_and(|found| found == value)
+            release.node()["metadata"]["annotations"][key].scalar_text().is_some_and(|found| found == value)
         };
         Self {
             substitute: has(SUBSTITUTE).then(|| variables.cloned().unwrap_or_default()),
             content_version: has(VERSIONING),
             expand_values: has(EXPAND),
-            inline_variables: any_text(&object["spec"]["values"], &crate::envsubst::has_source_variable),
+            inline_variables: any_text(release.values(), &crate::envsubst::has_source_variable),
         }
     }
 
@@ -52,7 +53,7 @@ impl OptIns {
 }
 
 /// Annotations that look like ours and do nothing.
-pub(super) fn slips(object: &Node) -> impl Iterator<Item = Diagnostic> {
+pub(super) fn typos(object: &Node) -> impl Iterator<Item = Diagnostic> {
     object["metadata"]["annotations"].entries().filter(|(key, _)| key.starts_with("foresail/")).filter_map(
         |(key, node)| {
             let value = node.scalar_text().unwrap_or_default();

@@ -1,45 +1,51 @@
 //! What helm-controller does to a chart's output.
 
+use foresail_flux::{FluxFeatures, HelmRelease, Kind, Object, PostRenderStrategy};
 use foresail_helm::{CrdFile, Document, Rendered};
 use foresail_yaml::{Map, Node};
 
-use crate::object::{is_flux_v1_release, is_true, owner_labels, set_common_metadata, set_owner_labels, text};
 use crate::volume::Volume;
-use crate::{Code, Diagnostic, Kind, Resource, Role, patches};
+use crate::{Code, Diagnostic, Resource, Role};
 
+/// CRDs, manifests and hooks.
 pub(super) fn resources(
     rendered: Rendered,
-    release: &Node,
-    is_flux_2_9: bool,
-    with_tests: bool,
+    release: HelmRelease,
+    features: FluxFeatures,
 ) -> Result<Vec<Resource>, Diagnostic> {
-    let mut resources = definitions(&rendered.crds, release)?;
-    let hooks: Vec<Document> =
-        rendered.hooks.into_iter().filter(|hook| with_tests || !hook.is_test()).map(|hook| hook.document).collect();
-    let strategy =
-        text(&release["spec"]["postRenderStrategy"]).unwrap_or(if is_flux_2_9 { "combined" } else { "nohooks" });
-    let (manifests, hooks) = match strategy {
-        _ if is_flux_v1_release(release) => (untouched(rendered.manifests), untouched(hooks)),
-        "nohooks" => (post_render(rendered.manifests, release)?, untouched(hooks)),
-        "separate" => (post_render(rendered.manifests, release)?, post_render(hooks, release)?),
-        _ => {
+    let mut crds = definitions(&rendered.crds, release)?;
+    let labels = release.object().owner_labels(Kind::HelmRelease);
+    crds.iter_mut().for_each(|crd| Object::set_owner_labels(&labels, crd));
+    let hooks: Vec<Document> = rendered.hooks.into_iter().map(|hook| hook.document).collect();
+    let (manifests, hooks) = match release.post_render_strategy(features) {
+        PostRenderStrategy::NoHooks => (post_render(rendered.manifests, release)?, untouched(hooks)),
+        PostRenderStrategy::Separate => (post_render(rendered.manifests, release)?, post_render(hooks, release)?),
+        PostRenderStrategy::Combined => {
             let all = post_render(rendered.manifests.into_iter().chain(hooks).collect(), release)?;
             all.into_iter().partition(|object| object["metadata"]["annotations"].get("helm.sh/hook").is_none())
         }
     };
-    resources.extend(manifests.into_iter().map(|object| Resource { object, role: Role::Manifest }));
-    resources.extend(hooks.into_iter().map(|object| Resource { object, role: Role::Hook }));
-    Ok(resources)
+    Ok(with_roles(crds, manifests, hooks))
 }
 
-fn definitions(files: &[CrdFile], release: &Node) -> Result<Vec<Resource>, Diagnostic> {
-    let spec = &release["spec"];
-    let install_skips = text(&spec["install"]["crds"])
-        .map_or(is_true(&spec["install"]["skipCRDs"]) || is_true(&spec["skipCRDs"]), |policy| policy == "Skip");
-    if install_skips && text(&spec["upgrade"]["crds"]).is_none_or(|policy| policy == "Skip") {
+/// The same with nothing done to them.
+pub(super) fn as_rendered(rendered: Rendered, release: HelmRelease) -> Result<Vec<Resource>, Diagnostic> {
+    let hooks = rendered.hooks.into_iter().map(|hook| hook.document).collect();
+    Ok(with_roles(definitions(&rendered.crds, release)?, untouched(rendered.manifests), untouched(hooks)))
+}
+
+fn with_roles(crds: Vec<Node>, manifests: Vec<Node>, hooks: Vec<Node>) -> Vec<Resource> {
+    let groups = [(Role::Crd, crds), (Role::Manifest, manifests), (Role::Hook, hooks)];
+    groups
+        .into_iter()
+        .flat_map(|(role, objects)| objects.into_iter().map(move |object| Resource { object, role }))
+        .collect()
+}
+
+fn definitions(files: &[CrdFile], release: HelmRelease) -> Result<Vec<Node>, Diagnostic> {
+    if release.skips_crds() {
         return Ok(Vec::new());
     }
-    let labels = owner_labels(Kind::HelmRelease.group(), release);
     let mut definitions = Vec::new();
     for file in files {
         let objects = file.objects().map_err(|error| {
@@ -47,12 +53,8 @@ fn definitions(files: &[CrdFile], release: &Node) -> Result<Vec<Resource>, Diagn
                 .at_origin(error.origin().cloned())
         })?;
         let listed = objects.iter().flat_map(unlisted);
-        for mut object in listed.filter(|object| object["kind"].as_str() == Some("CustomResourceDefinition")).cloned() {
-            if !is_flux_v1_release(release) {
-                set_owner_labels(&mut object, &labels);
-            }
-            definitions.push(Resource { object, role: Role::Crd });
-        }
+        definitions
+            .extend(listed.filter(|object| object["kind"].as_str() == Some("CustomResourceDefinition")).cloned());
     }
     Ok(definitions)
 }
@@ -76,7 +78,7 @@ fn untouched(documents: Vec<Document>) -> Vec<Node> {
 }
 
 /// Flux's own labels are set by a post-renderer too, so every release passes through kustomize's reader.
-fn post_render(documents: Vec<Document>, release: &Node) -> Result<Vec<Node>, Diagnostic> {
+fn post_render(documents: Vec<Document>, release: HelmRelease) -> Result<Vec<Node>, Diagnostic> {
     if let Some((document, refusal)) =
         documents.iter().find_map(|document| Some((document, document.refusal.as_ref()?)))
     {
@@ -93,19 +95,18 @@ fn post_render(documents: Vec<Document>, release: &Node) -> Result<Vec<Node>, Di
         .map(|document| document.node.with_origin(Some(document.origin)));
     let mut objects = foresail_kustomize::normalize(nodes.collect())
         .map_err(|error| failed("Flux can't read the chart's output", error))?;
-    for renderer in release["spec"]["postRenderers"].items() {
-        let settings = &renderer["kustomize"];
+    for renderer in release.post_renderers() {
         let mut kustomization = Map::new();
-        kustomization.insert("patches", patches::of(settings));
-        kustomization.insert("images", settings["images"].items().to_vec());
+        kustomization.insert("patches", renderer.patches());
+        kustomization.insert("images", renderer.images().to_vec());
         objects = foresail_kustomize::transform(objects, &kustomization.into())
-            .map_err(|error| failed("a post-renderer fails", error).at(renderer))?;
+            .map_err(|error| failed("a post-renderer fails", error).at(renderer.node()))?;
     }
-    let labels = owner_labels(Kind::HelmRelease.group(), release);
+    let labels = release.object().owner_labels(Kind::HelmRelease);
     let mut volume = Volume::default();
     for object in &mut objects {
-        set_common_metadata(object, &release["spec"]["commonMetadata"]);
-        set_owner_labels(object, &labels);
+        release.object().set_common_metadata(object);
+        Object::set_owner_labels(&labels, object);
         volume.add(object)?;
     }
     Ok(objects)

@@ -4,19 +4,20 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use foresail_helm::{Entropy, Unknowns, UnreadValue};
+use foresail_kube::apis::seems_cluster_scoped;
+use foresail_kube::field::text;
 use foresail_yaml::{MASK, Maskable, Node, Text};
 
 use super::chart::Prepared;
-use super::job::{Failure, Job, Output, PREVIEW_SEED, Served, Stage};
-use super::live::Target;
-use super::{Occasion, Plan, locate, over};
-use crate::apis::{Apis, seems_cluster_scoped};
-use crate::object::text;
+use super::job::{ClusterApis, Failure, Job, Output, PREVIEW_SEED, Stage};
+use super::target::Target;
+use super::{Plan, RenderMode, locate};
+use crate::apis::Apis;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::trace::mask_message;
 use crate::secrets::written::mask_secret_data;
-use crate::stop::Step;
+use crate::stop::{Step, split_pending};
 use crate::unknown::{Placeholders, Remedy};
 use crate::{Code, Diagnostic, Release, Resource, Role, Severity, Status, unknown, validate};
 
@@ -24,8 +25,8 @@ use crate::{Code, Diagnostic, Release, Resource, Role, Severity, Status, unknown
 pub(super) struct Rendering<'a> {
     pub scope: Scope<'a>,
     pub plan: &'a Plan,
-    pub served: &'a Served,
-    pub occasion: Occasion<'a>,
+    pub apis: &'a ClusterApis,
+    pub mode: RenderMode<'a>,
     pub prepared: Prepared,
     /// Those that it is rendered with.
     pub placeholders: Placeholders,
@@ -41,34 +42,34 @@ pub(crate) struct Rendered {
 impl Plan {
     /// Whether its chart is likely to look at the cluster's APIs.
     pub(crate) fn names_api_versions(&self, scope: Scope) -> Step<bool> {
-        Ok(self.prepare(scope, Occasion::default(), None)?.loaded.names_api_versions())
+        Ok(self.prepare(scope, RenderMode::Preview, None)?.loaded.names_api_versions())
     }
 
     pub(super) fn rendering<'a>(
         &'a self,
         scope: Scope<'a>,
-        served: &'a Served,
-        occasion: Occasion<'a>,
+        apis: &'a ClusterApis,
+        mode: RenderMode<'a>,
     ) -> Step<Rendering<'a>> {
-        let prepared = self.prepare(scope, occasion, None).map_err(|stop| match self.chart.is_ok() {
-            true => stop.map(|failure| locate::skip_if_unknown(scope, &self.object, failure)),
-            false => stop,
+        let prepared = self.prepare(scope, mode, None).map_err(|stop| match &self.chart {
+            Ok(_) => stop.map(|failure| locate::skip_if_unknown(scope, self.release(), failure)),
+            Err(_) => stop,
         })?;
         let mut issued = scope.placeholders.clone();
         issued.extend(&self.values.placeholders);
         let mut placeholders = issued.within([&self.object, &prepared.values]);
         placeholders.extend(&prepared.replaced.placeholders);
-        Ok(Rendering { scope, plan: self, served, occasion, prepared, words: placeholders.words(), placeholders })
+        Ok(Rendering { scope, plan: self, apis, mode, prepared, words: placeholders.words(), placeholders })
     }
 
     /// Fails only with a wait for a download: any other fault is kept in the release.
-    pub(crate) fn render(&self, scope: Scope, served: &Served, cluster: &Apis, occasion: Occasion) -> Step<Rendered> {
+    pub(crate) fn render(&self, scope: Scope, apis: &ClusterApis, cluster: &Apis, mode: RenderMode) -> Step<Rendered> {
         let started = Instant::now();
         let mut release = self.outline();
-        let rendering = match over(self.rendering(scope, served, occasion))? {
+        let rendering = match split_pending(self.rendering(scope, apis, mode))? {
             Ok(rendering) => rendering,
             Err(reason) => {
-                release.values = self.values_without_chart(scope, occasion).unwrap_or(release.values);
+                release.values = self.values_without_chart(scope, mode).unwrap_or(release.values);
                 return Ok(Rendered { release: release.ended_by(reason), may_have_read_apis: false });
             }
         };
@@ -91,13 +92,14 @@ impl Rendering<'_> {
         release.chart.name = Maskable::from(&*metadata.name).hidden_if(self.plan.requested.name.is_masked());
         release.chart.version = Maskable::from(&*metadata.version).hidden_if(self.has_secret_version());
         release.chart.git_content.clone_from(git_content);
-        (release.values, release.extensions) = (values.clone(), extensions.clone());
+        release.values.clone_from(values);
+        release.extensions.clone_from(extensions);
         release.diagnostics.extend(replaced.notes.iter().cloned());
     }
 
     fn has_secret_version(&self) -> bool {
         let differs = |decoy: Prepared| decoy.chart.metadata().version != self.prepared.chart.metadata().version;
-        let is_in_chart = || self.plan.prepare(self.scope, self.occasion, Some(Decoy::Texts)).map_or(true, differs);
+        let is_in_chart = || self.plan.prepare(self.scope, self.mode, Some(Decoy::Texts)).map_or(true, differs);
         self.scope.masks_secrets()
             && (self.plan.requested.version.is_masked() || (self.prepared.replaced.used_secrets && is_in_chart()))
     }
@@ -113,18 +115,18 @@ impl Rendering<'_> {
 
     pub(super) fn job(&self) -> Job<'_> {
         let options = &self.scope.engine.options;
-        let is_for_use = self.scope.live.is_some() || (options.show_secrets && !options.repeatable);
+        let is_for_use = self.scope.environment.is_live() || (options.show_secrets && !options.repeatable);
         Job {
             scope: self.scope,
             plan: self.plan,
-            served: self.served,
+            apis: self.apis,
             prepared: &self.prepared,
             object: self.plan.object.clone(),
             values: self.prepared.values.clone(),
             checks_schema: true,
             placeholders: &self.words,
             entropy: if is_for_use { Entropy::System } else { Entropy::Seeded(PREVIEW_SEED) },
-            target: self.occasion.target,
+            target: self.mode.target(),
             decoy: None,
         }
     }
@@ -139,7 +141,7 @@ impl Rendering<'_> {
 
     /// Whether a variable has put a secret into its chart's files, or `lookup` has found one.
     pub(super) fn has_secrets_beside_values(&self) -> bool {
-        self.prepared.replaced.used_secrets || self.occasion.target.is_some_and(Target::has_read_secrets)
+        self.prepared.replaced.used_secrets || self.mode.target().is_some_and(Target::has_read_secrets)
     }
 
     /// Does `work` with other text in the secrets' place. None if that would change nothing.
@@ -153,9 +155,10 @@ impl Rendering<'_> {
         }
         let real = self.job();
         let in_chart = self.prepared.replaced.used_secrets;
-        let in_lookups = self.occasion.target.is_some_and(Target::has_read_secrets);
-        let (object, values) = (kind.of(&real.object), kind.of(&real.values));
-        let other = match in_chart.then(|| self.plan.prepare(self.scope, self.occasion, Some(kind))).transpose() {
+        let in_lookups = self.mode.target().is_some_and(Target::has_read_secrets);
+        let object = kind.of(&real.object);
+        let values = kind.of(&real.values);
+        let other = match in_chart.then(|| self.plan.prepare(self.scope, self.mode, Some(kind))).transpose() {
             Ok(other) => other,
             Err(stop) => return Some(Err(stop.into_diagnostic())),
         };
@@ -184,7 +187,7 @@ impl Rendering<'_> {
     }
 
     fn may_be_due_to_unknowns(&self, stage: &Stage) -> bool {
-        let release = foresail_flux::HelmRelease(&self.plan.object);
+        let release = self.plan.release();
         // `spec.values` has the last word, so no file that is missing could change what it sets.
         let inline = super::values::for_helm(release.values());
         let all_but = Some(&inline).filter(|_| !self.plan.values.missing.is_empty());
@@ -213,10 +216,10 @@ impl Rendering<'_> {
     }
 
     pub(super) fn output(&self, notes: &mut Vec<Diagnostic>) -> Result<Output, Diagnostic> {
-        let keep = self.occasion.is_probe || self.scope.engine.keeps_renders();
+        let keep = self.mode.is_probe() || self.scope.engine.keeps_renders();
         let mut output = self.job().run(keep).map_err(|failure| self.explain(failure, |job| job.run(false)))?;
         notes.extend(self.mask(&mut output.resources, keep));
-        if self.scope.engine.options.mark_made_up && !self.occasion.is_probe {
+        if self.scope.engine.options.mark_made_up && !self.mode.is_probe() {
             self.mark_made_up(&mut output, keep);
         }
         Ok(output)
@@ -226,14 +229,14 @@ impl Rendering<'_> {
         let Output { mut resources, unread, used_lookup, warnings, .. } = output;
         let mut own = Apis::default();
         resources.iter().for_each(|resource| own.add_definition(&resource.object));
-        let mut namespace = Node::from(self.plan.names.target_namespace.as_str());
+        let mut namespace = Node::from(self.plan.release().release_namespace());
         if self.plan.hides_names {
             namespace.set_mask(MASK);
         }
         for Resource { object, role } in &mut resources {
             let is_cluster_scoped = || {
                 seems_cluster_scoped(object)
-                    || [cluster, &self.served.provided, &own].iter().any(|apis| apis.defines_as_cluster_scoped(object))
+                    || [cluster, &self.apis.provided, &own].iter().any(|apis| apis.defines_as_cluster_scoped(object))
             };
             if text(&object["metadata"]["namespace"]).is_none() && !is_cluster_scoped() {
                 *object.entry("metadata").entry("namespace") = namespace.clone();

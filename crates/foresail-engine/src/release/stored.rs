@@ -1,20 +1,20 @@
 //! A chart as its source holds it, with its dependencies, read once for all its releases.
 
-use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use foresail_compat::{Constraint, Version};
+use foresail_flux::fetch::{Location, Request};
 use foresail_helm::{Chart, ChartFiles, Dependency, ErrorKind};
 use foresail_tree::{EntryKind, Tree, TreePath};
 use memchr::memmem;
 
-use super::locate::ChartSpec;
+use super::chart_spec::ChartSpec;
+use crate::cache::Key;
 use crate::diagnostic::nearest_sibling;
-use crate::fetch::{Location, Request};
+use crate::digest::Digest;
 use crate::memo::Memo;
-
 use crate::scope::Scope;
-use crate::source::{Place, Source, packaged_chart_folder};
+use crate::source::{self, Place, Resolver, Source, packaged_chart_folder};
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, digest};
 
@@ -22,32 +22,6 @@ use crate::{Code, Diagnostic, digest};
 const MAX_LOCAL_DEPENDENCIES: usize = 1000;
 
 const CONTENT_HASH_LENGTH: usize = 12;
-
-pub(super) type Cache = Memo<(TreeId, TreePath, bool), Step<Arc<Stored>>>;
-
-/// An open tree, as a key.
-#[derive(Clone)]
-pub(super) struct TreeId(Arc<dyn Tree>);
-
-impl TreeId {
-    pub(super) fn of(tree: &Arc<dyn Tree>) -> Self {
-        Self(tree.clone())
-    }
-}
-
-impl PartialEq for TreeId {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Eq for TreeId {}
-
-impl Hash for TreeId {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        Arc::as_ptr(&self.0).cast::<()>().hash(state);
-    }
-}
 
 /// Files of a chart with other text in them, by name.
 pub(super) type Rewrites = Vec<(String, String)>;
@@ -66,10 +40,25 @@ pub(super) struct Stored {
 pub(super) struct Loaded {
     pub chart: Chart,
     names_api_versions: OnceLock<bool>,
+    identity: OnceLock<Digest>,
     digest: OnceLock<String>,
 }
 
 impl Stored {
+    pub(super) fn of(scope: Scope, spec: &ChartSpec) -> Step<Arc<Self>> {
+        let tree = source::open(scope, &spec.source)?;
+        let key = Key::of(&(spec.source.content_key(), &spec.path, spec.may_be_wrapped, spec.is_from_git));
+        source::cache(scope, &spec.source).get_or_try(&key, || {
+            let mut gatherer = Gatherer { scope, spec, tree: &*tree, trail: Vec::new(), count: 0, wanted: Vec::new() };
+            let own = gatherer.read(&chart_folder(&*tree, spec), "")?;
+            let with_variables =
+                own.iter().filter(|file| is_descriptor(&file.name) && memmem::find(&file.content, b"${").is_some());
+            let with_variables = with_variables.map(|file| file.name.clone()).collect();
+            let fetched = gatherer.fetch()?;
+            Ok(Arc::new(Self { own, fetched, with_variables, content_hash: OnceLock::new(), loaded: Memo::default() }))
+        })
+    }
+
     pub(super) fn content_hash(&self) -> &str {
         self.content_hash.get_or_init(|| {
             digest::of_files(self.own.iter().map(|file| (&file.name, &file.content)))[..CONTENT_HASH_LENGTH].to_owned()
@@ -85,9 +74,14 @@ impl Stored {
     }
 
     pub(super) fn load(&self, rewrites: &Rewrites) -> Step<Arc<Loaded>> {
-        self.loaded.get_or_try(rewrites, || {
+        self.loaded.get_or(rewrites, || {
             let chart = Chart::load(self.files(rewrites)).map_err(invalid)?;
-            Ok(Arc::new(Loaded { chart, names_api_versions: OnceLock::new(), digest: OnceLock::new() }))
+            Ok(Arc::new(Loaded {
+                chart,
+                names_api_versions: OnceLock::new(),
+                identity: OnceLock::new(),
+                digest: OnceLock::new(),
+            }))
         })
     }
 }
@@ -97,6 +91,14 @@ impl Loaded {
     pub(super) fn digest(&self, stored: &Stored, rewrites: &Rewrites) -> &str {
         self.digest
             .get_or_init(|| digest::of_files(stored.files(rewrites).iter().map(|file| (&file.name, &file.content))))
+    }
+
+    /// As [`Self::digest`], with where each file is, since what is rendered points back there.
+    pub(super) fn identity(&self, stored: &Stored, rewrites: &Rewrites) -> Digest {
+        *self.identity.get_or_init(|| {
+            let files = stored.files(rewrites);
+            Digest::of(&(self.digest(stored, rewrites), files.iter().map(|file| &file.label).collect::<Vec<_>>()))
+        })
     }
 
     /// Whether its text names the cluster's APIs. A template can also reach them without, as `toJson .Capabilities` does.
@@ -111,33 +113,11 @@ impl Loaded {
     }
 }
 
-impl Scope<'_> {
-    pub(super) fn stored_chart(&self, spec: &ChartSpec) -> Step<Arc<Stored>> {
-        let tree = self.open(&spec.source)?;
-        self.engine.releases.stored.get_or_try(&(TreeId::of(&tree), spec.path.clone(), spec.is_from_git), || {
-            let folder = chart_folder(&*tree, spec);
-            let mut gatherer =
-                Gatherer { scope: *self, spec, tree: &*tree, trail: Vec::new(), count: 0, wanted: Vec::new() };
-            let own = gatherer.read(&folder, "")?;
-            let is_descriptor = |name: &str| {
-                let parts: Vec<&str> = name.split('/').collect();
-                let is_in_chart =
-                    parts.len() % 2 == 1 && parts[..parts.len() - 1].iter().step_by(2).all(|part| *part == "charts");
-                is_in_chart && matches!(parts.last(), Some(&"Chart.yaml" | &"values.yaml"))
-            };
-            let with_variables =
-                own.iter().filter(|file| is_descriptor(&file.name) && memmem::find(&file.content, b"${").is_some());
-            let with_variables = with_variables.map(|file| file.name.clone()).collect();
-            let fetched = gatherer.fetch()?;
-            Ok(Arc::new(Stored {
-                own,
-                fetched,
-                with_variables,
-                content_hash: OnceLock::new(),
-                loaded: Memo::default(),
-            }))
-        })
-    }
+/// Whether it is the `Chart.yaml` or the `values.yaml` of the chart or of a subchart.
+fn is_descriptor(name: &str) -> bool {
+    let parts: Vec<&str> = name.split('/').collect();
+    let is_in_chart = parts.len() % 2 == 1 && parts[..parts.len() - 1].iter().step_by(2).all(|part| *part == "charts");
+    is_in_chart && matches!(parts.last(), Some(&"Chart.yaml" | &"values.yaml"))
 }
 
 pub(super) fn chart_folder(tree: &dyn Tree, spec: &ChartSpec) -> TreePath {
@@ -210,7 +190,7 @@ impl Gatherer<'_> {
         let files = self.read(folder, prefix)?;
         let written = files
             .get("Chart.yaml")
-            .and_then(|file| foresail_yaml::helm::parse(&String::from_utf8_lossy(&file.content), None).ok());
+            .and_then(|file| foresail_yaml::helm::parse(&foresail_yaml::decode(&file.content, None).ok()?, None).ok());
         let version = written.and_then(|chart| Version::parse(&chart["version"].scalar_text()?).ok());
         match (version, Constraint::parse(&dependency.version)) {
             (Some(version), Ok(range)) if !range.matches(&version) => {
@@ -229,12 +209,10 @@ impl Gatherer<'_> {
     fn fetch(&self) -> Step<Vec<(String, ChartFiles)>> {
         let sources: Vec<_> = self.wanted.iter().map(|(_, dependency)| self.source_of(dependency)).collect();
         for request in sources.iter().filter_map(|(source, _)| source.request()) {
-            self.scope.engine.downloads.start(request.clone(), Box::new(|| {}));
+            self.scope.engine.downloads.prefetch(request);
         }
         let read = |((folder, dependency), (source, path)): (&(String, Dependency), &(Source, TreePath))| {
-            let tree = self
-                .scope
-                .open(source)
+            let tree = source::open(self.scope, source)
                 .map_err(|stop| stop.map(|failure| failure.at_origin(dependency.origin.clone())))?;
             Ok((folder.clone(), ChartFiles::read(&*tree, path).map_err(invalid)?))
         };
@@ -242,11 +220,12 @@ impl Gatherer<'_> {
     }
 
     fn source_of(&self, dependency: &Dependency) -> (Source, TreePath) {
-        self.scope.chart_stand_in(&dependency.name).unwrap_or_else(|| {
-            let (url, name) = (dependency.repository.to_string(), dependency.name.to_string());
+        source::chart_stand_in(self.scope, &dependency.name).unwrap_or_else(|| {
+            let url = dependency.repository.to_string();
+            let name = dependency.name.to_string();
             let version = dependency.locked_version.as_ref().unwrap_or(&dependency.version);
             let version = if version.is_empty() { "*".to_owned() } else { version.to_string() };
-            let access = self.scope.resolver(&mut Vec::new()).access_for(&url, &self.spec.namespace);
+            let access = Resolver::new(self.scope, &mut Vec::new()).access_for(&url, &self.spec.namespace);
             let label = format!("the dependency `{name}`");
             (
                 Source::new(label, Place::Remote(Request { location: Location::Chart { url, name, version }, access })),
@@ -264,5 +243,9 @@ impl Gatherer<'_> {
 
 pub(super) fn invalid(error: foresail_helm::Error) -> Stop {
     let code = Code::ChartInvalid.or_limit(*error.kind() == ErrorKind::Limit);
-    Diagnostic::error(code, error.to_string()).at_origin(error.origin().cloned()).into()
+    let failure = Diagnostic::error(code, error.to_string()).at_origin(error.origin().cloned());
+    match error.kind() {
+        ErrorKind::File(cause) => failure.caused_by(cause).into(),
+        _ => failure.into(),
+    }
 }

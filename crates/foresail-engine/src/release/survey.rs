@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use foresail_helm::ChartFiles;
-use foresail_tree::{ContentId, EntryKind, Tree, TreePath};
+use foresail_tree::{EntryKind, Tree, TreePath};
 use foresail_yaml::{Node, helm};
 use memchr::memmem;
 
-use super::locate::ChartSpec;
-use super::stored::{TreeId, chart_folder, local_dependency};
-use crate::memo::Memo;
+use super::chart_spec::ChartSpec;
+use super::stored::{chart_folder, local_dependency};
+use crate::cache::Key;
 use crate::scope::Scope;
-use crate::source::Place;
-use crate::stop::Step;
+use crate::source::{self, Place};
+use crate::stop::{Step, split_pending};
 
 /// How deeply archives in `charts/` are looked into. A deeper one is taken to name Flux, so it is rendered.
 const MAX_ARCHIVE_DEPTH: usize = 8;
@@ -30,57 +30,53 @@ pub(super) struct Survey {
     pub versions_itself: bool,
 }
 
-#[derive(Default)]
-pub(super) struct Cache {
-    charts: Memo<(TreeId, TreePath, Vec<TreePath>, bool), Arc<Survey>>,
-    /// Both sides of a diff share these.
-    folders: Memo<ContentId, Findings>,
-}
-
 #[derive(Clone, Copy, Default)]
 struct Findings {
     flux_api: bool,
     commit: bool,
 }
 
-impl Scope<'_> {
-    pub(super) fn survey(&self, chart: &ChartSpec) -> Step<Arc<Survey>> {
+impl Survey {
+    pub(super) fn of(scope: Scope, chart: &ChartSpec) -> Step<Arc<Self>> {
         if !chart.source.reads_repository() && !matches!(chart.source.place, Place::ChartDir(_)) {
             return Ok(Arc::default());
         }
         // A source that can't be opened fails the release when it is rendered.
-        let Ok(tree) = super::over(self.open(&chart.source))? else { return Ok(Arc::default()) };
+        let Ok(tree) = split_pending(source::open(scope, &chart.source))? else { return Ok(Arc::default()) };
         let values_files: Vec<TreePath> = chart.values_paths().collect();
-        let cache = &self.engine.releases.surveys;
-        Ok(cache.charts.get_or(
-            &(TreeId::of(&tree), chart.path.clone(), values_files.clone(), self.has_extensions()),
-            || {
-                let root = chart_folder(&*tree, chart);
-                let metadata = descriptor(&*tree, &root, "Chart.yaml");
-                let (name, version) =
-                    (metadata["name"].maskable().to_string(), metadata["version"].maskable().to_string());
-                let versions_itself = self.has_extensions() && crate::envsubst::has_source_variable(&version);
-                let mut survey = Survey {
-                    folders: with_local_dependencies(&*tree, root),
-                    name,
-                    version,
-                    versions_itself,
-                    ..Survey::default()
-                };
-                for folder in &survey.folders {
-                    let scan = || scan(&*tree, folder);
-                    let found = tree.content_id(folder).map_or_else(scan, |id| cache.folders.get_or(&id, scan));
-                    survey.names_flux_api |= found.flux_api;
-                    survey.names_commit |= found.commit && self.has_extensions();
-                }
-                let mut texts = values_files.iter().filter_map(|file| tree.read(file).ok());
-                survey.names_commit |=
-                    self.has_extensions() && texts.any(|file| names_commit(&String::from_utf8_lossy(&file)));
-                survey.folders.push(chart.path.clone());
-                survey.folders.dedup();
-                Arc::new(survey)
-            },
-        ))
+        let key = Key::of(&(
+            chart.source.content_key(),
+            &chart.path,
+            chart.may_be_wrapped,
+            &values_files,
+            scope.has_extensions(),
+        ));
+        Ok(source::cache(scope, &chart.source).get_or(&key, || Arc::new(Self::read(scope, &*tree, chart))))
+    }
+
+    fn read(scope: Scope, tree: &dyn Tree, chart: &ChartSpec) -> Self {
+        let root = chart_folder(tree, chart);
+        let metadata = descriptor(tree, &root, "Chart.yaml");
+        let version = metadata["version"].maskable().to_string();
+        let mut survey = Self {
+            folders: with_local_dependencies(tree, root),
+            name: metadata["name"].maskable().to_string(),
+            versions_itself: scope.has_extensions() && crate::envsubst::has_source_variable(&version),
+            version,
+            ..Self::default()
+        };
+        for folder in &survey.folders {
+            let scan = || scan(tree, folder);
+            // By its id, both sides of a diff share the work.
+            let found = tree.content_id(folder).map_or_else(scan, |id| scope.engine.cache.get_or(&Key::of(&id), scan));
+            survey.names_flux_api |= found.flux_api;
+            survey.names_commit |= found.commit;
+        }
+        survey.names_commit |= chart.values_paths().any(|file| tree.read(&file).is_ok_and(|file| names_commit(&file)));
+        survey.names_commit &= scope.has_extensions();
+        survey.folders.push(chart.path.clone());
+        survey.folders.dedup();
+        survey
     }
 }
 
@@ -93,7 +89,8 @@ fn descriptor(tree: &dyn Tree, folder: &TreePath, name: &str) -> Node {
 }
 
 fn with_local_dependencies(tree: &dyn Tree, root: TreePath) -> Vec<TreePath> {
-    let (mut folders, mut next) = (vec![root], 0);
+    let mut folders = vec![root];
+    let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
         next += 1;
         for file in ["Chart.yaml", "requirements.yaml"] {
@@ -116,8 +113,7 @@ fn scan(tree: &dyn Tree, folder: &TreePath) -> Findings {
             && let Ok(content) = tree.read(&path)
         {
             found.flux_api = found.flux_api || file_names_flux_api(name.as_str(), &content, 0);
-            found.commit |=
-                matches!(path.name(), "Chart.yaml" | "values.yaml") && names_commit(&String::from_utf8_lossy(&content));
+            found.commit |= matches!(path.name(), "Chart.yaml" | "values.yaml") && names_commit(&content);
         }
     }
     found
@@ -154,6 +150,6 @@ pub(super) fn names_flux_api(text: &[u8]) -> bool {
     })
 }
 
-pub(super) fn names_commit(text: &str) -> bool {
-    text.contains("${source.")
+pub(super) fn names_commit(text: &[u8]) -> bool {
+    memmem::find(text, b"${source.").is_some()
 }

@@ -2,22 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use foresail_compat::nearest;
+use foresail_flux::{DataReference, HelmRelease, ObjectKey};
 use foresail_helm::{LITERAL_NOTE, set};
 use foresail_yaml::{MASK, Map, Node, Value, helm};
 
 use super::survey::names_flux_api;
-use crate::diagnostic::nearest;
-use crate::index::{Need, data};
+use crate::environment::Presence;
+use crate::index::data;
 use crate::nodes::{any_text, each_scalar, floats_for_helm};
-use crate::object::{is_true, text};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::sops;
 use crate::secrets::trace::mask_differences;
 use crate::secrets::written::{mask_scalars, mask_values};
-use crate::stop::Step;
+use crate::stop::{Need, Step};
 use crate::unknown::{Placeholders, Remedy, placeholder};
-use crate::{Code, Diagnostic, Kind, ObjectId, ObjectKey, Severity};
+use crate::{Code, Diagnostic, Severity};
 
 const USE_LITERAL: &str = "set `literal: true` on the reference to take the text as it is";
 
@@ -56,27 +57,30 @@ enum Content {
 
 impl Values {
     /// `spec.values` alone.
-    pub(super) fn inline(object: &Node) -> Self {
-        Self { merged: for_helm(&object["spec"]["values"]), ..Self::default() }
+    pub(super) fn inline(release: HelmRelease) -> Self {
+        Self { merged: for_helm(release.values()), ..Self::default() }
     }
 
-    pub(super) fn resolve(scope: Scope, object: &Node, references: &[Node], notes: &mut Vec<Diagnostic>) -> Step<Self> {
+    pub(super) fn resolve<'r>(
+        scope: Scope,
+        release: HelmRelease,
+        references: impl Iterator<Item = DataReference<'r>>,
+        notes: &mut Vec<Diagnostic>,
+    ) -> Step<Self> {
         let mut values = Self::default();
-        let namespace = ObjectId::of(object).namespace;
         for reference in references {
-            let kind = if reference["kind"].as_str() == Some("Secret") { Kind::Secret } else { Kind::ConfigMap };
-            let key = ObjectKey::new(kind, ObjectId::referenced(reference, &namespace));
-            let layer = values.read(scope, &key, reference, notes).map_err(|stop| stop.at(reference))?;
+            let key = reference.key(release.object().namespace());
+            let layer = values.read(scope, &key, reference, notes).map_err(|stop| stop.at(reference.node()))?;
             notes.extend(layer.as_ref().and_then(Layer::mangling));
             values.layers.extend(layer);
         }
-        if is_encrypted(&object["spec"]["values"]) {
+        let inline = release.values();
+        if is_encrypted(inline) {
             let message = "`spec.values` is encrypted: placeholders stand in for its texts, and the rest is left out";
-            notes.push(Diagnostic::warning(Code::UnknownObject, message).at(&object["spec"]["values"]));
-            values
-                .note_encrypted(sops::replace_ciphertext(&mut object["spec"]["values"].clone()), Remedy::InlineValues);
+            notes.push(Diagnostic::warning(Code::UnknownObject, message).at(inline));
+            values.note_encrypted(sops::replace_ciphertext(&mut inline.clone()), Remedy::InlineValues);
         }
-        values.merged = values.merge(&object["spec"]["values"])?;
+        values.merged = values.merge(inline)?;
         values.names_flux_api = any_text(&values.merged, &|text| names_flux_api(text.as_bytes()));
         Ok(values)
     }
@@ -94,11 +98,13 @@ impl Values {
         &mut self,
         scope: Scope,
         key: &ObjectKey,
-        reference: &Node,
+        entry: DataReference,
         notes: &mut Vec<Diagnostic>,
     ) -> Step<Option<Layer>> {
-        let (field, path) = (text(&reference["valuesKey"]).unwrap_or("values.yaml"), text(&reference["targetPath"]));
-        let (name, is_optional) = (format!("`{field}` of {key}"), is_true(&reference["optional"]));
+        let reference = entry.node();
+        let field = entry.values_key();
+        let path = entry.target_path();
+        let name = format!("`{field}` of {key}");
         let layer = |content| Some(Layer { reference: reference.clone(), name: name.clone(), content });
         let remedy = Remedy::StandIn(key.clone());
         let unknown = |why: &str, severity| {
@@ -111,29 +117,31 @@ impl Values {
                 .suggesting(scope.index.nearest(key))
                 .with_hint(format!("give it with {remedy}"))
         };
-        let Some(object) = scope.index.require(Need::Values, key)? else {
-            if scope.live.is_some() {
-                return if is_optional { Ok(None) } else { Err(scope.index.absent(key).into()) };
-            }
-            if is_optional {
+        let object = match scope.index.require(Need::Values, key)? {
+            Presence::Found(object) => object,
+            Presence::Absent if entry.is_optional() => return Ok(None),
+            Presence::Absent => return Err(scope.index.absent(key).into()),
+            Presence::Unknown if entry.is_optional() => {
                 notes.push(unknown("is not in git", Severity::Info));
                 return Ok(None);
             }
-            notes.push(unknown("is not in git", Severity::Warning));
-            return Ok(self.stand_in(reference, path, None, remedy).and_then(layer));
+            Presence::Unknown => {
+                notes.push(unknown("is not in git", Severity::Warning));
+                return Ok(self.stand_in(reference, path, None, remedy).and_then(layer));
+            }
         };
         let data = data(object);
         let Some(mut datum) = data.get(field).cloned() else {
-            if is_optional {
+            if entry.is_optional() {
                 return Ok(None);
             }
             let keys = data.iter().filter(|(_, datum)| !datum.has_secret_key()).map(|(key, _)| key.as_str());
             let missing = Diagnostic::error(Code::ValuesFromMissingKey, format!("{key} has no key `{field}`"));
             let hint = "set `valuesKey` to one of its keys, or `optional: true`";
-            return Err(missing.at(&reference["valuesKey"]).suggesting_or(nearest(field, keys), hint).into());
+            return Err(missing.at(entry.values_key_node()).suggesting_or(nearest(field, keys), hint).into());
         };
         if datum.as_str().is_some_and(sops::is_encrypted) {
-            if scope.live.is_some() {
+            if scope.environment.is_live() {
                 return Err(Diagnostic::error(Code::SopsUndecrypted, format!("{name} is still encrypted")).into());
             }
             notes.push(unknown("is encrypted", Severity::Warning));
@@ -141,7 +149,7 @@ impl Values {
         }
         let Some(path) = path.map(str::to_owned) else { return Ok(layer(Content::File(parse_file(&datum, &name)?))) };
         datum.add_note(format!("from {name}"));
-        if is_true(&reference["literal"]) {
+        if entry.is_literal() {
             datum.add_note(LITERAL_NOTE);
             return Ok(layer(Content::Literal { path, text: datum }));
         }
@@ -222,7 +230,8 @@ impl Layer {
     /// A warning if the `--set` parser does something to the text that its author is unlikely to want.
     fn mangling(&self) -> Option<Diagnostic> {
         let Content::Parsed { text, .. } = &self.content else { return None };
-        let (all, (typed, _)) = (parsed_alone(text)?, unquoted(text.as_str()?));
+        let all = parsed_alone(text)?;
+        let (typed, _) = unquoted(text.as_str()?);
         let effect = match &all[PROBE].value {
             _ if all.entries().count() > 1 => "is cut at a comma, and the rest sets other values",
             Value::List(_) if typed.contains(['"', ':', '=', '\n']) => "becomes a list, because it starts with `{`",
@@ -250,10 +259,8 @@ fn parse_into(values: &mut Node, path: &str, source: &Node) -> Result<(), foresa
 }
 
 fn unquoted(text: &str) -> (&str, set::Kind<'static>) {
-    match ['\'', '"'].iter().any(|&quote| text.starts_with(quote) && text.ends_with(quote)) {
-        true => (text.trim_matches(['\'', '"']), set::Kind::String),
-        false => (text, set::Kind::Typed),
-    }
+    let is_quoted = ['\'', '"'].iter().any(|&quote| text.starts_with(quote) && text.ends_with(quote));
+    if is_quoted { (text.trim_matches(['\'', '"']), set::Kind::String) } else { (text, set::Kind::Typed) }
 }
 
 /// Flux's merge shares the maps and lists of `spec.values` that it needn't copy, so a write to `written` lands there too.

@@ -2,11 +2,12 @@
 //!
 //! They are replaced inside parsed strings, so that a hash like `1234e56` stays text.
 
+use foresail_compat::nearest;
+use foresail_flux::FluxFeatures;
+use foresail_flux::fetch::Revision;
 use foresail_yaml::{MASK, Node, Value};
 
-use crate::diagnostic::nearest;
 use crate::envsubst::{self, SOURCE_PREFIXES, Syntax};
-use crate::fetch::Revision;
 use crate::kustomization::{Naming, Use, Variables};
 use crate::nodes::try_each_scalar;
 use crate::secrets::decoy::Decoy;
@@ -41,7 +42,7 @@ pub(super) struct Replacer<'a> {
     pub revision: &'a dyn Fn() -> Step<Revision>,
     pub content_hash: &'a dyn Fn() -> Step<String>,
     pub decoy: Option<Decoy>,
-    pub is_flux_2_9: bool,
+    pub features: FluxFeatures,
     pub outcome: Outcome,
 }
 
@@ -76,14 +77,17 @@ impl Replacer<'_> {
     }
 
     fn source_variables_only(&mut self, text: &str, has_escapes: bool, scalar: &mut Node) -> Step<String> {
-        let (mut result, mut rest) = (String::new(), text);
+        let mut result = String::new();
+        let mut rest = text;
         while let Some(start) = SOURCE_PREFIXES.iter().filter_map(|prefix| rest.find(&format!("${{{prefix}"))).min() {
             let end = rest[start..].find('}').map_or(rest.len(), |length| start + length + 1);
-            let (before, expression) = (&rest[..start], &rest[start..end]);
+            let before = &rest[..start];
+            let expression = &rest[start..end];
             result.push_str(before.strip_suffix('$').unwrap_or(before));
-            match has_escapes && before.ends_with('$') {
-                true => result.push_str(expression),
-                false => result.push_str(&self.evaluate(expression, None, scalar)?),
+            if has_escapes && before.ends_with('$') {
+                result.push_str(expression);
+            } else {
+                result.push_str(&self.evaluate(expression, None, scalar)?);
             }
             rest = &rest[end..];
         }
@@ -120,7 +124,7 @@ impl Replacer<'_> {
         scalar: &mut Node,
     ) -> Step<Option<String>> {
         let (value, outcome) = variables.value(name, has_default, self.decoy);
-        if let Some(complaint) = variables.complaint(name, Naming::Named, outcome, self.is_flux_2_9) {
+        if let Some(complaint) = variables.complaint(name, Naming::Named, outcome, self.features) {
             if complaint.severity == Severity::Error {
                 return Err(complaint.into());
             }

@@ -14,10 +14,6 @@ use super::written::mask_written;
 use crate::diagnostic::Diagnostic;
 use crate::nodes::{any_text, each_scalar};
 
-/// The characters and the length of the hash that kustomize appends to a generated name.
-const HASH_ALPHABET: &str = "2456789bcdfghkmt";
-const HASH_LENGTH: usize = 10;
-
 /// Something that has passed the [`Gate`], and may be shown. Nothing else can make one.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Redacted<T>(pub(super) T);
@@ -127,7 +123,7 @@ impl Gate {
             }
         }
         if let Some(name) = object["metadata"]["name"].as_str().filter(|_| Kind::of(object) == Some(Kind::Secret))
-            && let Some(stem) = without_hash(name)
+            && let Some(stem) = foresail_kube::names::without_hash(name)
         {
             Arc::make_mut(&mut self.hashed_names).insert(name.into(), format!("{stem}-{MASK}").into());
         }
@@ -166,12 +162,6 @@ impl Gate {
         diagnostic.remedy = diagnostic.remedy.as_deref().map(redact);
         diagnostic
     }
-}
-
-/// A generated name without kustomize's hash.
-fn without_hash(name: &str) -> Option<&str> {
-    let (stem, hash) = name.rsplit_once('-')?;
-    (hash.len() == HASH_LENGTH && hash.chars().all(|c| HASH_ALPHABET.contains(c))).then_some(stem)
 }
 
 /// Whole words only, or a one-letter secret would shred the message.

@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use foresail_tree::{Bytes, ContentId, Entry, EntryKind, Error, Listing, Tree, TreePath};
 
-use crate::Diagnostic;
-
 const LEFT_OUT: &str = "which Flux leaves out; set `recurseSubmodules: true` in the GitRepository";
 const ABSENT: &str = "whose commit is not in this clone; run `git submodule update --init --recursive`, or give \
                       actions/checkout `submodules: recursive` and `fetch-depth: 0`, or `reconcile --url` \
@@ -23,11 +21,6 @@ impl Submodules {
     pub(super) fn apply(self, tree: Arc<dyn Tree>) -> Arc<dyn Tree> {
         if tree.may_have_submodules() { Arc::new(Guarded { inner: tree, submodules: self }) } else { tree }
     }
-}
-
-/// Whether a failure is the fault of the clone, and says nothing of the commit.
-pub(crate) fn lacks_submodule(failure: &Diagnostic) -> bool {
-    failure.message.contains(ABSENT)
 }
 
 struct Guarded {
@@ -50,7 +43,11 @@ impl Guarded {
         match folders.filter_map(|folder| Some((self.obstacle(&folder)?, folder))).last() {
             Some((obstacle, folder)) => {
                 let cause = format!("it needs the submodule `{}`, {obstacle}", self.label(&folder));
-                Err(Error::Unreadable { path: self.label(path), cause })
+                let path = self.label(path);
+                Err(match self.submodules {
+                    Submodules::LeftOut => Error::Unreadable { path, cause },
+                    Submodules::Included => Error::Incomplete { path, cause },
+                })
             }
             None => Ok(&*self.inner),
         }

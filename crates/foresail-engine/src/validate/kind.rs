@@ -1,10 +1,13 @@
-//! A slip in `kind` or `apiVersion`, which would otherwise make a release vanish without a word.
+//! A typo in `kind` or `apiVersion`, which would otherwise make a release vanish without a word.
 
+use foresail_compat::nearest;
+use foresail_flux::{Kind, Kustomization, v1};
+use foresail_kube::apis::{built_in_kinds, built_in_versions, is_built_in_group};
+use foresail_kube::field::text;
+use foresail_kube::{api_group, describe};
 use foresail_yaml::Node;
 
-use crate::apis::{built_in_kinds, built_in_versions, is_built_in_group};
-use crate::object::{api_group, describe, is_flux_v1_release, text};
-use crate::{Code, Diagnostic, Kind, nearest};
+use crate::{Code, Diagnostic};
 
 /// Flux's kinds that the engine doesn't look into.
 const OTHER_FLUX_KINDS: [(&str, &str); 4] = [
@@ -14,40 +17,41 @@ const OTHER_FLUX_KINDS: [(&str, &str); 4] = [
     ("notification.toolkit.fluxcd.io", "Receiver"),
 ];
 
-/// A field that is wrong, and how to mend it.
-type Slip = (&'static str, Mend);
+/// A field that is wrong, and how to fix it.
+type Typo = (&'static str, Fix);
 
-enum Mend {
+enum Fix {
     Meant(String),
     Advice(String),
 }
 
-fn meant(field: &'static str, right: &str) -> Slip {
-    (field, Mend::Meant(right.to_owned()))
+fn meant(field: &'static str, right: &str) -> Typo {
+    (field, Fix::Meant(right.to_owned()))
 }
 
-fn advice(text: impl Into<String>) -> Slip {
-    ("kind", Mend::Advice(text.into()))
+fn advice(text: impl Into<String>) -> Typo {
+    ("kind", Fix::Advice(text.into()))
 }
 
 /// Only what no CRD could explain counts: any other unknown kind may well have one in the cluster.
 pub(super) fn misspelt(resource: &Node) -> Option<Diagnostic> {
-    let (api_version, kind) = (text(&resource["apiVersion"])?, text(&resource["kind"])?);
-    if is_flux_v1_release(resource) || built_in_kinds(api_version).any(|known| known == kind) {
+    let api_version = text(&resource["apiVersion"])?;
+    let kind = text(&resource["kind"])?;
+    if v1::Release::of(resource).is_some() || built_in_kinds(api_version).any(|known| known == kind) {
         return None;
     }
-    let (field, mend) = match flux_kind_meant(resource) {
-        Some(meant) => flux_slip(meant, api_version, kind)?,
-        None => other_slip(api_group(resource), api_version, kind)?,
+    let (field, fix) = match flux_kind_meant(resource) {
+        Some(meant) => flux_typo(meant, api_version, kind)?,
+        None => other_typo(api_group(resource), api_version, kind)?,
     };
     let shown_version = resource["apiVersion"].mask().unwrap_or(api_version);
     let message = format!("the API server would refuse {}: `{shown_version}` has no such kind", describe(resource));
     let warning = Diagnostic::warning(Code::UnknownKind, message).at(&resource[field]).at(resource);
     Some(
-        match mend {
+        match fix {
             // A name that is near a secret nearly shows it.
-            Mend::Meant(right) => warning.suggesting(Some(right).filter(|_| !resource[field].has_secrets())),
-            Mend::Advice(text) => warning.with_hint(text),
+            Fix::Meant(right) => warning.suggesting(Some(right).filter(|_| !resource[field].has_secrets())),
+            Fix::Advice(text) => warning.with_hint(text),
         }
         .sensitive(resource.has_secrets()),
     )
@@ -63,14 +67,14 @@ pub(crate) fn flux_kind_meant(resource: &Node) -> Option<Kind> {
     // Without its version, `apiVersion` is the group alone.
     let group = Some(api_group(resource)).filter(|group| !group.is_empty()).or(text(&resource["apiVersion"]))?;
     let is_meant_for_flux = nearest(group, flux_kinds().map(Kind::group)).is_some()
-        || (group == "kustomize.config.k8s.io" && !resource["spec"]["sourceRef"].is_null())
+        || (group == "kustomize.config.k8s.io" && !Kustomization(resource).source_ref().node().is_null())
         || (!could_be_custom(group) && Kind::named(kind).is_some_and(Kind::is_flux));
     let near = nearest(kind, flux_kinds().map(Kind::as_str)).filter(|_| is_meant_for_flux).and_then(Kind::named);
     // These two are alone in their groups.
     near.or([Kind::HelmRelease, Kind::Kustomization].into_iter().find(|only| only.group() == group))
 }
 
-fn flux_slip(right: Kind, api_version: &str, kind: &str) -> Option<Slip> {
+fn flux_typo(right: Kind, api_version: &str, kind: &str) -> Option<Typo> {
     if right.as_str() != kind {
         return Some(meant("kind", right.as_str()));
     }
@@ -79,7 +83,7 @@ fn flux_slip(right: Kind, api_version: &str, kind: &str) -> Option<Slip> {
     (!matches!(stage, Some("" | "alpha1" | "alpha2" | "beta1" | "beta2"))).then(|| meant("apiVersion", &current))
 }
 
-fn other_slip(group: &str, api_version: &str, kind: &str) -> Option<Slip> {
+fn other_typo(group: &str, api_version: &str, kind: &str) -> Option<Typo> {
     if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
         return Some(advice("write it in plain letters and digits"));
     }

@@ -2,27 +2,19 @@
 
 mod kind;
 mod metadata;
-mod schema;
 
+use foresail_flux::schema::{self, Rule, Violation};
+use foresail_flux::{HelmRelease, Kind, Object, ObjectKey};
+use foresail_kube::describe;
+use foresail_kube::field::text;
 use foresail_yaml::Node;
 
 pub(crate) use self::kind::flux_kind_meant;
-use crate::object::{describe, is_flux_v1_release, text};
 use crate::scope::Scope;
+use crate::secrets::sops;
 use crate::stop::Step;
 use crate::unknown::Placeholders;
-use crate::{Code, Diagnostic, FluxVersion, Kind, Severity};
-
-/// The API versions that are gone, with the minor version of Flux 2 that first refuses them.
-const REMOVED: [(&str, u32); 7] = [
-    ("source.toolkit.fluxcd.io/v1beta1", 7),
-    ("kustomize.toolkit.fluxcd.io/v1beta1", 7),
-    ("helm.toolkit.fluxcd.io/v2beta1", 7),
-    ("image.toolkit.fluxcd.io/v1beta1", 7),
-    ("source.toolkit.fluxcd.io/v1beta2", 8),
-    ("kustomize.toolkit.fluxcd.io/v1beta2", 8),
-    ("helm.toolkit.fluxcd.io/v2beta2", 8),
-];
+use crate::{Code, Diagnostic, Severity};
 
 /// What the API server would refuse in a resource of any kind.
 pub(crate) fn resource(resource: &Node, placeholders: &Placeholders) -> impl Iterator<Item = Diagnostic> + use<> {
@@ -31,32 +23,46 @@ pub(crate) fn resource(resource: &Node, placeholders: &Placeholders) -> impl Ite
 }
 
 /// Checks a Flux object against its CRD. The first error is returned, and everything else goes to `notes`.
-pub(crate) fn flux_object(scope: Scope, object: &Node, notes: &mut Vec<Diagnostic>) -> Step<()> {
-    let Some(kind) = Kind::of(object).filter(|kind| kind.is_flux() && object.origin.is_some()) else { return Ok(()) };
+pub(crate) fn flux_object(scope: Scope, object: &Node, notes: &mut Vec<Diagnostic>) -> Result<(), Diagnostic> {
+    if object.origin.is_none() || !Kind::of(object).is_some_and(Kind::is_flux) {
+        return Ok(());
+    }
     if text(&object["metadata"]["namespace"]).is_none() {
         let message =
             format!("{} has no namespace, so Flux can't apply it; it is taken to be in `default`", describe(object));
         let hint = "set `metadata.namespace`, a kustomization's `namespace`, or `targetNamespace`";
         notes.push(Diagnostic::warning(Code::MissingNamespace, message).at(&object["metadata"]).with_hint(hint));
     }
-    if is_flux_v1_release(object) {
-        return Ok(());
-    }
-    notes.extend(removed_version(object, scope.flux_version));
-    let mut faults = schema::check(kind, object, scope.flux_version, scope.placeholders);
-    if kind == Kind::HelmRelease && object["spec"]["chart"].is_null() == object["spec"]["chartRef"].is_null() {
-        let message = format!("{} must have exactly one of `chart` and `chartRef`", describe(object));
-        faults
-            .push(Diagnostic::error(Code::InvalidObject, message).at(&object["spec"]["chartRef"]).at(&object["spec"]));
-    }
+    let is_unknown = |text: &str| scope.placeholders.are_in_text(text) || sops::is_encrypted(text);
+    let violations = schema::check(object, scope.flux_version, &is_unknown);
+    let mut faults: Vec<Diagnostic> =
+        violations.into_iter().map(|violation| diagnostic(violation).at(object)).collect();
     let first_error = faults.iter().position(|fault| fault.severity == Severity::Error).map(|at| faults.remove(at));
-    notes.extend(faults.into_iter().map(|fault| fault.at(object)));
-    first_error.map_or(Ok(()), |error| Err(error.at(object).into()))
+    notes.extend(faults);
+    first_error.map_or(Ok(()), Err)
 }
 
-fn removed_version(object: &Node, version: Option<FluxVersion>) -> Option<Diagnostic> {
-    let (api, since) = REMOVED.iter().find(|(api, _)| object["apiVersion"].as_str() == Some(api))?;
-    let minor = version.map(|version| version.minor).filter(|minor| minor >= since)?;
-    let message = format!("this cluster's Flux 2.{minor} no longer serves `{api}`");
-    Some(Diagnostic::warning(Code::FluxVersion, message).at(&object["apiVersion"]).with_hint("run `flux migrate -f .`"))
+fn diagnostic(Violation { rule, message, origin }: Violation) -> Diagnostic {
+    let diagnostic = match rule {
+        Rule::Invalid => Diagnostic::error(Code::InvalidObject, message),
+        Rule::UnknownField { nearest } => {
+            Diagnostic::error(Code::InvalidObject, message).suggesting_or(nearest, "check its spelling and indentation")
+        }
+        Rule::MissingUnused => Diagnostic::warning(Code::MissingField, message),
+        Rule::TooNew => Diagnostic::warning(Code::FluxVersion, message),
+        Rule::RemovedVersion => Diagnostic::warning(Code::FluxVersion, message).with_hint("run `flux migrate -f .`"),
+    };
+    diagnostic.at_origin(origin)
+}
+
+/// Fails a Kustomization or a release that reaches into another namespace, where the cluster's lockdown forbids that.
+pub(crate) fn references(scope: Scope, object: &Node) -> Step<()> {
+    let is_confined = |key: &ObjectKey| scope.lockdown.of(key.kind).no_cross_namespace_refs;
+    let Some(key) = ObjectKey::of(object).filter(is_confined) else { return Ok(()) };
+    let values = HelmRelease(object).values_from().map(|reference| reference.key(&key.id.namespace));
+    let mut used = Object(object).sources().into_iter().chain(values);
+    let Some(other) = used.find(|other| other.id.namespace != key.id.namespace) else { return Ok(()) };
+    let message = format!("{key} refers to {other}, and the repository gives Flux `--no-cross-namespace-refs`");
+    let hint = format!("define it in `{}` too", key.id.namespace);
+    Err(Diagnostic::error(Code::NotPermitted, message).with_hint(hint).into())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use foresail_engine::fetch::{Access, SecretData};
+use foresail_flux::fetch::{Access, SecretData};
 use url::Url;
 
 use super::files::{self, HelmRepository};

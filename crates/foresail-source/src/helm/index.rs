@@ -98,7 +98,7 @@ fn entry(node: &Node) -> Option<Entry> {
     })
 }
 
-fn absent<'a>(chart: &str, names: impl Iterator<Item = &'a str>) -> foresail_engine::fetch::FetchError {
+fn absent<'a>(chart: &str, names: impl Iterator<Item = &'a str>) -> foresail_flux::fetch::FetchError {
     match foresail_compat::nearest(chart, names) {
         Some(name) => failed(format!("the index has no such chart; is `{name}` meant?")),
         None => failed("the index has no such chart"),

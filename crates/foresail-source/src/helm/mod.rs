@@ -4,16 +4,16 @@ mod index;
 
 use std::sync::Arc;
 
-use foresail_engine::fetch::{Access, Artifact, Revision};
+use foresail_flux::fetch::{Access, Artifact, Revision};
 use foresail_tree::{EntryKind, Limits, MemoryTree, SubTree, Tree, TreePath};
 use url::Url;
 
+use self::index::{Entry, Index};
 use crate::context::Context;
 use crate::digest::Digest;
 use crate::memo::Memo;
 use crate::net::{self, Call};
 use crate::{Result, failed, versions};
-use index::{Entry, Index};
 
 const MAX_INDEX_SIZE: u64 = 256 << 20;
 

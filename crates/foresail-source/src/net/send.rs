@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::Duration;
 
-use foresail_engine::fetch::FetchError;
+use foresail_flux::fetch::FetchError;
 use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION};
 use reqwest::{Method, StatusCode};
 use url::Url;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use foresail_compat::Regex;
-use foresail_engine::fetch::{Access, Artifact, FetchError, OciReference, Revision};
+use foresail_flux::OciReference;
+use foresail_flux::fetch::{Access, Artifact, FetchError, Revision};
 use foresail_tree::{Limits, MemoryTree, Tree};
 
 use super::Registries;

@@ -8,15 +8,14 @@ mod session;
 
 use std::sync::Arc;
 
-use foresail_engine::fetch::Access;
+use foresail_flux::fetch::Access;
 use url::Url;
 
-pub(crate) use image::created;
-
+pub(crate) use self::image::created;
+use self::registry::Repository;
 use crate::context::Context;
 use crate::memo::Memo;
 use crate::{Result, failed};
-use registry::Repository;
 
 #[derive(Default)]
 pub(crate) struct Registries {

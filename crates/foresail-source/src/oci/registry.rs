@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use foresail_engine::fetch::Access;
+use foresail_flux::fetch::Access;
 use foresail_tree::Tree;
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;

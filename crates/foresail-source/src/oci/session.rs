@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use foresail_engine::fetch::Access;
+use foresail_flux::fetch::Access;
 use reqwest::{Method, StatusCode};
 use url::Url;
 

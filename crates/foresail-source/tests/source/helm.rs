@@ -1,6 +1,6 @@
 //! Helm repositories over HTTP.
 
-use foresail_engine::fetch::{Access, FetchError, Location, Request};
+use foresail_flux::fetch::{Access, FetchError, Location, Request};
 use foresail_tree::Limits;
 
 use crate::edited;

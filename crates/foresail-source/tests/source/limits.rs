@@ -3,7 +3,8 @@
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use foresail_engine::fetch::{Access, Fetcher, GitReference, Location, Request};
+use foresail_flux::GitReference;
+use foresail_flux::fetch::{Access, Fetcher, Location, Request};
 use foresail_source::Event;
 
 use crate::rig::*;

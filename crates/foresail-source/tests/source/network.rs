@@ -1,10 +1,12 @@
 //! What all sources share: retries, limits, redirects, proxies, certificates and the policy.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use foresail_engine::fetch::{Access, GitReference, Location, Request};
+use foresail_flux::GitReference;
+use foresail_flux::fetch::{Access, Location, Request};
 use foresail_source::Event;
 use rustls::pki_types::PrivateKeyDer;
 

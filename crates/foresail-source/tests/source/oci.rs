@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use foresail_engine::fetch::{Access, FetchError, Location, OciReference, Request};
+use foresail_flux::OciReference;
+use foresail_flux::fetch::{Access, FetchError, Location, Request};
 use serde_json::json;
 
 use crate::edited;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use foresail_engine::fetch::{Access, Artifact, FetchError, Fetcher, Location, Request, SecretData};
+use foresail_flux::fetch::{Access, Artifact, FetchError, Fetcher, Location, Request, SecretData};
 use foresail_source::{Client, Options};
 use tempfile::TempDir;
 

@@ -3,7 +3,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use foresail_engine::{Cluster, Kind, Kustomization, ObjectId, ObjectKey, Release, Status};
+use foresail_engine::{ClusterGraph, Kustomization, Release, Status};
+use foresail_flux::{Kind, ObjectKey};
+use foresail_kube::ObjectId;
 use foresail_yaml::{Map, Node, json};
 
 use crate::exit::Outcome;
@@ -74,7 +76,7 @@ impl Build<'_> {
     /// Turns each Kustomization and each release into a `T`, and hands them to `sink` a few at a time.
     fn each<T: Send + 'static>(
         &mut self,
-        cluster: &mut Cluster,
+        cluster: &mut ClusterGraph,
         of_kustomization: impl Fn(&Writer, &Kustomization) -> T,
         of_release: impl Fn(&Writer, &Release) -> T + Sync,
         mut sink: impl FnMut(Vec<(ObjectKey, T)>) -> Result<()>,
@@ -118,7 +120,7 @@ impl Build<'_> {
         }
     }
 
-    fn print_yaml(&mut self, cluster: &mut Cluster) -> Result<()> {
+    fn print_yaml(&mut self, cluster: &mut ClusterGraph) -> Result<()> {
         let entry = cluster.entry().to_string();
         fn stream<T>(source: String, items: &[T], write: impl Fn(&T, &mut Pieces)) -> Pieces {
             let (mut out, start) = (
@@ -151,7 +153,7 @@ impl Build<'_> {
         )
     }
 
-    fn write_files(&mut self, cluster: &mut Cluster, root: &Path, notation: Notation) -> Result<()> {
+    fn write_files(&mut self, cluster: &mut ClusterGraph, root: &Path, notation: Notation) -> Result<()> {
         let folder = files::cluster_folder(cluster.entry());
 
         let file = |writer: &Writer, object: &Node| {
@@ -198,7 +200,7 @@ impl Build<'_> {
         )
     }
 
-    fn collect_json(&mut self, cluster: &mut Cluster, lists: &mut JsonLists) -> Result<()> {
+    fn collect_json(&mut self, cluster: &mut ClusterGraph, lists: &mut JsonLists) -> Result<()> {
         let entry = cluster.entry().to_string();
         let of_kustomization = |writer: &Writer, built: &Kustomization| {
             let mut fields = heading(&entry, &shown_id(writer, &built.object), &built.status);

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use foresail_diff::Problem;
-use foresail_engine::{Code, Kind, Kustomization, ObjectKey, Redacted, Release, Severity, Status};
+use foresail_engine::{Code, Kustomization, Redacted, Release, Severity, Status};
+use foresail_flux::{Kind, ObjectKey};
 use foresail_report::junit::{self, Case};
 
 use crate::exit::Outcome;
@@ -78,11 +79,10 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
 
 /// Whether it is skipped through no fault of the repository's.
 fn is_out_of_reach(built: &Kustomization) -> bool {
-    matches!(built.status, Status::Skipped(_))
-        && built.diagnostics.last().is_some_and(|reason| !reason.code.fails_check())
+    matches!(&built.status, Status::Skipped(reason) if !reason.code.fails_check())
 }
 
 fn case(cluster: &str, key: &Redacted<ObjectKey>, status: &Status) -> Case {
-    let skipped = status.message().filter(|_| matches!(status, Status::Skipped(_))).map(str::to_owned);
+    let skipped = status.message().filter(|_| matches!(status, Status::Skipped(_)));
     Case { cluster: cluster.to_owned(), name: key.to_string(), skipped }
 }

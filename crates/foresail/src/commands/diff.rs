@@ -68,7 +68,7 @@ fn resolve(git: &Repository, revision: &str) -> Result<Commit> {
     git.resolve(revision).map_err(|error| {
         let names = if matches!(error, GitError::UnknownRevision(_)) { git.reference_names() } else { Vec::new() };
         let spellings = names.iter().flat_map(|name| [name.as_str(), name.trim_start_matches("origin/")]);
-        match foresail_engine::nearest(revision, spellings) {
+        match foresail_compat::nearest(revision, spellings) {
             Some(meant) => anyhow!("{error}; did you mean `{meant}`?"),
             None => error.into(),
         }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use foresail_engine::{Code, Diagnostic, Export, ObjectId, Release, Status};
+use foresail_engine::{Code, Diagnostic, Export, Release, Status};
+use foresail_kube::ObjectId;
 use foresail_tree::TreePath;
 use foresail_yaml::helm;
 

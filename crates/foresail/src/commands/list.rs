@@ -3,8 +3,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use foresail_engine::{Kind, ObjectKey, Redacted, Status};
-use foresail_flux::{Kustomization, Object};
+use foresail_engine::{Redacted, Status};
+use foresail_flux::{Kind, Kustomization, Object, ObjectKey};
 use foresail_yaml::{Map, Node, json};
 
 use crate::exit::Outcome;
@@ -62,7 +62,7 @@ impl Item {
 
     /// What keeps it from being applied, as far as that shows without its chart.
     fn obstacle(&self) -> Option<&'static str> {
-        let has_reason = self.status.message().is_some_and(|reason| !reason.is_empty());
+        let has_reason = self.status.reason().is_some();
         has_reason.then(|| self.status.as_str()).or(self.is_suspended().then_some("suspended"))
     }
 }
@@ -143,7 +143,7 @@ fn as_json(clusters: &[String], items: &[Item], tally: &Tally) -> String {
             ("cluster", item.cluster.as_str()),
             ("namespace", &item.key.id.namespace),
             ("name", &item.key.id.name),
-            ("message", item.status.message().unwrap_or_default()),
+            ("message", &item.status.message().unwrap_or_default()),
         ] {
             fields.insert(key, text);
         }

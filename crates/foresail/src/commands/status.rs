@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::Args;
 use foresail_apply::{Api, Effect, LastRun, Status, StatusItem};
-use foresail_engine::Kind;
+use foresail_flux::Kind;
 use serde::Serialize;
 
 use super::installation::{Format, Target};

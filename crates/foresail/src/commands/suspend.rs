@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use foresail_apply::Api;
-use foresail_engine::ObjectId;
+use foresail_kube::ObjectId;
 
 use super::installation::Target;
 use crate::exit::Outcome;

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail};
 use clap::{Args, ValueEnum};
-use foresail_engine::{Cluster, Extension, Gate, Release};
+use foresail_engine::{ClusterGraph, Extension, Gate, Release};
 use foresail_yaml::{Map, Node, Path, helm, json};
 
 use crate::exit::Outcome;
@@ -94,7 +94,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
 }
 
 impl Arguments {
-    fn select(&self, cluster: &Cluster, release: &Release) -> Option<Node> {
+    fn select(&self, cluster: &ClusterGraph, release: &Release) -> Option<Node> {
         let is_computed =
             release.extensions.iter().any(|used| matches!(used, Extension::Map | Extension::ExpandValues));
         let needs_chart = self.all || self.explain || is_computed || self.path.is_some();

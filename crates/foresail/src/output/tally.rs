@@ -1,6 +1,6 @@
 //! What a run came to, over all its clusters.
 
-use foresail_engine::{Cluster, Diagnostic, Severity, Status};
+use foresail_engine::{ClusterGraph, Diagnostic, Severity, Status};
 
 use super::{counted, diagnostics, note};
 use crate::exit::Outcome;
@@ -24,7 +24,7 @@ struct Counts {
 impl Counts {
     fn add(&mut self, status: &Status) {
         self.all += 1;
-        self.skipped += usize::from(matches!(status, Status::Skipped(reason) if !reason.is_empty()));
+        self.skipped += usize::from(matches!(status, Status::Skipped(_)));
         self.failed += usize::from(matches!(status, Status::Failed(_)));
     }
 
@@ -42,7 +42,7 @@ impl Tally {
     }
 
     /// Counts the cluster's Kustomizations and its own problems. Call it once its releases are resolved.
-    pub(crate) fn add_cluster(&mut self, run: &Run, cluster: &Cluster) {
+    pub(crate) fn add_cluster(&mut self, run: &Run, cluster: &ClusterGraph) {
         for built in cluster.kustomizations() {
             if run.wants(&built.key.id) || built.may_hide_others() {
                 self.kustomizations.add(&built.status);

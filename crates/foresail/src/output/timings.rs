@@ -41,7 +41,7 @@ impl Timings {
 
     pub(crate) fn note(&self, release: &Release) {
         if let Some(mut record) = self.record() {
-            let id = foresail_engine::ObjectId::of(&release.object.redacted());
+            let id = foresail_kube::ObjectId::of(&release.object.redacted());
             record.releases.push((release.elapsed, format!("{id} ({})", release.chart.name)));
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use foresail_engine::Repository;
-use foresail_engine::fetch::Revision;
+use foresail_flux::fetch::Revision;
 use foresail_source::{Commit, GitError};
 use foresail_tree::{DirTree, SubTree, Tree, TreePath};
 

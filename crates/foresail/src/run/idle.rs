@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use foresail_engine::nearest;
+use foresail_compat::nearest;
 use foresail_tree::TreePath;
 
 use super::Run;

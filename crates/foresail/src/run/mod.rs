@@ -11,7 +11,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use foresail_engine::{Cluster, Comparison, Engine, ObjectId, Options, Thoroughness};
+use foresail_engine::{ClusterGraph, Comparison, Engine, Options, Thoroughness};
+use foresail_kube::ObjectId;
 use foresail_source::Client;
 use foresail_tree::{EntryKind, HostTree, Tree, TreePath};
 
@@ -130,7 +131,7 @@ impl Run {
     }
 
     /// Walks each cluster in turn and hands it to `visit`.
-    pub(crate) fn each_cluster(&self, state: &State, visit: impl FnMut(&mut Cluster) -> Result<()>) -> Result<()> {
+    pub(crate) fn each_cluster(&self, state: &State, visit: impl FnMut(&mut ClusterGraph) -> Result<()>) -> Result<()> {
         self.each_of(&self.entries(state)?, state, visit)
     }
 
@@ -138,7 +139,7 @@ impl Run {
         &self,
         entries: &[TreePath],
         state: &State,
-        mut visit: impl FnMut(&mut Cluster) -> Result<()>,
+        mut visit: impl FnMut(&mut ClusterGraph) -> Result<()>,
     ) -> Result<()> {
         for (index, entry) in entries.iter().enumerate() {
             self.engine.keep_renders(index + 1 < entries.len());

@@ -7,7 +7,8 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use foresail_compat::fits_wildcard;
-use foresail_engine::{Cluster, ObjectId};
+use foresail_engine::ClusterGraph;
+use foresail_kube::ObjectId;
 
 /// `NAMESPACE/NAME`, where `*` stands for any text. A name alone is in any namespace.
 #[derive(Debug, Clone)]
@@ -44,7 +45,7 @@ impl Pattern {
         let names: Vec<String> = known.iter().map(ObjectId::to_string).collect();
         let elsewhere = known.iter().find(|id| id.name == self.name.as_str()).map(ObjectId::to_string);
         let nearest = elsewhere.or_else(|| {
-            foresail_engine::nearest(&self.to_string(), names.iter().map(String::as_str)).map(str::to_owned)
+            foresail_compat::nearest(&self.to_string(), names.iter().map(String::as_str)).map(str::to_owned)
         });
         nearest.map_or("`foresail list` shows what there is".to_owned(), |name| format!("did you mean `{name}`?"))
     }
@@ -96,7 +97,7 @@ impl Selection {
             && self.shard.is_none_or(|shard| shard.holds(id))
     }
 
-    pub(super) fn note(&self, cluster: &Cluster) {
+    pub(super) fn note(&self, cluster: &ClusterGraph) {
         if !self.only.is_empty() {
             let ids = cluster
                 .kustomizations()

@@ -9,17 +9,17 @@ mod symbols;
 mod tree;
 mod values;
 
-use foresail_flux::{HelmRelease, Mark};
+use foresail_flux::{HelmRelease, Kind, Mark, ObjectKey};
 use foresail_helm::ChartFiles;
 use foresail_tree::TreePath;
-use foresail_yaml::{Map, Node, helm};
+use foresail_yaml::{Node, helm};
 
 use self::refusal::impossible;
 use self::symbols::{Symbols, has_syntax};
 use super::chart::{Prepared, commit, parse, values_files};
-use super::job::Served;
+use super::job::ClusterApis;
 use super::variables::{Outcome, Replacer, Site};
-use super::{Occasion, Plan};
+use super::{Plan, RenderMode};
 use crate::envsubst::Syntax;
 use crate::kustomization::Variables;
 use crate::nodes::any_text;
@@ -28,7 +28,7 @@ use crate::secrets::written::holds_written;
 use crate::secrets::{Gate, Redacted, sops};
 use crate::stop::Step;
 use crate::unknown::Remedy;
-use crate::{Diagnostic, Kind, ObjectKey, SourceMapping};
+use crate::{Diagnostic, SourceMapping};
 
 /// A release with its extensions resolved. It holds no secret, no placeholder and no seeded value.
 #[derive(Debug, Clone)]
@@ -56,27 +56,15 @@ impl Export {
     /// The HelmRelease, once the chart is in this folder of the repository.
     pub fn helm_release(&self, chart_folder: &TreePath) -> Redacted<Node> {
         let folder = chart_folder.strip_prefix(&self.source_folder).unwrap_or_else(|| chart_folder.clone());
-        let source = Map::from_iter([
-            ("kind", self.source.kind.as_str()),
-            ("name", &self.source.id.name),
-            ("namespace", &self.source.id.namespace),
-        ]);
-        let mut chart = Map::from_iter([("chart", Node::from(format!("./{folder}"))), ("sourceRef", source.into())]);
-        let interval = HelmRelease(&self.object).chart().interval_node();
-        if !interval.is_null() {
-            chart.insert("interval", interval.clone());
-        }
         let mut object = self.object.clone();
-        let spec = object.entry("spec").make_map();
-        spec.remove("chartRef");
-        spec.insert("chart", Map::from_iter([("spec", chart)]));
+        foresail_flux::set_chart(&mut object, &self.source, &format!("./{folder}"));
         Gate::default().node(&object)
     }
 }
 
 impl Plan {
-    pub(crate) fn export(&self, scope: Scope, served: &Served, typed: Typed) -> Step<Export> {
-        let rendering = self.rendering(scope, served, Occasion::default())?;
+    pub(crate) fn export(&self, scope: Scope, apis: &ClusterApis, typed: Typed) -> Step<Export> {
+        let rendering = self.rendering(scope, apis, RenderMode::Preview)?;
         self.check_chart_is_real(scope)?;
         self.check_as_typed(scope, typed.object)?;
 
@@ -89,15 +77,13 @@ impl Plan {
 
         let mut object = typed.object.clone();
         let resolved = values::resolve(rendering, &symbols, inline, defaults)?;
-        let spec = object.entry("spec");
+
         for (keys, value) in &resolved.edits {
             let value = if typed.variables.is_some() { symbols.for_substitution(value) } else { value.clone() };
-            *tree::entry(spec.entry("values"), keys) = value;
+            *tree::entry(foresail_flux::values_mut(&mut object), keys) = value;
         }
-        if let Some(references) = spec.get_mut("valuesFrom").and_then(Node::as_list_mut) {
-            let mut is_kept = resolved.keeps_reference.iter();
-            references.retain(|_| is_kept.next() != Some(&false));
-        }
+        let mut is_kept = resolved.keeps_reference.iter();
+        foresail_flux::retain_values_from(&mut object, || is_kept.next() != Some(&false));
         remove_our_metadata(&mut object);
         // A value that an extension has copied may be one that is secret wherever it stands.
         self.check_as_typed(scope, &object)?;
@@ -109,7 +95,7 @@ impl Plan {
 
         let is_from_here = self.chart.as_ref().is_ok_and(|chart| chart.is_from_git && chart.source.reads_repository());
         let own = HelmRelease(&self.object).chart().source_ref().key().filter(|_| is_from_here);
-        let source = own.unwrap_or_else(|| scope.home.clone());
+        let source = own.unwrap_or_else(|| scope.root_source.clone());
         let source_folder = match scope.settings.sources.get(&source) {
             Some(SourceMapping::Folder(folder)) => folder.clone(),
             _ => TreePath::root(),
@@ -122,7 +108,7 @@ impl Plan {
         let is_stub = |key: &ObjectKey| {
             let is_part =
                 matches!(scope.settings.sources.get(key), Some(SourceMapping::Folder(folder)) if !folder.is_root());
-            is_part && key != scope.home && scope.settings.preview_sources.contains(key)
+            is_part && key != scope.root_source && scope.settings.preview_sources.contains(key)
         };
         let mut sources = HelmRelease(&self.object).object().sources();
         let charts = sources.iter().filter(|key| key.kind == Kind::HelmChart).filter_map(|key| scope.index.get(key));
@@ -198,10 +184,10 @@ impl Plan {
     fn replace_variables(&self, scope: Scope, prepared: &Prepared, node: &mut Node, site: Site) -> Step<()> {
         let spec = self.chart.as_ref().map_err(Diagnostic::clone)?;
         let mut replacer = Replacer {
-            revision: &|| commit(scope, spec, Occasion::default()),
+            revision: &|| commit(scope, spec, RenderMode::Preview),
             content_hash: &|| Ok(prepared.stored.content_hash().to_owned()),
             decoy: None,
-            is_flux_2_9: scope.is_flux_2_9(),
+            features: scope.features(),
             outcome: Outcome::default(),
         };
         replacer.replace(node, site).map(drop)

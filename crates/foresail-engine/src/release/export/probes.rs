@@ -93,7 +93,7 @@ impl<'a> Probes<'a> {
     /// The APIs that git shows, and whatever else the chart may ask for: any quoted text with a `/v` in it.
     fn possible_apis(&self) -> Vec<Text> {
         let prepared = &self.rendering.prepared;
-        let mut apis = self.rendering.served.capabilities().api_versions().to_vec();
+        let mut apis = self.rendering.apis.capabilities().api_versions().to_vec();
         let mut add_from = |text: &str| apis.extend(text.split('"').filter(|word| word.contains("/v")).map(Text::from));
         for file in prepared.stored.own.iter().filter(|file| !file.name.starts_with("crds/")) {
             add_from(str::from_utf8(&file.content).unwrap_or_default());

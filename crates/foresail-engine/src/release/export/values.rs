@@ -5,7 +5,7 @@
 //! same, so that a copy of `${password}` is `${password}`. Otherwise the value itself is written, unless it is secret.
 //! Last, [`probes`](super::probes) look for anything that a preview only guesses.
 
-use foresail_flux::{DataReference, HelmRelease};
+use foresail_flux::{DataReference, HelmRelease, Kind};
 use foresail_yaml::{Map, Node, Text};
 
 use super::super::render::Rendering;
@@ -19,7 +19,7 @@ use crate::nodes::integers_for_kubernetes;
 use crate::secrets::sops;
 use crate::stop::Step;
 use crate::unknown::Remedy;
-use crate::{Diagnostic, Extension, Kind};
+use crate::{Diagnostic, Extension};
 
 /// A value for `spec.values`, with the keys that lead to it.
 pub(super) type Edit = (Vec<Text>, Node);
@@ -44,8 +44,8 @@ pub(super) fn resolve(
     let keeps_reference: Vec<bool> =
         release.values_from().map(|reference| !gives_way(&rendering, reference, computes_values)).collect();
     let kept = release.values_from().zip(&keeps_reference).filter(|(_, is_kept)| **is_kept);
-    let kept: Vec<Node> = kept.map(|(reference, _)| reference.node().clone()).collect();
-    let stock = Values::resolve(rendering.scope, &plan.object, &kept, &mut Vec::new())?;
+
+    let stock = Values::resolve(rendering.scope, release, kept.map(|(reference, _)| reference), &mut Vec::new())?;
 
     let real = extended(&rendering, computes_values)?;
     if computes_values {
@@ -140,8 +140,7 @@ fn gives_way(rendering: &Rendering, reference: DataReference, computes_values: b
     let is_one_value = reference.kind() == Kind::ConfigMap && reference.target_path().is_some();
     let Some(text) = text_of(rendering, reference).filter(|_| is_one_value) else { return false };
     if reference.is_literal() {
-        // Flux has `literal` only from 2.9.
-        return !rendering.scope.is_flux_2_9();
+        return !rendering.scope.features().literal_values;
     }
     // The reference beats `spec.values`, so a template would beat its own result.
     computes_values && text.contains("{{")

@@ -15,13 +15,16 @@ mod submodules;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use foresail_engine::fetch::{Access, Artifact, GitReference, Revision};
+use foresail_flux::GitReference;
+use foresail_flux::fetch::{Access, Artifact, Revision};
 use gix::ObjectId;
 use gix::remote::fetch::Shallow;
 use tempfile::TempDir;
 
-pub(crate) use origin::fetch_from_origin;
-
+use self::address::{Address, Place};
+pub(crate) use self::origin::fetch_from_origin;
+use self::refs::{Refs, Target};
+use self::server::Server;
 use super::commit_tree::{CommitTree, Submodules};
 use super::error::explain;
 use super::repository::Commit;
@@ -29,9 +32,6 @@ use super::store::{self, Store};
 use crate::context::Context;
 use crate::memo::Memo;
 use crate::{Result, failed};
-use address::{Address, Place};
-use refs::{Refs, Target};
-use server::Server;
 
 const USUAL_REFS: [&str; 3] = ["HEAD", "refs/heads/*", "refs/tags/*"];
 
@@ -165,6 +165,6 @@ fn scratch(context: &Context) -> Result<(TempDir, gix::Repository)> {
     Ok((folder, made.map_err(|error| failed(explain(&error)))?.to_thread_local()))
 }
 
-fn no_such_commit(address: &Address, target: &Target) -> foresail_engine::fetch::FetchError {
+fn no_such_commit(address: &Address, target: &Target) -> foresail_flux::fetch::FetchError {
     failed(format!("{} has no commit {}", address.label, target.commit))
 }

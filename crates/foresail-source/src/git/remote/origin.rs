@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use foresail_engine::fetch::Access;
+use foresail_flux::fetch::Access;
 use gix::ObjectId;
 use gix::refs::transaction::PreviousValue;
 use gix::remote::Direction;

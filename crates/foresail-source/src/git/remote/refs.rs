@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foresail_engine::fetch::GitReference;
+use foresail_flux::GitReference;
 use gix::ObjectId;
 
 use crate::git::error::explain;

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use foresail_engine::fetch::{Access, FetchError};
+use foresail_flux::fetch::{Access, FetchError};
 use gix::progress::Discard;
 use gix::remote::fetch::{Shallow, Tags};
 use gix::remote::{Connection, Direction};

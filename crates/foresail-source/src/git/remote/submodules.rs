@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use foresail_engine::fetch::{Access, FetchError};
+use foresail_flux::fetch::{Access, FetchError};
 use foresail_tree::TreePath;
 
 use super::Remotes;

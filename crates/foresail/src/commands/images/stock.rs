@@ -1,8 +1,9 @@
 //! Resolving the repository to find its images.
 
 use anyhow::Result;
-use foresail_engine::{Code, ObjectId, Release, Severity, Status};
+use foresail_engine::{Code, Release, Severity, Status};
 use foresail_images::{Finder, Inventory, Rendered};
+use foresail_kube::ObjectId;
 
 use crate::output::tally::Tally;
 use crate::run::Run;
@@ -57,8 +58,12 @@ pub(super) fn take(run: &Run, state: &State, reach: Reach) -> Result<(Inventory,
 
 fn summarise(mut release: Release) -> (Rendered, Release) {
     // Its own values still name its images.
-    if let Some(failure) = release.diagnostics.last_mut().filter(|last| last.code == Code::FetchFailed) {
-        (failure.severity, release.status) = (Severity::Warning, Status::Skipped(failure.message.clone()));
+    if let Some(failure) = release.status.reason().filter(|reason| reason.code == Code::FetchFailed).cloned() {
+        let mut warning = failure.clone();
+        warning.severity = Severity::Warning;
+        release.diagnostics.retain(|other| *other != failure);
+        release.diagnostics.push(warning.clone());
+        release.status = Status::ended_by(warning);
     }
     (Rendered::of(std::mem::take(&mut release.resources).iter().map(|resource| &resource.object)), release)
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use foresail_apply::monitor::Identity;
 use foresail_apply::{Api, Report, RunLog, Settings, Subject};
-use foresail_engine::ObjectId;
+use foresail_kube::ObjectId;
 use foresail_tree::TreePath;
 
 pub(crate) use self::arguments::Arguments;

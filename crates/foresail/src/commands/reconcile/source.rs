@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use foresail_engine::Repository;
-use foresail_engine::fetch::{Access, GitReference, Location, Request, SecretData};
+use foresail_flux::GitReference;
+use foresail_flux::fetch::{Access, Location, Request, SecretData};
 use foresail_source::Client;
 use foresail_tree::TreePath;
 
@@ -55,8 +56,8 @@ fn clone(arguments: &Arguments, url: &str) -> Result<Source> {
 
     let reference = arguments.reference.as_deref().map_or(GitReference::Head, reference);
     let location = Location::Git { url: url.to_owned(), reference, recurse_submodules: arguments.recurse_submodules };
-    let mut access = Access::default();
-    access.secret = arguments.git_secret.as_deref().map(mounted_secret).transpose()?.flatten();
+    let secret = arguments.git_secret.as_deref().map(mounted_secret).transpose()?.flatten();
+    let access = Access { secret, ..Access::default() };
     // The address may hold a password, and the cause shows it without.
     let artifact = client.get(Request { location, access }).context("can't clone `--url`")?;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use foresail_apply::{Effect, ObjectChange, Outcome, Report};
 use foresail_diff::{Change, Diff};
-use foresail_engine::Kind;
+use foresail_flux::Kind;
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
 use serde_json::json;

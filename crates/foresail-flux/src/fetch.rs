@@ -1,11 +1,12 @@
-//! What the engine needs from elsewhere, and the trait through which it asks. It knows nothing of how.
+//! The contract between the engine, which needs a source's files, and whatever downloads them.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-pub use foresail_flux::{GitReference, OciReference};
 use foresail_tree::Tree;
+
+use crate::{GitReference, OciReference};
 
 /// Gets charts and artifacts that are not in the repository.
 pub trait Fetcher: Send + Sync {
@@ -14,6 +15,16 @@ pub trait Fetcher: Send + Sync {
 
     /// Says that a request with a secret in its address may follow, so that none is logged from now on.
     fn withhold_addresses(&self) {}
+}
+
+/// Gets nothing, so that whatever needs a download is skipped.
+#[derive(Debug, Clone, Copy)]
+pub struct Offline;
+
+impl Fetcher for Offline {
+    fn fetch(&self, _: Request, done: Box<dyn FnOnce(Result<Artifact, FetchError>) + Send>) {
+        done(Err(FetchError::Offline));
+    }
 }
 
 /// One thing to get.
@@ -27,7 +38,6 @@ pub struct Request {
 
 /// Where something is, with the fields of the Flux source that says so.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub enum Location {
     /// A chart of a Helm repository. The artifact's root is the chart's folder.
     Chart {
@@ -65,7 +75,6 @@ pub enum Location {
 
 /// What a source object says about getting in.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Access {
     /// The Secret that `secretRef` names, where it is known.
     pub secret: Option<SecretData>,

@@ -1,38 +1,42 @@
 //! From a reference to a [`Source`].
 
-use foresail_flux as flux;
+mod generated;
+
+use foresail_flux::fetch::{Access, Location, Request};
+use foresail_flux::{self as flux, GitReference, Kind, ObjectKey, Reference};
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
 use super::address::same_repository;
-use super::{Include, Place, Source, Submodules};
-use crate::fetch::{Access, GitReference, Location, Request};
-use crate::index::{Need, credential_keys, credentials};
+use super::model::{Include, Place, Source};
+use super::submodules::Submodules;
+use crate::index::{credential_keys, credentials};
 use crate::scope::Scope;
-use crate::stop::Step;
-use crate::{Code, Diagnostic, Kind, ObjectKey, SourceMapping, unknown};
+use crate::stop::{Need, Step};
+use crate::{Code, Diagnostic, SourceMapping, unknown};
 
 /// How deeply sources may include or be generated from each other.
 const MAX_DEPTH: usize = 8;
 
 /// Follows references from one object, and collects what is worth saying on the way.
 pub(crate) struct Resolver<'a, 'n> {
-    pub(super) scope: Scope<'a>,
+    scope: Scope<'a>,
     notes: &'n mut Vec<Diagnostic>,
     /// The sources that are being followed, outermost first.
     chain: Vec<ObjectKey>,
 }
 
-impl<'a> Scope<'a> {
-    pub(crate) fn resolver(self, notes: &mut Vec<Diagnostic>) -> Resolver<'a, '_> {
-        Resolver { scope: self, notes, chain: Vec::new() }
+impl<'a, 'n> Resolver<'a, 'n> {
+    pub(crate) fn new(scope: Scope<'a>, notes: &'n mut Vec<Diagnostic>) -> Self {
+        Self { scope, notes, chain: Vec::new() }
     }
 
-    fn mapping(self, key: &ObjectKey) -> Step<Option<&'a SourceMapping>> {
-        let Some(mapping) = self.settings.sources.get(key) else { return Ok(None) };
-        self.engine.mapped.set(key, ());
-        let changes_nothing = key == self.home && *mapping == SourceMapping::Folder(TreePath::root());
-        if self.index.live.is_some() && !changes_nothing && self.settings.preview_sources.contains(key) {
+    fn mapping(&self, key: &ObjectKey) -> Step<Option<&'a SourceMapping>> {
+        let scope = self.scope;
+        let Some(mapping) = scope.settings.sources.get(key) else { return Ok(None) };
+        scope.engine.mapped.set(key, ());
+        let changes_nothing = key == scope.root_source && *mapping == SourceMapping::Folder(TreePath::root());
+        if scope.environment.is_live() && !changes_nothing && scope.settings.preview_sources.contains(key) {
             let message = format!(
                 "foresail.yaml maps {key} for previews; add `reconcile: true` to that entry of `sources` to apply \
                  what it maps to, or `reconcile: false` to use the source as git defines it"
@@ -41,25 +45,20 @@ impl<'a> Scope<'a> {
         }
         Ok(Some(mapping))
     }
-}
 
-impl<'a> Resolver<'a, '_> {
-    /// The files that `{kind, name, namespace}` refers to, from an object in `namespace`.
-    pub(crate) fn files(&mut self, reference: &Node, namespace: &str) -> Step<Source> {
-        let key = source_key(reference, namespace)?;
-        self.files_of(&key, reference).map_err(|stop| stop.at(reference))
+    /// The files that `reference` leads to.
+    pub(crate) fn files(&mut self, reference: Reference) -> Step<Source> {
+        let key = source_key(reference)?;
+        self.files_of(&key, reference.node()).map_err(|stop| stop.at(reference.node()))
     }
 
-    /// The chart `name` of the HelmRepository that `reference` refers to, and where it is in the returned source.
-    pub(crate) fn chart(
-        &self,
-        reference: &Node,
-        namespace: &str,
-        name: &str,
-        version: &str,
-    ) -> Step<(Source, TreePath)> {
-        let key = source_key(reference, namespace)?;
-        let url = match self.scope.mapping(&key).map_err(|stop| stop.at(reference))? {
+    /// A chart of a HelmRepository, and where it is in the returned source.
+    pub(crate) fn chart(&self, chart: flux::ChartSpec) -> Step<(Source, TreePath)> {
+        let key = source_key(chart.source_ref())?;
+        let reference = chart.source_ref().node();
+        let name = chart.chart();
+        let version = chart.version();
+        let url = match self.mapping(&key).map_err(|stop| stop.at(reference))? {
             Some(SourceMapping::Folder(folder)) => {
                 let archive = format!("{name}-{version}.tgz");
                 let is_packaged = self.scope.repository.tree().kind(&folder.join(&archive)?)?.is_some();
@@ -76,7 +75,7 @@ impl<'a> Resolver<'a, '_> {
 
     /// The object behind `key`; if there is none, a skip, or on a real cluster a failure.
     pub(crate) fn defined(&self, key: &ObjectKey) -> Step<&'a Node> {
-        self.scope.index.require(Need::Source, key)?.ok_or_else(|| self.undefined(key).into())
+        self.scope.index.require(Need::Source, key)?.found().ok_or_else(|| self.undefined(key).into())
     }
 
     /// A git repository named by its address alone, as in Flux v1.
@@ -97,10 +96,10 @@ impl<'a> Resolver<'a, '_> {
         };
         let mut repositories = self.scope.index.all(Kind::HelmRepository);
         let found = repositories.find(|(key, object)| key.id.namespace == namespace && has_address(object));
-        found.map(|(_, object)| self.scope.index.access(object)).unwrap_or_default()
+        found.map(|(_, object)| self.access(object)).unwrap_or_default()
     }
 
-    pub(super) fn files_of(&mut self, key: &ObjectKey, reference: &Node) -> Step<Source> {
+    fn files_of(&mut self, key: &ObjectKey, reference: &Node) -> Step<Source> {
         if self.chain.contains(key) {
             return Err(Diagnostic::error(Code::Cycle, format!("{key} includes itself")).into());
         }
@@ -116,7 +115,7 @@ impl<'a> Resolver<'a, '_> {
 
     fn follow(&mut self, key: &ObjectKey, reference: &Node) -> Step<Source> {
         let scope = self.scope;
-        let mapping = scope.mapping(key)?;
+        let mapping = self.mapping(key)?;
         if key.kind == Kind::ExternalArtifact && mapping.is_none() {
             return match self.generated(key)? {
                 Some(source) => Ok(source),
@@ -124,14 +123,14 @@ impl<'a> Resolver<'a, '_> {
             };
         }
         let object = match mapping {
-            None if key != scope.home => scope.index.require(Need::Source, key)?,
+            None if key != scope.root_source => scope.index.require(Need::Source, key)?.found(),
             _ => scope.index.get(key),
         };
         let absent = Node::null();
         let spec = flux::Source(object.unwrap_or(&absent));
         let leaves_out = object.is_some() && key.kind == Kind::GitRepository && !spec.recurse_submodules();
         // A preview can't see a source that was made by hand. A real cluster has just been asked for it.
-        let may_be_assumed = key.kind == Kind::GitRepository && scope.index.live.is_none();
+        let may_be_assumed = key.kind == Kind::GitRepository && !scope.environment.is_live();
         let here = |folder: TreePath| {
             // A source that is mapped further down may itself be a submodule here.
             let submodules = if leaves_out && folder.is_root() { Submodules::LeftOut } else { Submodules::Included };
@@ -141,7 +140,7 @@ impl<'a> Resolver<'a, '_> {
         let mut source = match (mapping, object) {
             (Some(SourceMapping::Folder(folder)), _) => here(folder.clone()),
             (Some(SourceMapping::Mirror(url)), _) => self.elsewhere(key, spec, url)?,
-            (None, None) if may_be_assumed || key == scope.home => {
+            (None, None) if may_be_assumed || key == scope.root_source => {
                 if reference.origin.is_some() {
                     let message = format!("{key} is defined nowhere in the tree, so it is taken to be this repository");
                     let remedy = format!("add `{}/{}: {{path: .}}` to `sources` in foresail.yaml", key.kind, key.id);
@@ -183,10 +182,10 @@ impl<'a> Resolver<'a, '_> {
 
     fn remote(&self, key: &ObjectKey, location: Location) -> Step<Source> {
         let object = self.scope.index.get(key);
-        for secret in object.filter(|_| self.scope.live.is_some()).into_iter().flat_map(credential_keys) {
+        for secret in object.filter(|_| self.scope.environment.is_live()).into_iter().flat_map(credential_keys) {
             self.scope.index.require(Need::Source, &secret)?;
         }
-        let mut access = object.map(|object| self.scope.index.access(object)).unwrap_or_default();
+        let mut access = object.map(|object| self.access(object)).unwrap_or_default();
         if self.scope.settings.sources.contains_key(key) {
             // The source's credentials are for its own host, not for a mirror.
             access = Access { insecure: access.insecure, ..Access::default() };
@@ -209,29 +208,30 @@ impl<'a> Resolver<'a, '_> {
             (Kind::GitRepository, GitReference::Branch(_) | GitReference::Name(_)) => {
                 spec.branch().is_some_and(|branch| self.is_followed(branch))
             }
-            _ => self.home().is_some_and(|home| home.ref_node() == pin),
+            _ => self.root_source().is_some_and(|root| root.ref_node() == pin),
         };
-        key == self.scope.home || (spec.url().is_some_and(|url| self.is_own_address(url)) && follows_the_cluster())
+        key == self.scope.root_source
+            || (spec.url().is_some_and(|url| self.is_own_address(url)) && follows_the_cluster())
     }
 
-    fn home(&self) -> Option<flux::Source<'a>> {
-        self.scope.index.get(self.scope.home).map(flux::Source)
+    fn root_source(&self) -> Option<flux::Source<'a>> {
+        self.scope.index.get(self.scope.root_source).map(flux::Source)
     }
 
     fn is_own_address(&self, url: &str) -> bool {
-        let own = [self.scope.repository.origin_url(), self.home().and_then(flux::Source::url)];
+        let own = [self.scope.repository.origin_url(), self.root_source().and_then(flux::Source::url)];
         own.into_iter().flatten().any(|own| same_repository(own, url))
     }
 
     fn is_followed(&self, branch: &str) -> bool {
-        match self.home().and_then(flux::Source::branch).or(self.scope.repository.default_branch()) {
+        match self.root_source().and_then(flux::Source::branch).or(self.scope.repository.default_branch()) {
             Some(followed) => branch == followed,
             None => matches!(branch, "main" | "master"),
         }
     }
 
     fn undefined(&self, key: &ObjectKey) -> Diagnostic {
-        if self.scope.index.live.is_some() {
+        if self.scope.environment.is_live() {
             let remedy = "define it, or say where it is with `sources` and `reconcile: true` in foresail.yaml";
             return self.scope.index.absent(key).suggesting(self.scope.index.nearest(key)).with_hint(remedy);
         }
@@ -239,13 +239,11 @@ impl<'a> Resolver<'a, '_> {
             .suggesting(self.scope.index.nearest(key))
             .with_hint("define it, or say where it is with `sources` in foresail.yaml")
     }
-}
 
-impl crate::index::Index {
     /// Credentials are used where they are known. Those that are not may still come from the environment.
-    pub(crate) fn access(&self, source: &Node) -> Access {
+    fn access(&self, source: &Node) -> Access {
         let source = flux::Source(source);
-        let secret = |key: Option<ObjectKey>| credentials(self.get(&key?)?);
+        let secret = |key: Option<ObjectKey>| credentials(self.scope.index.get(&key?)?);
         Access {
             secret: secret(source.secret_ref()),
             cert_secret: secret(source.cert_secret_ref()),
@@ -260,7 +258,8 @@ fn unsupported(key: &ObjectKey) -> Diagnostic {
         .with_hint("map it to a folder with `sources` in foresail.yaml")
 }
 
-pub(super) fn source_key(reference: &Node, namespace: &str) -> Step<ObjectKey> {
-    let missing = || Diagnostic::error(Code::InvalidObject, "the reference names no kind of source").at(reference);
-    Ok(ObjectKey::referenced(reference, namespace).ok_or_else(missing)?)
+fn source_key(reference: Reference) -> Step<ObjectKey> {
+    let missing =
+        || Diagnostic::error(Code::InvalidObject, "the reference names no kind of source").at(reference.node());
+    Ok(reference.key().ok_or_else(missing)?)
 }

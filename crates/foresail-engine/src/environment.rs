@@ -1,23 +1,20 @@
-//! Resolving against a real cluster, where nothing is guessed.
-//!
-//! [`Engine::walk_live`](crate::Engine::walk_live) is the walk of a preview, except that what git lacks is asked of a
-//! [`Live`] cluster, SOPS files are decrypted, and whatever would get a placeholder fails. Then
-//! [`Cluster::resolve_live`](crate::Cluster::resolve_live) resolves one release at a time, on the caller's thread and
-//! as the cluster is at that moment, and the [`Resolved`] release renders a [`Package`] for a given revision.
+//! What lies beyond git: a real cluster, or the preview that can't see one.
 
 use std::collections::HashMap;
 
-use foresail_yaml::{MASK, Node, Text, Value};
+use foresail_flux::fetch::SecretData;
+use foresail_flux::{Kind, ObjectKey};
+use foresail_kube::ObjectId;
+use foresail_yaml::{MASK, Node, Value};
 
-use crate::fetch::SecretData;
-pub use crate::release::Resolved;
-pub use crate::secrets::written::mask_secret_data;
-use crate::{Kind, ObjectId, ObjectKey};
+/// Answers what only a cluster knows. An error is the reason why it gave no answer.
+pub trait Environment: Send + Sync {
+    /// Whether the result is applied. Then nothing is guessed, secrets are decrypted, tenants are kept apart, and
+    /// templates get real randomness.
+    fn is_live(&self) -> bool;
 
-/// What only a cluster knows.
-pub trait Live: Send + Sync {
-    /// The object, if the cluster has it. This may block: no thread of the engine's pool calls it.
-    fn object(&self, key: &ObjectKey) -> Result<Option<Node>, String>;
+    /// The cluster's own copy of an object. This may block: no thread of the engine's pool calls it.
+    fn object(&self, key: &ObjectKey) -> Result<Presence<Node>, String>;
 
     /// Whether the service account may do `verb` to the objects of `kind` in `namespace`. This may block too.
     fn may(&self, account: &ObjectId, verb: &str, kind: Kind, namespace: &str) -> Result<bool, String>;
@@ -30,16 +27,46 @@ pub trait Live: Send + Sync {
     fn has_held_flux_objects(&self, release: &ObjectId) -> bool;
 }
 
-/// The real names of a release, which [`crate::Release`] may mask.
-#[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
-pub struct Names<'a> {
-    /// Helm's name for it.
-    pub release: &'a str,
-    /// Where its objects go.
-    pub target_namespace: &'a str,
-    /// Where its records go.
-    pub storage_namespace: &'a str,
+/// Whether there is an object.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Presence<T> {
+    /// There is, and this is it.
+    Found(T),
+    /// There is none.
+    Absent,
+    /// Git has none, and the cluster can't be asked.
+    Unknown,
+}
+
+impl<T> Presence<T> {
+    pub(crate) fn found(self) -> Option<T> {
+        if let Self::Found(object) = self { Some(object) } else { None }
+    }
+}
+
+/// Sees no cluster, and has no key.
+pub(crate) struct Preview;
+
+impl Environment for Preview {
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    fn object(&self, _: &ObjectKey) -> Result<Presence<Node>, String> {
+        Ok(Presence::Unknown)
+    }
+
+    fn may(&self, _: &ObjectId, _: &str, _: Kind, _: &str) -> Result<bool, String> {
+        Ok(true)
+    }
+
+    fn decrypt(&self, _: &str, _: &[u8], _: &SecretData) -> Result<Option<Decrypted>, String> {
+        Ok(None)
+    }
+
+    fn has_held_flux_objects(&self, _: &ObjectId) -> bool {
+        false
+    }
 }
 
 /// A SOPS file whose MAC has been checked.
@@ -78,32 +105,4 @@ impl Decrypted {
     pub(crate) fn absorb(&mut self, other: Self) {
         self.values.extend(other.values);
     }
-}
-
-/// One revision of a release, rendered and post-rendered. Namespaces are as the chart wrote them.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct Package {
-    /// The CRDs under `crds/`.
-    pub crds: Vec<Node>,
-    /// In the order of installation.
-    pub manifests: Vec<Template>,
-    /// Hooks and tests.
-    pub hooks: Vec<Template>,
-    /// The chart's `NOTES.txt`.
-    pub notes: String,
-    /// Whether anything but the data of Secrets depends on a secret.
-    pub has_secrets: bool,
-}
-
-/// An object, and the template that made it.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub struct Template {
-    /// Helm's name for the template: `parent/charts/sub/templates/a.yaml`.
-    pub name: Text,
-    /// The object.
-    pub object: Node,
-    /// Whether it is a Flux object that the walk has followed.
-    pub is_followed: bool,
 }

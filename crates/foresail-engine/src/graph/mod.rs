@@ -1,0 +1,285 @@
+//! One cluster as the walk has found it: its Kustomizations, built, and its releases, ready to be rendered.
+
+mod conflicts;
+mod dependencies;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use foresail_flux::{FluxVersion, Kind, Lockdown, Object, ObjectKey};
+use foresail_kube::ObjectId;
+use foresail_tree::TreePath;
+use foresail_yaml::Node;
+
+pub(crate) use self::conflicts::Claim;
+use crate::apis::Apis;
+use crate::environment::Environment;
+use crate::index::Index;
+use crate::kustomization::{Unlisted, Variables};
+use crate::nodes::any_text;
+use crate::release::Plan;
+use crate::scope::Scope;
+use crate::secrets::{Gate, sops};
+use crate::unknown::Placeholders;
+use crate::{ClusterSettings, Code, Diagnostic, Engine, Kustomization, Release, Repository};
+
+/// What applies what in one cluster, and what waits for what. It borrows nothing, and so can be kept.
+pub struct ClusterGraph {
+    pub(crate) inputs: WalkInputs,
+    pub(crate) root: ObjectKey,
+    /// The source of the root Kustomization.
+    pub(crate) root_source: ObjectKey,
+    pub(crate) flux_version: Option<FluxVersion>,
+    /// What the repository has Flux forbid. It holds on a real cluster alone.
+    pub(crate) lockdown: Lockdown,
+    pub(crate) index: Index,
+    pub(crate) placeholders: Placeholders,
+    pub(crate) gate: Gate,
+    pub(crate) apis: Apis,
+    pub(crate) kustomizations: BTreeMap<ObjectKey, KustomizationEntry>,
+    pub(crate) releases: BTreeMap<ObjectId, ReleaseEntry>,
+    /// For each release, those that it waits for.
+    pub(crate) waits: BTreeMap<ObjectId, BTreeSet<ObjectId>>,
+    /// Those that belong to no Kustomization or release.
+    pub(crate) diagnostics: Vec<Diagnostic>,
+}
+
+/// What a walk starts from.
+#[derive(Clone)]
+pub(crate) struct WalkInputs {
+    pub engine: Engine,
+    pub repository: Repository,
+    pub entry: TreePath,
+    pub settings: Arc<ClusterSettings>,
+    pub environment: Arc<dyn Environment>,
+}
+
+/// A Kustomization or a `ResourceSet`.
+pub(crate) struct KustomizationEntry {
+    pub object: Node,
+    pub owner: Option<ObjectKey>,
+    pub unlisted: Unlisted,
+    pub built: Option<Kustomization>,
+    pub variables: Option<Arc<Variables>>,
+    /// The folders of the tree under review that it read from.
+    pub folders: BTreeSet<String>,
+}
+
+pub(crate) struct ReleaseEntry {
+    pub object: Node,
+    pub owner: ObjectKey,
+    pub plan: Option<Plan>,
+    /// Whether what its chart renders has been added to the index.
+    pub is_indexed: bool,
+    pub probe: Option<ProbeResult>,
+    /// Whether [`ClusterGraph::resolve`] has handed it out.
+    pub is_resolved: bool,
+    /// The CRDs that it installs, once that is known.
+    pub provides: Option<Arc<Apis>>,
+    pub claims: Vec<Claim>,
+}
+
+/// How it went when the walk rendered a chart to find the objects in it, which it does with no `lookup`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ProbeResult {
+    Complete,
+    UsedLookup,
+    Failed,
+}
+
+impl KustomizationEntry {
+    pub(crate) fn new(object: Node, owner: Option<ObjectKey>) -> Self {
+        Self { object, owner, unlisted: Unlisted::AllResources, built: None, variables: None, folders: BTreeSet::new() }
+    }
+}
+
+impl ReleaseEntry {
+    pub(crate) fn new(object: Node, owner: ObjectKey) -> Self {
+        Self {
+            object,
+            owner,
+            plan: None,
+            is_indexed: false,
+            probe: None,
+            is_resolved: false,
+            provides: None,
+            claims: Vec::new(),
+        }
+    }
+}
+
+pub(crate) fn release_key(id: &ObjectId) -> ObjectKey {
+    ObjectKey::new(Kind::HelmRelease, id.clone())
+}
+
+pub(crate) fn no_such_release(id: &ObjectId) -> Diagnostic {
+    Diagnostic::error(Code::UnknownObject, format!("{} is not in this cluster", release_key(id)))
+}
+
+impl ClusterGraph {
+    /// Its entry folder, which is also its name.
+    pub fn entry(&self) -> &TreePath {
+        &self.inputs.entry
+    }
+
+    /// What all that is shown of it must pass.
+    pub fn gate(&self) -> &Gate {
+        &self.gate
+    }
+
+    /// The minor version of its Kubernetes.
+    pub fn kube_minor(&self) -> u64 {
+        self.inputs.settings.kube_minor()
+    }
+
+    /// Its Kustomizations and `ResourceSet`s, sorted.
+    pub fn kustomizations(&self) -> impl Iterator<Item = &Kustomization> {
+        self.kustomizations.values().filter_map(|entry| entry.built.as_ref())
+    }
+
+    /// Its releases as planned: with their values, but with no chart read. Charts may add more when they are rendered.
+    pub fn planned(&self) -> impl Iterator<Item = Release> {
+        self.plans().map(|plan| self.finish(plan.unrendered()))
+    }
+
+    /// Its objects of `kind`, sorted.
+    pub fn objects(&self, kind: Kind) -> impl Iterator<Item = &Node> {
+        self.index.all(kind).map(|(_, object)| object)
+    }
+
+    /// The releases that `id` waits for, through its own `dependsOn` and that of the Kustomizations above it.
+    pub fn waits_for(&self, id: &ObjectId) -> impl Iterator<Item = &ObjectId> {
+        self.waits.get(id).into_iter().flatten()
+    }
+
+    /// What applies `key`, and what applies that, up to the root.
+    pub fn owners(&self, key: &ObjectKey) -> impl Iterator<Item = &ObjectKey> {
+        std::iter::successors(self.owner(key), |owner| self.owner(owner))
+    }
+
+    /// Whether the walk knows every Flux object that the chart of release `id` holds.
+    pub fn has_seen_into(&self, id: &ObjectId) -> bool {
+        let is_planned = self.plan(id).is_some_and(Plan::has_chart);
+        is_planned && self.releases.get(id).is_some_and(|entry| entry.probe == Some(ProbeResult::Complete))
+    }
+
+    /// The account, in its own namespace, that the Kustomization or release `key` is applied with; none for the run's
+    /// own. The root has the run's own unless it names one.
+    pub fn service_account(&self, key: &ObjectKey) -> Option<&str> {
+        // The controllers' flags don't bind flux-operator, whose sets beside the root are the platform's own. A set
+        // elsewhere may be a tenant's, and must be no way round the lockdown.
+        let is_platforms = key.kind == Kind::ResourceSet && key.id.namespace == self.root.id.namespace;
+        let default = if is_platforms {
+            self.inputs.settings.default_service_account.as_deref()
+        } else {
+            self.default_service_account(key.kind)
+        };
+        Object(self.object(key)?).service_account_name().or(default.filter(|_| *key != self.root))
+    }
+
+    /// The account of an object of `kind` that names none: the caller's choice, or else the repository's.
+    pub fn default_service_account(&self, kind: Kind) -> Option<&str> {
+        let own = self.inputs.settings.default_service_account.as_deref();
+        own.or(self.lockdown.of(kind).default_service_account.as_deref())
+    }
+
+    /// The problems that lie between objects, such as two owners. Those of releases count once they are resolved.
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        let mut all = dependencies::faults(self);
+        all.extend(conflicts::shared_records(self));
+        all.extend(conflicts::contested_resources(self));
+        all.extend(self.diagnostics.iter().cloned());
+        let shown = |fault| {
+            let mut fault = self.gate.diagnostic(fault, &Node::null());
+            if fault.chain.is_empty() {
+                fault.chain.push(self.entry().to_string());
+            }
+            fault
+        };
+        Vec::from_iter(all.into_iter().map(shown).collect::<BTreeSet<_>>())
+    }
+
+    pub(crate) fn scope(&self) -> Scope<'_> {
+        Scope {
+            engine: &self.inputs.engine,
+            repository: &self.inputs.repository,
+            settings: &self.inputs.settings,
+            environment: &*self.inputs.environment,
+            entry: &self.inputs.entry,
+            index: &self.index,
+            root_source: &self.root_source,
+            flux_version: self.flux_version,
+            lockdown: &self.lockdown,
+            placeholders: &self.placeholders,
+        }
+    }
+
+    pub(crate) fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.releases.values().filter_map(|entry| entry.plan.as_ref())
+    }
+
+    pub(crate) fn plan(&self, id: &ObjectId) -> Option<&Plan> {
+        self.releases.get(id)?.plan.as_ref()
+    }
+
+    /// The variables of the nearest Kustomization above a release.
+    pub(crate) fn variables_for(&self, release: &ReleaseEntry) -> Option<&Arc<Variables>> {
+        let nearest = self.lineage(&release.owner).find(|owner| owner.kind == Kind::Kustomization)?;
+        self.kustomizations.get(nearest)?.variables.as_ref()
+    }
+
+    /// A Kustomization, a `ResourceSet` or a HelmRelease.
+    pub(crate) fn object(&self, key: &ObjectKey) -> Option<&Node> {
+        match key.kind {
+            Kind::HelmRelease => self.releases.get(&key.id).map(|entry| &entry.object),
+            _ => self.kustomizations.get(key).map(|entry| &entry.object),
+        }
+    }
+
+    /// `key` and its [owners](Self::owners).
+    pub(crate) fn lineage<'a>(&'a self, key: &'a ObjectKey) -> impl Iterator<Item = &'a ObjectKey> {
+        std::iter::once(key).chain(self.owners(key))
+    }
+
+    fn owner(&self, key: &ObjectKey) -> Option<&ObjectKey> {
+        match key.kind {
+            Kind::HelmRelease => self.releases.get(&key.id).map(|entry| &entry.owner),
+            _ => self.kustomizations.get(key)?.owner.as_ref(),
+        }
+    }
+
+    /// Says how the walk got to `key`, which `diagnostic` is about, and takes the secrets of that object out.
+    pub(crate) fn add_context(&self, diagnostic: Diagnostic, key: &ObjectKey) -> Diagnostic {
+        let owners = self.owners(key).filter(|owner| **owner != self.root);
+        let mut chain: Vec<String> =
+            [key].into_iter().chain(owners).map(|key| self.gate.key(key).to_string()).collect();
+        chain.push(self.entry().to_string());
+        chain.reverse();
+        let object = self.object(key).cloned().unwrap_or_default();
+        self.gate.diagnostic(Diagnostic { chain, ..diagnostic.at(&object) }, &object)
+    }
+
+    /// Readies a copy of an object for those who will show it.
+    pub(crate) fn prepare_for_output(&self, object: &mut Node) {
+        if self.inputs.engine.options.mark_made_up
+            && (self.placeholders.are_in(object) || (object.has_secrets() && any_text(object, &sops::is_encrypted)))
+        {
+            object.mark_made_up();
+        }
+        if !self.gate.shows_secrets() {
+            self.gate.settle_masks(object);
+        }
+    }
+
+    /// Readies a release for those who will show it.
+    pub(crate) fn finish(&self, mut release: Release) -> Release {
+        let key = release_key(&release.id);
+        release.diagnostics = release.diagnostics.into_iter().map(|note| self.add_context(note, &key)).collect();
+        release.status = release.status.map_reason(|reason| self.add_context(reason, &key));
+        let rendered = release.resources.iter_mut().map(|resource| &mut resource.object);
+        for object in rendered.chain([&mut release.object, &mut release.values]) {
+            self.prepare_for_output(object);
+        }
+        release
+    }
+}

@@ -1,0 +1,51 @@
+//! Where a release's chart is, and how it is built.
+
+use foresail_flux::fetch::Location;
+use foresail_kube::field::text;
+use foresail_tree::TreePath;
+use foresail_yaml::{Node, Text};
+
+use crate::source::Source;
+
+/// What a `HelmChart` says, with its source followed.
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct ChartSpec {
+    pub source: Source,
+    pub path: TreePath,
+    /// Whether the chart may also be the one folder below `path`, as in a package.
+    pub may_be_wrapped: bool,
+    /// Whether it is built from a source's files: its dependencies are fetched, and its variables replaced.
+    pub is_from_git: bool,
+    /// `reconcileStrategy: Revision`.
+    pub follows_revision: bool,
+    pub values_files: Vec<Node>,
+    pub ignores_missing_values_files: bool,
+    /// Where the HelmRepositories with its dependencies' credentials are.
+    pub namespace: Text,
+}
+
+impl ChartSpec {
+    pub(super) fn new(source: Source, path: TreePath) -> Self {
+        Self {
+            source,
+            path,
+            may_be_wrapped: false,
+            is_from_git: false,
+            follows_revision: false,
+            values_files: Vec::new(),
+            ignores_missing_values_files: false,
+            namespace: Text::new(),
+        }
+    }
+
+    /// Its `valuesFiles`. One that is no path is reported when the chart is read.
+    pub(super) fn values_paths(&self) -> impl Iterator<Item = TreePath> {
+        self.values_files.iter().filter_map(|file| TreePath::new(text(file)?).ok())
+    }
+
+    /// Whether its version gets the digest of an OCI manifest.
+    pub(super) fn is_oci_reference(&self) -> bool {
+        self.may_be_wrapped
+            && self.source.request().is_some_and(|request| matches!(request.location, Location::Oci { .. }))
+    }
+}

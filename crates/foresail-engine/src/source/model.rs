@@ -1,0 +1,101 @@
+//! Where a source's files are.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use foresail_flux::CopyStrategy;
+use foresail_flux::fetch::Request;
+use foresail_tree::TreePath;
+
+use super::submodules::Submodules;
+
+/// A source with every reference followed. Equal sources give equal files, given an equal repository.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Source {
+    /// As messages name it.
+    pub name: String,
+    pub place: Place,
+    /// `spec.ignore`.
+    pub ignore: Option<String>,
+    pub includes: Vec<Include>,
+    /// Its address depends on a secret, which the cause of a failure might repeat.
+    pub sensitive: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Place {
+    /// A folder of the tree under review, and the branch that the source follows, if it names one.
+    Here {
+        folder: TreePath,
+        branch: Option<String>,
+        submodules: Submodules,
+    },
+    Remote(Request),
+    /// One of [`crate::Options::chart_dirs`].
+    ChartDir(usize),
+    Generated(Arc<Recipe>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Include {
+    pub source: Source,
+    pub from: TreePath,
+    pub to: TreePath,
+}
+
+impl Source {
+    pub(crate) fn new(name: String, place: Place) -> Self {
+        Self { name, place, ignore: None, includes: Vec::new(), sensitive: false }
+    }
+
+    /// The whole tree under review.
+    pub(crate) fn here(name: String) -> Self {
+        Self::folder(name, TreePath::root())
+    }
+
+    pub(super) fn folder(name: String, folder: TreePath) -> Self {
+        Self::new(name, Place::Here { folder, branch: None, submodules: Submodules::Included })
+    }
+
+    /// Whether any of its files come from the tree under review.
+    pub(crate) fn reads_repository(&self) -> bool {
+        self.includes.iter().any(|include| include.source.reads_repository())
+            || match &self.place {
+                Place::Here { .. } => true,
+                Place::Remote(_) | Place::ChartDir(_) => false,
+                Place::Generated(recipe) => recipe.sources().any(Self::reads_repository),
+            }
+    }
+
+    /// Tells apart what is worked out from its files. Many objects may name one download, and share that work.
+    pub(crate) fn content_key(&self) -> impl Hash {
+        (&self.place, &self.ignore, &self.includes, self.request().is_none().then_some(&self.name))
+    }
+
+    pub(crate) fn request(&self) -> Option<&Request> {
+        if let Place::Remote(request) = &self.place { Some(request) } else { None }
+    }
+}
+
+/// How an `ArtifactGenerator` copies an artifact together.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Recipe {
+    pub(super) copies: Vec<CopyOperation>,
+    /// The source whose revision the artifact takes.
+    pub(super) revision: Option<Source>,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(super) struct CopyOperation {
+    pub(super) source: Source,
+    pub(super) from: String,
+    pub(super) to: String,
+    pub(super) exclude: Vec<String>,
+    pub(super) strategy: CopyStrategy,
+}
+
+impl Recipe {
+    pub(super) fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.copies.iter().map(|copy| &copy.source)
+    }
+}

@@ -1,0 +1,191 @@
+//! Building, planning and probing whatever has its inputs, until nothing is left.
+
+use std::collections::BTreeSet;
+
+use foresail_flux::{Kind, ObjectKey};
+use foresail_kube::ObjectId;
+
+use super::{Depth, Walker};
+use crate::batch::{self, Rendered};
+use crate::graph::{KustomizationEntry, ProbeResult};
+use crate::kustomization::{self, Built, Unlisted};
+use crate::operator::resource_set;
+use crate::release::{Plan, RenderMode};
+use crate::scope::Scope;
+use crate::stop::{MissingObject, Step, Stop, split_pending};
+use crate::{Code, Diagnostic, Kustomization, Release, Severity, Status, validate};
+
+/// A Kustomization's output or the reason why it has none, and what else there is to say.
+struct Attempt {
+    result: Result<Built, Diagnostic>,
+    notes: Vec<Diagnostic>,
+}
+
+impl Walker<'_> {
+    pub(crate) fn complete(&mut self) {
+        loop {
+            let mut missing = BTreeSet::new();
+            // A set can select its providers by label, so sets wait until Kustomizations have added all they can.
+            if self.build_ready(Kind::Kustomization, &mut missing) || self.build_ready(Kind::ResourceSet, &mut missing)
+            {
+                continue;
+            }
+            if self.depth == Depth::Releases {
+                self.plan_ready(&mut missing);
+                if std::mem::take(&mut self.has_grown) {
+                    self.graph.waits = self.graph.work_out_waits();
+                }
+                let promising = self.worth_probing(&missing);
+                if !promising.is_empty() {
+                    self.probe(&promising);
+                    continue;
+                }
+            }
+            let Some(need) = missing.first().map(|object| object.need) else { return };
+            for object in missing.into_iter().filter(|object| object.need == need) {
+                self.graph.index.give_up(object);
+            }
+        }
+    }
+
+    /// Whether anything was built.
+    fn build_ready(&mut self, kind: Kind, missing: &mut BTreeSet<MissingObject>) -> bool {
+        let scope = self.graph.scope();
+        let pending: Vec<(&ObjectKey, &KustomizationEntry)> =
+            self.graph.kustomizations.iter().filter(|(key, entry)| key.kind == kind && entry.built.is_none()).collect();
+        let outcomes = scope.engine.run_all(&pending, |(_, entry)| attempt(scope, entry));
+        let keys: Vec<ObjectKey> = pending.into_iter().map(|(key, _)| key.clone()).collect();
+        let mut has_built = false;
+        for (key, outcome) in keys.into_iter().zip(outcomes) {
+            let attempt = match outcome {
+                Ok(attempt) => attempt,
+                Err(Stop::Missing(object)) => {
+                    missing.insert(object);
+                    continue;
+                }
+                Err(stop) => Attempt { result: Err(stop.into_diagnostic()), notes: Vec::new() },
+            };
+            self.record(key, attempt);
+            has_built = true;
+        }
+        has_built
+    }
+
+    fn record(&mut self, key: ObjectKey, Attempt { result, mut notes }: Attempt) {
+        let (mut built, status) = match result {
+            Ok(built) => (built, Status::Rendered),
+            Err(reason) => {
+                notes.push(reason.clone());
+                (Built::default(), Status::ended_by(reason))
+            }
+        };
+        self.graph.placeholders.extend(&built.placeholders);
+        for resource in &built.resources {
+            self.graph.apis.add_object(resource);
+            notes.extend(self.register(resource, &key));
+        }
+
+        let graph = &mut *self.graph;
+        let diagnostics = notes.into_iter().map(|note| graph.add_context(note, &key)).collect();
+        let status = status.map_reason(|reason| graph.add_context(reason, &key));
+        match status.reason() {
+            Some(reason) => tracing::debug!("{} is {}: {}", graph.gate.key(&key), status.as_str(), reason.message),
+            None => tracing::debug!("built {}: {} resources", graph.gate.key(&key), built.resources.len()),
+        }
+        let mut object = graph.object(&key).cloned().unwrap_or_default();
+        built.resources.iter_mut().chain([&mut object]).for_each(|object| graph.prepare_for_output(object));
+        if let Some(entry) = graph.kustomizations.get_mut(&key) {
+            let owner = entry.owner.clone();
+            entry.variables = built.variables;
+            entry.folders = built.folders;
+            entry.built = Some(Kustomization { key, object, owner, status, resources: built.resources, diagnostics });
+        }
+    }
+
+    fn plan_ready(&mut self, missing: &mut BTreeSet<MissingObject>) {
+        let graph = &*self.graph;
+        let pending: Vec<_> = graph.releases.iter().filter(|(_, entry)| entry.plan.is_none()).collect();
+        let outcomes = graph.inputs.engine.run_all(&pending, |(_, entry)| {
+            Plan::new(graph.scope(), &entry.object, &entry.owner, graph.variables_for(entry))
+        });
+        let ids: Vec<ObjectId> = pending.into_iter().map(|(id, _)| id.clone()).collect();
+        for (id, outcome) in ids.into_iter().zip(outcomes) {
+            let Some(entry) = self.graph.releases.get_mut(&id) else { continue };
+            match outcome {
+                Ok(plan) => entry.plan = Some(plan),
+                Err(Stop::Missing(object)) => drop(missing.insert(object)),
+                Err(stop) => entry.plan = Some(Plan::ended(&entry.object, &entry.owner, stop.into_diagnostic())),
+            }
+        }
+    }
+
+    /// The releases whose charts may hold objects that the walk needs.
+    fn worth_probing(&self, missing: &BTreeSet<MissingObject>) -> BTreeSet<ObjectId> {
+        let environment = &self.graph.inputs.environment;
+        // Any chart may make a ConfigMap or a Secret. A real cluster has those, with the random values that it got.
+        let may_be_anywhere = !environment.is_live() && (!missing.is_empty() || self.graph.index.has_given_up());
+        let is_promising = |plan: &&Plan| {
+            may_be_anywhere
+                || plan.may_hold_flux_objects()
+                || (plan.has_chart() && environment.has_held_flux_objects(&plan.id))
+        };
+        let unseen = self.graph.releases.values().filter(|entry| !entry.is_indexed);
+        unseen.filter_map(|entry| entry.plan.as_ref()).filter(is_promising).map(|plan| plan.id.clone()).collect()
+    }
+
+    /// Renders releases only to see what objects they hold.
+    fn probe(&mut self, ids: &BTreeSet<ObjectId>) {
+        let result = |release: Release| match release.status {
+            Status::Rendered if release.diagnostics.iter().any(|note| note.code == Code::Lookup) => {
+                ProbeResult::UsedLookup
+            }
+            Status::Rendered => ProbeResult::Complete,
+            _ => ProbeResult::Failed,
+        };
+        for Rendered { id, mut summary, result } in batch::render(self.graph, ids, RenderMode::Probe, &result) {
+            if let Some(entry) = self.graph.releases.get_mut(&id).filter(|_| result.is_some()) {
+                entry.probe = result;
+            }
+            if self.is_live() {
+                summary.objects.retain(|object| Kind::of(object).is_some_and(Kind::is_flux));
+            }
+            self.register_rendered(&id, &summary);
+        }
+    }
+}
+
+fn attempt(scope: Scope, entry: &KustomizationEntry) -> Step<Attempt> {
+    validate::references(scope, &entry.object)?;
+    let mut notes = Vec::new();
+    let result = split_pending(match Kind::of(&entry.object) {
+        Some(Kind::ResourceSet) => resource_set::build(scope, &entry.object, &mut notes),
+        _ => kustomization::build(scope, &entry.object, entry.unlisted, &mut notes),
+    })?;
+    let Ok(built) = &result else { return Ok(Attempt { result, notes }) };
+    if scope.environment.is_live() {
+        let is_guess = |note: &Diagnostic| matches!(note.code, Code::UnknownObject | Code::UnknownVariable);
+        if let Some(at) = notes.iter().position(is_guess) {
+            let guess = Diagnostic { severity: Severity::Error, suggestion: None, remedy: None, ..notes.remove(at) };
+            return Ok(Attempt { result: Err(guess), notes });
+        }
+        if entry.unlisted == Unlisted::PickResources {
+            notes.extend(kustomization::passed_over(scope, &entry.object)?);
+        }
+    }
+    check_resources(scope, built, &mut notes);
+    Ok(Attempt { result, notes })
+}
+
+fn check_resources(scope: Scope, built: &Built, notes: &mut Vec<Diagnostic>) {
+    let mut placeholders = scope.placeholders.clone();
+    placeholders.extend(&built.placeholders);
+    let scope = Scope { placeholders: &placeholders, ..scope };
+    for resource in &built.resources {
+        notes.extend(validate::resource(resource, &placeholders));
+        // These two are checked when their own turn comes, so that each fails alone.
+        if !matches!(Kind::of(resource), Some(Kind::Kustomization | Kind::HelmRelease)) {
+            let refusal = validate::flux_object(scope, resource, notes).err();
+            notes.extend(refusal);
+        }
+    }
+}
