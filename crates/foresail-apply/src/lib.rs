@@ -61,6 +61,6 @@ pub use objects::difference::ObjectChange;
 pub use outcome::{Effect, Outcome, Progress, Report};
 pub use run::{Subject, reconcile};
 pub use run_log::{LastRun, RunLog};
-pub use settings::{Settings, Shard};
+pub use settings::Settings;
 pub use sops::AgeKeys;
 pub use status::{Status, StatusItem, Switched, resume, status, suspend};

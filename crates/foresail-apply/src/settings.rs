@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use foresail_engine::Shard;
+
 use crate::api::Api;
 
 /// The choices of one run.
@@ -35,7 +37,7 @@ pub struct Settings {
     pub default_service_account: Option<String>,
     /// How many releases are applied at once.
     pub concurrency: usize,
-    /// This process's share of the releases.
+    /// This process's share of the releases. The first also applies Kustomizations and prunes.
     pub shard: Option<Shard>,
     /// How long a Lease outlives a run that has crashed.
     pub lease_duration: Duration,
@@ -43,23 +45,6 @@ pub struct Settings {
     pub lease_wait: Duration,
     /// Private age keys for SOPS files, as in a key file, beside those that a Kustomization names.
     pub age_keys: crate::sops::AgeKeys,
-}
-
-/// One of several processes that share a cluster's releases.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Shard {
-    /// Which it is, from 0. The first also applies Kustomizations and prunes.
-    pub index: u32,
-    /// How many there are.
-    pub count: u32,
-}
-
-impl Shard {
-    /// None unless `index` is less than `count`.
-    pub fn new(index: u32, count: u32) -> Option<Self> {
-        (index < count).then_some(Self { index, count })
-    }
 }
 
 impl Default for Settings {
@@ -89,7 +74,7 @@ impl Default for Settings {
 impl Settings {
     /// Whether this process applies the Kustomizations, and prunes.
     pub(crate) fn leads(&self) -> bool {
-        self.shard.is_none_or(|shard| shard.index == 0)
+        self.shard.is_none_or(Shard::is_first)
     }
 
     pub(crate) fn namespace<'a>(&'a self, api: &'a Api) -> &'a str {

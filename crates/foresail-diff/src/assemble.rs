@@ -12,7 +12,7 @@ use crate::risks::{self, Surroundings};
 use crate::routine::{Bumps, is_routine_spec};
 use crate::subject::{Side, Subject};
 use crate::{
-    Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, RiskCode, Severity, Shard, Sides, Status, Verdict,
+    Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, RiskCode, Severity, Sides, Status, Verdict,
 };
 
 /// The version of the JSON format.
@@ -70,7 +70,7 @@ impl Diff {
     }
 
     /// Says that it covers only this shard.
-    pub fn note_shard(&mut self, shard: Shard) {
+    pub fn note_shard(&mut self, shard: foresail_engine::Shard) {
         self.shards = if shard.count == 1 { Vec::new() } else { vec![shard] };
     }
 

@@ -23,6 +23,6 @@ mod subject;
 pub use ignore::IgnoreRule;
 pub use model::{
     Change, ChangeKind, Chart, Cluster, Diff, Field, Fold, Image, Location, Problem, Resource, Risk, RiskCode,
-    Severity, Shard, Sides, Status, Verdict,
+    Severity, Sides, Status, Verdict,
 };
 pub use saved::ReadError;

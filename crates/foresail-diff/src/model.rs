@@ -1,5 +1,6 @@
 //! The JSON contract. Nothing in these types is secret.
 
+use foresail_engine::Shard;
 use foresail_yaml::Origin;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -174,15 +175,6 @@ impl<T> Default for Sides<T> {
     fn default() -> Self {
         Self { old: None, new: None }
     }
-}
-
-/// One process's share of a diff.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Shard {
-    /// Which share, from 0.
-    pub index: usize,
-    /// Of how many.
-    pub count: usize,
 }
 
 /// What did not change in one cluster.

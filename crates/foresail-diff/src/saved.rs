@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use foresail_engine::Shard;
+
 use crate::assemble::SCHEMA;
-use crate::{Cluster, Diff, Location, Problem, Severity, Shard};
+use crate::{Cluster, Diff, Location, Problem, Severity};
 
 /// Why saved diffs can't be used.
 #[derive(Debug, thiserror::Error)]
@@ -60,7 +62,8 @@ impl Diff {
 
     /// The error of a diff that covers only some of its shards.
     fn missing_shards(&self) -> Option<Problem> {
-        let count = self.shards.first().map(|shard| shard.count).filter(|count| *count != self.shards.len())?;
+        let count =
+            self.shards.first().map(|shard| shard.count as usize).filter(|count| *count != self.shards.len())?;
         let message = format!("only {} of {count} shards are here, so changes may be missing", self.shards.len());
         Some(Problem::new(Severity::Error, "review-failed", &message, Location::default()))
     }

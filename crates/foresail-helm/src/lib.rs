@@ -35,7 +35,7 @@ pub use capabilities::{Capabilities, DEFAULT_KUBE_VERSION};
 pub use chart::{Chart, ChartFile, ChartFiles, Dependency, Import, Maintainer, Metadata};
 pub use context::{Context, Lookup, Release};
 pub use error::{Error, ErrorKind};
-pub use extension::{Extensions, LITERAL_NOTE, stock_values};
+pub use extension::{Extensions, stock_values};
 pub use foresail_template::{Entropy, Limits};
 pub use foresail_yaml::helm::merge_values;
 pub use render::{

@@ -28,11 +28,19 @@ impl Context {
     /// Runs one download, if the network may be used, and reports its start and its end.
     pub(crate) fn download<T>(&self, what: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.options.offline {
+            tracing::debug!("did not fetch {}: the network is turned off", self.network.shown(what));
             return Err(FetchError::Offline);
         }
         self.network.report(Event::Started { what });
         let result = work();
         self.network.report(Event::Finished { what, ok: result.is_ok() });
+        let verb = if result.is_ok() { "fetched" } else { "failed to fetch" };
+        tracing::debug!("{verb} {}", self.network.shown(what));
         result
+    }
+
+    /// Logs that the cache has made a download needless.
+    pub(crate) fn log_cached(&self, what: &str) {
+        tracing::debug!("took {} from the download cache", self.network.shown(what));
     }
 }

@@ -15,7 +15,10 @@ pub(crate) fn get(context: &Context, address: &str, access: &Access) -> Result<A
     context.options.policy.check_url(&url)?;
     let label = net::show(&url);
     let (content, digest) = match context.options.offline.then(|| net::stored(context, &url)).flatten() {
-        Some(stored) => stored,
+        Some(stored) => {
+            context.log_cached(&label);
+            stored
+        }
         None => context.download(&label, || {
             let login = context.keychain.for_http(&url, access)?;
             let content =

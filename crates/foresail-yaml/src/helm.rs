@@ -7,9 +7,6 @@ use crate::read::{Cut, Dialect, Reader, Source};
 use crate::resolve::{Meaning, Version, resolve};
 use crate::{Error, ErrorKind, Map, Node, Origin, Text, Value, decode, float, write};
 
-/// With this as its note, a list of maps is written as one map with its keys in that order, as a Go struct is.
-pub const ORDERED: &str = "ordered map";
-
 /// The first document of `text`; null if there is none.
 pub fn parse(text: &str, start: Option<&Origin>) -> Result<Node, Error> {
     Reader::new(&Source::new(text, start)?, start, Dialect::Helm).document()

@@ -25,6 +25,7 @@ pub mod kustomize;
 mod map;
 mod maskable;
 mod node;
+mod note;
 mod origin;
 mod path;
 mod read;
@@ -39,5 +40,6 @@ pub use error::{Error, ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, MAX_VALUES, Sy
 pub use map::Map;
 pub use maskable::Maskable;
 pub use node::{List, MASK, Node, Style, Text, Value};
+pub use note::Note;
 pub use origin::{Origin, SourceFile};
 pub use path::{InvalidPath, Path, Segment};

@@ -3,7 +3,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::{Map, Origin};
+use crate::{Map, Note, Origin};
 
 /// A string that is cheap to clone.
 pub type Text = ecow::EcoString;
@@ -64,7 +64,7 @@ struct Rare {
     has_secret_key: bool,
     is_made_up: bool,
     replaced: Option<Node>,
-    notes: Vec<Text>,
+    notes: Vec<Note>,
 }
 
 /// A value with its history. Equality and hashing look at the value alone.
@@ -310,13 +310,23 @@ impl Node {
     }
 
     /// What made the value, beyond its origin: a variable, a `tval` chain.
-    pub fn notes(&self) -> &[Text] {
+    pub fn notes(&self) -> &[Note] {
         self.rare.as_ref().map_or(&[], |rare| &rare.notes)
     }
 
     /// Adds to [`Node::notes`].
-    pub fn add_note(&mut self, note: impl Into<Text>) {
+    pub fn add_note(&mut self, note: impl Into<Note>) {
         self.rare_mut().notes.push(note.into());
+    }
+
+    /// Adds `note` to the node and to all that it holds.
+    pub fn add_note_throughout(&mut self, note: &Note) {
+        self.add_note(note.clone());
+        match &mut self.value {
+            Value::List(items) => items.make_mut().iter_mut().for_each(|item| item.add_note_throughout(note)),
+            Value::Map(map) => map.iter_mut().for_each(|(_, child)| child.add_note_throughout(note)),
+            _ => {}
+        }
     }
 }
 

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use foresail_engine::Shard;
 use foresail_flux::FluxVersion;
 
-use crate::run::selection::{Pattern, Shard};
+use crate::run::selection::Pattern;
 
 /// Where the clusters are.
 #[derive(Args, Clone, Default)]

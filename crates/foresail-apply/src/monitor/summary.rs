@@ -1,8 +1,10 @@
 //! What is told: whose run it was, and how it ended.
 
+use foresail_engine::Shard;
+
 use crate::api::Api;
 use crate::outcome::{Outcome, Report};
-use crate::settings::{Settings, Shard};
+use crate::settings::Settings;
 
 /// Which of a team's CronJobs a run belongs to. It is known before the repository is read, which may fail.
 #[derive(Debug, Clone)]

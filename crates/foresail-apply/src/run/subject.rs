@@ -21,21 +21,11 @@ pub struct Subject<'a> {
     pub is_named: &'a (dyn Fn(&ObjectId) -> bool + Sync),
     /// Is shown all releases and Kustomizations before anything is written, and may end the run with a message.
     pub check_names: &'a CheckNames<'a>,
-    /// Whether a release falls to this process, under [`Settings::shard`](crate::Settings::shard).
-    pub is_in_shard: &'a (dyn Fn(&ObjectId) -> bool + Sync),
 }
 
 impl<'a> Subject<'a> {
     /// All that `entry` leads to.
     pub fn new(engine: &'a Engine, repository: &'a Repository, entry: &'a TreePath, settings: ClusterSettings) -> Self {
-        Self {
-            engine,
-            repository,
-            entry,
-            settings,
-            is_named: &|_| true,
-            check_names: &|_| Ok(()),
-            is_in_shard: &|_| true,
-        }
+        Self { engine, repository, entry, settings, is_named: &|_| true, check_names: &|_| Ok(()) }
     }
 }

@@ -61,7 +61,11 @@ fn declared(
     let suspension = suspension(walk, observed, key);
     let source = suspended_source(walk, key).map(|source| format!("{source} is suspended"));
     let management = management(walk, &observed.flux, key, release.as_ref().map(|release| &release.address));
-    let is_in_shard = if key.kind == Kind::HelmRelease { (subject.is_in_shard)(&key.id) } else { settings.leads() };
+    let is_in_shard = if key.kind == Kind::HelmRelease {
+        settings.shard.is_none_or(|shard| shard.holds(&key.id))
+    } else {
+        settings.leads()
+    };
     let share = if is_in_shard { Share::Own } else { Share::OtherShard };
     Declared {
         share: if (subject.is_named)(&key.id) { share } else { Share::Nobody },

@@ -1,4 +1,5 @@
-use foresail_diff::{ChangeKind, Diff, Fold, IgnoreRule, ReadError, Shard, Status, Verdict};
+use foresail_diff::{ChangeKind, Diff, Fold, IgnoreRule, ReadError, Status, Verdict};
+use foresail_engine::Shard;
 use serde_json::json;
 
 use crate::fleet::{Fleet, deployment, kustomization, object, release};
@@ -144,8 +145,8 @@ fn a_rule_can_name_a_value_as_a_field_of_its_helm_release() {
 fn shards_merge_into_the_whole() {
     let objects = format!("«{}→»{}", release(""), object("Service", "spec: {a: «1→2»}"));
     let fleet = Fleet::under("prune: false", &objects).with_chart("1.0.0", &object("PersistentVolumeClaim", ""));
-    let shard = |index: usize| {
-        let mut diff = fleet.diff_of(|id| usize::from(id.name == "cart") == index, &[]);
+    let shard = |index: u32| {
+        let mut diff = fleet.diff_of(|id| u32::from(id.name == "cart") == index, &[]);
         diff.note_shard(Shard { index, count: 2 });
         Diff::from_json(&serde_json::to_string(&diff).unwrap()).unwrap()
     };

@@ -253,6 +253,7 @@ pub(super) fn values_files(scope: Scope, spec: &ChartSpec, stored: &Stored) -> S
             Some((content, label)) => {
                 let mut values = parse_with(helm::parse, &content, &label)?;
                 values.make_map();
+                values.add_note_throughout(&foresail_yaml::Note::ValuesFile);
                 helm::merge_values(merged.get_or_insert_with(|| Map::new().into()), &values);
             }
             None if spec.ignores_missing_values_files => drop(merged.get_or_insert_with(|| Map::new().into())),

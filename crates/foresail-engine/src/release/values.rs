@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use foresail_compat::nearest;
 use foresail_flux::{DataReference, HelmRelease, ObjectKey};
-use foresail_helm::{LITERAL_NOTE, set};
-use foresail_yaml::{MASK, Map, Node, Value, helm};
+use foresail_helm::set;
+use foresail_yaml::{MASK, Map, Node, Note, Value, helm};
 
 use super::survey::names_flux_api;
 use crate::environment::Presence;
 use crate::index::data;
-use crate::nodes::{any_text, each_scalar, floats_for_helm};
+use crate::nodes::{any_text, floats_for_helm};
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::sops;
@@ -127,7 +127,7 @@ impl Values {
             }
             Presence::Unknown => {
                 notes.push(unknown("is not in git", Severity::Warning));
-                return Ok(self.stand_in(reference, path, None, remedy).and_then(layer));
+                return Ok(self.stand_in(reference, &name, path, None, remedy).and_then(layer));
             }
         };
         let data = data(object);
@@ -145,12 +145,12 @@ impl Values {
                 return Err(Diagnostic::error(Code::SopsUndecrypted, format!("{name} is still encrypted")).into());
             }
             notes.push(unknown("is encrypted", Severity::Warning));
-            return Ok(self.stand_in(reference, path, Some(&datum), remedy).and_then(layer));
+            return Ok(self.stand_in(reference, &name, path, Some(&datum), remedy).and_then(layer));
         }
         let Some(path) = path.map(str::to_owned) else { return Ok(layer(Content::File(parse_file(&datum, &name)?))) };
-        datum.add_note(format!("from {name}"));
+        datum.add_note(Note::ValuesFrom(name.as_str().into()));
         if entry.is_literal() {
-            datum.add_note(LITERAL_NOTE);
+            datum.add_note(Note::Literal);
             return Ok(layer(Content::Literal { path, text: datum }));
         }
         if datum.has_secrets() {
@@ -163,13 +163,15 @@ impl Values {
     fn stand_in(
         &mut self,
         reference: &Node,
+        name: &str,
         path: Option<&str>,
         encrypted: Option<&Node>,
         remedy: Remedy,
     ) -> Option<Content> {
         if let Some(path) = path {
             self.placeholders.issue(placeholder(path), remedy);
-            let text = Node::from(placeholder(path)).with_origin(reference.origin.clone());
+            let mut text = Node::from(placeholder(path)).with_origin(reference.origin.clone());
+            text.add_note(Note::ValuesFrom(name.into()));
             return Some(Content::Literal { path: path.to_owned(), text });
         }
         let Some(mut file) = encrypted.and_then(parse_encrypted) else {
@@ -177,6 +179,7 @@ impl Values {
             return None;
         };
         self.note_encrypted(sops::replace_ciphertext(&mut file), remedy);
+        file.add_note_throughout(&Note::ValuesFrom(name.into()));
         Some(Content::File(file))
     }
 
@@ -325,8 +328,7 @@ fn parse_file(datum: &Node, name: &str) -> Step<Node> {
             }
         }
     }
-    let note = foresail_yaml::Text::from(format!("from {name}"));
-    each_scalar(&mut file, |scalar| scalar.add_note(note.clone()));
+    file.add_note_throughout(&Note::ValuesFrom(name.into()));
     Ok(file)
 }
 

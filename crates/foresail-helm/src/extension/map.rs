@@ -1,11 +1,9 @@
 //! Reading what `map.yaml` yields.
 
-use foresail_yaml::{Node, Origin, Value, helm};
+use foresail_yaml::{Node, Note, Origin, Value, helm};
 
 use crate::error::Result;
 use crate::{ChartFile, Error, ErrorKind};
-
-const NOTE: &str = "mapped by map.yaml";
 
 /// The values in `output`, each placed at the line of `file` that wrote it.
 pub(super) fn read(file: &ChartFile, output: &[u8]) -> Result<Node> {
@@ -36,9 +34,9 @@ fn place(node: &mut Node, lines: &[&str], line: Option<usize>, start: &Origin) {
         }
         Value::List(items) => {
             items.make_mut().iter_mut().for_each(|item| place(item, lines, line, start));
-            node.add_note(NOTE);
+            node.add_note(Note::Mapped);
         }
-        _ => node.add_note(NOTE),
+        _ => node.add_note(Note::Mapped),
     }
 }
 

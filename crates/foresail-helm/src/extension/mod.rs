@@ -19,9 +19,6 @@ use crate::error::Result;
 use crate::render::{TemplateFile, World};
 use crate::values::{Coalescer, History, Instance, Nulls};
 
-/// The [note](Node::notes) of a value that arrived byte for byte, and is never expanded.
-pub const LITERAL_NOTE: &str = "taken literally";
-
 /// Of values and of `map.yaml`.
 pub(crate) static SYNTAX: Syntax = Syntax::HELM.with_functions(&[Function::hosted("tval", &[Param::String])]);
 

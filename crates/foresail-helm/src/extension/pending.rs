@@ -2,13 +2,10 @@
 //!
 //! Each such string gets a numbered note in the layer that sets it. The note goes wherever coalescing takes the string.
 
-use foresail_yaml::{Node, Path, Segment, Text, Value};
+use foresail_yaml::{Node, Note, Path, Segment, Text, Value};
 
-use super::{LITERAL_NOTE, SYNTAX};
+use super::SYNTAX;
 use crate::values::Instance;
-
-/// Starts the note. No user's text has it.
-const MARK: char = '\0';
 
 struct Entry {
     /// The chart whose defaults set it; `None` for the release.
@@ -25,12 +22,15 @@ pub(super) struct Pending(Vec<Entry>);
 
 /// The number of a string that is waiting to be expanded.
 pub(super) fn id_of(node: &Node) -> Option<usize> {
-    node.as_str().and(node.notes().last())?.strip_prefix(MARK)?.parse().ok()
+    match node.as_str().and(node.notes().last())? {
+        Note::Pending(id) => Some(*id),
+        _ => None,
+    }
 }
 
 /// Calls `visit` for each string in `node` that may be expanded.
 pub(super) fn for_each_template(node: &Node, path: &mut Path, visit: &mut impl FnMut(&Path, &Node)) {
-    if node.mask().is_some() || node.notes().iter().any(|note| note == LITERAL_NOTE) {
+    if node.mask().is_some() || node.notes().contains(&Note::Literal) {
         return;
     }
     let mut descend = |segment: Segment, inner: &Node| {
@@ -75,7 +75,7 @@ impl Pending {
         }
         for (id, entry) in entries.iter().enumerate() {
             if let Some(node) = entry.node(charts, given) {
-                node.add_note(format!("{MARK}{id}"));
+                node.add_note(Note::Pending(id));
             }
         }
         Self(entries)

@@ -1,6 +1,6 @@
 //! `expandValues` and `tval`.
 
-use foresail_helm::{ErrorKind, LITERAL_NOTE, effective_values, stock_values};
+use foresail_helm::{ErrorKind, effective_values, stock_values};
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
@@ -201,7 +201,7 @@ fn secret_and_literal_text_is_never_expanded() {
     let mut given = values("{secret: '{{ 1 }}', literal: '{{ 2 }}', hidden: {inner: '{{ 3 }}'}}");
     given.entry("secret").set_mask("***");
     given.entry("hidden").set_mask("***");
-    given.entry("literal").add_note(LITERAL_NOTE);
+    given.entry("literal").add_note(foresail_yaml::Note::Literal);
     let defaults = r#"{a: '{{ tval "secret" }}', b: '{{ tval "literal" }}.', c: '{{ tval "hidden.inner" }}'}"#;
     let found = effective_values(&chart(&expanding(defaults)), &given, &context()).unwrap();
     assert_eq!(
@@ -215,7 +215,10 @@ fn secret_and_literal_text_is_never_expanded() {
 fn an_expanded_value_knows_its_line_and_its_chain() {
     let found = effective(&expanding("a: foo\nb: '{{ tval \"a\" }}bar'\nc: '{{ tval \"b\" }}baz'"), "");
     assert_eq!(place(found["c"].origin.as_ref()), "values.yaml:3");
-    assert_eq!(found["c"].notes(), ["expanded from `{{ tval \"b\" }}baz`", "tval b → a"]);
+    assert_eq!(
+        found["c"].notes(),
+        ["expanded from `{{ tval \"b\" }}baz`", "tval b → a"].map(|how| foresail_yaml::Note::Computed(how.into()))
+    );
 }
 
 #[test]

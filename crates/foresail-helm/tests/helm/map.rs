@@ -121,7 +121,7 @@ fn it_sees_expanded_values_and_what_it_yields_is_not_expanded() {
 fn a_mapped_value_knows_its_line_and_the_default_that_it_replaced() {
     let found = effective(&(header("", "") + BACKEND), "");
     let uri = &found["backend"]["uri"];
-    assert_eq!((place(uri.origin.as_ref()), uri.notes()), ("map.yaml:2".into(), &["mapped by map.yaml".into()][..]));
+    assert_eq!((place(uri.origin.as_ref()), uri.notes()), ("map.yaml:2".into(), &[foresail_yaml::Note::Mapped][..]));
     assert_eq!(place(uri.replaced().unwrap().origin.as_ref()), "charts/backend/values.yaml:1");
 }
 

@@ -49,6 +49,7 @@ impl HelmRepositories {
         if (context.options.offline || versions::is_pinned(wanted))
             && let Some(artifact) = chart.cached(wanted)
         {
+            chart.log_cached(&artifact);
             return Ok(artifact);
         }
         let index = self.indexes.get((chart.repository.clone(), access.clone()), || chart.download_index())?;
@@ -72,6 +73,11 @@ impl Chart<'_> {
         let chosen = versions::choose(wanted, &known).ok()?;
         let digest = Digest::parse(&self.context.cache.record(&self.source(), &known[chosen])?).ok()?;
         self.open(&known[chosen], &self.context.cache.blob(&digest)?, &digest).ok()
+    }
+
+    fn log_cached(&self, artifact: &Artifact) {
+        let version = artifact.revision.name.as_deref().unwrap_or_default();
+        self.context.log_cached(&format!("chart {} {version} of {}", self.name, net::show(&self.repository)));
     }
 
     /// A relative address starts at the repository's folder, and inherits its query.
@@ -101,7 +107,9 @@ impl Chart<'_> {
         let promised = entry.digest.as_deref().map(Digest::parse).transpose()?;
         let known = promised.clone().or_else(|| Digest::parse(&cache.record(&self.source(), &entry.version)?).ok());
         let (artifact, digest) = match known.and_then(|digest| Some((cache.blob(&digest)?, digest))) {
-            Some((archive, digest)) => (self.open(&entry.version, &archive, &digest)?, digest),
+            Some((archive, digest)) => {
+                (self.open(&entry.version, &archive, &digest).inspect(|found| self.log_cached(found))?, digest)
+            }
             None => {
                 let url = self.locate(&entry.url)?;
                 self.context.download(&net::show(&url), || self.download_archive(url, &entry.version, promised))?

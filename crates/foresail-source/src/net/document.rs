@@ -35,6 +35,7 @@ pub(crate) fn revalidate<T>(context: &Context, call: Call<'_>, read: impl Fn(&Ar
     let mut reply = context.network.send(&call)?;
     if reply.status == StatusCode::NOT_MODIFIED {
         if let Some((content, _)) = stored(context, &call.url) {
+            context.log_cached(&super::show(&call.url));
             return read(&content);
         }
         call.headers.clear();

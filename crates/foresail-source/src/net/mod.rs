@@ -24,6 +24,8 @@ pub(crate) use tls::Tls;
 use crate::memo::Memo;
 use crate::{Event, Options, Result, failed};
 
+const WITHHELD: &str = "an address that may be secret";
+
 /// The connections of one run.
 pub(crate) struct Network {
     options: Arc<Options>,
@@ -38,9 +40,13 @@ impl Network {
         Self { options, clients: Memo::default(), turns: Memo::default(), is_discreet: AtomicBool::new(false) }
     }
 
+    /// `address`, which holds no credential, unless a secret may have been substituted into it.
+    pub(crate) fn shown<'a>(&self, address: &'a str) -> &'a str {
+        if self.is_discreet.load(Ordering::SeqCst) { WITHHELD } else { address }
+    }
+
     pub(crate) fn report(&self, event: Event<'_>) {
         if let Some(listener) = &self.options.progress {
-            const WITHHELD: &str = "an address that may be secret";
             listener(match event {
                 _ if !self.is_discreet.load(Ordering::SeqCst) => event,
                 Event::Started { .. } => Event::Started { what: WITHHELD },

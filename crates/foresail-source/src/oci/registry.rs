@@ -151,10 +151,11 @@ impl Repository {
         limit: u64,
         read: impl FnOnce(&[u8]) -> Result<T>,
     ) -> Result<T> {
+        let label = format!("{}@sha256:{:.12}", self.label(), digest.hex());
         if let Some(content) = context.cache.blob(digest) {
+            context.log_cached(&label);
             return read(&content);
         }
-        let label = format!("{}@sha256:{:.12}", self.label(), digest.hex());
         context.download(&label, || {
             let content = self.send(context, Method::GET, &format!("{kind}/{digest}"), limit)?.success()?.body;
             Digest::of(&content).must_be(digest, &label)?;

@@ -99,7 +99,7 @@ impl Value {
                         Ok(Node::from(yaml::Map::from_iter([entry])))
                     });
                     let mut ordered: Node = entries.collect::<Result<_>>()?;
-                    ordered.add_note(yaml::helm::ORDERED);
+                    ordered.add_note(yaml::Note::Ordered);
                     ordered
                 }
             },

@@ -32,7 +32,7 @@ pub(crate) fn write(node: &Node, version: Version, out: &mut String) -> bool {
 }
 
 fn is_struct(node: &Node) -> bool {
-    node.notes().iter().any(|note| note == crate::helm::ORDERED)
+    node.notes().contains(&crate::Note::Ordered)
 }
 
 impl Writer<'_> {

@@ -156,7 +156,9 @@ fn without_defaults(given: Option<&Node>, effective: &Node) -> Option<Node> {
     if effective.as_map().is_none() || effective.mask().is_some() || given.is_some_and(|given| given.as_map().is_none())
     {
         let mut is_computed = false;
-        effective.for_each_leaf(|_, leaf| is_computed |= !leaf.notes().is_empty());
+        effective.for_each_leaf(|_, leaf| {
+            is_computed |= leaf.notes().iter().any(|note| *note != foresail_yaml::Note::ValuesFile)
+        });
         return (given.is_some() || is_computed).then(|| effective.clone());
     }
     // Helm deletes what is set to null.
@@ -166,5 +168,10 @@ fn without_defaults(given: Option<&Node>, effective: &Node) -> Option<Node> {
             kept.insert(key.clone(), node);
         }
     }
-    (given.is_some() || !kept.is_empty()).then(|| Node::from(kept).with_origin(effective.origin.clone()))
+    if given.is_none() && kept.is_empty() {
+        return None;
+    }
+    let mut kept = Node::from(kept).with_origin(effective.origin.clone());
+    effective.notes().iter().for_each(|note| kept.add_note(note.clone()));
+    Some(kept)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use foresail_engine::{Gate, Redacted};
-use foresail_yaml::{MASK, Map, Node, Origin, Path, json};
+use foresail_yaml::{MASK, Map, Node, Note, Origin, Path, json};
 
 use super::one_line;
 
@@ -32,7 +32,8 @@ impl Explanation {
         let setting = |node: &Node, is_secret: bool| {
             let file = node.origin.as_ref().map(|origin| origin.file.name());
             let layer = match &node.origin {
-                _ if node.notes().iter().any(|note| note.starts_with("from `")) => "valuesFrom",
+                _ if node.notes().iter().any(|note| matches!(note, Note::ValuesFrom(_))) => "valuesFrom",
+                _ if node.notes().contains(&Note::ValuesFile) => "valuesFiles",
                 Some(origin)
                     if inline.contains(origin) && file == release.origin.as_ref().map(|own| own.file.name()) =>
                 {
@@ -52,7 +53,7 @@ impl Explanation {
                 value: gate.node(&value),
                 origin: node.origin.clone(),
                 layer,
-                notes: node.notes().iter().map(ToString::to_string).collect(),
+                notes: node.notes().iter().filter_map(described).collect(),
             }
         };
         let mut all = Vec::new();
@@ -102,6 +103,16 @@ impl Explanation {
         fields.insert("path", self.path.to_string());
         fields.insert("overrides", settings.map(Node::from).collect::<Vec<_>>());
         fields.into()
+    }
+}
+
+fn described(note: &Note) -> Option<String> {
+    match note {
+        Note::ValuesFrom(reference) => Some(format!("from {reference}")),
+        Note::Mapped => Some("mapped by map.yaml".to_owned()),
+        Note::Literal => Some("taken literally".to_owned()),
+        Note::Computed(how) => Some(how.to_string()),
+        Note::ValuesFile | Note::Pending(_) | Note::Ordered => None,
     }
 }
 

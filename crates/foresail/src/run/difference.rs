@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use foresail_diff::{Diff, Shard};
+use foresail_diff::Diff;
 use foresail_engine::Thoroughness;
 use foresail_source::Client;
 
@@ -60,7 +60,7 @@ pub(crate) fn between(base: &State, head: &State, checkout: &Checkout, flags: Di
         diff.note_changed_settings();
     }
     if let Some(shard) = run.flags.shard {
-        diff.note_shard(Shard { index: shard.index as usize, count: shard.count as usize });
+        diff.note_shard(shard);
     }
     diff.trace_to_edits(&**base.repository.tree(), &**head.repository.tree());
     if flags.check_images {

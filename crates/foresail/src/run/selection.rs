@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail};
 use foresail_compat::fits_wildcard;
-use foresail_engine::ClusterGraph;
+use foresail_engine::{ClusterGraph, Shard};
 use foresail_kube::ObjectId;
 
 /// `NAMESPACE/NAME`, where `*` stands for any text. A name alone is in any namespace.
@@ -51,35 +51,6 @@ impl Pattern {
     }
 }
 
-/// One of several processes' share.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Shard {
-    pub index: u32,
-    pub count: u32,
-}
-
-impl FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-        let (index, count) =
-            numbers.filter(|(index, count)| index < count).ok_or("write it as I/N, with I from 0 to N-1")?;
-        Ok(Self { index, count })
-    }
-}
-
-impl Shard {
-    /// By name alone, so that a release stays in its shard whatever else comes and goes. FNV-1a, with its halves folded.
-    pub(crate) fn holds(self, id: &ObjectId) -> bool {
-        let hash = id
-            .to_string()
-            .bytes()
-            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
-        (hash ^ (hash >> 32)) % u64::from(self.count) == u64::from(self.index)
-    }
-}
-
 pub(crate) struct Selection {
     only: Vec<Pattern>,
     shard: Option<Shard>,
@@ -119,18 +90,5 @@ impl Selection {
             }
             None => Ok(()),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn shards_share_releases_evenly() {
-        let ids: Vec<_> = (0..1000).map(|number| ObjectId::new("team", &format!("app-{number}"))).collect();
-        let sizes = [0, 1, 2, 3].map(|index| ids.iter().filter(|id| Shard { index, count: 4 }.holds(id)).count());
-        assert_eq!(sizes.iter().sum::<usize>(), 1000);
-        assert!(sizes.iter().all(|size| (200..300).contains(size)), "{sizes:?}");
     }
 }

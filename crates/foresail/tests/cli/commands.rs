@@ -45,6 +45,39 @@ fn values_says_who_set_what_over_what() {
 }
 
 #[test]
+fn values_names_the_layer_whichever_file_it_is_in() {
+    let references = "valuesFrom:
+- {kind: ConfigMap, name: v}
+- {kind: ConfigMap, name: v, valuesKey: list, targetPath: listed}
+- {kind: ConfigMap, name: live, targetPath: guessed}";
+    let chart = "chart: {spec: {chart: charts/c, valuesFiles: [charts/c/prod.yaml], sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}";
+    let repo = Repo::cluster("")
+        .with_chart("c", "")
+        .with("charts/c/prod.yaml", "filed: 1")
+        .with("apps/v.yaml", config_map("shop/v", "{values.yaml: '{whole: 1, empty: {}}', list: '{x,y}'}"))
+        .with("apps/a.yaml", bare_release("a", &format!("{chart}\n{references}")));
+    for (path, layer) in [
+        ("filed", "valuesFiles"),
+        ("whole", "valuesFrom"),
+        ("empty", "valuesFrom"),
+        ("listed[1]", "valuesFrom"),
+        ("guessed", "valuesFrom"),
+    ] {
+        repo.run(&format!("values shop/a --explain --path {path}")).prints(&format!("set by {layer} at"));
+    }
+}
+
+#[test]
+fn list_shows_what_a_resource_set_depends_on() {
+    let set = "apiVersion: fluxcd.controlplane.io/v1\nkind: ResourceSet\nmetadata: {name: set, namespace: shop}\n\
+               spec: {dependsOn: [{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, name: a, namespace: shop}]}\n";
+    let repo = Repo::cluster("").with("apps/set.yaml", set).with("apps/a.yaml", release("a", "echo", ""));
+    let listed = repo.run("list --format json").json();
+    let set = listed["kustomizations"].as_array().unwrap().iter().find(|item| item["name"] == "set").unwrap();
+    assert_eq!(set["dependsOn"], json!(["shop/a"]));
+}
+
+#[test]
 fn template_applies_values_in_helms_order() {
     let repo = Repo::new().with("v.yaml", "{a: file, b: file, c: file}").with("text", "x\n");
     let line = "template r charts/echo --set-literal d=x,y --set-string c=1 --set b=2,c=2 --set-json b=[],e={} --set-file f=text -f v.yaml";

@@ -117,6 +117,7 @@ impl Remotes {
             let key = format!("{} {}", address.text, target.commit);
             let cached = context.cache.repository(&key).and_then(|folder| Store::open_foreign(&folder).ok());
             let what = format!("{}@{}", address.label, target.commit.to_hex_with_len(7));
+            let cached = cached.inspect(|_| context.log_cached(&what));
             let store = cached.map_or_else(|| context.download(&what, || download(server, target, &key)), Ok)?;
             Commit::find(&store, target.commit).map_err(failed)?.ok_or_else(|| no_such_commit(address, target))
         })?;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use foresail_apply::{AgeKeys, Settings, Shard};
+use foresail_apply::{AgeKeys, Settings};
 
 use super::monitoring::MonitoringFlags;
 use crate::commands::installation::{Format, InstallationFlags, name};
@@ -117,7 +117,7 @@ impl Arguments {
         settings.no_cross_namespace_refs = self.no_cross_namespace_refs;
         settings.default_service_account.clone_from(&self.default_service_account);
         settings.concurrency = self.concurrency.into();
-        settings.shard = shard.and_then(|shard| Shard::new(shard.index, shard.count));
+        settings.shard = *shard;
         settings.age_keys = self.age_keys()?;
         Ok(settings)
     }

@@ -72,9 +72,8 @@ fn apply(
     let entry = source.entry()?;
     let Source { run, state, .. } = &source;
     log.start(&entry, state.repository.revision().hash());
-    let RepositoryFlags { only, shard, .. } = &arguments.repository;
+    let RepositoryFlags { only, .. } = &arguments.repository;
     let is_named = |id: &ObjectId| only.is_empty() || only.iter().any(|pattern| pattern.matches(id));
-    let is_in_shard = |id: &ObjectId| shard.is_none_or(|shard| shard.holds(id));
     let check_names = |known: &BTreeSet<ObjectId>| {
         let unmatched = only.iter().find(|pattern| !known.iter().any(|id| pattern.matches(id)));
         unmatched
@@ -82,7 +81,6 @@ fn apply(
     };
     let mut subject = Subject::new(&run.engine, &state.repository, &entry, run.settings(state, Some(&entry))?);
     subject.is_named = &is_named;
-    subject.is_in_shard = &is_in_shard;
     subject.check_names = &check_names;
     let report = foresail_apply::reconcile(api, settings, subject, runs, &|progress| log.progress(progress))?;
     Ok((source, entry, report))
