@@ -22,13 +22,26 @@ impl Leave {
         !holds_data(live) || self.allowed.allows(&id_of(live))
     }
 
-    /// Fails unless it covers all of `objects`, with the annotation that would.
-    pub(crate) fn require<'v>(&self, objects: impl IntoIterator<Item = &'v Value>) -> Result<()> {
-        let holders: Vec<ResourceId> = objects.into_iter().filter(|live| !self.covers(live)).map(id_of).collect();
+    /// Fails unless it covers all of `deleted`, with the annotation that would.
+    pub(crate) fn require<'v>(&self, deleted: impl IntoIterator<Item = &'v Value>) -> Result<()> {
+        self.require_all(deleted, &[])
+    }
+
+    /// The same, and for StatefulSets that lose claims by being [scaled down](crate::objects::scaled_down).
+    pub(crate) fn require_all<'v>(
+        &self,
+        deleted: impl IntoIterator<Item = &'v Value>,
+        scaled_down: &[Value],
+    ) -> Result<()> {
+        let mut holders: Vec<ResourceId> = deleted.into_iter().filter(|live| !self.covers(live)).map(id_of).collect();
+        let mut names: Vec<String> = holders.iter().map(ToString::to_string).collect();
+        for set in scaled_down.iter().map(id_of).filter(|set| !self.allowed.allows(set)) {
+            names.push(format!("the replicas that {set} gives up"));
+            holders.push(set);
+        }
         if holders.is_empty() {
             return Ok(());
         }
-        let names: Vec<String> = holders.iter().map(ToString::to_string).collect();
         let annotation = DataLossLeave::annotation_for(&holders);
         let remedy = match &self.grantor {
             Some(grantor) => format!("annotate {grantor} `{annotation}`, or pass `--allow-data-loss`"),
@@ -43,6 +56,5 @@ pub(crate) fn holds_data(object: &Value) -> bool {
 }
 
 fn id_of(object: &Value) -> ResourceId {
-    let Reference { api_version, kind, namespace, name } = Reference::of(object);
-    ResourceId::new(&api_version, &kind, &namespace, &name)
+    Reference::of(object).id()
 }

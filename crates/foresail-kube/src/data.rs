@@ -69,7 +69,7 @@ impl Holder {
             ("", "PersistentVolume") => Some(Self::Volume),
             ("", "Namespace") => Some(Self::Namespace),
             ("apiextensions.k8s.io", "CustomResourceDefinition") => Some(Self::Definition),
-            ("apps" | "apps.kruise.io", "StatefulSet") if when_deleted == Some("Delete") => Some(Self::StatefulSet),
+            _ if is_stateful_set(id) && when_deleted == Some("Delete") => Some(Self::StatefulSet),
             (group, kind) => {
                 CUSTOM.iter().any(|(known, kinds)| *known == group && kinds.contains(&kind)).then_some(Self::Custom)
             }
@@ -89,16 +89,52 @@ impl Holder {
     }
 }
 
-/// Whether it is a StatefulSet that deletes the claims of the replicas that it gives up.
-pub fn deletes_claims_when_scaled(object: &Node) -> bool {
-    ResourceId::of(object).built_in_kind() == "StatefulSet"
-        && object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"].as_str() == Some("Delete")
-        && !object["spec"]["volumeClaimTemplates"].items().is_empty()
+/// Whether updating a StatefulSet from `before` to `after` has Kubernetes delete the claims of replicas that it gives
+/// up, as it does under `whenScaled: Delete`.
+pub fn loses_claims(before: &Node, after: &Node) -> bool {
+    let had = ordinals(before);
+    let has = ordinals(after);
+    let gives_some_up = !had.is_empty() && (has.start > had.start || has.end < had.end);
+    is_stateful_set(&ResourceId::of(after))
+        && after["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"].as_str() == Some("Delete")
+        && !after["spec"]["volumeClaimTemplates"].items().is_empty()
+        && gives_some_up
+}
+
+/// Whether it is Kubernetes' StatefulSet, or one with the same retention policy.
+pub fn is_stateful_set(id: &ResourceId) -> bool {
+    matches!((id.group.as_str(), id.kind.as_str()), ("apps" | "apps.kruise.io", "StatefulSet"))
+}
+
+/// The numbers that a StatefulSet gives its pods and their claims.
+fn ordinals(set: &Node) -> std::ops::Range<i64> {
+    let start = set["spec"]["ordinals"]["start"].as_i64().unwrap_or(0);
+    start..start.saturating_add(set["spec"]["replicas"].as_i64().unwrap_or(1))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn claims_go_with_any_ordinal_that_is_given_up() {
+        let set = |fields: &str| {
+            let storage = "volumeClaimTemplates: [{}], persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}";
+            let text = format!("{{apiVersion: apps/v1, kind: StatefulSet, spec: {{{storage}, {fields}}}}}");
+            foresail_yaml::helm::parse(&text, None).unwrap()
+        };
+        let cases = [
+            ("replicas: 3", "replicas: 2", true),
+            ("replicas: 3", "", true),
+            ("replicas: 3", "replicas: 4, ordinals: {start: 1}", true),
+            ("replicas: 3", "replicas: 4", false),
+            ("replicas: 2, ordinals: {start: 1}", "replicas: 3", false),
+            ("replicas: 0", "replicas: 0, ordinals: {start: 1}", false),
+        ];
+        for (before, after, expected) in cases {
+            assert_eq!(loses_claims(&set(before), &set(after)), expected, "{before} to {after}");
+        }
+    }
 
     #[test]
     fn a_manifest_and_a_live_object_get_one_answer() {

@@ -89,6 +89,37 @@ fn a_planted_stamp_prunes_nothing() {
 }
 
 #[test]
+fn a_planted_twin_has_no_records_deleted() {
+    let Scene { fleet, other } = Scene::new("");
+    let record = fleet.get("secrets/sh.helm.release.v1.a.v1");
+    let [name, labels, annotations] = ["name", "labels", "annotations"].map(|field| &record["metadata"][field]);
+    let twin = json!({"metadata": {"name": name, "labels": labels, "annotations": annotations}});
+    fleet.api.create(&format!("/api/v1/namespaces/{other}/secrets"), twin);
+    fleet.remove("cluster/a.yaml");
+    fleet.expect("--prune", "").says(&format!("the records of {other}/a claim its objects"));
+    assert_eq!(fleet.history("a"), "1:deployed");
+    fleet.api.delete(&format!("/api/v1/namespaces/{other}/secrets/sh.helm.release.v1.a.v1"));
+    fleet.expect("--prune", "a=pruned");
+}
+
+#[test]
+fn a_record_cannot_pass_off_an_object_as_one_that_a_hook_made() {
+    let fleet = Fleet::new();
+    let metadata = "{generateName: bye-, namespace: NS, annotations: {helm.sh/hook: pre-delete}}";
+    fleet.write("charts/app/templates/bye.yaml", &format!("{{apiVersion: v1, kind: ConfigMap, metadata: {metadata}}}"));
+    fleet.release("a", "");
+    fleet.expect("", "a=installed");
+    fleet.api.create(&fleet.path("configmaps"), json!({"metadata": {"name": "bye-other"}}));
+    let mut record = Record::read(&fleet, "a", 1);
+    let named = json!({"apiVersion": "v1", "kind": "ConfigMap", "namespace": fleet.namespace, "name": "bye-other"});
+    record.content["hooks"][0]["last_run"]["generated"] = json!([named]);
+    record.write(&fleet, "a", 1);
+    fleet.remove("cluster/a.yaml");
+    fleet.expect("--prune", "a=pruned");
+    assert!(fleet.has("configmaps/bye-other"));
+}
+
+#[test]
 fn an_edited_record_has_nothing_of_anothers_deleted() {
     for (spec, expected) in [(Some("values: {extra: [new]}"), "a=upgraded"), (None, "a=pruned")] {
         let scene = Scene::new("");

@@ -2,6 +2,7 @@
 //! and waiting on.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -9,7 +10,13 @@ use super::fleet::{Fleet, helm_release};
 use crate::rig::Sandbox;
 use crate::rig::kube::Kube;
 
-const CHARTS: [&str; 24] = [
+/// `FORESAIL_CHARTS` names others, with spaces between. They must be able to share a cluster and a namespace.
+static CHARTS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let named = std::env::var("FORESAIL_CHARTS").unwrap_or_else(|_| USUAL_CHARTS.join(" "));
+    Vec::from_iter(named.split_whitespace().map(str::to_owned).collect::<BTreeSet<_>>())
+});
+
+const USUAL_CHARTS: [&str; 24] = [
     "alertmanager",
     "argo-cd",
     "argo-events",
@@ -130,7 +137,7 @@ fn hooks(log: &str, known: &mut BTreeSet<String>) -> BTreeMap<&'static str, Vec<
             known.insert(hook.clone());
         }
         if known.contains(&hook) {
-            let chart = CHARTS.into_iter().find(|chart| name.contains(chart)).unwrap_or("any other");
+            let chart = CHARTS.iter().rfind(|chart| name.contains(*chart)).map_or("any other", String::as_str);
             let deed = if event["verb"] == "delete" { "delete" } else { "make" };
             by_chart.entry(chart).or_default().push(format!("{deed} {hook}"));
         }
@@ -144,13 +151,13 @@ fn observe(take: impl Fn(&Fleet, Step)) -> [Observed; 3] {
     let kube = Kube::with_node(Some(&logs.path("audit")));
     let fleet = Fleet::in_cluster(&kube, "corpus");
     let mut copy = fleet.sandbox.command("cp -r --no-preserve=mode -t repo/charts");
-    crate::rig::stdout(copy.args(CHARTS.map(|chart| format!("{corpus}/charts/{chart}"))));
+    crate::rig::stdout(copy.args(CHARTS.iter().map(|chart| format!("{corpus}/charts/{chart}"))));
     let before = objects(&fleet);
     let mut known_hooks = BTreeSet::new();
     let mut read = 0;
     STEPS.map(|step| {
         if let Step::Upgrade = step {
-            for file in CHARTS.map(|chart| format!("repo/charts/{chart}/Chart.yaml")) {
+            for file in CHARTS.iter().map(|chart| format!("repo/charts/{chart}/Chart.yaml")) {
                 let raised =
                     |line: &str| format!("{}\n", if line.starts_with("version:") { "version: 999.0.0" } else { line });
                 fleet.sandbox.write(&file, &fleet.sandbox.read(&file).lines().map(raised).collect::<String>());
@@ -181,7 +188,7 @@ fn with_helm(fleet: &Fleet, step: Step) {
 }
 
 fn with_foresail(fleet: &Fleet, step: Step) {
-    for chart in CHARTS {
+    for chart in CHARTS.iter() {
         match step {
             Step::Uninstall => fleet.remove(&format!("cluster/{chart}.yaml")),
             _ => fleet.write(&format!("cluster/{chart}.yaml"), &helm_release(chart, chart, "")),
@@ -192,7 +199,7 @@ fn with_foresail(fleet: &Fleet, step: Step) {
         Step::Upgrade => "upgraded",
         Step::Uninstall => "pruned",
     };
-    let expected = CHARTS.map(|chart| format!("{chart}={result}")).join(" ");
+    let expected = CHARTS.iter().map(|chart| format!("{chart}={result}")).collect::<Vec<_>>().join(" ");
     fleet.expect("--prune --prune-limit 100 --allow-data-loss", &expected);
 }
 
@@ -200,10 +207,10 @@ fn with_foresail(fleet: &Fleet, step: Step) {
 fn public_charts_leave_the_objects_and_run_the_hooks_that_they_do_under_helm() {
     let ours = observe(with_foresail);
     let theirs = observe(with_helm);
-    assert!(theirs[0].objects.len() > 250, "only {} objects", theirs[0].objects.len());
+    assert!(theirs[0].objects.len() >= CHARTS.len(), "only {} objects", theirs[0].objects.len());
     let mut differences = Vec::new();
     for ((ours, theirs), step) in ours.iter().zip(&theirs).zip(STEPS) {
-        assert!(!theirs.hooks.is_empty(), "no hook ran at {step:?}");
+        assert!(!theirs.hooks.is_empty() || *CHARTS != USUAL_CHARTS, "no hook ran at {step:?}");
         if ours.hooks != theirs.hooks {
             differences.push(format!("{step:?}, hooks:\n{:?}\n{:?}", ours.hooks, theirs.hooks));
         }

@@ -1,4 +1,5 @@
-//! Every write of an install, an upgrade and a pruning, the ledger's included, in turn is the last of a run or is refused.
+//! Every write of an install, an upgrade, a move and a pruning, the ledger's included, in turn is
+//! the last of a run or is refused.
 
 use std::process::Child;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -17,6 +18,8 @@ enum Fault {
     Kill,
     /// This write and all that follow get 409, 429 and 500 in turn, however often they are tried.
     Refuse,
+    /// This write alone is forbidden, so the run goes on with the others.
+    Forbid,
     /// The write is made, but the answer is an error.
     LoseAnswer,
 }
@@ -27,6 +30,8 @@ enum Work {
     Upgrade,
     /// One release is renamed, another and an object are removed, and a third is new to the ledger.
     Prune,
+    /// A release's records move to another namespace, and a Kustomization gains an object.
+    Move,
 }
 
 const FLAGS: &str = "--all --prune --prune-limit 100";
@@ -46,6 +51,13 @@ fn prepared(work: Work) -> Fleet {
         fleet.api.delete(&fleet.path(&format!("secrets/{name}")));
         fleet.release("renamed", "releaseName: anew");
         ["removed", "own"].iter().for_each(|name| fleet.remove(&format!("cluster/{name}.yaml")));
+        return fleet;
+    }
+    if work == Work::Move {
+        fleet.release("a", "");
+        fleet.expect("", "a=installed");
+        fleet.release("a", &format!("storageNamespace: {}", fleet.other_namespace()));
+        fleet.write("cluster/own.yaml", &config_map("own", ""));
         return fleet;
     }
     let annotations = "{helm.sh/hook: 'post-install,post-upgrade', helm.sh/hook-delete-policy: hook-succeeded}";
@@ -108,6 +120,7 @@ fn disturb(fleet: &Fleet, fault: Fault, at: usize) -> bool {
             Fault::Refuse if number == at || (number > at && !is_lease(request)) => {
                 return refusal([409, 429, 500][number % 3]);
             }
+            Fault::Forbid if number == at => return refusal(403),
             Fault::LoseAnswer if number == at => return (api.forward(request), refusal(500)).1,
             _ => {}
         }
@@ -173,6 +186,18 @@ fn a_killed_pruning_converges() {
 #[test]
 fn a_refused_pruning_converges() {
     converges(Work::Prune, Fault::Refuse);
+}
+
+#[test]
+fn a_killed_move_converges() {
+    converges(Work::Move, Fault::Kill);
+}
+
+#[test]
+fn one_forbidden_write_is_made_up_for() {
+    for work in [Work::Install, Work::Prune, Work::Move] {
+        converges(work, Fault::Forbid);
+    }
 }
 
 #[test]

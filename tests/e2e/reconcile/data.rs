@@ -131,6 +131,64 @@ fn a_hook_that_is_a_claim_is_made_anew_only_by_leave() {
     assert!(!fleet.keeps("data"));
 }
 
+/// With no `replicas`, the count is left to others.
+fn stateful_set(replicas: &str) -> String {
+    let pods = "selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}";
+    let claims = "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]";
+    let spec = format!("{pods}, {claims}, persistentVolumeClaimRetentionPolicy: {{whenScaled: Delete}}, {replicas}");
+    format!(
+        "---\n{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db, namespace: NS}}, spec: {{{spec}}}}}\n"
+    )
+}
+
+#[test]
+fn a_scale_down_that_deletes_claims_waits_for_leave() {
+    for file in ["charts/app/templates/db.yaml", "cluster/db.yaml"] {
+        let fleet = Fleet::new();
+        let replicas = || fleet.get("statefulsets/db")["spec"]["replicas"].clone();
+        let is_blocked = |flags: &str| {
+            let ended = fleet.run(&format!("--all {flags}"));
+            assert_eq!(ended.says("`foresail/allow-data-loss: StatefulSet/db`").code, Some(1), "{file}");
+        };
+        fleet.release("a", &format!("{NO_WAIT}, driftDetection: {{mode: enabled}}"));
+        fleet.write(file, &stateful_set("replicas: 3"));
+        fleet.expect("--all", "a=installed");
+        for fewer in ["replicas: 2", ""] {
+            fleet.write(file, &stateful_set(fewer));
+            is_blocked("--dry-run");
+            is_blocked("");
+            assert_eq!(replicas(), 3);
+        }
+
+        fleet.write(file, &stateful_set("replicas: 3"));
+        fleet.tool("kubectl scale statefulset db --replicas 5");
+        is_blocked("--dry-run");
+        is_blocked("");
+        fleet.write(file, &stateful_set(""));
+        assert_eq!(fleet.run("--all").code, Some(0));
+        assert_eq!(replicas(), 5);
+
+        fleet.write(file, &stateful_set("replicas: 2"));
+        assert_eq!(fleet.run("--all --allow-data-loss").code, Some(0));
+        assert_eq!(replicas(), 2);
+    }
+}
+
+#[test]
+fn a_rollback_that_scales_down_waits_for_leave() {
+    let fleet = Fleet::new();
+    fleet.write("charts/app/templates/db.yaml", &stateful_set("replicas: 1"));
+    let spec = "install: {disableWait: true}, timeout: 100ms, upgrade: {remediation: {remediateLastFailure: true}}";
+    fleet.release("a", spec);
+    fleet.expect("", "a=installed");
+    fleet.write("charts/app/templates/db.yaml", &stateful_set("replicas: 2"));
+    fleet.expect("", "a=blocked").says("it is not rolled back");
+    assert_eq!(fleet.get("statefulsets/db")["spec"]["replicas"], 2);
+    fleet.write("cluster/a.yaml", &allowing(&helm_release("a", "app", spec), "StatefulSet/db"));
+    fleet.expect("", "a=failed");
+    assert_eq!(fleet.get("statefulsets/db")["spec"]["replicas"], 1);
+}
+
 #[test]
 fn a_kustomization_with_no_prune_field_deletes_nothing() {
     let fleet = fleet();

@@ -146,7 +146,7 @@ impl Fleet {
     /// The API's path of `configmaps/a`, say.
     pub(super) fn path(&self, object: &str) -> String {
         let group = match object.split('/').next().unwrap() {
-            "deployments" => "apis/apps",
+            "deployments" | "statefulsets" => "apis/apps",
             "jobs" => "apis/batch",
             "leases" => "apis/coordination.k8s.io",
             _ => "api",

@@ -22,6 +22,8 @@ struct Item {
     name: String,
     /// The position of what holds it, which comes earlier; none for the cluster's folder.
     owner: Option<usize>,
+    /// Whether its `releaseName` differs from its name.
+    has_release_name: bool,
     is_in_git: bool,
     is_marked: bool,
     is_suspended: bool,
@@ -62,6 +64,7 @@ impl Random {
                 kind,
                 name: format!("{}{}", format!("{kind:?}")[..1].to_lowercase(), items.len()),
                 owner: self.owner(&items, items.len(), kind),
+                has_release_name: false,
                 is_in_git: true,
                 is_marked: self.below(7) == 0,
                 is_suspended: false,
@@ -77,12 +80,13 @@ impl Random {
         let at = self.below(bound);
         let owner = self.owner(items, at, items[at].kind);
         let item = &mut items[at];
-        match self.below(8) {
+        match self.below(9) {
             0 => item.owner = owner,
             1 => item.name.push('x'),
             2 => item.prune = self.prune(),
             3 => item.is_suspended ^= true,
             4 => item.is_marked ^= true,
+            5 => item.has_release_name = true,
             _ => item.is_in_git = false,
         }
     }
@@ -100,7 +104,9 @@ fn write(fleet: &Fleet, items: &[Item]) {
                 let values = format!("values: {{claims: {{{}}}}}", claims.collect::<Vec<_>>().join(", "));
                 let no_wait =
                     ["install", "upgrade", "uninstall"].map(|action| format!("{action}: {{disableWait: true}}, "));
-                helm_release(&item.name, "claims", &[suspend, &no_wait.concat(), &values].concat())
+                let name =
+                    if item.has_release_name { format!("releaseName: {}-new, ", item.name) } else { String::new() };
+                helm_release(&item.name, "claims", &[suspend, &name, &no_wait.concat(), &values].concat())
             }
             Kind::Kustomization => {
                 let spec = [suspend, item.prune, item.deletion_policy, SOURCE].concat();

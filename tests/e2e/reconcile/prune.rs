@@ -1,4 +1,4 @@
-use super::fleet::{Fleet, NOTHING, config_map, helm_release, kustomization};
+use super::fleet::{Fleet, NOTHING, config_map, helm_release, kustomization, marked};
 use super::records::ledger;
 
 #[test]
@@ -56,6 +56,9 @@ fn a_renamed_release_needs_leave_to_uninstall() {
     fleet.expect("", "a=failed").says("--prune");
     fleet.expect("--prune", "a=installed");
     assert_eq!([fleet.history("a"), fleet.history("b")], ["", "1:deployed"]);
+    fleet.write("cluster/a.yaml", &marked(&helm_release("a", "app", "releaseName: c"), "prune: disabled"));
+    fleet.expect("--prune", "a=failed").says("is exempt from pruning");
+    fleet.expect("--prune --allow-data-loss", "a=installed");
 }
 
 #[test]

@@ -4,12 +4,12 @@
 
 use std::collections::BTreeSet;
 
+use foresail_kube::group_of;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::core::discovery::v2::{APIGroupDiscovery, GroupVersionKind};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::reference::group_of;
 use crate::error::{Error, Result};
 
 /// What is read of any of discovery's answers.

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use foresail_kube::{ResourceId, group_of};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -37,6 +38,10 @@ impl Reference {
         [self.group(), &self.kind, &self.namespace, &self.name].map(str::to_owned)
     }
 
+    pub(crate) fn id(&self) -> ResourceId {
+        ResourceId::new(&self.api_version, &self.kind, &self.namespace, &self.name)
+    }
+
     pub(crate) fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group() == group
     }
@@ -44,10 +49,6 @@ impl Reference {
     pub(crate) fn is_definition(&self) -> bool {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
-}
-
-pub(crate) fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
 impl fmt::Display for Reference {

@@ -156,7 +156,15 @@ impl Kustomization<'_> {
                 lost.push(live);
             }
         }
-        self.leave.require(&lost)
+        let applied = changed.iter().copied().filter(|object| Mark::freezing(&object.body).is_none());
+        let mut sets = objects::scaled_down(&self.api, Manager::FORESAIL, applied)?;
+        sets.retain(|live| Mark::excluding(live).is_none());
+        self.leave.require_all(&lost, &sets)
+    }
+
+    /// An object that git has not changed can lose data too: correcting drift scales down what was scaled up by hand.
+    fn check_scaling(&self, object: &Object) -> Result<()> {
+        self.leave.require_all([], &objects::scaled_down(&self.api, Manager::FORESAIL, [object])?)
     }
 
     fn write(&self, heading: Inventory, mut entries: Entries, objects: &[Object]) -> Result<Outcome> {
@@ -213,6 +221,9 @@ impl Kustomization<'_> {
             if self.need(object, live.as_ref(), earlier)? == Need::Nothing {
                 continue;
             }
+            if earlier == Some(&self.entry_of(object)) {
+                self.check_scaling(object)?;
+            }
             let had_secrets = object.source.has_secrets() || earlier.is_none_or(|entry| entry.has_secrets);
             changes.extend(match object.change(&self.api, Manager::FORESAIL, live.as_ref(), had_secrets) {
                 Err(error) if live.as_ref().is_some_and(|live| self.recreates(object, live, &error)) => {
@@ -254,6 +265,7 @@ impl Kustomization<'_> {
                 object.describe()
             )));
         }
+        self.check_scaling(object)?;
         let applied = match (object.apply(&self.api, Manager::FORESAIL, live), live) {
             (Err(error), Some(live)) if self.recreates(object, live, &error) => {
                 self.leave.require([live])?;

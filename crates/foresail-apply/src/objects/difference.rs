@@ -47,11 +47,7 @@ impl Object {
                 _ => Ok(Some(ObjectChange::creation(self))),
             };
         };
-        let mut wanted = self.try_apply(api, manager)?;
-        if managers::drop_inherited(&mut wanted, live, manager.name, manager.predecessor) {
-            // Some of those fields were defaults, which the server fills in again.
-            wanted = api.try_replace(&wanted).unwrap_or(wanted);
-        }
+        let wanted = self.try_apply_over(api, manager, live)?;
         Ok((essence(&wanted) != essence(live)).then(|| ObjectChange::update(self, Some(live), &wanted, had_secrets)))
     }
 }

@@ -6,8 +6,10 @@ mod normalize;
 mod object;
 pub(crate) mod readiness;
 mod recreation;
+mod scaling;
 mod secrets;
 pub(crate) mod wait;
 
 pub(crate) use object::{Manager, Object, delete};
+pub(crate) use scaling::scaled_down;
 pub(crate) use secrets::secret_names;

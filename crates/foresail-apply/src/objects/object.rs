@@ -98,16 +98,18 @@ impl Object {
         !self.reference.name.is_empty()
     }
 
-    /// Whether the server could have given it this name, from its `generateName`.
+    /// Whether the server names it, and `made` is of its kind and in its namespace.
     pub(crate) fn could_become(&self, made: &Reference) -> bool {
-        const LONGEST_PREFIX: usize = 58;
-        const SUFFIX_LENGTH: usize = 5;
-        let prefix = text(&self.body["metadata"]["generateName"]);
-        let suffix = made.name.strip_prefix(&prefix[..prefix.floor_char_boundary(LONGEST_PREFIX)]);
         !self.is_named()
             && made.is(self.reference.group(), &self.reference.kind)
             && made.namespace == self.reference.namespace
-            && suffix.is_some_and(|suffix| suffix.len() == SUFFIX_LENGTH)
+    }
+
+    /// Whether `live` was made from it. The server keeps an object's `generateName` beside the name that it gives.
+    pub(crate) fn has_become(&self, live: &Value) -> bool {
+        let is_alike = |pointer: &&str| live.pointer(pointer) == self.body.pointer(pointer);
+        self.could_become(&Reference::of(live))
+            && ["/metadata/generateName", "/metadata/annotations/helm.sh~1hook"].iter().all(is_alike)
     }
 
     /// Whether it is the CRD of `kind`.
@@ -151,6 +153,16 @@ impl Object {
     /// What the server would make of it.
     pub(crate) fn try_apply(&self, api: &Api, manager: Manager) -> Result<Value> {
         self.send(api, manager, |body| api.try_apply(body, manager.name)).map_err(|error| self.scrub(error))
+    }
+
+    /// What [`Self::apply`] would make of `live`, which also loses the fields that only an earlier applier set.
+    pub(super) fn try_apply_over(&self, api: &Api, manager: Manager, live: &Value) -> Result<Value> {
+        let mut tried = self.try_apply(api, manager)?;
+        if managers::drop_inherited(&mut tried, live, manager.name, manager.predecessor) {
+            // Some of those fields were defaults, which the server fills in again.
+            tried = api.try_replace(&tried).unwrap_or(tried);
+        }
+        Ok(tried)
     }
 
     fn send(&self, api: &Api, manager: Manager, write: impl Fn(&Value) -> Result<Value>) -> Result<Value> {

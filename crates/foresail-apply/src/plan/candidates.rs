@@ -25,6 +25,8 @@ pub(crate) struct Candidates<'a> {
     pub releases: Vec<&'a Entry>,
     /// Releases that live on at another address, so that only their records are left over.
     pub moved: Vec<(&'a Entry, Address)>,
+    /// Releases that only a record at another address says have moved there. They are left as they are.
+    pub contested: Vec<(&'a Entry, Address)>,
     /// Inventories that list something which git lacks, or whose Kustomizations are gone.
     pub inventories: Vec<(&'a ObjectKey, &'a Inventory)>,
 }
@@ -35,7 +37,8 @@ impl<'a> Candidates<'a> {
         for entry in observed.managed(&desired.installation).filter(|entry| is_let_go(desired, observed, turns, entry))
         {
             match successor(desired, observed, turns, entry) {
-                Some(successor) => found.moved.push((entry, successor)),
+                Some(Successor::Known(address)) => found.moved.push((entry, address)),
+                Some(Successor::Claimed(address)) => found.contested.push((entry, address)),
                 // A release whose HelmRelease has given it another name is uninstalled in that one's turn.
                 None if desired.has(&entry.provenance.key()) => {}
                 None => found.releases.push(entry),
@@ -115,11 +118,19 @@ pub(super) fn is_let_go(desired: &Desired, observed: &Observed, turns: &Turns, e
         && lets_go(desired, observed, turns, &entry.provenance.owners)
 }
 
-/// Where the same release is now stored, if it has moved. Both records then name the same objects.
-pub(super) fn successor(desired: &Desired, observed: &Observed, turns: &Turns, entry: &Entry) -> Option<Address> {
+/// Another address at which the same release is stored. Both sets of records then name the same objects.
+pub(super) enum Successor {
+    /// Git or the ledger says so.
+    Known(Address),
+    /// Only the records there say so. If that is true, an uninstall would take objects that are in use. If a tenant has
+    /// planted them, the release's own records must not go on their word.
+    Claimed(Address),
+}
+
+pub(super) fn successor(desired: &Desired, observed: &Observed, turns: &Turns, entry: &Entry) -> Option<Successor> {
     let mark = entry.mark();
     if let Some(holder) = desired.marks.get(&mark).and_then(|holders| desired.release(holders.first()?)) {
-        return Some(holder.address.clone());
+        return Some(Successor::Known(holder.address.clone()));
     }
     let is_let_go_too = |address: &Address| {
         let other = observed.entries.get(address).map(|stored| &stored.document);
@@ -131,7 +142,9 @@ pub(super) fn successor(desired: &Desired, observed: &Observed, turns: &Turns, e
         address.name == mark.name && *namespace == mark.namespace && history.current().is_some()
     };
     let alike = observed.histories.iter().filter(is_same_release).map(|(address, _)| address);
-    alike.filter(|address| **address != entry.address).find(|address| !is_let_go_too(address)).cloned()
+    let address = alike.filter(|address| **address != entry.address).find(|address| !is_let_go_too(address))?.clone();
+    let is_in_ledger = observed.entries.get(&address).is_some_and(|other| other.document.mark() == mark);
+    Some(if is_in_ledger { Successor::Known(address) } else { Successor::Claimed(address) })
 }
 
 /// Whether what `owners` held, and git no longer has, is to be deleted.

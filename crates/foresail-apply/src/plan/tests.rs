@@ -386,6 +386,27 @@ fn a_release_is_pruned_only_if_both_books_say_that_it_is_ours() {
 }
 
 #[test]
+fn records_go_only_for_a_successor_that_git_or_the_ledger_knows() {
+    fn twin() -> Address {
+        Address { namespace: "tenant".into(), name: "A".into() }
+    }
+    fn plant(observed: &mut Observed) {
+        observed.histories.insert(twin(), observed.histories[&address("A")].clone());
+    }
+    fn enter(observed: &mut Observed, target_namespace: &str) {
+        plant(observed);
+        let provenance = Provenance { target_namespace: target_namespace.into(), ..Provenance::default() };
+        let document = Entry { address: twin(), provenance, ..Entry::default() };
+        observed.entries.insert(twin(), Stored { document, ..Stored::default() });
+    }
+    let rows: [(Tamper, &str); 3] =
+        [(plant, ""), (|observed| enter(observed, "tenant"), ""), (|observed| enter(observed, "shop"), "A=moved")];
+    for (row, (tamper, expected)) in rows.into_iter().enumerate() {
+        assert_eq!(last_run("A | ", &unlimited(), tamper), expected, "row {row}");
+    }
+}
+
+#[test]
 fn the_ledger_is_filled_from_what_git_and_the_stamps_agree_on() {
     let git = Git::of("apps/A");
     let declared = &git.desired.release(&key("A")).unwrap().provenance;

@@ -142,22 +142,32 @@ impl Run<'_> {
         let api = self.storage.api;
         let entries = &record.content["hooks"];
         for &index in hooks.iter().rev().filter(|index| has_policy(&entries[**index], policy)) {
-            let objects = self.hooks.objects(api, index)?;
-            let named = objects.iter().filter(|object| object.is_named());
-            let generated = items(&entries[index]["last_run"]["generated"]).iter();
-            let generated = generated.filter_map(|made| serde_json::from_value::<Reference>(made.clone()).ok());
-            // A record lies where a tenant may write, so it is believed only of a name that this hook could have got.
-            let generated = generated.filter(|made| objects.iter().any(|object| object.could_become(made)));
-            for reference in named.map(|object| object.reference.clone()).chain(generated) {
-                if let Some(live) = api
-                    .get_in_any_version(&reference)?
-                    .filter(|live| !reference.is_definition() && self.leave.covers(live))
-                {
+            for live in self.made_by(&entries[index], &self.hooks.objects(api, index)?)? {
+                let reference = Reference::of(&live);
+                if !reference.is_definition() && self.leave.covers(&live) {
                     objects::delete(api, &live, "Background")?;
                     wait::until_gone(api, vec![reference], self.timeout)?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// What the cluster has of a hook, whose `entry` in the record has the manifests `objects`.
+    fn made_by(&self, entry: &Value, objects: &[Object]) -> Result<Vec<Value>> {
+        let api = self.storage.api;
+        let mut found = Vec::new();
+        for object in objects {
+            found.extend(object.live(api)?);
+        }
+        // A tenant may have written these names into the record, so each object must bear out that this hook made it.
+        for name in items(&entry["last_run"]["generated"]) {
+            let Ok(made) = serde_json::from_value::<Reference>(name.clone()) else { continue };
+            if objects.iter().any(|object| object.could_become(&made)) {
+                let live = api.get_in_any_version(&made)?;
+                found.extend(live.filter(|live| objects.iter().any(|object| object.has_become(live))));
+            }
+        }
+        Ok(found)
     }
 }

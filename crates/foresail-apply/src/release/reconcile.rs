@@ -15,8 +15,8 @@ use super::step::{self, Request, Situation, Standing, Step};
 use super::{drift, prerequisites, remedy};
 use crate::condition::shortened;
 use crate::error::{Error, Result};
-use crate::objects::Manager;
 use crate::objects::difference::ObjectChange;
+use crate::objects::{self, Manager};
 use crate::outcome::{Effect, Outcome};
 
 /// `state` is as the run found it at its start.
@@ -194,6 +194,10 @@ fn keep(job: &Job, state: &mut State) -> Result<Kept> {
     };
     if drifts.is_empty() {
         return Ok(unchanged());
+    }
+    if mode == DriftMode::Enabled && is_sealed {
+        let sets = objects::scaled_down(storage.api, Manager::HELM, drifts.iter().map(|drift| &drift.object))?;
+        job.release.leave.require_all([], &sets)?;
     }
     let names: Vec<String> = drifts.iter().map(|drift| drift.object.describe()).collect();
     let found = format!("differed from the manifest: {}", names.join(", "));

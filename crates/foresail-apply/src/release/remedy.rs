@@ -2,7 +2,8 @@
 //!
 //! A remedy is there to get a release working again, so a holder of data that the failed attempt made doesn't stop
 //! it: without leave, that stays, and the next attempt uses it. But an uninstall would leave data that was there
-//! before with nothing to serve it, so it waits for leave.
+//! before with nothing to serve it, so it waits for leave. So does a rollback that scales a StatefulSet down, if
+//! Kubernetes would then delete claims.
 
 use foresail_flux::Remediation;
 
@@ -58,6 +59,7 @@ fn roll_back(job: &Job, state: &mut State) -> Result<()> {
         Some(rollout) => rollout,
         None => job.copy_of(state, target)?,
     };
+    job.release.leave.require_all([], &rollout.scaled_down()?)?;
     job.tell(&format!("rollback to revision {target}"));
     rollout.begin(state)?;
     let result = rollout.carry_out(&format!("Rollback to {target}"));

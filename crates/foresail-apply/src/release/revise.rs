@@ -8,7 +8,7 @@ use super::context::Context;
 use super::entry::Receipt;
 use super::handle::Release;
 use super::history::{Failures, History, Stamp};
-use super::leftovers::Leftovers;
+
 use super::manifest::Manifest;
 use super::policy::Action;
 use super::provenance::Provenance;
@@ -58,8 +58,7 @@ impl Job<'_> {
         let mut package = self.renderer.render(number, action)?;
         if !package.crds.is_empty() {
             // A release that is blocked stays untouched, and its CRDs would be the first write.
-            let objects = self.renderer.manifest(&package)?.objects;
-            self.release.leave.require(&Leftovers::find(&self.release, &state.history, &objects)?.data)?;
+            self.draft(&state.history, action, &package)?.check_leave()?;
         }
         // Helm installs `crds/` first, so its templates see them.
         if prerequisites::install_crds(self.release.storage.api, &package.crds, action.settings(self.spec()).crds())? {
@@ -74,6 +73,11 @@ impl Job<'_> {
     }
 
     pub(super) fn rollout_of(&self, history: &History, action: Action, package: &Package) -> Result<Rollout<'_>> {
+        self.draft(history, action, package)?.inspected()
+    }
+
+    /// It is not [inspected](Rollout::inspected), so it may hold kinds that the cluster doesn't serve yet.
+    fn draft(&self, history: &History, action: Action, package: &Package) -> Result<Rollout<'_>> {
         let content = self.renderer.content(package);
         let receipt = Receipt {
             number: history.next_number(),
@@ -86,7 +90,7 @@ impl Job<'_> {
             ..Receipt::default()
         };
         let record = self.pending(history, content, &receipt, package.has_secrets)?;
-        self.rollout(history, receipt, record, self.renderer.manifest(package)?)
+        Ok(self.rollout(history, receipt, record, self.renderer.manifest(package)?))
     }
 
     /// A rollback to revision `number`.
@@ -111,7 +115,7 @@ impl Job<'_> {
         let mut record = self.pending(&state.history, earlier.content, &receipt, has_secrets)?;
         record.set_status(record.revision.status, Some(&format!("Rollback to {number}")));
         let manifest = self.release.manifest_of(&record)?;
-        self.rollout(&state.history, receipt, record, manifest)
+        self.rollout(&state.history, receipt, record, manifest).inspected()
     }
 
     /// The latest revision; none unless foresail stored it, and its record is as it was stored.
@@ -125,7 +129,7 @@ impl Job<'_> {
             stamp.provenance = self.provenance.clone();
         }
         let manifest = self.release.manifest_of(&record)?;
-        self.rollout(&state.history, receipt.clone(), record, manifest).map(Some)
+        self.rollout(&state.history, receipt.clone(), record, manifest).inspected().map(Some)
     }
 
     /// Gives a seal to the latest revision if its receipt was taken from a stamp, and git still has the same inputs.
@@ -189,8 +193,8 @@ impl Job<'_> {
         Ok(Record::new(content, receipt.number, stamp, previous.as_ref()))
     }
 
-    fn rollout(&self, history: &History, receipt: Receipt, record: Record, manifest: Manifest) -> Result<Rollout<'_>> {
-        let mut rollout = Rollout {
+    fn rollout(&self, history: &History, receipt: Receipt, record: Record, manifest: Manifest) -> Rollout<'_> {
+        Rollout {
             context: self.context,
             release: &self.release,
             spec: self.spec(),
@@ -200,8 +204,6 @@ impl Job<'_> {
             record,
             manifest,
             live: Vec::new(),
-        };
-        rollout.inspect()?;
-        Ok(rollout)
+        }
     }
 }

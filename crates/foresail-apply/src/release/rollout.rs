@@ -31,13 +31,13 @@ pub(super) struct Rollout<'a> {
     pub receipt: Receipt,
     pub record: Record,
     pub manifest: Manifest,
-    /// Each object of the manifest as it was in the cluster, once [`Self::inspect`] has looked.
+    /// Each object of the manifest as it was in the cluster, once [`Self::inspected`] has looked.
     pub live: Vec<Option<Value>>,
 }
 
 impl Rollout<'_> {
     /// Fails for what can be known before anything is written: an unknown kind, or another release's object.
-    pub(super) fn inspect(&mut self) -> Result<()> {
+    pub(super) fn inspected(mut self) -> Result<Self> {
         if self.action == Action::Rollback && !self.context.settings.take_ownership {
             self.leave_out_adopted()?;
         }
@@ -55,7 +55,7 @@ impl Rollout<'_> {
         let is_adopted_data = |live: &Value| Owner::of(live).as_ref() != Some(owner) && holds_data(live);
         self.receipt.has_adopted_data |= self.live.iter().flatten().any(is_adopted_data);
         if self.context.settings.take_ownership {
-            return Ok(());
+            return Ok(self);
         }
         let is_given_up = &|live: &Value| self.release.handovers.is_given_up(live);
         for (object, live) in objects.iter().zip(&self.live) {
@@ -66,10 +66,12 @@ impl Rollout<'_> {
         for hook in &hooks {
             hook.live(api)?.iter().try_for_each(|live| owner.check(hook, live, true, is_given_up))?;
         }
-        self.context.claims.claim(owner, objects)
+        self.context.claims.claim(owner, objects)?;
+        Ok(self)
     }
 
-    /// Fails if the revision would delete data without leave: by dropping its holder, or by making a hook anew.
+    /// Fails if the revision would delete data without leave: by dropping its holder, by making a hook anew, or by
+    /// scaling down.
     pub(super) fn check_leave(&self) -> Result<()> {
         let mut data = self.leftovers()?.data;
         let has_yet_to_run = |entry: &Value| items(&entry["last_run"]["events"]).is_empty();
@@ -80,7 +82,11 @@ impl Rollout<'_> {
         for hook in replaced.filter(|hook| holds_data(&hook.body)) {
             data.extend(hook.live(self.release.storage.api)?);
         }
-        self.release.leave.require(&data)
+        self.release.leave.require_all(&data, &self.scaled_down()?)
+    }
+
+    pub(super) fn scaled_down(&self) -> Result<Vec<Value>> {
+        objects::scaled_down(self.release.storage.api, Manager::HELM, &self.manifest.objects)
     }
 
     /// The objects of the hooks that the action runs, as far as their entries in the record are `meant`.

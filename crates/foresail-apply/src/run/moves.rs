@@ -65,8 +65,10 @@ fn make_way(pass: &Pass, job: &Job, old: &Entry) -> Result<Option<Outcome>> {
     let key = job.release.key;
     let was = format!("it was the release {} in `{}`", old.address, old.provenance.target_namespace);
     let refusal = |why: &str| Error::Invalid(format!("{was}, which {why}"));
-    if job.provenance.is_kept || job.provenance.owners.first().is_some_and(|owner| !owner.prunes) {
-        return Err(refusal("is exempt from pruning; uninstall it with `helm` first"));
+    // Flux reinstalls it all the same, as `diff` says. But whoever has exempted a release doesn't expect that.
+    let is_exempt = job.provenance.is_kept || job.provenance.owners.first().is_some_and(|owner| !owner.prunes);
+    if is_exempt && !pass.settings.allow_data_loss {
+        return Err(refusal("is exempt from pruning; uninstall it with `helm` first, or pass `--allow-data-loss`"));
     }
     if !pass.settings.prune {
         return Err(refusal("must be uninstalled first: by `helm`, or by `--prune`"));

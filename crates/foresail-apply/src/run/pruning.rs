@@ -24,7 +24,14 @@ pub(super) fn run(pass: &Pass, applied: BTreeSet<ObjectKey>) -> Result<()> {
             "the release {address} is neither in git nor in the ledger, so it is not pruned, whatever its stamp says"
         )));
     }
-    if !Candidates::of(desired, pass.observed, &Turns::default()).concern(desired) {
+    let at_first_sight = Candidates::of(desired, pass.observed, &Turns::default());
+    for (entry, other) in &at_first_sight.contested {
+        (pass.context.progress)(Progress::Warning(&format!(
+            "the release {} is not pruned, since the records of {other} claim its objects; delete the records that are wrong",
+            entry.address
+        )));
+    }
+    if !at_first_sight.concern(desired) {
         return Ok(());
     }
     // The turns have changed the inventories, and what is left of each is written back.

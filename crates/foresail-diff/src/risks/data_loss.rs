@@ -59,14 +59,15 @@ pub(super) fn guarded(subject: &Subject<'_>, object: &Node, event: &str, locatio
 
 /// What `reconcile` will do about deleting `object`: a sentence with a space before it, or nothing.
 pub(super) fn leave_advice(subject: &Subject<'_>, object: &Node) -> String {
-    if Holder::of(object).is_none() {
-        return String::new();
-    }
+    Holder::of(object).map(|_| advice_on(subject, object)).unwrap_or_default()
+}
+
+fn advice_on(subject: &Subject<'_>, object: &Node) -> String {
     let id = ResourceId::of(object);
     let owners: Vec<Owner<'_>> = subject.owners().collect();
     let chain = std::iter::once(subject.latest()).chain(owners.iter().map(Owner::latest));
     if chain.map(|side| DataLossLeave::of(&side.object)).collect::<DataLossLeave>().allows(&id) {
-        return format!(" `{}` lets `foresail reconcile` delete it.", DataLossLeave::ANNOTATION);
+        return format!(" `{}` lets `foresail reconcile` go ahead.", DataLossLeave::ANNOTATION);
     }
     let above = owners.iter().filter_map(|owner| Some((owner.key, owner.head.as_ref()?)));
     let mut in_git = subject.head.iter().map(|head| (&subject.key, head)).chain(above);
@@ -149,15 +150,18 @@ fn shrinking_claim(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
 }
 
 fn scaled_down(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
-    let (old, new) = resource.updated().filter(|(_, new)| data::deletes_claims_when_scaled(new))?;
-    let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "replicas"]))?;
-    let [before, after] = [old, new].map(|set| &set["spec"]["replicas"]);
-    (after.as_i64().unwrap_or(1) < before.as_i64().unwrap_or(1)).then(|| {
-        let [before, after] = [before, after].map(|count| if count.is_null() { "1".into() } else { text(count) });
-        let message = format!(
-            "{} goes from {before} to {after} replicas. It has `whenScaled: Delete`, so Kubernetes deletes the claims of the others.",
-            describe(new)
-        );
-        Risk::new(RiskCode::DataLoss, message, subject.blame(resource, Some(delta)))
-    })
+    let (old, new) = resource.updated().filter(|(old, new)| data::loses_claims(old, new))?;
+    let delta_of = |field: &str| resource.deltas.iter().find(|delta| delta.is_under(&["spec", field]));
+    let count =
+        |set: &Node| if set["spec"]["replicas"].is_null() { "1".into() } else { text(&set["spec"]["replicas"]) };
+    let (delta, change) = match delta_of("ordinals") {
+        Some(delta) => (delta, "numbers its replicas anew".to_owned()),
+        None => (delta_of("replicas")?, format!("goes from {} to {} replicas", count(old), count(new))),
+    };
+    let message = format!(
+        "{} {change}. It has `whenScaled: Delete`, so Kubernetes deletes the claims of those that it gives up.{}",
+        describe(new),
+        advice_on(subject, new)
+    );
+    Some(Risk::new(RiskCode::DataLoss, message, subject.blame(resource, Some(delta))))
 }

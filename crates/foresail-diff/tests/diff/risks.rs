@@ -96,7 +96,7 @@ fn a_loss_names_the_leave_that_reconcile_needs() {
     flags(DataLoss, annotated(dropped(), "cart", "PersistentVolumeClaim/other"), needed);
     let renamed = Fleet::release("", &claim("")).0.replace("name: app,", "name: «app→other»,");
     assert!(!risks(DataLoss, &Fleet(renamed))[0].message.contains("foresail reconcile"));
-    flags(DataLoss, annotated(dropped(), "apps", "*"), "lets `foresail reconcile` delete it");
+    flags(DataLoss, annotated(dropped(), "apps", "*"), "lets `foresail reconcile` go ahead");
     flags(DataLoss, annotated(uninstalled(), "cart", "PersistentVolumeClaim/web"), "lets `foresail reconcile`");
 }
 
@@ -111,6 +111,7 @@ fn data_goes_by_other_routes_than_removal() {
         Fleet::of(&object("StatefulSet", &spec))
     };
     flags(DataLoss, scaled("Delete", "«3→2»"), "from 3 to 2 replicas");
+    flags(DataLoss, scaled("Delete", "«3→2»"), "`foresail/allow-data-loss: StatefulSet/");
     passes(DataLoss, scaled("Delete", "«2→3»"));
     passes(DataLoss, scaled("Retain", "«3→2»"));
 
