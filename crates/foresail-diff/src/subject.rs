@@ -198,7 +198,11 @@ impl<'a> Subject<'a> {
         // What can't be rendered may differ in ways that can't be seen.
         let may_differ = !self.is_rendered()
             && self.both_releases().is_some_and(|(base, head)| base.chart != head.chart || base.status != head.status);
+        // Flux reinstalls a release whose chart has another name, even if all that it renders stays the same.
+        let is_chart_renamed =
+            self.is_rendered() && self.both_releases().is_some_and(|(base, head)| base.chart.name != head.chart.name);
         base.status.as_str() != head.status.as_str()
+            || is_chart_renamed
             || chart.old != chart.new
             || may_differ
             || self.cluster.changed_unseen.contains(&self.key)
