@@ -150,8 +150,12 @@ fn converges(work: Work, fault: Fault) {
         if !disturb(&fleet, fault, at) {
             return assert!(at > 10, "only {at} writes");
         }
-        // As if the time had passed.
-        fleet.api.patch(&fleet.path("leases/foresail"), json!({"spec": {"renewTime": "2001-01-01T00:00:00.000000Z"}}));
+        if fleet.has("leases/foresail") {
+            // As if the time had passed.
+            fleet
+                .api
+                .patch(&fleet.path("leases/foresail"), json!({"spec": {"renewTime": "2001-01-01T00:00:00.000000Z"}}));
+        }
         let next = fleet.run(FLAGS);
         assert_eq!(next.code, Some(0), "{fault:?} at write {at}: {}", next.text);
         assert_eq!(state(&fleet), expected, "{fault:?} at write {at}");

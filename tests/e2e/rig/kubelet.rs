@@ -8,6 +8,8 @@ use super::kube::{Api, Kube};
 
 const CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount,clusterrole-aggregation,pvc-protection,\
     pv-protection,deployment,replicaset,statefulset,daemonset,job,ttl-after-finished";
+/// No pod really runs, so a chart's webhook would refuse whatever it is asked about.
+const WEBHOOKS: &str = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
 const NODE: &str = "node";
 const MERGE: &str = "application/merge-patch+json";
 /// So long ago that any `minReadySeconds` has passed.
@@ -19,7 +21,11 @@ impl Kube {
     /// A cluster with one node. What is written to it is logged in `audit_log`.
     pub(crate) fn with_node(audit_log: Option<&Path>) -> Self {
         let audit_log = audit_log.map_or("", |path| path.to_str().unwrap());
-        let variables = [("CLUSTER_CONTROLLERS", CONTROLLERS), ("CLUSTER_AUDIT_LOG", audit_log)];
+        let variables = [
+            ("CLUSTER_CONTROLLERS", CONTROLLERS),
+            ("CLUSTER_WITHOUT_ADMISSION", WEBHOOKS),
+            ("CLUSTER_AUDIT_LOG", audit_log),
+        ];
         let kube = Self::start_with(&variables, run_pods);
         let labels = json!({"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"});
         kube.api.create("/api/v1/nodes", json!({"metadata": {"name": NODE, "labels": labels}}));
