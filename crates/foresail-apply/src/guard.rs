@@ -1,8 +1,9 @@
 //! Whether the run may go on, and whether it may write.
 
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
+use foresail_runtime::lock;
 use jiff::Timestamp;
 
 use crate::error::{Error, Result};
@@ -76,11 +77,6 @@ impl Guard {
         drop(self.halted.wait_timeout_while(lock(&self.state), time, |state| state.halt.is_none()));
         self.check()
     }
-}
-
-/// What the locks of this crate protect stays valid if a holder panics.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -107,8 +107,10 @@ impl Comparison {
     /// A lone `*` counts as `0.0.0` under most operators, so `<=*` and `^*` match little: Masterminds' quirk.
     fn holds_for(&self, version: &Version) -> bool {
         let bound = &self.bound;
-        let (line, bound_line) = ((version.major(), version.minor()), (bound.major(), bound.minor()));
-        let (same_major, same_line) = (line.0 == bound_line.0, line == bound_line);
+        let line = (version.major(), version.minor());
+        let bound_line = (bound.major(), bound.minor());
+        let same_major = line.0 == bound_line.0;
+        let same_line = line == bound_line;
         match (self.operator, self.given) {
             (Operator::Equal, 3) => version == bound,
             (Operator::Equal | Operator::Tilde | Operator::Caret, 1) => version >= bound && same_major,

@@ -77,7 +77,8 @@ impl fmt::Display for Duration {
             1_000_000..SECOND => (6, "ms"),
             _ => (9, "s"),
         };
-        let (rest, scale) = (nanoseconds % (60 * SECOND), 10u64.pow(places as u32));
+        let rest = nanoseconds % (60 * SECOND);
+        let scale = 10u64.pow(places as u32);
         let number = format!("{}.{:0places$}", rest / scale, rest % scale);
         write!(f, "{}{unit}", number.trim_end_matches('0').trim_end_matches('.'))
     }

@@ -4,6 +4,15 @@
 //! does, which differs from Cargo's rules. [`Duration`] is read and printed as by Go's `time`.
 //! [`clean_path`] is Go's `path.Clean`. The rest are small things that several crates share: [`ImageReference`],
 //! [`fits_wildcard`], [`nearest`] and [`without_credentials`].
+//!
+//! ```
+//! use foresail_compat::{Constraint, Duration, Version};
+//!
+//! // With no operator, Cargo would read this as `^1.2`.
+//! assert!(!Constraint::parse("1.2")?.matches(&Version::parse("v1.3.0")?));
+//! assert_eq!(Duration::parse("90s")?.to_string(), "1m30s");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod address;
 mod constraint;

@@ -1,4 +1,4 @@
-/// The candidate that `typed` is most likely a slip for.
+/// The candidate that `typed` is most likely a typo for.
 pub fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     /// Comparing two texts takes the product of their lengths, and nobody types a longer name.
     const LONGEST: usize = 512;

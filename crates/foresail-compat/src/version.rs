@@ -41,12 +41,15 @@ impl Version {
         if prerelease.split('.').any(|part| is_number(part) && is_padded(part)) {
             return None;
         }
-        let (mut numbers, mut plain) = ([0; 3], 0);
+        let mut numbers = [0; 3];
+        let mut plain = 0;
         for (index, part) in core.split('.').enumerate() {
             *numbers.get_mut(index)? = part.parse().ok().filter(|_| is_number(part))?;
             plain += usize::from(!is_padded(part));
         }
-        let (prerelease, metadata, original) = (prerelease.to_owned(), metadata.to_owned(), text.to_owned());
+        let prerelease = prerelease.to_owned();
+        let metadata = metadata.to_owned();
+        let original = text.to_owned();
         Some((Self { numbers, prerelease, metadata, original }, plain == 3))
     }
 

@@ -81,6 +81,7 @@ fn parse(version: &str) -> Option<KubeVersion> {
     let numbers: Vec<String> =
         numeric.split('.').map_while(|part| Some(part.parse::<u64>().ok()?.to_string())).collect();
     let [major, minor, ..] = &numbers[..] else { return None };
-    let (full, plain) = (format!("v{bare}").into(), format!("v{}", numbers.join(".")).into());
+    let full = format!("v{bare}").into();
+    let plain = format!("v{}", numbers.join(".")).into();
     bare.starts_with(major).then(|| KubeVersion { full, plain, major: major.into(), minor: minor.into() })
 }

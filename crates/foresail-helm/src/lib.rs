@@ -32,10 +32,10 @@ pub mod set;
 mod values;
 
 pub use capabilities::{Capabilities, DEFAULT_KUBE_VERSION};
-pub use chart::{Chart, ChartFile, ChartFiles, Dependency, Import, Maintainer, Metadata};
+pub use chart::{Chart, ChartFile, ChartFiles, Dependency, Extensions, Import, Maintainer, Metadata};
 pub use context::{Context, Lookup, Release};
 pub use error::{Error, ErrorKind};
-pub use extension::{Extensions, stock_values};
+pub use extension::stock_values;
 pub use foresail_template::{Entropy, Limits};
 pub use foresail_yaml::helm::merge_values;
 pub use render::{

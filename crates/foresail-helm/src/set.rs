@@ -115,7 +115,8 @@ impl Reader<'_> {
     fn assign_all(&mut self, values: &mut Node) -> Result<()> {
         let mut changed = values.clone();
         while self.entry(changed.make_map())? == Progress::More {
-            (self.dots, self.indexes) = (0, 0);
+            self.dots = 0;
+            self.indexes = 0;
         }
         *values = changed;
         Ok(())
@@ -124,7 +125,8 @@ impl Reader<'_> {
     /// The text up to one of `stops`, and which it was.
     fn until(&mut self, stops: &[char]) -> (String, Option<char>) {
         let is_literal = matches!(self.kind, Kind::Literal);
-        let (mut text, mut runes) = (String::new(), self.rest.chars());
+        let mut text = String::new();
+        let mut runes = self.rest.chars();
         let stop = loop {
             match runes.next() {
                 Some('\\') if !is_literal => text.extend(runes.next()),
@@ -214,7 +216,8 @@ impl Reader<'_> {
             (_, Some('[')) => {
                 let Some(inner_index) = self.index()? else { return Ok(Progress::CutShort) };
                 let present = present.filter(|node| !node.is_null());
-                let (is_new, mut inner) = (present.is_none(), present.unwrap_or_else(|| self.container(List::new())));
+                let is_new = present.is_none();
+                let mut inner = present.unwrap_or_else(|| self.container(List::new()));
                 match self.item(&mut inner, inner_index)? {
                     Progress::CutShort if is_new => return Ok(Progress::CutShort),
                     progress => (inner, progress),
@@ -276,7 +279,8 @@ impl Reader<'_> {
         let mut value = Value::Null;
         if !self.rest.is_empty() && !self.rest.starts_with(',') {
             let (node, length) = json::parse_prefix(self.rest).map_err(|error| self.error(error))?;
-            (value, self.rest) = (node.value, self.rest[length..].trim_start());
+            value = node.value;
+            self.rest = self.rest[length..].trim_start();
         }
         self.eat(',');
         Ok(self.sourced(value))

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use foresail_engine::{Code, Diagnostic};
 use foresail_yaml::{Node, Path};
 
-use crate::image::text_of;
 use crate::policy::Policy;
+use crate::scalar::text_of;
 use crate::shapes::{Field, Shape};
 
 const DOMAINS: [&str; 2] = ["fluxcd.io", "flux.weave.works"];

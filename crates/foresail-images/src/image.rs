@@ -8,6 +8,7 @@ use foresail_yaml::{Node, Origin, Path};
 
 use crate::policy::Policy;
 use crate::reference::Reference;
+use crate::scalar::text_of;
 
 /// An image that a repository names. Whatever in it depends on a secret is masked.
 #[derive(Debug, Clone)]
@@ -135,9 +136,4 @@ impl Image {
         diagnostic.sensitive = self.is_secret;
         diagnostic
     }
-}
-
-/// A scalar as it was typed; empty for null, a list or a map.
-pub(crate) fn text_of(node: &Node) -> String {
-    node.scalar_text().filter(|_| !node.is_null() && node.as_bool().is_none()).unwrap_or_default().trim().to_owned()
 }

@@ -3,6 +3,17 @@
 //! A [`Finder`] is shown a repository's releases and gives an [`Inventory`] of [`Image`]s. [`Inventory::look_up`] asks
 //! a [`Registry`] for the newest tag that each one's policy allows, [`Inventory::updates`] picks those that may move,
 //! and [`apply`] gives the files with those edits made. Nothing here knows the network, or writes to a disk.
+//!
+//! ```
+//! use foresail_images::{Finder, Image, Registry};
+//!
+//! /// `finder` has been shown the releases.
+//! fn outdated(finder: Finder, registry: &dyn Registry) -> Vec<Image> {
+//!     let mut inventory = finder.finish(|_cluster, _release| true);
+//!     inventory.look_up(registry, |_image| true);
+//!     inventory.images.into_iter().filter(|image| image.is_behind).collect()
+//! }
+//! ```
 
 mod annotations;
 mod edit;
@@ -14,6 +25,7 @@ mod markers;
 mod policy;
 mod reference;
 mod rendered;
+mod scalar;
 mod shapes;
 mod trace;
 mod update;

@@ -8,9 +8,10 @@ use foresail_kube::ObjectId;
 use foresail_tree::Tree;
 use foresail_yaml::{Node, Path};
 
-use crate::image::{Image, Part, Slot, text_of};
+use crate::image::{Image, Part, Slot};
 use crate::markers::{self, Marker, Rule, line_of};
 use crate::reference::Reference;
+use crate::scalar::text_of;
 
 pub(crate) struct Marked {
     /// Sorted by line.

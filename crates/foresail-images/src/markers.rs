@@ -9,8 +9,9 @@ use foresail_kube::ObjectId;
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, Origin, json, kustomize};
 
-use crate::image::{Part, text_of};
+use crate::image::Part;
 use crate::policy::Policy;
+use crate::scalar::text_of;
 
 const KEY: &str = "$imagepolicy";
 

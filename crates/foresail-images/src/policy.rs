@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use foresail_compat::{Constraint, Regex, Version, quote_meta};
 use foresail_flux::{ImagePolicy, ImagePolicyChoice, ImageRepository, SortOrder};
 
-use crate::image::text_of;
 use crate::reference::is_tag;
+use crate::scalar::text_of;
 use crate::version::TagVersion;
 
 #[derive(Debug)]

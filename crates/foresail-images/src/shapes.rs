@@ -2,8 +2,9 @@
 
 use foresail_yaml::{Node, Path, Segment, Value};
 
-use crate::image::{Image, Part, Slot, text_of};
+use crate::image::{Image, Part, Slot};
 use crate::reference::{Reference, without_registry};
+use crate::scalar::text_of;
 
 /// What Flux v1 calls the image at the top of the values.
 const TOP_NAME: &str = "chart-image";

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use foresail_yaml::{Node, Path};
 
-use crate::image::{Image, text_of};
+use crate::image::Image;
 use crate::reference::{Reference, without_registry};
 use crate::rendered::Rendered;
+use crate::scalar::text_of;
 use crate::shapes::{Field, Shape};
 
 /// The shapes that are real images. Where nothing was rendered, their keys must speak for them.

@@ -2,39 +2,9 @@ use std::fmt;
 
 use foresail_yaml::{Node, Text};
 
-use crate::error::Result;
+use crate::gvk::Gvk;
 use crate::scalar::text_of;
 use crate::schema::Schemas;
-use crate::setting::Setting;
-
-/// Group, version and kind. As a filter, an empty part stands for any.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Gvk {
-    pub(crate) group: Text,
-    pub(crate) version: Text,
-    pub(crate) kind: Text,
-}
-
-impl Gvk {
-    pub(crate) fn new(api_version: &str, kind: &str) -> Self {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        Self { group: group.into(), version: version.into(), kind: kind.into() }
-    }
-
-    pub(crate) fn read(setting: Setting) -> Result<Self> {
-        let text = |name| setting.get(name).text();
-        Ok(Self { group: text("group")?, version: text("version")?, kind: text("kind")? })
-    }
-
-    pub(crate) fn fits(&self, filter: &Self) -> bool {
-        let fits = |part: &Text, wanted: &Text| wanted.is_empty() || part == wanted;
-        fits(&self.kind, &filter.kind) && fits(&self.group, &filter.group) && fits(&self.version, &filter.version)
-    }
-
-    pub(crate) fn api_version(&self) -> String {
-        if self.group.is_empty() { self.version.to_string() } else { format!("{}/{}", self.group, self.version) }
-    }
-}
 
 /// The namespace that kustomize gives what is known to have none. Patterns can match it.
 const NO_NAMESPACE: &str = "_non_namespaceable_";
@@ -53,7 +23,8 @@ impl Id {
     pub(crate) fn of(node: &Node, schemas: &Schemas) -> Self {
         let text = |node: &Node| if node.is_null() { Text::new() } else { text_of(node) };
         let gvk = Gvk::new(&text(&node["apiVersion"]), &text(&node["kind"]));
-        let (name, namespace) = (text(&node["metadata"]["name"]), text(&node["metadata"]["namespace"]));
+        let name = text(&node["metadata"]["name"]);
+        let namespace = text(&node["metadata"]["namespace"]);
         Self { is_cluster_scoped: schemas.is_cluster_scoped(&gvk), gvk, name, namespace }
     }
 

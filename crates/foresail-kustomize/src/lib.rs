@@ -18,6 +18,7 @@ mod build;
 mod config;
 mod error;
 mod generate;
+mod gvk;
 mod id;
 mod label_selector;
 mod limits;

@@ -2,6 +2,7 @@ use std::collections::{HashSet, VecDeque};
 
 use foresail_yaml::{Node, Origin, Text, kustomize};
 
+use crate::config::{FieldSpec, FieldSpecs, Missing, Visitor};
 use crate::error::{At, ErrorKind, Result, invalid, mismatch};
 use crate::id::Id;
 use crate::scalar::{as_texts, is_text, reads_as_text, text_of};
@@ -113,6 +114,15 @@ impl Resource {
             mask(&mut source.node);
         }
         source
+    }
+
+    /// Calls `visit` for each field that `spec` names, if the resource is of its kind.
+    pub(crate) fn visit(&mut self, spec: &FieldSpec, missing: Missing, visit: &mut Visitor) -> Result<()> {
+        if self.id.gvk.fits(&spec.gvk) { spec.visit_node(&mut self.node, missing, visit) } else { Ok(()) }
+    }
+
+    pub(crate) fn visit_all(&mut self, specs: &FieldSpecs, missing: Missing, visit: &mut Visitor) -> Result<()> {
+        specs.0.iter().try_for_each(|spec| self.visit(spec, missing, visit))
     }
 
     pub(crate) fn annotations_mut(&mut self) -> &mut foresail_yaml::Map {

@@ -106,7 +106,8 @@ impl<'a> Resources<'a> {
             Self::note(&mut self.index, &id, slot);
             // kustomize remembers earlier kinds, but not earlier groups and versions.
             for earlier in &mut resource.history.earlier {
-                (earlier.gvk.group, earlier.gvk.version) = (id.gvk.group.clone(), id.gvk.version.clone());
+                earlier.gvk.group = id.gvk.group.clone();
+                earlier.gvk.version = id.gvk.version.clone();
             }
         }
         resource.id = id;

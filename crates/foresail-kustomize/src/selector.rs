@@ -1,5 +1,6 @@
 use crate::error::{At, Result};
-use crate::id::{Gvk, Id};
+use crate::gvk::Gvk;
+use crate::id::Id;
 use crate::label_selector::LabelSelector;
 use crate::pattern::Pattern;
 use crate::resource::Resource;
@@ -19,7 +20,8 @@ pub(crate) struct Selector {
 
 /// Whether the `target` of a patch selects `object`.
 pub fn selects(target: &foresail_yaml::Node, object: &foresail_yaml::Node) -> Result<bool> {
-    let (schemas, budget) = (crate::schema::Schemas::default(), crate::limits::Budget::default());
+    let schemas = crate::schema::Schemas::default();
+    let budget = crate::limits::Budget::default();
     let mut resources = Resources::new(&schemas, &budget);
     resources.push_nodes(vec![object.clone()])?;
     Ok(!Selector::read(Setting::lenient(target))?.patch_targets(&resources).is_empty())

@@ -138,7 +138,8 @@ impl Cache {
     }
 
     fn write(&self, file: Option<PathBuf>, content: &[u8]) -> Option<()> {
-        let (file, mut draft) = (file?, NamedTempFile::new_in(self.drafts()?).ok()?);
+        let file = file?;
+        let mut draft = NamedTempFile::new_in(self.drafts()?).ok()?;
         draft.write_all(content).ok()?;
         fs::create_dir_all(file.parent()?).ok()?;
         draft.persist(file).ok().map(drop)

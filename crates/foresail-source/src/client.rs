@@ -3,11 +3,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
 use foresail_flux::fetch::{Artifact, FetchError, Fetcher, Location, Request};
+use foresail_runtime::lock;
 
 use crate::context::Context;
 use crate::git::{self, Remotes};
 use crate::helm::HelmRepositories;
-use crate::memo::lock;
 use crate::oci::Registries;
 use crate::workers::Workers;
 use crate::{Commit, Options, Policy, Repository, Result, failed, file};

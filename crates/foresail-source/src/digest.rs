@@ -1,6 +1,7 @@
 use std::fmt;
 
 use serde::Deserialize;
+use sha2::{Digest as _, Sha256};
 
 use crate::{Result, failed};
 
@@ -11,8 +12,7 @@ pub(crate) struct Digest(String);
 
 impl Digest {
     pub(crate) fn of(content: &[u8]) -> Self {
-        let sum = ring::digest::digest(&ring::digest::SHA256, content);
-        Self(sum.as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+        Self(Sha256::digest(content).iter().map(|byte| format!("{byte:02x}")).collect())
     }
 
     /// With or without `sha256:`.

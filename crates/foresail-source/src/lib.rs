@@ -2,6 +2,16 @@
 //!
 //! A [`Repository`] is the git repository under review: it gives each [`Commit`], and the work tree, as a tree of
 //! files. A [`Client`] gets everything that is elsewhere, within a [`Policy`], and keeps it in a [`Cache`].
+//!
+//! ```no_run
+//! use foresail_source::{Client, Options, Repository};
+//! use foresail_tree::TreePath;
+//!
+//! let repository = Repository::discover(".".as_ref())?;
+//! let before = repository.resolve("HEAD~1")?.tree().read(&TreePath::new("apps/cart.yaml")?)?;
+//! let tags = Client::new(Options::default()).tags("registry.example/shop/cart")?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod cache;
 mod client;
@@ -11,7 +21,7 @@ mod digest;
 mod file;
 mod git;
 mod helm;
-mod memo;
+
 mod net;
 mod oci;
 mod options;

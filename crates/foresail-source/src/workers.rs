@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use crate::memo::lock;
+use foresail_runtime::lock;
 
 /// Many, because most of them wait for a server, or for an index that another is downloading.
 const MAX_THREADS: usize = 64;

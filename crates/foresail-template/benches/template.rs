@@ -58,7 +58,8 @@ fn parse(bencher: Bencher) {
 fn preview(bencher: Bencher, name: &str) {
     let template = Template::parse("chart", CHART.as_bytes(), &Syntax::HELM).expect("the sample is a template");
     let values = foresail_yaml::helm::parse(VALUES, None).expect("the sample is YAML");
-    let (mut library, mut options) = (Library::default(), Options::default());
+    let mut library = Library::default();
+    let mut options = Options::default();
     library.add("chart", &template);
     options.entropy = Entropy::Seeded(0);
     bencher.bench_local(|| {

@@ -17,18 +17,21 @@
 //! ```
 
 mod budget;
+mod context;
 mod error;
 mod eval;
 mod format;
 mod functions;
+mod strconv;
 mod syntax;
 mod time;
 mod value;
 mod x509;
 
 pub use budget::Limits;
+pub use context::{Entropy, Guesses, Host, MissingKey, Options};
 pub use error::{Error, ErrorKind, Place};
-pub use eval::{Entropy, Guesses, Host, Library, MissingKey, Options, Session, without_no_value};
+pub use eval::{Library, Session, without_no_value};
 pub use functions::{Function, Param, PathPattern};
 pub use syntax::{Syntax, Template};
 pub use value::{IntKind, KubeVersion, List, ListKind, Map, MapKind, Object, Reads, Str, Value};

@@ -81,7 +81,8 @@ impl MemoryTree {
 }
 
 fn read_entries(stream: impl Read, limits: Limits) -> Result<MemoryTree, UnpackError> {
-    let (mut tree, mut total) = (MemoryTree::default(), 0u64);
+    let mut tree = MemoryTree::default();
+    let mut total = 0u64;
     for (count, entry) in (1..).zip(tar::Archive::new(stream).entries()?) {
         let mut entry = entry?;
         if count > limits.entries {

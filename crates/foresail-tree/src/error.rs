@@ -1,4 +1,5 @@
-use crate::MAX_FILE_SIZE;
+/// The largest file that a tree hands out, in bytes.
+pub const MAX_FILE_SIZE: u64 = 128 << 20;
 
 /// Why a tree could not be read. Each variant holds the path as it should be shown to a person.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -39,10 +39,12 @@ impl MemoryTree {
 
     /// Adds or replaces a file, and the folders that lead to it.
     pub fn insert(&mut self, path: TreePath, content: impl Into<Bytes>) {
-        let (mut child, mut kind) = (path.clone(), EntryKind::File);
+        let mut child = path.clone();
+        let mut kind = EntryKind::File;
         while let Some(parent) = child.parent() {
             self.folders.entry(parent.clone()).or_default().insert(child.name().to_owned(), kind);
-            (child, kind) = (parent, EntryKind::Folder);
+            child = parent;
+            kind = EntryKind::Folder;
         }
         self.files.insert(path, content.into());
     }

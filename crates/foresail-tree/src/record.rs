@@ -65,7 +65,8 @@ impl Reads {
         if Arc::ptr_eq(&self.tree, other) {
             return true;
         }
-        let (ours, theirs) = (&*self.tree, &**other);
+        let ours = &*self.tree;
+        let theirs = &**other;
         let same_folder = same_id(ours, theirs, folder) && ours.label(folder) == theirs.label(folder);
         self.questions.iter().all(|(path, question)| match question {
             _ if same_folder && path.strip_prefix(folder).is_some() => true,

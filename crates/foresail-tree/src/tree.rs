@@ -2,9 +2,6 @@ use std::sync::Arc;
 
 use crate::{Error, TreePath};
 
-/// The largest file that a tree hands out, in bytes.
-pub const MAX_FILE_SIZE: u64 = 128 << 20;
-
 /// A file's content, cheap to share.
 pub type Bytes = Arc<[u8]>;
 

@@ -61,7 +61,8 @@ fn read(bencher: Bencher, shape: &str) {
 
 #[divan::bench(args = SHAPES)]
 fn read_with_origins(bencher: Bencher, shape: &str) {
-    let (text, start) = (sample(shape), Origin::start_of("sample.yaml"));
+    let text = sample(shape);
+    let start = Origin::start_of("sample.yaml");
     bencher.counter(BytesCount::of_str(&text)).bench(|| kustomize::parse_all(&text, Some(&start)));
 }
 

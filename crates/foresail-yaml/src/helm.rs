@@ -5,6 +5,7 @@
 
 use crate::read::{Cut, Dialect, Reader, Source};
 use crate::resolve::{Meaning, Version, resolve};
+pub use crate::write::most_indentation;
 use crate::{Error, ErrorKind, Map, Node, Origin, Text, Value, decode, float, write};
 
 /// The first document of `text`; null if there is none.
@@ -80,18 +81,6 @@ pub fn to_yaml(node: &Node) -> String {
     let mut text = String::new();
     write_yaml(node, &mut text);
     text
-}
-
-/// At most how many bytes [`to_yaml`] puts before the further lines of `text`, `depth` levels down. Less than half a
-/// KiB is taken for none.
-#[inline]
-pub fn most_indentation(text: &str, depth: usize) -> usize {
-    if text.len() * depth < 512 {
-        return 0;
-    }
-    // A line may be folded at a space. The other bytes end U+0085, U+2028 and U+2029.
-    let may_end_a_line = |byte: &u8| u32::from(matches!(byte, b' ' | b'\n' | 0x85 | 0xa8 | 0xa9));
-    2 * depth * text.as_bytes().iter().map(may_end_a_line).fold(0, u32::wrapping_add) as usize
 }
 
 /// Appends what [`to_yaml`] gives.

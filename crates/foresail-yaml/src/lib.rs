@@ -22,7 +22,7 @@ pub mod float;
 pub mod helm;
 pub mod json;
 pub mod kustomize;
-mod map;
+
 mod maskable;
 mod node;
 mod note;
@@ -37,9 +37,9 @@ mod write;
 
 pub use encoding::decode;
 pub use error::{Error, ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, MAX_VALUES, Syntax};
-pub use map::Map;
+
 pub use maskable::Maskable;
-pub use node::{List, MASK, Node, Style, Text, Value};
+pub use node::{List, MASK, Map, Node, Style, Text, Value};
 pub use note::Note;
 pub use origin::{Origin, SourceFile};
 pub use path::{InvalidPath, Path, Segment};

@@ -12,18 +12,20 @@ use std::time::Duration;
 
 pub(crate) use discovery::Discovery;
 use discovery::Served;
+use foresail_runtime::lock;
 use kube::core::Request;
 use kube::core::discovery::v2::ACCEPT_AGGREGATED_DISCOVERY_V2;
 use kube::core::params::{
     DeleteParams, GetParams, ListParams, Patch, PatchParams, PostParams, Preconditions, PropagationPolicy,
 };
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 pub(crate) use reference::{Identity, Reference};
 use secret_names::SecretNames;
 use serde_json::{Value, json};
 use transport::{Call, Effect, Transport};
 
 use crate::error::{Error, Result, RunError, optional};
-use crate::guard::{Guard, lock};
+use crate::guard::Guard;
 use crate::json::text;
 use crate::refusal::Cause;
 
@@ -344,12 +346,9 @@ fn bytes(body: &Value) -> Vec<u8> {
 }
 
 /// kube escapes an object's name, and leaves its namespace to the caller.
-fn escape(text: &str) -> String {
-    let escaped = |byte: u8| match byte {
-        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'.' | b'_' => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    text.bytes().map(escaped).collect()
+fn escape(text: &str) -> impl std::fmt::Display {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+    utf8_percent_encode(text, ESCAPED)
 }
 
 #[cfg(test)]
@@ -357,7 +356,7 @@ mod tests {
     use super::*;
 
     /// An `Api` whose server knows ConfigMaps, and answers any other request with its path.
-    fn echo(runtime: &tokio::runtime::Runtime) -> Api {
+    fn echo() -> Api {
         let service = tower::service_fn(|request: http::Request<kube::client::Body>| async move {
             let answer = match request.uri().path() {
                 "/api" => json!({"versions": ["v1"]}),
@@ -366,14 +365,13 @@ mod tests {
             };
             Ok::<_, std::convert::Infallible>(http::Response::new(kube::client::Body::from(bytes(&answer))))
         });
-        let _entered = runtime.enter();
+        let _entered = foresail_runtime::runtime().unwrap().enter();
         Api::from_client(kube::Client::new(service, "default")).unwrap()
     }
 
     #[test]
     fn a_name_stays_one_segment() {
-        let runtime = tokio::runtime::Runtime::new().unwrap();
-        let api = echo(&runtime);
+        let api = echo();
         let get = |namespace, name| api.get(&Reference::new("v1", "ConfigMap", namespace, name));
         assert_eq!(get("a?b", "c d?#").unwrap().unwrap()["path"], "/api/v1/namespaces/a%3Fb/configmaps/c%20d%3F%23");
         for name in ["", ".", "..", "../secrets", "a%2Fb"] {

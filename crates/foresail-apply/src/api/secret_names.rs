@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use foresail_runtime::lock;
 use foresail_yaml::{MASK, Node, Value};
 
 use super::reference::Reference;
 use crate::error::Error;
-use crate::guard::lock;
 
 /// A shorter name that stands between spaces is taken for a word of the message.
 const SHORTEST_ALONE: usize = 4;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use foresail_runtime::{Backoff, retry};
 use http::{HeaderValue, header};
 use kube::core::Status;
 use serde_json::Value;
@@ -23,7 +24,7 @@ const USER_AGENT: &str = concat!("foresail/", env!("CARGO_PKG_VERSION"));
 
 pub(super) struct Transport {
     client: kube::Client,
-    runtime: Runtime,
+    runtime: &'static Runtime,
     pub guard: Arc<Guard>,
     requests: AtomicU64,
 }
@@ -46,6 +47,19 @@ pub(super) struct Call<'a> {
     pub attempt: String,
 }
 
+/// Of one try.
+struct Failure {
+    error: Error,
+    /// How long the server asks to be left alone.
+    retry_after: Option<Duration>,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self { error, retry_after: None }
+    }
+}
+
 impl Transport {
     pub(super) fn connect() -> Result<Self> {
         #[expect(deprecated, reason = "the other provider needs cmake to build")]
@@ -64,7 +78,7 @@ impl Transport {
         Ok(Self::new(client, runtime()?))
     }
 
-    fn new(client: kube::Client, runtime: Runtime) -> Self {
+    fn new(client: kube::Client, runtime: &'static Runtime) -> Self {
         Self { client, runtime, guard: Arc::default(), requests: AtomicU64::new(0) }
     }
 
@@ -84,55 +98,47 @@ impl Transport {
 
     pub(super) fn send(&self, call: &Call) -> Result<Value> {
         let (tries, timeout) = if let Effect::Lease(timeout) = call.effect { (1, timeout) } else { (TRIES, TIMEOUT) };
-        let mut tried = 0;
-        loop {
+        let attempt = || {
             if call.effect == Effect::Write {
                 self.guard.check_exclusive()?;
             }
-            let (answer, asked_pause) = self.runtime.block_on(async {
-                let late = |_| (Err(Error::Unreachable(format!("no answer within {timeout:?}"))), None);
-                tokio::time::timeout(timeout, self.exchange(call)).await.unwrap_or_else(late)
-            });
-            tried += 1;
-            match answer {
-                Err(error) if tried < tries && is_worth_repeating(&error) => {
-                    self.guard.sleep(asked_pause.unwrap_or(FIRST_PAUSE * (1 << (tried - 1))).min(LONGEST_PAUSE))?;
-                }
-                answer => return answer,
-            }
-        }
-    }
-
-    /// The answer, and how long the server asks to be left alone.
-    async fn exchange(&self, call: &Call<'_>) -> (Result<Value>, Option<Duration>) {
-        let mut pause = None;
-        let answer = async {
-            let request = call.request().map_err(|error| Error::Invalid(format!("can't {}: {error}", call.attempt)))?;
-            self.requests.fetch_add(1, Ordering::Relaxed);
-            let (head, body) = self.client.send(request).await.map_err(unreachable)?.into_parts();
-            let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            pause = seconds.map(Duration::from_secs);
-            let body = serde_json::from_slice::<Value>(&body.collect_bytes().await.map_err(unreachable)?);
-            if head.status.is_success() {
-                return body.map_err(|_| Error::Unreachable("its answer is not JSON".into()));
-            }
-            // What a proxy answers in the server's place is no `Status`.
-            let status: Status = body.and_then(serde_json::from_value).unwrap_or_default();
-            let code = head.status.as_u16();
-            Err(Error::Refused {
-                attempt: call.attempt.clone(),
-                code,
-                cause: Cause::of(code, &status),
-                message: if status.message.is_empty() { head.status.to_string() } else { status.message },
+            self.runtime.block_on(async {
+                let late = |_| Error::Unreachable(format!("no answer within {timeout:?}"));
+                tokio::time::timeout(timeout, self.exchange(call)).await.map_err(late)?
             })
         };
-        (answer.await, pause)
+        let backoff = |failure: &Failure| {
+            let asked_wait = failure.retry_after.map(|wait| wait.min(LONGEST_PAUSE));
+            is_worth_repeating(&failure.error).then_some(Backoff { asked_wait, ..Backoff::new(tries, FIRST_PAUSE) })
+        };
+        retry(attempt, backoff, |_, wait| Ok(self.guard.sleep(wait)?)).map_err(|gave_up| gave_up.error.error)
+    }
+
+    async fn exchange(&self, call: &Call<'_>) -> std::result::Result<Value, Failure> {
+        let request = call.request().map_err(|error| Error::Invalid(format!("can't {}: {error}", call.attempt)))?;
+        self.requests.fetch_add(1, Ordering::Relaxed);
+        let (head, body) = self.client.send(request).await.map_err(unreachable)?.into_parts();
+        let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+
+        let body = serde_json::from_slice::<Value>(&body.collect_bytes().await.map_err(unreachable)?);
+        if head.status.is_success() {
+            return Ok(body.map_err(|_| Error::Unreachable("its answer is not JSON".into()))?);
+        }
+        // What a proxy answers in the server's place is no `Status`.
+        let status: Status = body.and_then(serde_json::from_value).unwrap_or_default();
+        let code = head.status.as_u16();
+        let error = Error::Refused {
+            attempt: call.attempt.clone(),
+            code,
+            cause: Cause::of(code, &status),
+            message: if status.message.is_empty() { head.status.to_string() } else { status.message },
+        };
+        Err(Failure { error, retry_after: seconds.map(Duration::from_secs) })
     }
 }
 
-fn runtime() -> Result<Runtime> {
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    runtime.map_err(|error| Error::Configuration(error.to_string()))
+fn runtime() -> Result<&'static Runtime> {
+    foresail_runtime::runtime().map_err(|error| Error::Configuration(error.to_string()))
 }
 
 /// A `KUBECONFIG` that can't be read must not fall back on the pod's own cluster.
@@ -159,7 +165,7 @@ impl Call<'_> {
 }
 
 fn is_worth_repeating(error: &Error) -> bool {
-    error.is_transient() && error.refusal_cause() != Some(Cause::AlreadyExists)
+    error.is_transient() && !matches!(error, Error::Halted(_)) && error.refusal_cause() != Some(Cause::AlreadyExists)
 }
 
 fn unreachable(error: kube::Error) -> Error {

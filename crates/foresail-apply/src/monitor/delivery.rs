@@ -46,12 +46,8 @@ impl Delivery {
         let asked = place(&self.url);
         let request = http.request(self.method, self.url).header(header::CONTENT_TYPE, self.media_type);
         let request = request.body(self.body).timeout(TIMEOUT);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|_| Undelivered::Unreachable)?;
-        let answer = runtime.block_on(async { request.send().await });
-        // A look-up of the host's name can't be cancelled, and must not hold up the end of the run.
-        runtime.shutdown_background();
-        match answer {
+        let runtime = foresail_runtime::runtime().map_err(|_| Undelivered::Unreachable)?;
+        match runtime.block_on(async { request.send().await }) {
             Err(error) if error.is_timeout() => Err(Undelivered::TimedOut),
             Err(_) => Err(Undelivered::Unreachable),
             Ok(answer) if place(answer.url()) != asked => Err(Undelivered::Redirected),

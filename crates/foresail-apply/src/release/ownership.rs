@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use foresail_flux::{Kind, prune};
+use foresail_runtime::lock;
 use serde_json::{Value, json};
 
 use crate::api::{Api, Identity, Reference};
 use crate::error::{Error, Result};
-use crate::guard::lock;
 use crate::json::{annotation, label};
 use crate::objects::{Manager, Object};
 

@@ -5,11 +5,11 @@ use std::sync::Mutex;
 
 use foresail_flux::{Kind, Object, ObjectKey};
 use foresail_kube::api_group;
+use foresail_runtime::lock;
 use foresail_yaml::{Node, Text};
 
 use super::walk::Walk;
 use crate::error::{Error, Result};
-use crate::guard::lock;
 use crate::settings::Settings;
 
 /// A path under `spec`, and the values that ask for nothing more than foresail does.

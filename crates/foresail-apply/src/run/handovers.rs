@@ -6,13 +6,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, OnceLock};
 
 use foresail_flux::{Kind, ObjectKey};
+use foresail_runtime::lock;
 use serde_json::Value;
 
 use super::admission::Admission;
 use super::walk::Walk;
 use crate::api::{Api, Identity, Reference};
 use crate::error::Result;
-use crate::guard::lock;
 use crate::kustomization;
 use crate::objects::Object;
 use crate::plan::{DeclaredRelease, Desired, Observed, Restraint, Share};

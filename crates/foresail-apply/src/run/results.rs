@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use foresail_flux::ObjectKey;
+use foresail_runtime::lock;
 
 use super::events;
 use super::screen::Screen;
 use crate::api::Api;
-use crate::guard::lock;
 use crate::outcome::{Effect, Outcome, Progress};
 use crate::settings::Settings;
 

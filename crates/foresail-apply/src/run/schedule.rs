@@ -6,7 +6,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use crate::guard::lock;
+use foresail_runtime::lock;
 
 const LATER: Duration = Duration::from_millis(500);
 

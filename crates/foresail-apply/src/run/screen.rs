@@ -7,10 +7,10 @@ use std::sync::Mutex;
 use foresail_engine::Gate;
 use foresail_flux::ObjectKey;
 use foresail_kube::ObjectId;
+use foresail_runtime::lock;
 use foresail_yaml::{MASK, Node};
 
 use crate::api::Api;
-use crate::guard::lock;
 
 pub(super) struct Screen<'a> {
     api: &'a Api,

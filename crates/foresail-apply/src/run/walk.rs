@@ -5,11 +5,11 @@ use std::sync::Mutex;
 
 use foresail_engine::{ClusterGraph, Kustomization};
 use foresail_flux::{ArtifactGenerator, HelmRelease, Kind, Object, ObjectKey};
+use foresail_runtime::lock;
 use foresail_yaml::Node;
 
 use crate::api::Api;
 use crate::error::Result;
-use crate::guard::lock;
 use crate::json::to_node;
 use crate::live;
 use crate::release::Entry;

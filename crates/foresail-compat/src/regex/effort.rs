@@ -26,7 +26,9 @@ impl Regex {
 }
 
 fn dry_run(automaton: &DFA, text: &str, matches: usize, enough: usize) -> Option<usize> {
-    let (mut cache, mut from, mut read) = (automaton.create_cache(), 0, 0);
+    let mut cache = automaton.create_cache();
+    let mut from = 0;
+    let mut read = 0;
     // Working out new states is the other way to be slow, and it shows as a cache that fills up.
     let refill = 4 * automaton.get_config().get_cache_capacity();
     for _ in 0..matches {

@@ -14,7 +14,8 @@ impl<'t> Haystack<'t> {
         if let Ok(text) = str::from_utf8(original) {
             return Self { original, text: text.into(), replaced: Vec::new() };
         }
-        let (mut text, mut replaced) = (String::new(), Vec::new());
+        let mut text = String::new();
+        let mut replaced = Vec::new();
         for chunk in original.utf8_chunks() {
             text.push_str(chunk.valid());
             for _ in chunk.invalid() {

@@ -129,7 +129,9 @@ impl Regex {
         if length == 0 && !self.compiled.as_str().is_empty() {
             return vec![text];
         }
-        let (mut pieces, mut from, mut last_start) = (Vec::new(), 0, 0);
+        let mut pieces = Vec::new();
+        let mut from = 0;
+        let mut last_start = 0;
         for found in self.ranges(text.as_ref(), limit) {
             if limit == Some(pieces.len() + 1) {
                 break;
@@ -137,7 +139,8 @@ impl Regex {
             if found.end > 0 {
                 pieces.push(&text[from..found.start]);
             }
-            (last_start, from) = (found.start, found.end);
+            last_start = found.start;
+            from = found.end;
         }
         if last_start < length {
             pieces.push(&text[from..length]);
@@ -151,7 +154,8 @@ impl Regex {
             return self.replace_all_literal(text, template);
         }
         let haystack = Haystack::new(text.as_ref());
-        let (mut out, mut from) = (Vec::new(), 0);
+        let mut out = Vec::new();
+        let mut from = 0;
         for groups in self.compiled.captures_iter(&haystack.text) {
             let found = haystack.original_range(groups.get_match());
             out.extend_from_slice(&haystack.original[from..found.start]);
@@ -164,7 +168,9 @@ impl Regex {
 
     /// Replaces every match by `replacement` as it stands.
     pub fn replace_all_literal<T: Text + ?Sized>(&self, text: &T, replacement: &T) -> T::Owned {
-        let (text, mut out, mut from) = (text.as_ref(), Vec::new(), 0);
+        let text = text.as_ref();
+        let mut out = Vec::new();
+        let mut from = 0;
         let haystack = Haystack::new(text);
         for found in self.compiled.find_iter(&haystack.text).map(|found| haystack.original_range(found)) {
             out.extend_from_slice(&text[from..found.start]);
@@ -177,7 +183,8 @@ impl Regex {
 
     /// `template` expanded with the groups of the first match, if there is one.
     pub fn extract<T: Text + ?Sized>(&self, text: &T, template: &T) -> Option<T::Owned> {
-        let (haystack, mut out) = (Haystack::new(text.as_ref()), Vec::new());
+        let haystack = Haystack::new(text.as_ref());
+        let mut out = Vec::new();
         self.expand(&haystack, &self.compiled.captures(&haystack.text)?, template.as_ref(), &mut out);
         Some(T::assemble(out))
     }

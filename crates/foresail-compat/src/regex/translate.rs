@@ -27,7 +27,9 @@ fn refuse<T>(problem: &'static str, fragment: &str) -> Result<T> {
 impl<'p> Translator<'p> {
     fn run(&mut self) -> Result<()> {
         let pattern = self.rest;
-        let (mut depth, mut has_operand, mut last_repeat) = (0usize, false, None);
+        let mut depth = 0usize;
+        let mut has_operand = false;
+        let mut last_repeat = None;
         while !self.rest.is_empty() {
             let start = self.rest;
             if self.repetition()? {
@@ -40,7 +42,8 @@ impl<'p> Translator<'p> {
                 }
                 continue;
             }
-            (has_operand, last_repeat) = (true, None);
+            has_operand = true;
+            last_repeat = None;
             match self.next() {
                 Some('(') => {
                     depth += usize::from(self.open_group(start)?);
@@ -133,7 +136,9 @@ impl<'p> Translator<'p> {
     }
 
     fn flags(&mut self, start: &'p str) -> Result<bool> {
-        let (mut on, mut off, mut clearing) = (String::new(), String::new(), false);
+        let mut on = String::new();
+        let mut off = String::new();
+        let mut clearing = false;
         loop {
             match self.next() {
                 Some(flag @ ('i' | 'm' | 's' | 'U')) => {

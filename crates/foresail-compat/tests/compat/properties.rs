@@ -11,7 +11,8 @@ proptest! {
 
     #[test]
     fn comparisons_agree_with_the_order_of_versions(bound in VERSION, version in VERSION) {
-        let (limit, version) = (Version::parse(&bound)?, Version::parse(&version)?);
+        let limit = Version::parse(&bound)?;
+        let version = Version::parse(&version)?;
         let is_eligible = version.prerelease().is_empty() || !limit.prerelease().is_empty();
         for (operator, holds) in [("<", version < limit), (">=", version >= limit), ("=", version.cmp(&limit).is_eq())] {
             prop_assert_eq!(Constraint::parse(&format!("{operator}{bound}"))?.matches(&version), is_eligible && holds);

@@ -58,7 +58,9 @@ impl ChartFiles {
             _ => Rules::default(),
         };
         let mut chart = Self { label: tree.label(path), files: BTreeMap::new() };
-        let (mut folders, mut entries, mut size) = (vec![TreePath::root()], 0, 0);
+        let mut folders = vec![TreePath::root()];
+        let mut entries = 0;
+        let mut size = 0;
         while let Some(folder) = folders.pop() {
             for entry in tree.list(&path.append(&folder))?.iter() {
                 let name = folder.join(&entry.name)?;

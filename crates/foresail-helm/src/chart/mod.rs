@@ -1,6 +1,8 @@
 //! Reading and loading charts.
 
+mod crds;
 mod dependencies;
+mod extensions;
 mod fields;
 mod files;
 mod ignore;
@@ -13,14 +15,17 @@ use std::sync::{Arc, OnceLock};
 use foresail_template::{Syntax, Template};
 use foresail_yaml::{Map, Node};
 
+pub(crate) use self::crds::CrdSource;
+pub use self::extensions::Extensions;
+pub(crate) use self::extensions::SYNTAX;
 pub use self::files::{ChartFile, ChartFiles};
 pub(crate) use self::metadata::is_in_range;
 pub use self::metadata::{Dependency, Import, Maintainer, Metadata};
 use self::tally::Tally;
 use crate::error::Result;
-use crate::render::CrdSource;
+
 use crate::schema::Schema;
-use crate::{Error, ErrorKind, Extensions, extension};
+use crate::{Error, ErrorKind};
 
 /// How deep subcharts may nest.
 const MAX_DEPTH: usize = 32;
@@ -174,7 +179,7 @@ impl Chart {
     /// Its `map.yaml`.
     pub(crate) fn value_map(&self) -> Result<Option<(&ChartFile, &Template)>> {
         let Some(file) = self.value_map_file() else { return Ok(None) };
-        let parse = || Ok(Template::parse(&file.label, file.content.clone(), &extension::SYNTAX)?);
+        let parse = || Ok(Template::parse(&file.label, file.content.clone(), &SYNTAX)?);
         Ok(Some((file, self.content.value_map.get_or_init(parse).as_ref().map_err(Error::clone)?)))
     }
 }
@@ -187,7 +192,8 @@ impl fmt::Debug for Chart {
 
 impl Content {
     fn new(mut files: ChartFiles, metadata: &Metadata, subcharts: Vec<Chart>) -> Result<Self> {
-        let (lock, schema) = (files.lock()?, files.remove("values.schema.json"));
+        let lock = files.lock()?;
+        let schema = files.remove("values.schema.json");
         let is_metadata = |name: &str| match name {
             "Chart.yaml" | "Chart.lock" | "values.yaml" => true,
             "requirements.yaml" | "requirements.lock" => metadata.api_version != "v1",

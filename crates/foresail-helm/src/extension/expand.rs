@@ -7,8 +7,8 @@ use foresail_compat::nearest;
 use foresail_template::{Host, Map, MapKind, Session, Template, Value, without_no_value};
 use foresail_yaml::{MAX_DEPTH, Node, Path, Segment, Text};
 
-use super::SYNTAX;
 use super::pending::{Pending, for_each_template, id_of};
+use crate::chart::SYNTAX;
 use crate::error::Result;
 use crate::render::{Scope, World};
 use crate::values::{GLOBAL, Instance};
@@ -171,7 +171,8 @@ impl<'e> Expander<'e> {
         let relative: Path =
             wanted.parse().map_err(|error| self.failure(ErrorKind::Extension, &format!("tval: {error}")))?;
         self.note_read(scope, &relative);
-        let (mut found, mut path) = (Expanded::plain(self.values_of(scope).clone()), scope.iter().collect::<Path>());
+        let mut found = Expanded::plain(self.values_of(scope).clone());
+        let mut path = scope.iter().collect::<Path>();
         let mut mask = None;
         for segment in relative.segments() {
             // The way may lead through a string that expands to a list or a map.

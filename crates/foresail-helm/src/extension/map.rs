@@ -7,9 +7,14 @@ use crate::{ChartFile, Error, ErrorKind};
 
 /// The values in `output`, each placed at the line of `file` that wrote it.
 pub(super) fn read(file: &ChartFile, output: &[u8]) -> Result<Node> {
-    let (source, start) = (String::from_utf8_lossy(&file.content), file.origin());
+    let start = file.origin();
+    let as_text = |bytes| {
+        let refusal = |error| Error::new(ErrorKind::Extension, format_args!("map.yaml must be text: {error}"));
+        foresail_yaml::decode(bytes, None).map_err(|error| refusal(error).at(Some(&start)))
+    };
+    let source = as_text(&file.content)?;
     let lines: Vec<&str> = source.lines().collect();
-    let output = String::from_utf8_lossy(output);
+    let output = as_text(output)?;
     let mut mapped = helm::parse_values(&output, None).map_err(|error| {
         let line = error.line() as usize;
         let written = output.lines().nth(line.saturating_sub(1)).unwrap_or_default();
@@ -52,7 +57,8 @@ fn find_key(lines: &[&str], parent: Option<usize>, key: &str) -> Option<usize> {
             is_word_start && line[at + key.len()..].trim_start_matches(['"', '\'']).starts_with(':')
         })
     };
-    let (first, depth) = (parent.unwrap_or(0), parent.map(|line| indentation(lines[line])));
+    let first = parent.unwrap_or(0);
+    let depth = parent.map(|line| indentation(lines[line]));
     let is_inside = |&(index, line): &(usize, &&str)| {
         let is_yaml = !line.trim().is_empty() && !line.trim_start().starts_with(['{', '#', '-']);
         index == first || !is_yaml || depth.is_none_or(|depth| indentation(line) > depth)

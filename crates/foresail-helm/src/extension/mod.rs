@@ -8,35 +8,16 @@ mod map;
 mod pending;
 mod stock;
 
-use foresail_template::{Function, Param, Session, Syntax};
+use foresail_template::Session;
 use foresail_yaml::{Node, Path, Text, helm};
 
 use self::expand::{Expander, Memory};
 use self::pending::Pending;
 pub use self::stock::stock_values;
-use crate::Error;
 use crate::error::Result;
 use crate::render::{TemplateFile, World};
 use crate::values::{Coalescer, History, Instance, Nulls};
-
-/// Of values and of `map.yaml`.
-pub(crate) static SYNTAX: Syntax = Syntax::HELM.with_functions(&[Function::hosted("tval", &[Param::String])]);
-
-/// Which extensions a chart has.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Extensions {
-    /// A `map.yaml`.
-    pub map: bool,
-    /// `expandValues: true`.
-    pub expand_values: bool,
-}
-
-impl Extensions {
-    pub(crate) fn union(self, other: Self) -> Self {
-        Self { map: self.map || other.map, expand_values: self.expand_values || other.expand_values }
-    }
-}
+use crate::{Error, Extensions};
 
 /// What can only be settled once Helm's own steps have run.
 #[derive(Default)]
@@ -75,7 +56,7 @@ pub(crate) fn apply(charts: &mut Instance<'_>, given: &mut Node, world: &World<'
     let pending = Pending::mark(charts, given, context.expand_release_values);
     let turns: Vec<_> = charts.all().into_iter().map(|(keys, _)| keys).collect();
     let session = world.session(&library);
-    let mut run = Run {
+    let mut rewriter = Rewriter {
         charts,
         given,
         world,
@@ -85,15 +66,15 @@ pub(crate) fn apply(charts: &mut Instance<'_>, given: &mut Node, world: &World<'
         outcome: Outcome::default(),
     };
     for keys in turns {
-        match run.turn(&keys) {
+        match rewriter.turn(&keys) {
             Err(error) if keys.is_empty() => return Err(error),
-            Err(error) => run.outcome.failures.push((keys, error)),
+            Err(error) => rewriter.outcome.failures.push((keys, error)),
             Ok(()) => {}
         }
     }
-    run.pending.unmark(run.charts, run.given);
+    rewriter.pending.unmark(rewriter.charts, rewriter.given);
     world.close(&session);
-    Ok(run.outcome)
+    Ok(rewriter.outcome)
 }
 
 fn arrange_all(chart: &mut Instance<'_>) {
@@ -102,7 +83,7 @@ fn arrange_all(chart: &mut Instance<'_>) {
     }
 }
 
-struct Run<'r, 'c> {
+struct Rewriter<'r, 'c> {
     charts: &'r mut Instance<'c>,
     given: &'r mut Node,
     world: &'r World<'r>,
@@ -112,7 +93,7 @@ struct Run<'r, 'c> {
     outcome: Outcome,
 }
 
-impl Run<'_, '_> {
+impl Rewriter<'_, '_> {
     /// Expands, and then maps, for the chart at `keys`.
     fn turn(&mut self, keys: &[Text]) -> Result<()> {
         let Some(chart) = self.charts.at(keys).map(|instance| instance.chart) else { return Ok(()) };

@@ -4,7 +4,7 @@
 
 use foresail_yaml::{Node, Note, Path, Segment, Text, Value};
 
-use super::SYNTAX;
+use crate::chart::SYNTAX;
 use crate::values::Instance;
 
 struct Entry {
@@ -48,7 +48,8 @@ pub(super) fn for_each_template(node: &Node, path: &mut Path, visit: &mut impl F
 
 /// The outermost chart that opts in, among those from `start` down along `path`, which starts at the top.
 fn outermost(charts: &Instance<'_>, start: &[Text], path: &[Segment]) -> Option<Vec<Text>> {
-    let (mut keys, mut chart) = (start.to_vec(), charts.at(start)?);
+    let mut keys = start.to_vec();
+    let mut chart = charts.at(start)?;
     while !chart.chart.metadata().expand_values {
         let Segment::Key(key) = path.get(keys.len())? else { return None };
         chart = chart.child(key)?;

@@ -1,9 +1,8 @@
 use std::sync::{Arc, OnceLock};
 
-use foresail_yaml::kustomize::{self, Lenient};
 use foresail_yaml::{Error, ErrorKind, MAX_VALUES, Node, Origin, Text};
 
-use crate::ChartFile;
+use crate::chart::CrdSource;
 use crate::values::Instance;
 
 /// A file under `crds/`. It is no template, so it is read at most once for all releases of its chart.
@@ -25,32 +24,6 @@ impl ReleaseCrds {
     fn fit(&self) -> bool {
         let take = |room: usize, source: &Arc<CrdSource>| room.checked_sub(source.read().map_or(0, |read| read.values));
         *self.fit.get_or_init(|| self.sources.iter().try_fold(MAX_VALUES, take).is_some())
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct CrdSource {
-    file: ChartFile,
-    objects: OnceLock<Result<Lenient, Error>>,
-}
-
-impl CrdSource {
-    pub(crate) fn among(files: &[ChartFile]) -> Vec<Arc<Self>> {
-        let is_manifest =
-            |name: &str| [".yaml", ".yml", ".json"].iter().any(|ending| name.to_lowercase().ends_with(ending));
-        let mut crds: Vec<_> =
-            files.iter().filter(|file| file.name.starts_with("crds/") && is_manifest(&file.name)).collect();
-        // In the order of a walk through the folders, in which `a/b` comes before `a.yaml`.
-        crds.sort_by(|a, b| a.name.split('/').cmp(b.name.split('/')));
-        crds.into_iter().map(|file| Self { file: file.clone(), objects: OnceLock::new() }.into()).collect()
-    }
-
-    fn read(&self) -> Result<&Lenient, &Error> {
-        let read = || {
-            let origin = self.file.origin();
-            kustomize::parse_lenient(&foresail_yaml::decode(&self.file.content, Some(&origin))?, Some(&origin))
-        };
-        self.objects.get_or_init(read).as_ref()
     }
 }
 

@@ -85,7 +85,8 @@ pub(super) struct Tally {
 
 impl Tally {
     fn add(&mut self, values: usize) -> Result<(), Fault> {
-        (self.documents, self.values) = (self.documents + 1, self.values + values);
+        self.documents += 1;
+        self.values += values;
         for (what, amount, limit) in [("documents", self.documents, MAX_DOCUMENTS), ("values", self.values, MAX_VALUES)]
         {
             if amount > limit {
@@ -152,7 +153,8 @@ impl Document {
         for (key, annotation) in metadata["annotations"].entries().filter(|(_, node)| node.as_str().is_none()) {
             scalar(key, annotation)?;
         }
-        let (kind, name) = (scalar("kind", &node["kind"])?, scalar("metadata.name", &metadata["name"])?);
+        let kind = scalar("kind", &node["kind"])?;
+        let name = scalar("metadata.name", &metadata["name"])?;
         Ok(Self {
             template: file.name.clone(),
             origin: file.source.origin(),

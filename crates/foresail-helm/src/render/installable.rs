@@ -10,7 +10,9 @@ use crate::{Chart, Context, Error, ErrorKind};
 const MAX_RELEASE_NAME: usize = 53;
 
 pub(super) fn check_installable(chart: &Chart, context: &Context<'_>) -> Result<()> {
-    let (metadata, name, kube) = (chart.metadata(), &context.release.name, &context.capabilities.kube_version);
+    let metadata = chart.metadata();
+    let name = &context.release.name;
+    let kube = &context.capabilities.kube_version;
     let is_label = |label: &str| {
         label.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'))
             && !label.is_empty()

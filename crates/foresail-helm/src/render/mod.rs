@@ -11,7 +11,7 @@ mod unknowns;
 mod world;
 
 pub use self::crd::CrdFile;
-pub(crate) use self::crd::CrdSource;
+
 use self::document::Tally;
 pub use self::document::{Document, install_rank};
 pub use self::hook::{DeletePolicy, Hook, HookEvent};

@@ -4,14 +4,14 @@ mod compile;
 mod fuel;
 mod instance;
 mod patterns;
+mod violation;
 
-use std::fmt;
-
-use foresail_yaml::{Node, Origin, Path, Segment, Text};
+use foresail_yaml::{Node, Path, Segment, Text};
 use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind;
 
 pub(crate) use self::compile::Schema;
+pub use self::violation::Violation;
 use crate::error::Result;
 use crate::values::Resolved;
 use crate::{ChartFile, Error, ErrorKind};
@@ -28,32 +28,10 @@ const MAX_STEPS_TO_LIST: usize = 100_000;
 /// How many steps all the schemas of a release may take.
 const MAX_STEPS_IN_ALL: usize = 10_000_000;
 
-/// One way in which the values break a schema.
-#[derive(Debug, Clone, PartialEq)]
-#[non_exhaustive]
-pub struct Violation {
-    /// The chart whose schema it is.
-    pub chart: Text,
-    /// The value, from the top of the release's values.
-    pub path: Path,
-    /// What is wrong with it. This never quotes a secret.
-    pub message: String,
-    /// Where the value was set.
-    pub origin: Option<Origin>,
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.path.segments() {
-            [] => write!(f, "{}: {}", self.chart, self.message),
-            _ => write!(f, "{}: at `{}`: {}", self.chart, self.path, self.message),
-        }
-    }
-}
-
 /// Checks each chart's final values against its own schema.
 pub(crate) fn validate(resolved: &Resolved<'_>, placeholders: &[Text], warnings: &mut Vec<String>) -> Result<()> {
-    let (mut violations, mut spent) = (Vec::new(), 0);
+    let mut violations = Vec::new();
+    let mut spent = 0;
     for (keys, chart) in resolved.charts.all() {
         // The release has failed already, and each violation takes memory.
         if violations.len() > MAX_STEPS_TO_LIST {
@@ -88,7 +66,9 @@ pub(crate) fn validate(resolved: &Resolved<'_>, placeholders: &[Text], warnings:
     }
     let Some(origin) = violations.first().map(|first| first.origin.clone()) else { return Ok(()) };
     let mut shown: Vec<_> = violations.iter().take(MAX_SHOWN).map(Violation::to_string).collect();
-    shown.extend((violations.len() > MAX_SHOWN).then(|| format!("and {} more", violations.len() - MAX_SHOWN)));
+    if violations.len() > MAX_SHOWN {
+        shown.push(format!("and {} more", violations.len() - MAX_SHOWN));
+    }
     let message = format!("values don't meet the specifications of the schema: {}", shown.join("; "));
     Err(Error::new(ErrorKind::Schema(violations), message).at(origin.as_ref()))
 }
@@ -101,7 +81,8 @@ fn describe(
     values: &Node,
     placeholders: &[Text],
 ) -> Option<Violation> {
-    let (mut node, mut is_secret) = (values, values.mask().is_some());
+    let mut node = values;
+    let mut is_secret = values.mask().is_some();
     for step in error.instance_path().as_str().split('/').skip(1) {
         let key = step.replace("~1", "/").replace("~0", "~");
         let item = key.parse().ok().and_then(|index: usize| Some((Segment::from(index), node.as_list()?.get(index)?)));

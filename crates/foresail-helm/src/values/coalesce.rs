@@ -35,7 +35,8 @@ impl Coalescer {
         for child in &chart.children {
             let mut own = values.make_map().remove(&child.name).unwrap_or_else(|| Map::new().into());
             if own.as_map().is_none() {
-                let (name, found) = (&child.name, own.type_name());
+                let name = &child.name;
+                let found = own.type_name();
                 let message =
                     format_args!("type mismatch on {name}: the values of a subchart must be a map, but are {found}");
                 return Err(Error::new(ErrorKind::Values, message).at(own.origin.as_ref()));

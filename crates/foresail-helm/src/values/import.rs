@@ -2,11 +2,30 @@
 
 use foresail_yaml::{Map, Node, Path};
 
-use super::{Coalescer, History, Nulls};
+use super::{Coalescer, History, Instance, Nulls};
 use crate::Import;
+use crate::error::Result;
+
+/// Deepest chart first, makes the subcharts' defaults, and what is imported from them, part of each chart's own.
+pub(super) fn import_values(chart: &mut Instance<'_>, history: History) -> Result<()> {
+    chart.children.iter_mut().try_for_each(|child| import_values(child, history))?;
+    // An empty list of dependencies counts for something until Helm arranges it.
+    if chart.dependencies.is_empty() && (chart.is_arranged || chart.chart.metadata().dependencies.is_none()) {
+        return Ok(());
+    }
+    let mut defaults = Coalescer { nulls: Nulls::Keep, history }.chart(chart, Map::new().into())?;
+    let mut imports = Imports::new(history);
+    for dependency in &chart.dependencies {
+        let name = if chart.is_arranged { dependency.key() } else { &dependency.name };
+        dependency.imports.iter().for_each(|import| imports.add(&mut defaults, name, import));
+    }
+    imports.lay_under(&mut defaults);
+    chart.defaults = defaults;
+    Ok(())
+}
 
 /// What a chart takes over from the defaults of its subcharts.
-pub(super) struct Imports {
+struct Imports {
     coalescer: Coalescer,
     values: Node,
     /// Helm imports a map without copying it, so what a later import adds to it shows in the subchart that it came
@@ -15,12 +34,12 @@ pub(super) struct Imports {
 }
 
 impl Imports {
-    pub(super) fn new(history: History) -> Self {
+    fn new(history: History) -> Self {
         Self { coalescer: Coalescer { nulls: Nulls::Keep, history }, values: Map::new().into(), shared: Vec::new() }
     }
 
     /// Imports from `subchart`, whose values are in `defaults`. An earlier import beats a later one.
-    pub(super) fn add(&mut self, defaults: &mut Node, subchart: &str, import: &Import) {
+    fn add(&mut self, defaults: &mut Node, subchart: &str, import: &Import) {
         let from: Path = subchart.split('.').chain(import.child.split('.')).collect();
         let Some(table) = defaults.at_mut(&from).filter(|table| table.as_map().is_some()) else { return };
         let keys = || import.parent.split('.').filter(|_| import.parent != ".");
@@ -36,7 +55,7 @@ impl Imports {
     }
 
     /// The chart's own values beat the imports.
-    pub(super) fn lay_under(&self, defaults: &mut Node) {
+    fn lay_under(&self, defaults: &mut Node) {
         self.coalescer.fill(defaults, &self.values);
     }
 }

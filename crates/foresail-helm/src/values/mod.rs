@@ -3,6 +3,7 @@
 mod coalesce;
 mod import;
 mod instance;
+mod switches;
 mod unread;
 
 use foresail_yaml::Node;
@@ -40,9 +41,9 @@ pub(crate) fn resolve<'c>(chart: &'c Chart, given: &Node, world: &World<'_>, his
     given.make_map();
     let mut charts = Instance::new(chart);
     let outcome = extension::apply(&mut charts, &mut given, world)?;
-    charts.switch_subcharts(&given, "")?;
+    switches::switch_subcharts(&mut charts, &given, "")?;
     outcome.check(&charts)?;
-    charts.import_values(history)?;
+    import::import_values(&mut charts, history)?;
     let mut values = Coalescer { nulls: Nulls::Delete, history }.chart(&charts, given.clone())?;
     outcome.finish(&mut values);
     Ok(Resolved { charts, given, values })

@@ -114,7 +114,8 @@ impl Search<'_> {
         // A null takes a default away, which matters to whoever doesn't find it.
         for (key, node) in given.entries().filter(|(key, node)| !node.is_null() && !place.is_switched_off(key)) {
             let inner = place.child(key);
-            let (was_asked, has_default) = (inner.any(Reads::was_asked), !inner.defaults.is_empty());
+            let was_asked = inner.any(Reads::was_asked);
+            let has_default = !inner.defaults.is_empty();
             self.path.push(key);
             let is_known =
                 was_asked || has_default || real_keys.is_empty() || key == GLOBAL || self.is_named_in_a_template();
@@ -138,7 +139,8 @@ impl Search<'_> {
         let mut keys: Vec<&str> = self.path.segments().iter().filter_map(key_of).collect();
         let mut chart = self.charts;
         while let Some(child) = keys.first().and_then(|key| chart.child(key)) {
-            (chart, keys) = (child, keys.split_off(1));
+            chart = child;
+            keys = keys.split_off(1);
         }
         let wanted = match keys[..] {
             [] => return true,
@@ -172,7 +174,8 @@ impl Search<'_> {
 
     /// The place of `key` in the defaults that the fewest steps lead to from here.
     fn elsewhere(&self, key: &str) -> Option<Path> {
-        let (mut places, mut pending) = (Vec::new(), vec![(Path::new(), self.defaults)]);
+        let mut places = Vec::new();
+        let mut pending = vec![(Path::new(), self.defaults)];
         while let Some((path, node)) = pending.pop() {
             places.extend(node.get(key).map(|_| path.join(key)));
             pending.extend(

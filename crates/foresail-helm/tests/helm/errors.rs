@@ -84,7 +84,8 @@ fn a_violation_quotes_no_secret() {
 
 #[test]
 fn a_placeholder_breaks_no_schema_and_hides_no_other_fault() {
-    let (placeholders, mut context) = (["unknown-port".into()], context());
+    let placeholders = ["unknown-port".into()];
+    let mut context = context();
     context.placeholders = &placeholders;
     let render = |given| foresail_helm::render(&chart(&with_schema()), &values(given), &context);
     assert!(render("sub: {ports: [unknown-port]}").is_ok());

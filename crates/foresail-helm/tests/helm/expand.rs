@@ -125,8 +125,8 @@ fn a_parent_sees_the_defaults_of_its_subcharts() {
 
 #[test]
 fn a_subchart_that_opts_in_behaves_alike_alone_and_under_a_plain_parent() {
-    let (defaults, given) =
-        (r#"{a: foo, b: '{{ tval "a" }}bar'}"#, r#"{a: '{{ .Release.Name }}', c: '{{ tval "b" }}'}"#);
+    let defaults = r#"{a: foo, b: '{{ tval "a" }}bar'}"#;
+    let given = r#"{a: '{{ .Release.Name }}', c: '{{ tval "b" }}'}"#;
     let alone = effective(&expanding(defaults), given);
     let parent = header("", "") + "-- values.yaml --\nown: '{{ kept }}'\n" + &subchart("sub", OPT_IN, defaults);
     let mut nested = effective(&parent, &format!("sub: {given}"));
@@ -181,7 +181,8 @@ fn an_expanded_value_can_switch_a_subchart_off_and_its_faults_with_it() {
 #[test]
 fn a_release_may_ask_for_its_own_values_to_be_expanded_on_any_chart() {
     let chart = chart(&(header("", "") + "-- values.yaml --\n{port: 80, alert: '{{ $value }}'}"));
-    let (given, mut context) = (values("url: 'web:{{ tval \"port\" }}'"), context());
+    let given = values("url: 'web:{{ tval \"port\" }}'");
+    let mut context = context();
     context.expand_release_values = true;
     let found = effective_values(&chart, &given, &context).unwrap();
     assert_eq!(found, values("{port: 80, alert: '{{ $value }}', url: 'web:80'}"));
@@ -192,7 +193,8 @@ fn nothing_is_expanded_unasked_or_with_the_extensions_off() {
     let defaults = "a: '{{ 1 }}'";
     assert_eq!(effective(&(header("", "") + "-- values.yaml --\n" + defaults), ""), values(defaults));
     let mut stock = context();
-    (stock.extensions, stock.expand_release_values) = (false, true);
+    stock.extensions = false;
+    stock.expand_release_values = true;
     assert_eq!(effective_values(&chart(&expanding(defaults)), &Node::null(), &stock).unwrap(), values(defaults));
 }
 

@@ -179,7 +179,8 @@ fn laborious_schema() -> String {
 
 #[test]
 fn the_steps_of_all_the_schemas_of_a_release() {
-    let (schema, items) = (laborious_schema(), "0,".repeat(1999));
+    let schema = laborious_schema();
+    let items = "0,".repeat(1999);
     assert_limit(5, &ErrorKind::Limit, |subcharts| {
         let subchart = |index| {
             let folder = format!("charts/s{index}/");
@@ -266,12 +267,14 @@ fn the_default_values_with_all_subcharts() {
 /// A document that counts for so many `values`, and is quickly read.
 fn document_of(values: usize) -> String {
     // 128 levels down, a space of text counts for 4 values. What is around it counts for 320, and the text for 5.
-    let (spaces, zeros) = ((values - 325) / 4, (values - 325) % 4);
+    let spaces = (values - 325) / 4;
+    let zeros = (values - 325) % 4;
     format!("a: [{}{}'{}'{}\n", "0,".repeat(zeros), "[".repeat(126), " ".repeat(spaces), "]".repeat(127))
 }
 
 fn two_files(folder: &str, values: usize) -> String {
-    let (a, b) = (document_of(1000), document_of(values - 1000));
+    let a = document_of(1000);
+    let b = document_of(values - 1000);
     format!("{}-- {folder}/a.yaml --\n{a}-- {folder}/b.yaml --\n{b}", header("", ""))
 }
 

@@ -57,7 +57,9 @@ fn printed(rendered: &Rendered) -> String {
 
 /// The values that templates see, having checked that `stock_values` gives them the same without the extensions.
 fn effective(files: &str, given: &str) -> Node {
-    let (chart, given, mut stock) = (chart(files), values(given), context());
+    let chart = chart(files);
+    let given = values(given);
+    let mut stock = context();
     stock.extensions = false;
     let extended = foresail_helm::effective_values(&chart, &given, &context()).expect("the values resolve");
     let exported = foresail_helm::stock_values(&chart, &given, &context()).expect("the values can be exported");

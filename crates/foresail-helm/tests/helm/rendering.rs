@@ -50,7 +50,8 @@ fn lookup_asks_the_cluster_and_is_noted() {
             Ok(Some(values(&format!("id: {kind}/{namespace}/{name}"))))
         }
     }
-    let (files, mut context) = (app(r#"a: {{ (lookup "v1" "Secret" "ns" "db").id }}"#), context());
+    let files = app(r#"a: {{ (lookup "v1" "Secret" "ns" "db").id }}"#);
+    let mut context = context();
     let offline = render(&files, "").unwrap();
     assert!(offline.used_lookup && offline.manifests[0].node["a"].is_null());
     assert!(!render(&app("a: 1"), "").unwrap().used_lookup);

@@ -7,11 +7,14 @@ use crate::{chart, context, header, place, printed, values};
 /// The unread values that the chart doesn't know, each as `path → nearest`. Every value that is reported, known or not,
 /// is proved unread by rendering without it.
 fn mistakes(files: &str, given: &str) -> Vec<String> {
-    let (chart, given, mut context) = (chart(files), values(given), context());
+    let chart = chart(files);
+    let given = values(given);
+    let mut context = context();
     context.track_reads = true;
     let rendered = foresail_helm::render(&chart, &given, &context).expect("the chart renders");
     for unread in &rendered.unread {
-        let (mut less, mut parent) = (given.clone(), unread.path.clone());
+        let mut less = given.clone();
+        let mut parent = unread.path.clone();
         let Some(Segment::Key(key)) = parent.pop() else { panic!("{} is no key", unread.path) };
         less.at_mut(&parent).expect("the release sets it").make_map().remove(&key);
         let without = foresail_helm::render(&chart, &less, &context).expect("the chart renders without it");

@@ -88,7 +88,8 @@ pub(super) fn is_component(kustomization: Setting) -> bool {
 
 pub(super) fn check(kustomization: Setting) -> Result<(), Error> {
     kustomization.with_fields(&FIELDS)?.get("metadata").with_fields(&["name", "namespace", "labels", "annotations"])?;
-    let (kind, version) = (kustomization.get("kind"), kustomization.get("apiVersion"));
+    let kind = kustomization.get("kind");
+    let version = kustomization.get("apiVersion");
     let expected = match kind.text()?.as_str() {
         "" | "Kustomization" => "kustomize.config.k8s.io/v1beta1",
         "Component" => "kustomize.config.k8s.io/v1alpha1",

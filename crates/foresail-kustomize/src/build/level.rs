@@ -3,6 +3,7 @@
 use foresail_tree::EntryKind;
 use foresail_yaml::{helm, json, kustomize};
 
+use super::plugins::{self, Plugin};
 use super::provenance::{ORIGIN_ANNOTATION, Place};
 use super::steps::Steps;
 use super::{File, Folder, kustomization};
@@ -10,7 +11,7 @@ use crate::RemoteRef;
 use crate::config::{Config, Tables};
 use crate::error::{At, ErrorKind, Result, invalid};
 use crate::limits::Budget;
-use crate::resource::{Resource, objects};
+use crate::resource::{Resource, objects, parse_objects};
 use crate::resources::Resources;
 use crate::schema::Schemas;
 use crate::setting::Setting;
@@ -46,6 +47,7 @@ impl<'a> Level<'a> {
         self.load_config(folder, kustomization)?;
         let steps = Steps { folder, kustomization, place: folder.place.as_ref().map(|place| place.join(file_name)) };
         steps.generate(&mut self.resources)?;
+        plugins::generate(self.load_plugins(&steps, "generators")?, folder, &mut self.resources)?;
         for item in kustomization.get("components").items()? {
             let path = item.text()?;
             match RemoteRef::git(&path) {
@@ -55,6 +57,8 @@ impl<'a> Level<'a> {
             .at(item.node)?;
         }
         steps.transform(self.config.tables(), &mut self.resources)?;
+        plugins::transform(self.load_plugins(&steps, "transformers")?, folder, &mut self.resources)?;
+        plugins::validate(self.load_plugins(&steps, "validators")?, folder, &mut self.resources)?;
         kustomization
             .get("vars")
             .items()?
@@ -64,7 +68,8 @@ impl<'a> Level<'a> {
 
     fn load_schema(&self, folder: &Folder, openapi: Setting) -> Result<()> {
         openapi.pairs()?;
-        let (path, version) = (openapi.get("path"), openapi.get("version"));
+        let path = openapi.get("path");
+        let version = openapi.get("version");
         if path.is_set() && version.is_set() {
             return Err(openapi.invalid("`openapi` has either a `path` or a `version`"));
         }
@@ -91,8 +96,24 @@ impl<'a> Level<'a> {
         Ok(())
     }
 
+    /// The plugins under `field`: first those written in place, then those in files and folders.
+    fn load_plugins(&self, steps: &Steps, field: &'static str) -> Result<Vec<Plugin>> {
+        let mut level = Self::new(self.resources.schemas, self.resources.budget);
+        let mut paths = Vec::new();
+        for item in steps.kustomization.get(field).items()? {
+            let text = item.text()?;
+            match parse_objects(&text, item.node.embedded_origin().as_ref()) {
+                Ok(inline) => level.resources.push_nodes(inline)?,
+                Err(error) if text.contains('\n') => return Err(error.at(item.node)),
+                Err(_) => paths.push(item),
+            }
+        }
+        paths.into_iter().try_for_each(|item| level.include(steps.folder, item))?;
+        level.resources.into_vec().into_iter().map(|resource| Plugin::new(resource, steps.place.as_ref())).collect()
+    }
+
     /// Adds an item of `resources`: a file, a folder or a URL.
-    pub(super) fn include(&mut self, folder: &Folder, item: Setting) -> Result<()> {
+    fn include(&mut self, folder: &Folder, item: Setting) -> Result<()> {
         match item.text()?.as_str() {
             "" => Err(item.invalid("this item is empty; name a file or a folder, or remove its `-`")),
             written => self.include_path(folder, written).at(item.node),

@@ -63,7 +63,8 @@ pub fn transform(resources: Vec<Node>, kustomization: &Node) -> Result<Vec<Node>
 ///
 /// Unlike a build, it keeps resources that are marked as local configuration.
 pub fn normalize(documents: Vec<Node>) -> Result<Vec<Node>, Error> {
-    let (schemas, budget) = (Schemas::default(), Budget::default());
+    let schemas = Schemas::default();
+    let budget = Budget::default();
     let mut resources = Resources::new(&schemas, &budget);
     resources.push_nodes(objects(documents)?)?;
     let tidy = |mut node| {

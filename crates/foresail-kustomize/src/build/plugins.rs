@@ -3,13 +3,13 @@
 use foresail_yaml::{Map, Node};
 
 use super::Folder;
-use super::level::Level;
+
 use super::provenance::{ORIGIN_ANNOTATION, Place, note_transformer};
-use super::steps::Steps;
+
 use crate::config::FieldSpecs;
 use crate::error::{At, Error, ErrorKind, Result, invalid};
 use crate::generate::{Generator, Kind};
-use crate::resource::{Resource, parse_objects};
+use crate::resource::Resource;
 use crate::resources::Resources;
 use crate::setting::Setting;
 use crate::transform::names::{Affix, Namespace, add_affix};
@@ -17,43 +17,31 @@ use crate::transform::{add_pairs, hash, images, set_replicas, value_add};
 use crate::{patch, replacement};
 
 /// A plugin's configuration, and its annotation for `buildMetadata`.
-struct Plugin {
+pub(super) struct Plugin {
     resource: Resource,
     label: Option<String>,
 }
 
-/// The plugins under `field`: first those written in place, then those in files and folders.
-fn load(steps: &Steps, field: &'static str, resources: &Resources) -> Result<Vec<Plugin>> {
-    let mut level = Level::new(resources.schemas, resources.budget);
-    let mut paths = Vec::new();
-    for item in steps.kustomization.get(field).items()? {
-        let text = item.text()?;
-        match parse_objects(&text, item.node.embedded_origin().as_ref()) {
-            Ok(inline) => level.resources.push_nodes(inline)?,
-            Err(error) if text.contains('\n') => return Err(error.at(item.node)),
-            Err(_) => paths.push(item),
-        }
-    }
-    paths.into_iter().try_for_each(|item| level.include(steps.folder, item))?;
-    let plugin = |resource: Resource| {
+impl Plugin {
+    /// `place` is that of the kustomization which names it.
+    pub(super) fn new(resource: Resource, place: Option<&Place>) -> Result<Self> {
         let id = &resource.id;
         if id.gvk.api_version() != "builtin" || id.gvk.kind == "HelmChartInflationGenerator" {
             return Err(Error::from(ErrorKind::Plugin(format!("the plugin `{}`", id.gvk.kind))).at(&resource.node));
         }
-        let place = steps.place.clone().map(|inline| Place::of_resource(&resource).unwrap_or(inline));
-        Ok(Plugin { label: place.map(|place| place.label_of(&id.gvk.kind, &id.name, &id.namespace)), resource })
-    };
-    level.resources.into_vec().into_iter().map(plugin).collect()
+        let place = place.cloned().map(|inline| Place::of_resource(&resource).unwrap_or(inline));
+        Ok(Self { label: place.map(|place| place.label_of(&id.gvk.kind, &id.name, &id.namespace)), resource })
+    }
 }
 
-pub(super) fn generate(steps: &Steps, resources: &mut Resources) -> Result<()> {
-    for Plugin { resource, label } in load(steps, "generators", resources)? {
+pub(super) fn generate(plugins: Vec<Plugin>, folder: &Folder, resources: &mut Resources) -> Result<()> {
+    for Plugin { resource, label } in plugins {
         let entry = Setting::lenient(&resource.node);
         let none = Node::null();
         let generator = |kind| Generator { kind, entry, shared_options: Setting::lenient(&none) };
         match resource.id.gvk.kind.as_str() {
-            "ConfigMapGenerator" => generator(Kind::ConfigMap).run(steps.folder, label, resources),
-            "SecretGenerator" => generator(Kind::Secret).run(steps.folder, label, resources),
+            "ConfigMapGenerator" => generator(Kind::ConfigMap).run(folder, label, resources),
+            "SecretGenerator" => generator(Kind::Secret).run(folder, label, resources),
             "IAMPolicyGenerator" => {
                 service_account(entry, label).and_then(|account| resources.push_nodes(vec![account]))
             }
@@ -69,7 +57,8 @@ fn service_account(config: Setting, label: Option<String>) -> Result<Node> {
     if config.required("cloud")? != "gke" {
         return Err(invalid("`cloud` must be `gke`"));
     }
-    let (kubernetes, google) = (config.get("kubernetesService"), config.get("serviceAccount"));
+    let kubernetes = config.get("kubernetesService");
+    let google = config.get("serviceAccount");
     let address = format!("{}@{}.iam.gserviceaccount.com", google.required("name")?, google.required("projectId")?);
     let annotations =
         [("iam.gke.io/gcp-service-account", address)].into_iter().chain(label.map(|label| (ORIGIN_ANNOTATION, label)));
@@ -84,14 +73,18 @@ fn service_account(config: Setting, label: Option<String>) -> Result<Node> {
     Ok(Node::from(Map::from_iter(fields)).with_origin(config.node.origin.clone()))
 }
 
-pub(super) fn transform(steps: &Steps, resources: &mut Resources) -> Result<()> {
-    for Plugin { resource, label } in load(steps, "transformers", resources)? {
-        run(&resource, steps.folder, resources).at(&resource.node)?;
+pub(super) fn transform(plugins: Vec<Plugin>, folder: &Folder, resources: &mut Resources) -> Result<()> {
+    for Plugin { resource, label } in plugins {
+        run(&resource, folder, resources).at(&resource.node)?;
         note_transformer(label, resources)?;
     }
-    for Plugin { resource, .. } in load(steps, "validators", resources)? {
+    Ok(())
+}
+
+pub(super) fn validate(plugins: Vec<Plugin>, folder: &Folder, resources: &mut Resources) -> Result<()> {
+    for Plugin { resource, .. } in plugins {
         let before = resources.clone();
-        run(&resource, steps.folder, resources).at(&resource.node)?;
+        run(&resource, folder, resources).at(&resource.node)?;
         if !before
             .iter()
             .map(|(_, resource)| without_mark(resource))

@@ -1,7 +1,7 @@
 //! The generators and transformers that a kustomization's own fields stand for, in kustomize's order.
 
+use super::Folder;
 use super::provenance::{Place, note_transformer};
-use super::{Folder, plugins};
 use crate::config::{FieldSpecs, Purpose, Tables};
 use crate::error::{At, Result};
 use crate::generate::{Generator, Kind};
@@ -36,7 +36,7 @@ impl Steps<'_> {
                     .at(entry.node)?;
             }
         }
-        plugins::generate(self, resources)
+        Ok(())
     }
 
     pub(super) fn transform(&self, tables: &Tables, resources: &mut Resources) -> Result<()> {
@@ -78,8 +78,7 @@ impl Steps<'_> {
                 images::apply(entry, tables.fields(Purpose::Images), all)
             })?;
         }
-        run.whole("replacements", "ReplacementTransformer", |list, all| replacement::apply_all(list, folder, all))?;
-        plugins::transform(self, resources)
+        run.whole("replacements", "ReplacementTransformer", |list, all| replacement::apply_all(list, folder, all))
     }
 }
 

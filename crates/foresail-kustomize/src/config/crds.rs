@@ -4,7 +4,7 @@ use foresail_yaml::Node;
 
 use super::{FieldSpec, FieldSpecs, Purpose, Tables};
 use crate::error::Result;
-use crate::id::Gvk;
+use crate::gvk::Gvk;
 use crate::limits;
 use crate::setting::Setting;
 

@@ -4,8 +4,7 @@
 //! A kind is written `Kind`, `version/Kind` or `group/version/Kind`; an empty part stands for any.
 
 use super::{FieldSpec, FieldSpecs, Purpose, Tables};
-use crate::id::Gvk;
-use crate::transform::sort::gvk_key;
+use crate::gvk::{Gvk, gvk_key};
 
 pub(super) fn tables() -> Tables {
     let mut references: Vec<_> = references().into_iter().map(|(target, specs)| (gvk(target), specs)).collect();

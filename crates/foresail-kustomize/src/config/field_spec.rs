@@ -3,11 +3,10 @@ use std::sync::Arc;
 use foresail_yaml::{List, Map, Node, Text, Value};
 
 use crate::error::{Result, invalid, mismatch};
-use crate::id::Gvk;
+use crate::gvk::{Gvk, gvk_key};
 use crate::limits;
-use crate::resource::Resource;
+
 use crate::setting::Setting;
-use crate::transform::sort::gvk_key;
 
 /// A field in the resources of some kind. Its path passes through every item of a list on its way.
 #[derive(Clone)]
@@ -26,18 +25,14 @@ pub(crate) enum Missing {
     Map,
 }
 
-type Visitor<'a> = dyn FnMut(&mut Node) -> Result<()> + 'a;
+pub(crate) type Visitor<'a> = dyn FnMut(&mut Node) -> Result<()> + 'a;
 
 impl FieldSpec {
     pub(crate) fn new(gvk: Gvk, path: &str, create: bool) -> Self {
         Self { gvk, path: path.into(), steps: split_escaped(path, '/').into(), create }
     }
 
-    /// Calls `visit` for each such field of `resource`, if that is of the right kind.
-    pub(crate) fn visit(&self, resource: &mut Resource, missing: Missing, visit: &mut Visitor) -> Result<()> {
-        if resource.id.gvk.fits(&self.gvk) { self.visit_node(&mut resource.node, missing, visit) } else { Ok(()) }
-    }
-
+    /// Calls `visit` for each such field of `node`, whatever its kind.
     pub(crate) fn visit_node(&self, node: &mut Node, missing: Missing, visit: &mut Visitor) -> Result<()> {
         limits::check_depth(self.steps.len())?;
         self.walk(node, 0, if self.create { missing } else { Missing::Skip }, visit)
@@ -100,10 +95,6 @@ impl FieldSpecs {
             }
         }
         Ok(())
-    }
-
-    pub(crate) fn visit(&self, resource: &mut Resource, missing: Missing, visit: &mut Visitor) -> Result<()> {
-        self.0.iter().try_for_each(|spec| spec.visit(resource, missing, visit))
     }
 }
 

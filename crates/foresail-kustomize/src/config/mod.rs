@@ -7,11 +7,10 @@ mod field_spec;
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-pub(crate) use self::field_spec::{FieldSpec, FieldSpecs, Missing, split_escaped};
+pub(crate) use self::field_spec::{FieldSpec, FieldSpecs, Missing, Visitor, split_escaped};
 use crate::error::{At, Result};
-use crate::id::Gvk;
+use crate::gvk::{Gvk, gvk_key};
 use crate::setting::Setting;
-use crate::transform::sort::gvk_key;
 
 /// What a list of fields is for. The order is that of [`Purpose::KEYS`].
 #[derive(Clone, Copy)]

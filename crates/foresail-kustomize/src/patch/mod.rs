@@ -204,7 +204,8 @@ fn merge(patch: &Node, resource: &mut Resource, allowed: Allowed, schemas: &Sche
         resource.annotations_mut().insert(HISTORY, "");
     }
     let kept = |node: &Node, key| node.get(key).filter(|node| !node.is_null()).cloned();
-    let (kind, name) = (kept(&resource.node, "kind"), kept(&resource.node["metadata"], "name"));
+    let kind = kept(&resource.node, "kind");
+    let name = kept(&resource.node["metadata"], "name");
     let namespace = kept(&resource.node["metadata"], "namespace").filter(|_| !resource.id.namespace.is_empty());
     let merger = Merger { schemas, was_json: resource.was_json };
     resource.node =

@@ -8,7 +8,8 @@ use foresail_yaml::{MASK, Node, Text, Value, helm, kustomize};
 use self::path::FieldPath;
 use crate::build::Folder;
 use crate::error::{At, ErrorKind, Result, invalid, mismatch};
-use crate::id::{Gvk, Id};
+use crate::gvk::Gvk;
+use crate::id::Id;
 use crate::limits;
 use crate::resource::is_nothing;
 use crate::resources::{Resources, at_most_one};
@@ -52,8 +53,9 @@ impl FieldOptions {
 }
 
 fn apply(replacement: Setting, folder: &Folder, resources: &mut Resources) -> Result<()> {
-    let (source, literal, targets) =
-        (replacement.get("source"), replacement.get("sourceValue"), replacement.get("targets"));
+    let source = replacement.get("source");
+    let literal = replacement.get("sourceValue");
+    let targets = replacement.get("targets");
     if source.is_set() == literal.is_set() || !targets.is_set() {
         return Err(invalid("a replacement needs `targets`, and one of `source` and `sourceValue`"));
     }
@@ -65,7 +67,8 @@ fn apply(replacement: Setting, folder: &Folder, resources: &mut Resources) -> Re
 fn read_source(source: Setting, folder: &Folder, resources: &Resources) -> Result<Node> {
     const PURPOSE: &str = "a replacement's `source`";
     source.with_fields(&["group", "version", "kind", "name", "namespace", "fieldPath", "options"])?;
-    let (name, namespace) = (source.get("name").text()?, source.get("namespace").text()?);
+    let name = source.get("name").text()?;
+    let namespace = source.get("namespace").text()?;
     let wanted = Id { gvk: Gvk::read(source)?, name, namespace, is_cluster_scoped: false };
     let fits = |id: &Id| {
         id.gvk.fits(&wanted.gvk)
@@ -129,7 +132,8 @@ fn set(field: &mut Node, value: &Node, options: &FieldOptions, path: &FieldPath)
     if options.delimiter.is_empty() {
         return assign(field, value, path);
     }
-    let (old, new) = (if is_new(field) { Text::new() } else { delimited_text(field, &path.text)? }, text_of(value));
+    let old = if is_new(field) { Text::new() } else { delimited_text(field, &path.text)? };
+    let new = text_of(value);
     let mut parts: Vec<&str> = old.split(options.delimiter.as_str()).collect();
     match usize::try_from(options.index) {
         Err(_) => parts.insert(0, &new),
@@ -164,10 +168,8 @@ fn assign(field: &mut Node, value: &Node, path: &FieldPath) -> Result<()> {
         if let Some(spelling) = read.spelling() {
             new.set_spelling(spelling);
         }
-        (new.value, new.style) = (
-            read.value,
-            if is_text(value) && read.style != foresail_yaml::Style::Empty { value.style } else { read.style },
-        );
+        new.value = read.value;
+        new.style = if is_text(value) && read.style != foresail_yaml::Style::Empty { value.style } else { read.style };
     }
     replace(field, new);
     Ok(())

@@ -208,7 +208,8 @@ mod tests {
             for path in [FieldPath::new(&text), FieldPath::with_indexes(&text)] {
                 let mut root = foresail_yaml::helm::parse("a: [{a: b}, [0], null]", None)?;
                 path.steps.iter().try_fold(&root, |node, step| step.follow(node));
-                let (value, mut visits) = (Node::from("new"), 0);
+                let value = Node::from("new");
+                let mut visits = 0;
                 let written = path.write(&mut root, creates.then_some(&value), &mut |_| {
                     visits += 1;
                     Ok(())

@@ -1,6 +1,6 @@
 //! Facts of the Kubernetes 1.21 API, which is the one that kustomize has built in.
 
-use crate::id::Gvk;
+use crate::gvk::Gvk;
 
 /// The part of a schema that leads to lists that merge. A list shares its shape with its items.
 pub(crate) struct Shape {

@@ -9,7 +9,7 @@ use foresail_yaml::{Node, Path, Segment};
 
 use self::builtin::Shape;
 use self::openapi::OpenApi;
-use crate::id::Gvk;
+use crate::gvk::Gvk;
 
 /// Whether kustomize knows that this kind has no namespace. It knows those of Kubernetes 1.21 and no others.
 pub fn is_cluster_scoped(api_version: &str, kind: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use foresail_yaml::Node;
 
-use crate::id::Gvk;
+use crate::gvk::Gvk;
 
 const GVK: &str = "x-kubernetes-group-version-kind";
 
@@ -31,7 +31,8 @@ impl OpenApi {
                 document["paths"].entries().filter(|(path, _)| path.contains("namespaces/{namespace}") == namespaced);
             paths.filter_map(|(_, methods)| methods["get"].get(GVK).map(gvk)).collect()
         };
-        let (namespaced, mut cluster_scoped) = (served(true), served(false));
+        let namespaced = served(true);
+        let mut cluster_scoped = served(false);
         cluster_scoped.retain(|kind| !namespaced.contains(kind));
         Self { kinds: kinds.collect(), definitions, cluster_scoped }
     }

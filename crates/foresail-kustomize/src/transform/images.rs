@@ -32,7 +32,7 @@ pub(crate) fn apply(entry: Setting, specs: &FieldSpecs, resources: &mut Resource
         }
         // Most images are found on both routes, which is why kustomize adds a `tagSuffix` twice.
         image.update_containers(&mut resource.node)?;
-        specs.visit(resource, Missing::Skip, &mut |field| image.update(field))
+        resource.visit_all(specs, Missing::Skip, &mut |field| image.update(field))
     })
 }
 

@@ -33,13 +33,16 @@ pub(crate) fn add_pairs(pairs: &Map, specs: &FieldSpecs, resources: &mut Resourc
 fn add_pair(key: &Text, value: &Node, specs: &FieldSpecs, resource: &mut Resource, budget: &Budget) -> Result<()> {
     let mut new_in = Vec::new();
     for spec in &specs.0 {
-        let (mut maps, mut ordinal) = (Vec::new(), 0);
-        spec.visit(resource, Missing::Map, &mut |field| {
+        let mut maps = Vec::new();
+        let mut ordinal = 0;
+        resource.visit(spec, Missing::Map, &mut |field| {
             match &mut field.value {
                 Value::Map(map) => {
                     budget.write_bytes(key.len())?;
                     budget.write(value)?;
-                    maps.extend((!map.contains_key(key)).then_some(ordinal));
+                    if !map.contains_key(key) {
+                        maps.push(ordinal);
+                    }
                     replace(map.entry(key), value.clone());
                 }
                 Value::Null => {}
@@ -48,7 +51,9 @@ fn add_pair(key: &Text, value: &Node, specs: &FieldSpecs, resource: &mut Resourc
             ordinal += 1;
             Ok(())
         })?;
-        new_in.extend((!maps.is_empty()).then(|| Place { spec: spec.clone(), maps }));
+        if !maps.is_empty() {
+            new_in.push(Place { spec: spec.clone(), maps });
+        }
     }
     resource.shared.extend(Shared::new(key, value, new_in));
     Ok(())
@@ -66,7 +71,7 @@ pub(crate) fn set_replicas(entry: Setting, specs: &FieldSpecs, resources: &mut R
         for slot in named.map(|(slot, _)| slot).collect::<Vec<_>>() {
             found = true;
             resources.edit(slot, |resource| {
-                spec.visit(resource, Missing::Scalar, &mut |field| {
+                resource.visit(spec, Missing::Scalar, &mut |field| {
                     let count = if is_quoted(field) { with_text(&count, text_of(&count)) } else { count.clone() };
                     set_scalar(field, count, &spec.path)
                 })

@@ -82,7 +82,7 @@ impl Namespace {
                 _ => false,
             };
             if !is_left_out {
-                spec.visit(resource, Missing::Scalar, &mut |field| self.set(field, &spec.path))?;
+                resource.visit(spec, Missing::Scalar, &mut |field| self.set(field, &spec.path))?;
             }
         }
         Ok(())
@@ -137,7 +137,7 @@ pub(crate) fn add_affix(affix: Affix, text: &Text, specs: &FieldSpecs, resources
                     Affix::Suffix => resource.history.suffixes.push(text.clone()),
                 }
             }
-            spec.visit(resource, Missing::Scalar, &mut |field| {
+            resource.visit(spec, Missing::Scalar, &mut |field| {
                 require_scalar(field, &spec.path)?;
                 let name = if field.is_null() { "".into() } else { text_of(field) };
                 budget.write_bytes(text.len() + name.len())?;

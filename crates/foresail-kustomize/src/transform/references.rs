@@ -6,7 +6,8 @@ use foresail_yaml::{Node, Text, Value};
 
 use crate::config::{Missing, Tables};
 use crate::error::{At, ErrorKind, Result, mismatch};
-use crate::id::{Gvk, Id};
+use crate::gvk::Gvk;
+use crate::id::Id;
 use crate::resource::{History, Resource};
 use crate::resources::Resources;
 use crate::scalar::{text_of, with_text};

@@ -4,36 +4,10 @@ use foresail_yaml::Text;
 
 use crate::Order;
 use crate::error::Result;
-use crate::id::Gvk;
+use crate::gvk::{FIRST, LAST, gvk_text, or, rank};
 use crate::resource::Resource;
 use crate::resources::Resources;
 use crate::setting::Setting;
-
-const FIRST: [&str; 22] = [
-    "Namespace",
-    "ResourceQuota",
-    "StorageClass",
-    "CustomResourceDefinition",
-    "ServiceAccount",
-    "PodSecurityPolicy",
-    "Role",
-    "ClusterRole",
-    "RoleBinding",
-    "ClusterRoleBinding",
-    "ConfigMap",
-    "Secret",
-    "Endpoints",
-    "Service",
-    "LimitRange",
-    "PriorityClass",
-    "PersistentVolume",
-    "PersistentVolumeClaim",
-    "Deployment",
-    "StatefulSet",
-    "CronJob",
-    "PodDisruptionBudget",
-];
-const LAST: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 
 /// Puts the resources in the order that `options` (the `sortOptions`) asks for, or else in `fallback`.
 pub(crate) fn sorted(resources: Resources, options: Setting, fallback: Order) -> Result<Vec<Resource>> {
@@ -64,23 +38,4 @@ pub(crate) fn sorted(resources: Resources, options: Setting, fallback: Order) ->
         (rank(&id.gvk, &first, &last), !is_core_namespace, gvk_text(&id.gvk), name)
     });
     Ok(resources)
-}
-
-/// The default order of kinds, in which kustomize also keeps its tables.
-pub(crate) fn gvk_key(gvk: &Gvk) -> (usize, String) {
-    (rank(gvk, &FIRST, &LAST), gvk_text(gvk))
-}
-
-fn rank(gvk: &Gvk, first: &[impl AsRef<str>], last: &[impl AsRef<str>]) -> usize {
-    let late = last.iter().rposition(|kind| gvk.kind == kind.as_ref()).map(|index| first.len() + 1 + index);
-    late.or_else(|| first.iter().rposition(|kind| gvk.kind == kind.as_ref())).unwrap_or(first.len())
-}
-
-fn gvk_text(gvk: &Gvk) -> String {
-    format!("{}_{}_{}", or(&gvk.group, "~G"), or(&gvk.version, "~V"), or(&gvk.kind, "~K"))
-}
-
-/// The stand-ins for empty parts start with `~` so as to come last.
-fn or<'a>(text: &'a str, stand_in: &'a str) -> &'a str {
-    if text.is_empty() { stand_in } else { text }
 }

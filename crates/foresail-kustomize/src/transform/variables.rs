@@ -7,7 +7,8 @@ use foresail_yaml::{MASK, Node, Text, Value, float};
 use crate::build::Folder;
 use crate::config::{FieldSpecs, Missing};
 use crate::error::{At, ErrorKind, Result, invalid, mismatch};
-use crate::id::{Gvk, Id};
+use crate::gvk::Gvk;
+use crate::id::Id;
 use crate::limits::{self, Budget};
 use crate::replacement::path::FieldPath;
 use crate::resources::{Resources, at_most_one};
@@ -75,10 +76,11 @@ impl Variables {
         if self.0.is_empty() {
             return Ok(());
         }
-        let (values, budget) = (self.values(resources)?, resources.budget);
+        let values = self.values(resources)?;
+        let budget = resources.budget;
         resources.edit_all(|resource| {
             specs.0.iter().try_for_each(|spec| {
-                spec.visit(resource, Missing::Skip, &mut |field| match &mut field.value {
+                resource.visit(spec, Missing::Skip, &mut |field| match &mut field.value {
                     Value::Map(map) => map.iter_mut().try_for_each(|(_, value)| expand(value, &values, budget)),
                     Value::List(items) => items.make_mut().iter_mut().try_for_each(|item| match item.as_str() {
                         Some(_) => expand(item, &values, budget),

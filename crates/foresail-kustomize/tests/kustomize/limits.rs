@@ -127,7 +127,8 @@ fn a_patched_resources_depth() {
 fn the_values_of_all_files() {
     let file = |name: &str, values: usize| {
         // 128 levels down, a space of text counts for 4 values. All else counts for 328.
-        let (spaces, zeros) = (" ".repeat((values - 328) / 4), "0,".repeat((values - 328) % 4));
+        let spaces = " ".repeat((values - 328) / 4);
+        let zeros = "0,".repeat((values - 328) % 4);
         let deep = format!("[{zeros}{}'{spaces}'{}", "[".repeat(126), "]".repeat(127));
         format!("-- {name} --\n{{kind: A, metadata: {{name: {name}}}, a: {deep}}}\n")
     };

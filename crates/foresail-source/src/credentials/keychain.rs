@@ -45,7 +45,8 @@ impl Keychain {
         let mut pass_on = access.pass_credentials && from_secret(access.secret.as_ref()).is_some();
         if let Some(entry) = known.iter().find(is_this) {
             if login.credential.is_none() {
-                (login.credential, pass_on) = (entry.credential.clone(), entry.pass_credentials);
+                login.credential = entry.credential.clone();
+                pass_on = entry.pass_credentials;
             }
             if login.tls == Tls::default() {
                 login.tls = entry.certificates()?;
@@ -111,10 +112,7 @@ fn from_secret(secret: Option<&SecretData>) -> Option<Credential> {
 }
 
 fn from_url(url: &Url) -> Option<Credential> {
-    let decode = |part: &str| {
-        let escaped = part.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-        url::form_urlencoded::parse(escaped.as_bytes()).map(|(decoded, _)| decoded).collect::<String>()
-    };
+    let decode = |part| percent_encoding::percent_decode_str(part).decode_utf8_lossy();
     (!url.username().is_empty() || url.password().is_some())
         .then(|| Credential::password(&decode(url.username()), &decode(url.password().unwrap_or_default())))
 }

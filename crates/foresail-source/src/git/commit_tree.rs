@@ -2,13 +2,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
 
+use foresail_runtime::lock;
 use foresail_tree::{Bytes, ContentId, Entry, EntryKind, Error, Listing, MAX_FILE_SIZE, Tree, TreePath};
 use gix::ObjectId;
 use gix::objs::tree::EntryKind as Mode;
 
 use super::error::explain;
 use super::store::Store;
-use crate::memo::lock;
 
 const MODULES_FILE: &str = ".gitmodules";
 
@@ -35,8 +35,6 @@ struct Folder {
     /// In the order of `listing`.
     objects: Arc<[(Mode, ObjectId)]>,
 }
-
-pub(super) type Entries = (Listing, Arc<[(Mode, ObjectId)]>);
 
 impl Folder {
     fn read(store: Arc<Store>, id: Option<ObjectId>) -> gix::Result<Self> {

@@ -161,7 +161,8 @@ impl Commit {
         let found = store.with(|repository| {
             let Some(object) = repository.try_find_object(id)? else { return Ok(None) };
             let commit = object.peel_to_commit()?;
-            let (tree, time) = (commit.tree_id()?.detach(), commit.time()?.seconds);
+            let tree = commit.tree_id()?.detach();
+            let time = commit.time()?.seconds;
             let parents = commit.parent_ids().map(gix::Id::detach).collect();
             Ok(Some(Self { store: store.clone(), id: commit.id, tree, time, parents }))
         });

@@ -2,17 +2,21 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use foresail_runtime::lock;
+use foresail_tree::Listing;
+use gix::ObjectId;
+use gix::objs::tree::EntryKind as Mode;
 use tempfile::TempDir;
 
-use super::commit_tree::Entries;
-use crate::memo::lock;
+/// A tree's listing, and in the same order its objects.
+pub(super) type Entries = (Listing, Arc<[(Mode, ObjectId)]>);
 
 /// An opened repository that threads share. Each call borrows a handle, whose caches stay warm for the next.
 pub(crate) struct Store {
     shared: gix::ThreadSafeRepository,
     idle: Mutex<Vec<gix::Repository>>,
     /// The trees that have been read. Two commits have most of theirs in common.
-    pub(super) trees: Mutex<HashMap<gix::ObjectId, Entries>>,
+    pub(super) trees: Mutex<HashMap<ObjectId, Entries>>,
     /// A fetched repository that the cache could not take lives as long as it is read.
     _temporary: Option<TempDir>,
 }

@@ -3,6 +3,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
+use foresail_runtime::lock;
 use foresail_tree::{Bytes, ContentId, DirTree, EntryKind, Error, Listing, Tree, TreePath};
 use gix::filter::plumbing::pipeline::CrlfRoundTripCheck;
 use gix::index::entry::{Flags, Mode, Stat};
@@ -10,7 +11,6 @@ use gix::worktree::stack::state::{attributes, ignore};
 
 use super::error::{GitError, explain, storage};
 use super::store::Store;
-use crate::memo::lock;
 
 /// The files on disk as git would store them, so that a clean work tree equals its commit.
 pub(crate) struct WorkTree {

@@ -31,11 +31,13 @@ fn commit(repository: &gix::Repository, files: &[(&TreePath, &[u8])], message: &
     let parent = repository.head()?.id().map(gix::Id::detach);
     let mut tree = repository.edit_tree(repository.head_tree_id_or_empty()?)?;
     for &(path, content) in files {
-        let (name, id) = (path.as_str().into(), repository.write_blob(content)?.detach());
+        let name = path.as_str().into();
+        let id = repository.write_blob(content)?.detach();
         // With no size and time on record, git reads the file once, and finds it unchanged.
         let mode = match index.entry_mut_by_path_and_stage(name, Stage::Unconflicted) {
             Some(entry) => {
-                (entry.id, entry.stat) = (id, Stat::default());
+                entry.id = id;
+                entry.stat = Stat::default();
                 entry.flags.remove(Flags::INTENT_TO_ADD);
                 entry.mode
             }

@@ -69,6 +69,7 @@ impl Index {
         Ok(entries)
     }
 
+    /// An index is cut into pieces as bytes, and a stray one in another chart's description must not fail this chart.
     fn text(&self, place: Range<usize>) -> std::borrow::Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes[place])
     }
@@ -127,7 +128,9 @@ fn yaml_places(bytes: &[u8]) -> Option<Places> {
         return None;
     }
     let heading = starts.find(|&start| bytes[start..].starts_with(b"entries:") && line(start) == b"entries:")?;
-    let (mut keys, mut key_indent, mut end) = (Vec::new(), None, bytes.len());
+    let mut keys = Vec::new();
+    let mut key_indent = None;
+    let mut end = bytes.len();
     for start in starts {
         let indent = bytes[start..].iter().take_while(|&&byte| byte == b' ').count();
         if key_indent.is_some_and(|key_indent| indent > key_indent) {

@@ -5,13 +5,13 @@ mod index;
 use std::sync::Arc;
 
 use foresail_flux::fetch::{Access, Artifact, Revision};
+use foresail_runtime::Memo;
 use foresail_tree::{EntryKind, Limits, MemoryTree, SubTree, Tree, TreePath};
 use url::Url;
 
 use self::index::{Entry, Index};
 use crate::context::Context;
 use crate::digest::Digest;
-use crate::memo::Memo;
 use crate::net::{self, Call};
 use crate::{Result, failed, versions};
 
@@ -52,12 +52,12 @@ impl HelmRepositories {
             chart.log_cached(&artifact);
             return Ok(artifact);
         }
-        let index = self.indexes.get((chart.repository.clone(), access.clone()), || chart.download_index())?;
+        let index = self.indexes.get_or(&(chart.repository.clone(), access.clone()), || chart.download_index())?;
         let in_repository = |error| failed(format!("chart `{name}` in {}: {error}", net::show(&chart.repository)));
         let entries = index.entries(name).map_err(in_repository)?;
         let listed: Vec<_> = entries.iter().map(|entry| &entry.version).collect();
         let entry = &entries[versions::choose(wanted, &listed).map_err(in_repository)?];
-        self.archives.get((chart.source(), entry.version.clone(), access.clone()), || chart.archive(entry))
+        self.archives.get_or(&(chart.source(), entry.version.clone(), access.clone()), || chart.archive(entry))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{Policy, Result, failed};
 impl Network {
     /// A client that follows no redirect and unpacks nothing: both are the caller's to check.
     pub(super) fn client(&self, tls: Tls) -> Result<reqwest::Client> {
-        self.clients.get(tls.clone(), || {
+        self.clients.get_or(&tls, || {
             let builder = self.builder(&tls)?.redirect(reqwest::redirect::Policy::none()).no_gzip();
             builder.dns_resolver(CheckedResolver(self.options.policy.clone())).build().map_err(failed)
         })

@@ -44,7 +44,8 @@ pub(crate) fn revalidate<T>(context: &Context, call: Call<'_>, read: impl Fn(&Ar
     let reply = reply.success()?;
     let etag = reply.header("etag").unwrap_or_default().to_owned();
     let content = Arc::new(reply.body);
-    let (result, digest) = (read(&content)?, Digest::of(&content));
+    let result = read(&content)?;
+    let digest = Digest::of(&content);
     context.cache.put_blob(&digest, &content);
     context.cache.put_record(call.url.as_str(), SOURCE, &format!("{digest} {etag}"));
     if let Some((outdated, _)) = known.filter(|(known, _)| *known != digest) {

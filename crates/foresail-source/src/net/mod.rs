@@ -8,11 +8,12 @@ mod message;
 mod send;
 mod tls;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, OnceLock};
 
 use foresail_compat::without_credentials;
-use tokio::runtime::{Builder, Runtime};
+use foresail_runtime::Memo;
+use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 use url::Url;
 
@@ -21,7 +22,6 @@ pub(crate) use document::{revalidate, stored};
 pub(crate) use message::{Call, Reply};
 pub(crate) use tls::Tls;
 
-use crate::memo::Memo;
 use crate::{Event, Options, Result, failed};
 
 const WITHHELD: &str = "an address that may be secret";
@@ -59,15 +59,12 @@ impl Network {
     /// Waits until `host` is busy with few enough of our requests.
     pub(crate) async fn turn(&self, host: &str) -> Result<tokio::sync::OwnedSemaphorePermit> {
         const PER_HOST: usize = 8;
-        self.turns.get(host.to_owned(), || Arc::new(Semaphore::new(PER_HOST))).acquire_owned().await.map_err(failed)
+        self.turns.get_or(&host.to_owned(), || Arc::new(Semaphore::new(PER_HOST))).acquire_owned().await.map_err(failed)
     }
 }
 
-/// The runtime that drives all transfers, started on first use.
 pub(crate) fn runtime() -> Result<&'static Runtime> {
-    static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
-    let start = || Builder::new_multi_thread().worker_threads(2).thread_name("network").enable_all().build();
-    RUNTIME.get_or_init(start).as_ref().map_err(|error| failed(format!("can't start networking: {error}")))
+    foresail_runtime::runtime().map_err(|error| failed(format!("can't start networking: {error}")))
 }
 
 pub(crate) fn parse_url(text: &str) -> Result<Url> {

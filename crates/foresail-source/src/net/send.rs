@@ -4,6 +4,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use foresail_flux::fetch::FetchError;
+use foresail_runtime::{Backoff, GaveUp, retry};
 use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION};
 use reqwest::{Method, StatusCode};
 use url::Url;
@@ -34,24 +35,23 @@ impl From<FetchError> for Setback {
 
 impl Network {
     pub(crate) fn send(&self, call: &Call<'_>) -> Result<Reply> {
-        let mut tries = 1;
-        loop {
-            let setback = match self.follow(call) {
-                Ok(reply) => return Ok(reply),
-                Err(setback) => setback,
-            };
-            let (cause, wait) =
-                (setback.cause, setback.retry_after.unwrap_or(self.options.backoff * (1 << (tries - 1))));
-            if wait > MAX_RETRY_AFTER {
-                return Err(failed(format!("{cause}, and asks to wait {} seconds", wait.as_secs())));
-            }
-            if tries >= setback.tries {
-                return Err(failed(if tries > 1 { format!("{cause} ({tries} tries)") } else { cause }));
-            }
-            self.report(Event::Retrying { cause: &cause, wait });
+        let backoff = |setback: &Setback| {
+            let usual = Backoff::new(setback.tries, self.options.backoff);
+            Some(Backoff { asked_wait: setback.retry_after, longest_wait: MAX_RETRY_AFTER, ..usual })
+        };
+        let sleep = |setback: &Setback, wait| {
+            self.report(Event::Retrying { cause: &setback.cause, wait });
             std::thread::sleep(wait);
-            tries += 1;
-        }
+            Ok(())
+        };
+        retry(|| self.follow(call), backoff, sleep).map_err(|GaveUp { error, tries, refused_wait }| {
+            let cause = error.cause;
+            failed(match refused_wait {
+                Some(wait) => format!("{cause}, and asks to wait {} seconds", wait.as_secs()),
+                None if tries > 1 => format!("{cause} ({tries} tries)"),
+                None => cause,
+            })
+        })
     }
 
     /// For a request that may well fail.
@@ -100,7 +100,8 @@ impl Network {
         let mut reply = runtime()?.block_on(async {
             let _turn = self.turn(url.authority()).await?;
             let mut response = request.send().await.map_err(|error| setback(&url, "can't reach", &error))?;
-            let (status, mut body) = (response.status(), Vec::new());
+            let status = response.status();
+            let mut body = Vec::new();
             if status.is_success() && status != StatusCode::NO_CONTENT {
                 let announced = response.content_length().unwrap_or(0);
                 if announced > call.limit {
@@ -148,15 +149,24 @@ fn redirect(policy: &Policy, from: &Url, location: &str) -> Result<Url> {
 }
 
 fn setback(url: &Url, what: &str, error: &reqwest::Error) -> Setback {
-    let (url, cause) = (show(url), root_cause(error));
+    let url = show(url);
+    let cause = root_cause(error);
     let (cause, tries) = if error.is_timeout() {
         (format!("{url} timed out"), MAX_TRIES_WHEN_SILENT)
     } else {
         // Another try changes nothing for an address that the policy forbids, an unknown host or a bad certificate.
-        let lasting = causes(error).any(|cause| cause.is::<FetchError>()) || cause.contains("certificate");
+        let lasting = causes(error).any(|cause| cause.is::<FetchError>() || is_about_a_certificate(cause));
         (format!("{what} {url}: {cause}"), if lasting { 1 } else { MAX_TRIES })
     };
     Setback { cause, tries, retry_after: None }
+}
+
+/// rustls' error arrives inside `io::Error`s, whose `source` passes over what they wrap.
+fn is_about_a_certificate(cause: &(dyn std::error::Error + 'static)) -> bool {
+    match cause.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref) {
+        Some(wrapped) => is_about_a_certificate(wrapped),
+        None => matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))),
+    }
 }
 
 fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn std::error::Error + 'static)> {

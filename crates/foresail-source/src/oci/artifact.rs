@@ -154,7 +154,7 @@ impl Repository {
             })
         })?;
         let limits = if layer.media_type == CHART_LAYER { Limits::CHART } else { Limits::ARTIFACT };
-        let tree = self.layers.get((layer.digest.clone(), name.to_owned()), || {
+        let tree = self.layers.get_or(&(layer.digest.clone(), name.to_owned()), || {
             self.content(context, "blobs", &layer.digest, limits.total_size, |archive| {
                 let tree = MemoryTree::unpack(archive, limits).map_err(|error| failed(format!("{label}: {error}")))?;
                 Ok(Arc::new(tree.with_label_prefix(format!("{label}/"))) as Arc<dyn Tree>)

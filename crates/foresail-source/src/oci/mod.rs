@@ -9,12 +9,12 @@ mod session;
 use std::sync::Arc;
 
 use foresail_flux::fetch::Access;
+use foresail_runtime::Memo;
 use url::Url;
 
 pub(crate) use self::image::created;
 use self::registry::Repository;
 use crate::context::Context;
-use crate::memo::Memo;
 use crate::{Result, failed};
 
 #[derive(Default)]
@@ -57,7 +57,7 @@ impl Registries {
         let server = Url::parse(&format!("{scheme}://{host}/")).map_err(|_| malformed())?;
         context.options.policy.check_url(&server)?;
         let key = (server.clone(), name.clone(), access.clone());
-        Ok(self.repositories.get(key, || Arc::new(Repository::new(server, name, access.clone()))))
+        Ok(self.repositories.get_or(&key, || Arc::new(Repository::new(server, name, access.clone()))))
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use foresail_flux::fetch::Access;
+use foresail_runtime::Memo;
 use foresail_tree::Tree;
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
@@ -14,7 +15,6 @@ use super::manifest::Manifest;
 use super::session::Session;
 use crate::context::Context;
 use crate::digest::Digest;
-use crate::memo::Memo;
 use crate::net::Reply;
 use crate::{Result, failed};
 
@@ -76,7 +76,9 @@ impl Repository {
         struct Page {
             tags: Option<Vec<String>>,
         }
-        let (mut tags, mut seen, mut room) = (Vec::new(), HashSet::new(), MAX_TAGS_SIZE);
+        let mut tags = Vec::new();
+        let mut seen = HashSet::new();
+        let mut room = MAX_TAGS_SIZE;
         let mut reply = self.send(context, Method::GET, "tags/list?n=1000", room)?.success()?;
         loop {
             let page = serde_json::from_slice::<Page>(&reply.body);
@@ -96,7 +98,7 @@ impl Repository {
 
     /// What `tag` stands for, without its manifest if possible: Docker Hub rations those.
     pub(crate) fn digest(&self, context: &Context, tag: &str) -> Result<Option<Digest>> {
-        self.digests.get(tag.to_owned(), || {
+        self.digests.get_or(&tag.to_owned(), || {
             let ask = || self.send(context, Method::HEAD, &manifest_path(tag)?, MAX_MANIFEST_SIZE);
             let reply = context.download(&format!("{}:{tag}", self.label()), ask)?;
             match (reply.status, announced_digest(&reply)) {
@@ -120,15 +122,15 @@ impl Repository {
             announced_digest(&reply).map_or(Ok(()), |announced| digest.must_be(&announced, &label))?;
             let manifest = self.parse(&reply.body)?;
             context.cache.put_blob(&digest, &reply.body);
-            _ = self.manifests.get(digest.clone(), || Ok(manifest));
+            _ = self.manifests.get_or(&digest, || Ok(manifest));
             Ok(Some(digest))
         };
-        self.tagged.get(tag.to_owned(), || context.download(&label, pull))
+        self.tagged.get_or(&tag.to_owned(), || context.download(&label, pull))
     }
 
     pub(super) fn manifest(&self, context: &Context, digest: &Digest) -> Result<Arc<Manifest>> {
         let read = || self.content(context, "manifests", digest, MAX_MANIFEST_SIZE, |json| self.parse(json));
-        self.manifests.get(digest.clone(), read)
+        self.manifests.get_or(digest, read)
     }
 
     /// The manifest itself; for an index, its main entry.

@@ -1,16 +1,16 @@
 //! Getting in: a registry says how in its first 401.
 
-use std::collections::HashMap;
 use std::sync::Mutex;
 
 use foresail_flux::fetch::Access;
+use foresail_runtime::lock;
+use http_auth::{ChallengeParser, ChallengeRef};
 use reqwest::{Method, StatusCode};
 use url::Url;
 
 use super::manifest::ACCEPT;
 use crate::context::Context;
 use crate::credentials::{Credential, Login};
-use crate::memo::lock;
 use crate::net::{self, Call, Reply};
 use crate::{Result, failed};
 
@@ -67,20 +67,22 @@ impl Session {
     }
 
     fn answer(&self, context: &Context, refusal: &Reply) -> Result<Option<Credential>> {
-        let challenges = refusal.headers.get_all("www-authenticate").iter().filter_map(|value| value.to_str().ok());
-        match (challenges.filter_map(bearer_challenge).next(), &self.login.credential) {
+        let headers = refusal.headers.get_all("www-authenticate").iter().filter_map(|value| value.to_str().ok());
+        let mut challenges = headers.flat_map(ChallengeParser::new).flatten();
+        match (challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")), &self.login.credential) {
             (None, own) | (_, own @ Some(Credential::Bearer(_))) => Ok(own.clone()),
             (Some(challenge), _) => self.token(context, &challenge).map(|token| Some(Credential::Bearer(token))),
         }
     }
 
-    fn token(&self, context: &Context, challenge: &HashMap<String, String>) -> Result<String> {
-        let mut realm = net::parse_url(challenge.get("realm").map_or("", String::as_str))?;
+    fn token(&self, context: &Context, challenge: &ChallengeRef) -> Result<String> {
+        let mut realm = net::parse_url(&parameter(challenge, "realm").unwrap_or_default())?;
         if realm.scheme() == "http" && self.login.server.scheme() == "https" {
             return Err(failed(format!("the registry's token service, {}, is not on HTTPS", net::show(&realm))));
         }
+        let service = parameter(challenge, "service");
         let mut fields = vec![("scope", self.scope.as_str())];
-        fields.extend(challenge.get("service").map(|service| ("service", service.as_str())));
+        fields.extend(service.as_deref().map(|service| ("service", service)));
         let login = self.login.extended_to(&realm);
         let call = if let Some(Credential::Refresh(token)) = &login.credential {
             fields.extend([("grant_type", "refresh_token"), ("client_id", "foresail"), ("refresh_token", token)]);
@@ -98,17 +100,6 @@ impl Session {
     }
 }
 
-/// The parameters of `Bearer realm="…",service=…`.
-fn bearer_challenge(header: &str) -> Option<HashMap<String, String>> {
-    let (_, mut rest) = header.trim().split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))?;
-    let mut parameters = HashMap::new();
-    while let Some((name, after)) = rest.split_once('=') {
-        let (value, after) = match after.strip_prefix('"') {
-            Some(quoted) => quoted.split_once('"')?,
-            None => after.split_once(',').unwrap_or((after, "")),
-        };
-        parameters.entry(name.trim_matches([' ', ',']).to_ascii_lowercase()).or_insert_with(|| value.to_owned());
-        rest = after;
-    }
-    Some(parameters)
+fn parameter(challenge: &ChallengeRef, name: &str) -> Option<String> {
+    challenge.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
 }

@@ -18,7 +18,8 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 
 #[test]
 fn any_damaged_file_is_replaced() {
-    let (server, machine) = (Server::start(repository), Machine::new());
+    let server = Server::start(repository);
+    let machine = Machine::new();
     let run = || machine.get_all(["1.0.0", "1.x"].map(|version| web(&server.url(), version)));
     let expected = run();
     let cached = files(machine.home.path());
@@ -34,7 +35,8 @@ fn any_damaged_file_is_replaced() {
 
 #[test]
 fn runs_can_share_it_while_it_is_pruned() {
-    let (server, machine) = (Server::start(repository), Machine::new());
+    let server = Server::start(repository);
+    let machine = Machine::new();
     std::thread::scope(|scope| {
         for _ in 0..4 {
             scope.spawn(|| {
@@ -49,14 +51,16 @@ fn runs_can_share_it_while_it_is_pruned() {
 
 #[test]
 fn a_run_does_without_one_that_cannot_be_written() {
-    let (server, mut machine) = (Server::start(repository), Machine::new());
+    let server = Server::start(repository);
+    let mut machine = Machine::new();
     machine.options.cache_dir = Some(machine.write("file", "").join("cache"));
     assert_eq!(machine.get(web(&server.url(), "1.0.0")).unwrap(), "Chart.yaml=1.0.0");
 }
 
 #[test]
 fn pruning_spares_what_was_used_lately() {
-    let (server, machine) = (Server::start(repository), Machine::new());
+    let server = Server::start(repository);
+    let machine = Machine::new();
     let cache = Cache::new(&machine.home.path().join("cache"));
     assert_eq!(cache.info().unwrap(), Usage::default());
     machine.get_all(["1.0.0", "1.1.0"].map(|version| web(&server.url(), version)));

@@ -9,7 +9,8 @@ use crate::server::{Response, Server};
 
 #[test]
 fn each_thing_is_downloaded_once() {
-    let (server, machine) = (Server::start(repository), Machine::new());
+    let server = Server::start(repository);
+    let machine = Machine::new();
     let wanted = ["1.1.0", "1.x", "*", "", "^1", "1.0.0"];
     let results = machine.get_all(wanted.iter().cycle().take(60).map(|version| web(&server.url(), version)));
     assert_eq!(results.iter().filter(|result| result.as_deref() == Ok("Chart.yaml=1.1.0")).count(), 50);
@@ -24,7 +25,8 @@ fn each_thing_is_downloaded_once() {
 
 #[test]
 fn offline_a_range_is_resolved_among_what_is_cached() {
-    let (server, machine) = (Server::start(repository), Machine::new());
+    let server = Server::start(repository);
+    let machine = Machine::new();
     machine.get(web(&server.url(), "1.0.0")).unwrap();
     server.take_paths();
     assert_eq!(machine.get_offline(web(&server.url(), "1.x")).unwrap(), "Chart.yaml=1.0.0");
@@ -57,7 +59,8 @@ fn a_missing_version_lists_the_nearest() {
 
 #[test]
 fn a_page_that_is_no_index_is_not_cached() {
-    let (server, machine) = (Server::start(|_| Response::ok("<html>Log in</html>")), Machine::new());
+    let server = Server::start(|_| Response::ok("<html>Log in</html>"));
+    let machine = Machine::new();
     assert_has(&machine.error(web(&server.url(), "1.0.0")), "/index.yaml is no index of charts");
     assert!(!machine.home.path().join("cache").exists());
 }
@@ -112,7 +115,8 @@ fn credentials_reach_the_hosts_of_the_index_only_if_passed() {
 
 #[test]
 fn a_plain_file_is_kept_for_offline_runs() {
-    let (server, machine) = (Server::start(|_| Response::ok("kind: A")), Machine::new());
+    let server = Server::start(|_| Response::ok("kind: A"));
+    let machine = Machine::new();
     let file =
         Request { location: Location::File { url: format!("{}/a.yaml", server.url()) }, access: Access::default() };
     assert_eq!(machine.get_offline(file.clone()), Err(FetchError::Offline));

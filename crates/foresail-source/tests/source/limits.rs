@@ -30,7 +30,8 @@ fn only_a_status_that_may_pass_is_tried_again() {
 
 #[test]
 fn a_server_may_ask_to_wait_a_minute() {
-    let (server, mut machine) = (Server::start(|_| Response::status(429).header("retry-after", 60)), Machine::new());
+    let server = Server::start(|_| Response::status(429).header("retry-after", 60));
+    let mut machine = Machine::new();
     let (sender, waits) = mpsc::channel();
     let failed = sender.clone();
     machine.options.cache_dir = None;
@@ -98,7 +99,8 @@ fn the_size_of_an_index_a_chart_a_file_and_a_fetch() {
     assert_announced(100 << 20, ".tgz", repository, chart);
     assert_announced(128 << 20, "/0", repository, |machine, server| machine.error(file(server)));
     assert_announced(1 << 30, "/info/refs", repository, |machine, server| {
-        let (url, reference) = (format!("{}/fleet", server.url()), GitReference::Head);
+        let url = format!("{}/fleet", server.url());
+        let reference = GitReference::Head;
         machine.error(request(Location::Git { url, reference, recurse_submodules: false }))
     });
 }

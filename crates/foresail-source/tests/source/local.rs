@@ -60,7 +60,8 @@ fn a_commit_is_a_tree_with_ids() {
 fn revisions_are_resolved_from_a_subfolder() {
     let checkout = Checkout::new("[remote \"origin\"]\nurl = https://me:secret@git.example/fleet.git\n");
     assert_eq!(checkout.repository.resolve("HEAD~1").unwrap_err(), GitError::NoCommits);
-    let (first, second) = (checkout.commit(&[("a/x", "1")]), checkout.commit(&[("a/x", "2")]));
+    let first = checkout.commit(&[("a/x", "1")]);
+    let second = checkout.commit(&[("a/x", "2")]);
     checkout.write(".git/refs/remotes/origin/topic", &first.hash());
     let repository = Repository::discover(&checkout.folder.path().join("a")).unwrap();
     assert_eq!(repository.path_of(&checkout.folder.path().join("a")), Some(path("a")));

@@ -33,7 +33,8 @@ fn a_failing_server_is_named_with_its_answer() {
         (|| Response::status(302).header("location", "/index.yaml"), "redirects more than 10 times", 11),
     ];
     for (answer, message, requests) in cases {
-        let (server, machine) = (Server::start(move |_| answer()), Machine::new());
+        let server = Server::start(move |_| answer());
+        let machine = Machine::new();
         assert_has(&machine.error(web(&server.url(), "*")), message);
         assert_eq!(server.take_paths().len(), requests, "{message}");
         assert!(!machine.home.path().join("cache").exists());
@@ -42,7 +43,8 @@ fn a_failing_server_is_named_with_its_answer() {
 
 #[test]
 fn a_stalled_download_ends() {
-    let (server, mut machine) = (Server::start(|_| Response { stalls: true, ..cut_off() }), Machine::new());
+    let server = Server::start(|_| Response { stalls: true, ..cut_off() });
+    let mut machine = Machine::new();
     machine.options.timeout = Duration::from_millis(100);
     assert_has(&machine.error(web(&server.url(), "*")), "/index.yaml timed out (2 tries)");
 }
@@ -56,7 +58,8 @@ fn passing_faults_are_waited_out_as_the_server_asks() {
         2 => Response::status(429).header("retry-after", 1),
         _ => repository(request),
     });
-    let (mut machine, events) = (Machine::new(), Arc::new(Mutex::new(Vec::new())));
+    let mut machine = Machine::new();
+    let events = Arc::new(Mutex::new(Vec::new()));
     let log = events.clone();
     machine.options.progress = Some(Arc::new(move |event| {
         log.lock().unwrap().push(match event {
@@ -71,7 +74,8 @@ fn passing_faults_are_waited_out_as_the_server_asks() {
 
 #[test]
 fn a_host_gets_at_most_eight_requests_at_once() {
-    let (busy, peak) = (AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
+    let busy = AtomicUsize::new(0);
+    let peak = Arc::new(AtomicUsize::new(0));
     let seen = peak.clone();
     let server = Server::start(move |request| {
         seen.fetch_max(busy.fetch_add(1, SeqCst) + 1, SeqCst);
@@ -131,7 +135,8 @@ fn no_message_holds_a_credential() {
 
 #[test]
 fn a_host_that_is_not_allowed_is_never_asked() {
-    let (other, mut machine) = (Server::start(repository), Machine::new());
+    let other = Server::start(repository);
+    let mut machine = Machine::new();
     let server = redirecting_to(&other);
     machine.options.policy.allowed_hosts = Some(vec![server.address.to_string()]);
     for url in [server.url(), other.url(), format!("oci://{}", other.address)] {
@@ -142,7 +147,9 @@ fn a_host_that_is_not_allowed_is_never_asked() {
 
 #[test]
 fn a_local_repository_must_be_inside_this_one() {
-    let (inside, outside, mut machine) = (Checkout::new(""), Checkout::new(""), Machine::new());
+    let inside = Checkout::new("");
+    let outside = Checkout::new("");
+    let mut machine = Machine::new();
     inside.commit(&[("a", "inside")]);
     outside.commit(&[("a", "outside")]);
     inside.write("pointer/.git", &format!("gitdir: {}/.git", outside.folder.path().display()));
@@ -163,7 +170,9 @@ fn a_local_repository_must_be_inside_this_one() {
 
 #[test]
 fn a_proxy_is_used_except_for_loopback() {
-    let (proxy, direct, mut machine) = (Server::start(repository), Server::start(repository), Machine::new());
+    let proxy = Server::start(repository);
+    let direct = Server::start(repository);
+    let mut machine = Machine::new();
     machine.options.environment = [("http_proxy", proxy.url())].into_iter().collect();
     machine.get(web("http://charts.invalid", "*")).unwrap();
     machine.get(web(&direct.url(), "*")).unwrap();
@@ -173,8 +182,8 @@ fn a_proxy_is_used_except_for_loopback() {
 /// A server whose certificate vouches for itself, and that certificate and its key. It wants the same of its clients.
 #[expect(deprecated, reason = "the server uses the same provider as the client")]
 fn self_signed(name: &str, adjust: fn(&mut rcgen::CertificateParams), mutual: bool) -> (Server, String, String) {
-    let (key, mut parameters) =
-        (rcgen::KeyPair::generate().unwrap(), rcgen::CertificateParams::new([name.to_owned()]).unwrap());
+    let key = rcgen::KeyPair::generate().unwrap();
+    let mut parameters = rcgen::CertificateParams::new([name.to_owned()]).unwrap();
     adjust(&mut parameters);
     let certificate = parameters.self_signed(&key).unwrap();
     let _ = rustls::crypto::ring::default_provider().install_default();

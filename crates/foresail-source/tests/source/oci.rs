@@ -68,7 +68,8 @@ fn source(server: &Server, reference: OciReference, layer: Option<&str>) -> Requ
 
 #[test]
 fn a_range_is_resolved_over_all_pages() {
-    let (server, machine) = (Server::start(registry), Machine::new());
+    let server = Server::start(registry);
+    let machine = Machine::new();
     let artifact = machine.client().get(web(&url(&server), "1.x")).unwrap();
     assert_eq!(artifact.revision.name.unwrap(), "1.1.0+abc");
     for version in ["<1", "0.9.0"] {
@@ -84,7 +85,8 @@ fn a_range_is_resolved_over_all_pages() {
 
 #[test]
 fn references_and_layers_are_chosen_as_by_flux() {
-    let (server, machine) = (Server::start(registry), Machine::new());
+    let server = Server::start(registry);
+    let machine = Machine::new();
     let semver = |filter: &str| OciReference::Semver { range: "*-0".into(), filter: Some(filter.into()) };
     let tag = |name: &str| OciReference::Tag(name.into());
     let digest = OciReference::Digest(format!("sha256:{}", sha256(&contents()["1.0.0"])));
@@ -105,7 +107,8 @@ fn references_and_layers_are_chosen_as_by_flux() {
 
 #[test]
 fn a_cached_tag_costs_one_question_and_no_download() {
-    let (server, machine) = (Server::start(registry), Machine::new());
+    let server = Server::start(registry);
+    let machine = Machine::new();
     let request = source(&server, OciReference::Tag("1.0.0".into()), Some(CHART));
     machine.get(request.clone()).unwrap();
     server.take_requests();
@@ -187,8 +190,10 @@ fn pages_that_go_round_end() {
 
 #[test]
 fn an_image_tells_its_tags_digests_and_age() {
-    let (server, machine) = (Server::start(registry), Machine::new());
-    let (client, image) = (machine.client(), format!("{}/charts/web", server.address));
+    let server = Server::start(registry);
+    let machine = Machine::new();
+    let client = machine.client();
+    let image = format!("{}/charts/web", server.address);
     assert_eq!(*client.tags(&image).unwrap(), TAGS);
     assert_eq!(client.digest(&image, "1.0.0").unwrap(), Some(format!("sha256:{}", sha256(&contents()["1.0.0"]))));
     assert_eq!(client.digest(&image, "9").unwrap(), None);

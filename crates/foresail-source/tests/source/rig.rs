@@ -22,7 +22,8 @@ pub(crate) fn gzip(content: &[u8]) -> Vec<u8> {
 }
 
 pub(crate) fn archive(name: &str, content: &[u8]) -> Vec<u8> {
-    let (mut builder, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_gnu());
+    let mut builder = tar::Builder::new(Vec::new());
+    let mut header = tar::Header::new_gnu();
     header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
     header.set_size(content.len() as u64);
     header.set_cksum();
@@ -35,7 +36,7 @@ pub(crate) fn chart(version: &str) -> Vec<u8> {
 }
 
 pub(crate) fn sha256(content: &[u8]) -> String {
-    ring::digest::digest(&ring::digest::SHA256, content).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+    <sha2::Sha256 as sha2::Digest>::digest(content).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// An index whose addresses start with `base`.

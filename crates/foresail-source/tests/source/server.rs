@@ -97,10 +97,14 @@ impl Server {
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { address: listener.local_addr().unwrap(), log: Arc::default(), stopped: Arc::default() };
-        let (answer, log, stopped) = (Arc::new(answer), server.log.clone(), server.stopped.clone());
+        let answer = Arc::new(answer);
+        let log = server.log.clone();
+        let stopped = server.stopped.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
-                let (mut stream, answer, log) = (wrap(stream), answer.clone(), log.clone());
+                let mut stream = wrap(stream);
+                let answer = answer.clone();
+                let log = log.clone();
                 thread::spawn(move || {
                     let request = Request::read(&mut stream)?;
                     log.lock().unwrap().push(request.clone());

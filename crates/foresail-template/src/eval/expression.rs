@@ -48,7 +48,7 @@ impl Machine<'_> {
 
     #[inline]
     fn command(&mut self, frame: Frame<'_>, dot: &Value, command: &Command, piped: Option<Value>) -> Result<Value> {
-        self.session.budget.spend(1 + command.arguments.len() / 8)?;
+        self.context.budget.spend(1 + command.arguments.len() / 8)?;
         let given = Given { operands: &command.arguments, piped };
         match &command.head {
             Operand::Function(function) => self.call(frame, dot, function, None, given),
@@ -73,7 +73,7 @@ impl Machine<'_> {
             Operand::Function(function) => return self.call(frame, dot, function, None, Given::NOTHING),
             Operand::Fields(chain) => return self.chain(frame, dot, chain, Given::NOTHING),
             Operand::Group(pipeline) => {
-                let budget = &self.session.budget;
+                let budget = &self.context.budget;
                 return budget.nested(|| self.pipeline(frame, dot, pipeline));
             }
         })
@@ -110,7 +110,7 @@ impl Machine<'_> {
             }
             return match map.field(key) {
                 Some(value) => Ok(value),
-                None if self.session.options.missing_key == MissingKey::Zero => Ok(map.kind().zero()),
+                None if self.context.options.missing_key == MissingKey::Zero => Ok(map.kind().zero()),
                 None => bail!("map has no entry for key {:?}", key.text),
             };
         }
@@ -135,7 +135,7 @@ impl Machine<'_> {
         }
         let field = if let Some(Shape::Struct(fields)) = receiver.shape() { fields.get(name) } else { None };
         match (receiver, field) {
-            (Value::Missing, _) if self.session.options.missing_key == MissingKey::Zero => Ok(Value::Missing),
+            (Value::Missing, _) if self.context.options.missing_key == MissingKey::Zero => Ok(Value::Missing),
             (Value::Missing, _) => bail!("nil data; no entry for key {name:?}"),
             (Value::Nil, _) => {
                 bail!("nil pointer evaluating interface {{}}.{name}: the key before `{name}` is not set")
@@ -175,7 +175,7 @@ impl Machine<'_> {
         }
         let result = self.dispatch(frame, function, receiver, base)?;
         self.stack.truncate(base);
-        self.session.budget.allocate(result.fresh_bytes())?;
+        self.context.budget.allocate(result.fresh_bytes())?;
         Ok(result)
     }
 
@@ -189,10 +189,10 @@ impl Machine<'_> {
     ) -> Result<Value> {
         let arguments = &self.stack[base..];
         let text_bytes = arguments.iter().map(|value| if let Value::String(text) = value { text.len() } else { 0 });
-        self.session.budget.spend(text_bytes.sum::<usize>() / 64)?;
+        self.context.budget.spend(text_bytes.sum::<usize>() / 64)?;
         let result = match function.implementation {
             Implementation::Native(run) => {
-                run(&Call { function, arguments, receiver, output: &self.out, session: self.session, host: self.host })
+                run(&Call { function, arguments, receiver, output: &self.out, context: self.context, host: self.host })
             }
             Implementation::Hosted => self.host.call(function.name(), arguments),
             implementation => {

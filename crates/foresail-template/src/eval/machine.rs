@@ -1,17 +1,21 @@
 //! Text, blocks and calls of templates.
 
-use super::{Guesses, NO_VALUE, without_no_value};
+use super::snippets::Snippets;
+use super::{Library, NO_VALUE, without_no_value};
+use crate::context::{Context, Statement};
 use crate::error::{Result, bail};
 use crate::syntax::ast::{Body, Branch, Invocation, Node, Pipeline, Slot};
 use crate::value::Shape;
-use crate::{Error, ErrorKind, Host, Session, Str, Template, Value, format};
+use crate::{Error, ErrorKind, Guesses, Host, Str, Template, Value, format};
 
 /// How often `include` may nest one name, as in Helm.
 const MAX_INCLUDES_OF_A_NAME: usize = 1001;
 
 /// One run of a template. Whatever it calls writes to the end of the same buffer, and uses the top of the same stack.
 pub(super) struct Machine<'s> {
-    pub(super) session: &'s Session<'s>,
+    library: &'s Library<'s>,
+    snippets: &'s Snippets,
+    pub(super) context: &'s Context,
     pub(super) host: &'s dyn Host,
     pub(super) guesses: Option<&'s Guesses>,
     pub(super) out: Vec<u8>,
@@ -37,11 +41,18 @@ enum Flow {
 }
 
 impl<'s> Machine<'s> {
-    pub(super) fn new(session: &'s Session<'s>, host: &'s dyn Host) -> Self {
+    pub(super) fn new(
+        library: &'s Library<'s>,
+        snippets: &'s Snippets,
+        context: &'s Context,
+        host: &'s dyn Host,
+    ) -> Self {
         Self {
-            session,
+            library,
+            snippets,
+            context,
             host,
-            guesses: session.guesses.as_deref(),
+            guesses: context.guesses.as_deref(),
             out: Vec::new(),
             stack: Vec::new(),
             overlays: Vec::new(),
@@ -79,7 +90,7 @@ impl<'s> Machine<'s> {
     fn enter(&mut self, body: &Body, data: &Value) -> Result<()> {
         let dot = if data.is_nil() { &Value::Missing } else { data };
         let frame = Frame { body, base: self.stack.len() };
-        self.session.budget.spend(body.slots)?;
+        self.context.budget.spend(body.slots)?;
         self.stack.push(dot.clone());
         self.stack.resize_with(frame.base + body.slots, Value::default);
         let before = self.guesses.map(Guesses::before);
@@ -93,7 +104,7 @@ impl<'s> Machine<'s> {
 
     /// Finds the template called `name`, and hands it to `then`.
     fn with_template(&mut self, name: &str, then: impl FnOnce(&mut Self, &Body) -> Result<()>) -> Result<()> {
-        let known = self.session.library.get(name);
+        let known = self.library.get(name);
         let mut overlaid = self.overlays.iter().rev().flat_map(Template::defined);
         let overlaid = overlaid.find(|(defined, body)| defined == name && !(body.is_blank && known.is_some()));
         match (overlaid.map(|(_, body)| body.clone()), known) {
@@ -107,7 +118,7 @@ impl<'s> Machine<'s> {
         let start = self.out.len();
         self.with_template(&name.lossy(), |machine, body| {
             if machine.including.len() >= MAX_INCLUDES_OF_A_NAME {
-                machine.session.budget.spend(machine.including.len() / 64)?;
+                machine.context.budget.spend(machine.including.len() / 64)?;
                 let nested = machine.including.iter().filter(|&&running| std::ptr::eq(running, body)).count();
                 if nested >= MAX_INCLUDES_OF_A_NAME {
                     let name = name.lossy();
@@ -130,14 +141,14 @@ impl<'s> Machine<'s> {
         if !syntax.has_actions(text) && memchr::memchr(b'<', text).is_none() {
             return Ok(text.clone().into());
         }
-        let template = self.session.parse(text, syntax).map_err(Error::leaving_template)?;
+        let template = self.snippets.parse(text, syntax, &self.context.budget).map_err(Error::leaving_template)?;
         let start = self.out.len();
         self.enter_with_definitions(&template, data)?;
         Ok(without_no_value(self.out.split_off(start)).into())
     }
 
     fn list(&mut self, frame: Frame<'_>, dot: &Value, nodes: &[Node]) -> Result<Flow> {
-        let budget = &self.session.budget;
+        let budget = &self.context.budget;
         budget.nested(|| {
             for node in nodes {
                 let flow = match self.guesses {
@@ -157,7 +168,10 @@ impl<'s> Machine<'s> {
     fn node_with_guesses(&mut self, frame: Frame<'_>, dot: &Value, node: &Node, guesses: &Guesses) -> Result<Flow> {
         let before = guesses.before();
         let flow = self.node(frame, dot, node)?;
-        guesses.after_statement(node, &before);
+        guesses.after_statement(&before, || Statement {
+            is_branch: matches!(node, Node::If(_) | Node::With(_) | Node::Range(_)),
+            has_lasting_effect: node.has_lasting_effect(),
+        });
         Ok(flow)
     }
 
@@ -166,7 +180,7 @@ impl<'s> Machine<'s> {
         match node {
             Node::Text(span) => {
                 self.out.extend_from_slice(&frame.body.source.text[span.range()]);
-                self.session.budget.check_size(self.out.len()).map_err(|error| error.at(|| frame.body.place(*span)))?;
+                self.context.budget.check_size(self.out.len()).map_err(|error| error.at(|| frame.body.place(*span)))?;
             }
             Node::Action(pipeline) => self.action(frame, dot, pipeline)?,
             Node::If(branch) | Node::With(branch) => {
@@ -203,7 +217,7 @@ impl<'s> Machine<'s> {
     }
 
     fn print(&mut self, value: &Value) -> Result<()> {
-        let budget = &self.session.budget;
+        let budget = &self.context.budget;
         match (value, value.shape()) {
             (Value::String(text), _) => self.out.extend_from_slice(text),
             (Value::Missing | Value::Nil, _) => self.out.extend_from_slice(NO_VALUE),
@@ -232,7 +246,7 @@ impl<'s> Machine<'s> {
             Value::Map(map) => {
                 // A snapshot, as in Go: the body may write to the map.
                 let entries = map.entries().to_vec();
-                self.session.budget.allocate(map.bytes())?;
+                self.context.budget.allocate(map.bytes())?;
                 self.turns(frame, branch, entries.into_iter().map(|(key, item)| (key.text.into(), item)))?
             }
             Value::Int(count, kind) if branch.pipeline.targets.len() < 2 => {
@@ -259,7 +273,7 @@ impl<'s> Machine<'s> {
         let mut turns = 0;
         for (key, item) in items {
             turns += 1;
-            self.session.budget.spend(1)?;
+            self.context.budget.spend(1)?;
             match *branch.pipeline.targets {
                 [item_slot] => self.assign(frame, item_slot, item.clone())?,
                 [key_slot, item_slot] => {

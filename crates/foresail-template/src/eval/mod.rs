@@ -1,16 +1,13 @@
 //! Running templates.
 
-mod entropy;
 mod expression;
-mod guesses;
 mod library;
 mod machine;
 mod session;
+mod snippets;
 
-pub use entropy::Entropy;
-pub use guesses::Guesses;
 pub use library::Library;
-pub use session::{Host, MissingKey, Options, Session};
+pub use session::Session;
 
 const NO_VALUE: &[u8] = b"<no value>";
 
@@ -20,7 +17,8 @@ pub fn without_no_value(output: Vec<u8>) -> Vec<u8> {
     if found.peek().is_none() {
         return output;
     }
-    let (mut kept, mut start) = (Vec::with_capacity(output.len()), 0);
+    let mut kept = Vec::with_capacity(output.len());
+    let mut start = 0;
     for at in found {
         kept.extend_from_slice(&output[start..at]);
         start = at + NO_VALUE.len();

@@ -64,8 +64,8 @@ impl Formatter<'_> {
             None => append!(&mut self.out, "%!{verb}(MISSING)"),
             Some(argument) => {
                 if let 'v' | 'w' = verb {
-                    (spec.go_syntax, spec.field_names) =
-                        (std::mem::take(&mut spec.sharp), std::mem::take(&mut spec.plus));
+                    spec.go_syntax = std::mem::take(&mut spec.sharp);
+                    spec.field_names = std::mem::take(&mut spec.plus);
                 }
                 self.next += 1;
                 Printer { out: &mut self.out, spec }.argument(argument, verb, budget.walk())?;
@@ -126,7 +126,8 @@ impl Formatter<'_> {
                 self.rest = &[];
                 return None;
             }
-            (number, self.rest) = (Some(number.unwrap_or(0) * 10 + usize::from(digit - b'0')), rest);
+            number = Some(number.unwrap_or(0) * 10 + usize::from(digit - b'0'));
+            self.rest = rest;
         }
         number
     }

@@ -40,7 +40,8 @@ pub(crate) fn general(number: f64, precision: Option<usize>) -> String {
 
 /// A non-negative number as `mantissa × 2^exponent`.
 fn binary_parts(number: f64) -> (u64, i32) {
-    let (bits, hidden) = (number.to_bits(), 1 << 52);
+    let bits = number.to_bits();
+    let hidden = 1 << 52;
     match (bits >> 52) as i32 {
         0 => (bits, -1074),
         biased => (bits % hidden + hidden, biased - 1075),
@@ -60,13 +61,15 @@ pub(super) fn hexadecimal(number: f64, precision: Option<usize>) -> String {
         exponent = 0;
     } else {
         let shift = mantissa.leading_zeros() - 11;
-        (mantissa, exponent) = (mantissa << shift, exponent + 52 - shift as i32);
+        mantissa <<= shift;
+        exponent = exponent + 52 - shift as i32;
     }
     if let Some(precision @ ..13) = precision {
         let unit = 1u64 << (52 - 4 * precision);
         mantissa = (mantissa + unit / 2 - 1 + (mantissa / unit) % 2) / unit * unit;
         if mantissa >> 53 != 0 {
-            (mantissa, exponent) = (mantissa / 2, exponent + 1);
+            mantissa /= 2;
+            exponent += 1;
         }
     }
     let fraction = format!("{:013x}", mantissa % (1 << 52));

@@ -238,7 +238,8 @@ impl Printer<'_> {
     }
 
     fn integer(&mut self, number: i128, verb: char) {
-        let (magnitude, sign) = (number.unsigned_abs() as u64, self.sign(number < 0));
+        let magnitude = number.unsigned_abs() as u64;
+        let sign = self.sign(number < 0);
         let Spec { precision, sharp, width, .. } = self.spec;
         if precision == Some(0) && magnitude == 0 {
             return self.pad_with(b"", b' ');
@@ -263,7 +264,8 @@ impl Printer<'_> {
             let sign = if sign.is_empty() && number.is_infinite() { "+" } else { sign };
             return self.pad_with([sign, if number.is_nan() { "NaN" } else { "Inf" }].concat().as_bytes(), b' ');
         }
-        let (magnitude, precision) = (number.abs(), self.spec.precision);
+        let magnitude = number.abs();
+        let precision = self.spec.precision;
         let mut digits = match verb {
             'b' => float::binary(magnitude),
             'e' | 'E' => float::exponential(magnitude, precision.or(Some(6))),

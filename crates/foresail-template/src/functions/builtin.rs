@@ -91,7 +91,9 @@ fn index(call: &Call<'_>) -> Result<Value> {
 fn print_line(call: &Call<'_>) -> Result<Value> {
     let mut out = Vec::new();
     for (index, value) in call.rest(0).iter().enumerate() {
-        out.extend((index > 0).then_some(b' '));
+        if index > 0 {
+            out.push(b' ');
+        }
         format::write(&mut out, value, call.budget())?;
     }
     out.push(b'\n');

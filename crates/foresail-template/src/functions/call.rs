@@ -5,9 +5,10 @@ use std::borrow::Cow;
 use rand::rngs::StdRng;
 
 use crate::budget::{Budget, Walk};
+use crate::context::Context;
 use crate::error::{Result, bail};
 use crate::value::Struct;
-use crate::{Error, Function, Host, IntKind, List, ListKind, Map, MapKind, Session, Str, Value, format};
+use crate::{Error, Function, Host, IntKind, List, ListKind, Map, MapKind, Str, Value, format};
 
 /// The Go type of a parameter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,7 +94,7 @@ pub(crate) struct Call<'c> {
     pub(crate) receiver: Option<&'c Value>,
     /// What the template has written so far.
     pub(crate) output: &'c [u8],
-    pub(crate) session: &'c Session<'c>,
+    pub(crate) context: &'c Context,
     pub(crate) host: &'c dyn Host,
 }
 
@@ -146,11 +147,11 @@ impl<'c> Call<'c> {
     }
 
     pub(super) fn budget(&self) -> &'c Budget {
-        &self.session.budget
+        &self.context.budget
     }
 
     pub(super) fn random(&self) -> Result<StdRng> {
-        self.session.random(self.function.name(), self.output)
+        self.context.random(self.function.name(), self.output)
     }
 
     pub(super) fn walk(&self) -> Walk<'c> {

@@ -42,10 +42,12 @@ fn title(rune: char) -> char {
 }
 
 fn swap(before: char, rune: char) -> char {
-    match rune.is_lowercase() {
-        true if before.is_whitespace() => title(rune),
-        true => upper(rune),
-        false => lower(rune),
+    if !rune.is_lowercase() {
+        lower(rune)
+    } else if before.is_whitespace() {
+        title(rune)
+    } else {
+        upper(rune)
     }
 }
 
@@ -69,7 +71,8 @@ fn pascal_case(text: &str) -> String {
         // Sprig repeats the last character of a text that has no word.
         out.extend(text.chars().last());
     }
-    let (mut before, mut in_capitals) = (None, false);
+    let mut before = None;
+    let mut in_capitals = false;
     for rune in words.chars() {
         match before.replace(rune) {
             _ if is_connector(rune) => out.push(rune),
@@ -151,7 +154,9 @@ fn connected(text: &str, connector: char) -> String {
         };
         if starts_word {
             in_numbered_word = *class == Class::Digit;
-            out.extend((before.is_some() && !is_mark(*class)).then_some(connector));
+            if before.is_some() && !is_mark(*class) {
+                out.push(connector);
+            }
         }
         out.extend(word.chars().map(|rune| if is_connector(rune) { connector } else { lower(rune) }));
     }

@@ -17,7 +17,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         c.budget().spend(STEPS_OF_SLOW_WORK)?;
         ok(match &*c.text(0) {
             "" | "rsa" => rsa_key(c, 4096)?.to_pem()?,
-            "dsa" => x509::new_dsa_key(&mut c.random()?),
+            "dsa" => x509::new_dsa_key(&mut c.random()?)?,
             "ecdsa" => PrivateKey::new_ecdsa(&mut c.random()?).to_pem()?,
             "ed25519" => PrivateKey::new_ed25519(&mut c.random()?).to_pem()?,
             other => format!("Unknown type {other}"),
@@ -36,22 +36,23 @@ pub(super) const FUNCTIONS: &[Function] = &[
         leaf(c, &read_key(c, c.string(5))?, Some(&issuer(c)?))
     }),
     function("buildCustomCert", &[String, String], |c| {
-        let (certificate, key) = (decode_base64(c.string(0))?, decode_base64(c.string(1))?);
+        let certificate = decode_base64(c.string(0))?;
+        let key = decode_base64(c.string(1))?;
         x509::check_pair(&certificate, &key)?;
         Ok(Value::certificate(certificate.into(), key.into()))
     }),
 ];
 
 fn rsa_key(call: &Call<'_>, bits: usize) -> Result<PrivateKey> {
-    call.session.note_use_of_entropy();
-    match call.session.seed() {
+    call.context.note_use_of_entropy();
+    match call.context.seed() {
         Some(seed) => PrivateKey::preview_rsa(bits, seed),
         None => PrivateKey::new_rsa(bits, &mut call.random()?),
     }
 }
 
 fn read_key(call: &Call<'_>, pem: &[u8]) -> Result<PrivateKey> {
-    let preview = call.session.seed().and_then(|seed| PrivateKey::preview_from_pem(pem, seed));
+    let preview = call.context.seed().and_then(|seed| PrivateKey::preview_from_pem(pem, seed));
     preview.map_or_else(|| PrivateKey::from_pem(pem), Ok)
 }
 
@@ -83,7 +84,7 @@ fn leaf(call: &Call<'_>, key: &PrivateKey, issuer: Option<&Issuer>) -> Result<Va
 }
 
 fn request(call: &Call<'_>, days: i64) -> Result<Request> {
-    let now = call.session.now();
+    let now = call.context.now();
     Ok(Request {
         common_name: call.string(0).to_text(),
         addresses: Vec::new(),

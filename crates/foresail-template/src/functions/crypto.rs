@@ -54,7 +54,7 @@ fn bcrypt(call: &Call<'_>, password: &[u8]) -> Result<String> {
         return Ok("failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes".into());
     }
     call.budget().spend(STEPS_OF_SLOW_WORK)?;
-    let cost = if call.session.seed().is_some() { 4 } else { 10 };
+    let cost = if call.context.seed().is_some() { 4 } else { 10 };
     let hash = bcrypt::hash_with_salt(password, cost, call.random()?.random()).map_err(Error::new)?;
     Ok(hash.format_for_version(bcrypt::Version::TwoA))
 }

@@ -17,7 +17,7 @@ const MINUTE: i64 = 60 * SECOND;
 const DAY: i64 = 24 * HOUR;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("now", &[], |c| ok(c.session.now())),
+    function("now", &[], |c| ok(c.context.now())),
     function("date", &[String, Any], |c| show(c, &c.text(0), c.any(1), "Local")),
     function("dateInZone date_in_zone", &[String, Any, String], |c| show(c, &c.text(0), c.any(1), &c.text(2))),
     function("htmlDate", &[Any], |c| show(c, "2006-01-02", c.any(0), "Local")),
@@ -29,7 +29,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("mustDateModify must_date_modify", &[String, TIME], modify),
     function("ago", &[Any], |c| {
         let then = instant(c, c.any(0));
-        ok(Duration(round(c.session.now().since(&then), SECOND)).to_string())
+        ok(Duration(round(c.context.now().since(&then), SECOND)).to_string())
     }),
     function("duration", &[Any], |c| {
         let seconds = match c.any(0) {
@@ -57,7 +57,7 @@ pub(super) const TIME_METHODS: &[Function] = &[
     function("UnixMicro", &[], |c| Ok(Value::int64(this(c).unix_nanos().div_euclid(1000) as i64))),
     function("UnixNano", &[], |c| Ok(Value::int64(this(c).unix_nanos() as i64))),
     function("UTC", &[], |c| ok(this(c).in_zone(Zone::UTC))),
-    function("Local", &[], |c| ok(this(c).in_zone(c.session.local_zone()))),
+    function("Local", &[], |c| ok(this(c).in_zone(c.context.local_zone()))),
     function("Format", &[String], |c| ok(this(c).format(&c.text(0)))),
     function("String", &[], |c| ok(this(c).to_string())),
     function("IsZero", &[], |c| ok(this(c).since(&Time::ZERO) == 0)),
@@ -68,7 +68,8 @@ pub(super) const TIME_METHODS: &[Function] = &[
     function("Sub", &[TIME], |c| duration(since_argument(c))),
     function("Add", DURATION, |c| ok(this(c).add(c.int(0)))),
     function("AddDate", &[Int, Int, Int], |c| {
-        let (civil, by) = (this(c).civil(), |index| c.int(index).clamp(-(1 << 40), 1 << 40));
+        let civil = this(c).civil();
+        let by = |index| c.int(index).clamp(-(1 << 40), 1 << 40);
         let moved = Civil { year: civil.year + by(0), month: civil.month + by(1), day: civil.day + by(2), ..civil };
         ok(Time::from_civil(&moved, this(c).nanos, this(c).zone.clone()))
     }),
@@ -140,17 +141,17 @@ fn instant(call: &Call<'_>, value: &Value) -> Time {
     match (value, value.shape()) {
         (_, Some(Shape::Time(time))) => time.clone(),
         (Value::Int(seconds, IntKind::Int | IntKind::Int64), _) => Time::from_unix(*seconds, 0, Zone::UTC),
-        _ => call.session.now(),
+        _ => call.context.now(),
     }
 }
 
 fn show(call: &Call<'_>, layout: &str, value: &Value, zone: &str) -> Result<Value> {
-    let zone = if zone == "Local" { call.session.local_zone() } else { Zone::named(zone) };
+    let zone = if zone == "Local" { call.context.local_zone() } else { Zone::named(zone) };
     ok(instant(call, value).in_zone(zone).format(layout))
 }
 
 fn parse(call: &Call<'_>) -> Result<Value> {
-    let parsed = Time::parse(&call.text(0), &call.text(1), &call.session.local_zone());
+    let parsed = Time::parse(&call.text(0), &call.text(1), &call.context.local_zone());
     parsed
         .map(Value::from)
         .ok_or_else(|| Error::new(format_args!("cannot parse {:?} as {:?}", call.text(1), call.text(0))))
@@ -164,7 +165,7 @@ fn largest_unit(call: &Call<'_>) -> Result<Value> {
     let nanos = match (call.any(0), call.any(0).shape()) {
         (Value::String(text), _) => Duration::parse(&text.lossy()).map_or(0, |duration| duration.0),
         (Value::Int(nanos, IntKind::Int64), _) => *nanos,
-        (_, Some(Shape::Time(time))) => call.session.now().since(time),
+        (_, Some(Shape::Time(time))) => call.context.now().since(time),
         _ => 0,
     };
     let units = [(365 * DAY, "y"), (30 * DAY, "mo"), (DAY, "d"), (HOUR, "h"), (MINUTE, "m"), (SECOND, "s")];

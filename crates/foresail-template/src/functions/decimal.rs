@@ -69,8 +69,10 @@ impl Decimal {
             bail!("decimal division by 0");
         }
         self.exponent += DIVISION_PLACES;
-        let (exponent, sign) = (self.exponent.min(other.exponent), self.digits.sign() * other.digits.sign());
-        let (dividend, divisor) = (self.digits_at(exponent).into_parts().1, other.digits_at(exponent).into_parts().1);
+        let exponent = self.exponent.min(other.exponent);
+        let sign = self.digits.sign() * other.digits.sign();
+        let dividend = self.digits_at(exponent).into_parts().1;
+        let divisor = other.digits_at(exponent).into_parts().1;
         let rounded = (dividend * 2u8 + &divisor) / (divisor * 2u8);
         Ok(Self { digits: BigInt::from_biguint(sign, rounded), exponent: -DIVISION_PLACES })
     }

@@ -17,7 +17,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         if c.map(0).is_nil() {
             bail!("assignment to entry in nil map: the map is not set");
         }
-        c.session.store(c.map(0), c.string(1).to_text(), c.any(2).clone())?;
+        c.context.store(c.map(0), c.string(1).to_text(), c.any(2).clone())?;
         ok(c.map(0).clone())
     }),
     function("unset", &[MAP, String], |c| {
@@ -116,7 +116,7 @@ fn merge(call: &Call<'_>, target: &Map, source: &Map, conflict: Conflict, walk: 
             _ => !value.is_nil() && !present.as_ref().is_some_and(Value::is_true),
         };
         if replaces {
-            call.session.store(target, key.text, value)?;
+            call.context.store(target, key.text, value)?;
         }
     }
     Ok(())

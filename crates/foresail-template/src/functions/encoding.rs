@@ -19,9 +19,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 /// Regroups digits of `width` bits into bytes, and drops what is left over.
 fn to_bytes(digits: &[u8], width: u32) -> Vec<u8> {
-    let (mut held, mut count) = (0u32, 0);
+    let mut held = 0u32;
+    let mut count = 0;
     let byte = |&digit: &u8| {
-        (held, count) = (held << width | u32::from(digit), count + width);
+        held = held << width | u32::from(digit);
+        count += width;
         count = count.checked_sub(8)?;
         Some((held >> count) as u8)
     };
@@ -33,7 +35,7 @@ fn is_line_end(byte: u8) -> bool {
 }
 
 /// Padding is required, line ends are passed over.
-pub(crate) fn decode_base64(text: &[u8]) -> Result<Vec<u8>> {
+pub(super) fn decode_base64(text: &[u8]) -> Result<Vec<u8>> {
     let illegal = |at: usize| Err(Error::new(format_args!("illegal base64 data at input byte {at}")));
     let mut rest = text.iter().copied().enumerate().filter(|&(_, byte)| !is_line_end(byte));
     let mut digits = Vec::with_capacity(text.len());
@@ -74,7 +76,8 @@ fn decode_base32(text: &[u8]) -> Result<Vec<u8>> {
     let text: Vec<u8> = text.iter().copied().filter(|&byte| !is_line_end(byte)).collect();
     let digits: Vec<u8> =
         text.iter().map_while(|byte| BASE32.iter().position(|digit| digit == byte).map(|at| at as u8)).collect();
-    let (at, in_group) = (digits.len(), digits.len() % 8);
+    let at = digits.len();
+    let in_group = digits.len() % 8;
     match &text[at..] {
         [] if in_group == 0 => {}
         [] => return illegal(at - in_group),

@@ -22,7 +22,8 @@ pub(super) const METHODS: &[Function] = &[
         }
     }),
     function("Glob", &[String], |c| {
-        let (glob, files) = (Glob::for_files(&c.text(0))?, files(c));
+        let glob = Glob::for_files(&c.text(0))?;
+        let files = files(c);
         c.budget().spend(files.size() * (1 + c.string(0).len()))?;
         ok(files.filtered(|name| glob.as_ref().is_none_or(|glob| glob.matches(name))).with_kind(MapKind::Files))
     }),

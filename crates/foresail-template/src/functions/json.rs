@@ -91,7 +91,9 @@ impl Encoder {
         let start = self.out.len();
         for (key, member) in members {
             let inner = walk.enter(1)?;
-            self.out.extend((self.out.len() > start).then_some(b','));
+            if self.out.len() > start {
+                self.out.push(b',');
+            }
             self.new_line(inner.depth);
             if let Some(key) = key {
                 self.string(key.as_bytes());

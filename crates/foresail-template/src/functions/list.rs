@@ -79,7 +79,8 @@ fn slice(call: &Call<'_>) -> Result<Value> {
 }
 
 fn chunk(call: &Call<'_>) -> Result<Value> {
-    let (size, list) = (call.count(0)?, call.list(1)?);
+    let size = call.count(0)?;
+    let list = call.list(1)?;
     if size == 0 {
         bail!("the size of a chunk can't be 0");
     }

@@ -7,7 +7,7 @@ use super::call::ok;
 use super::{Call, Function, function, variadic};
 use crate::error::{Result, bail};
 use crate::format::{self, append};
-use crate::syntax::{parse_float, parse_int};
+use crate::strconv::{parse_float, parse_int};
 use crate::{IntKind, ListKind, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -35,7 +35,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("floor", &[Any], |c| ok(to_float(c.any(0)).floor())),
     variadic("round", &[Any, Int], Float, |c| {
         let scale = 10f64.powi(c.int(1).clamp(-400, 400) as i32);
-        let (scaled, threshold) = (to_float(c.any(0)) * scale, c.arguments.get(2).map_or(0.5, to_float));
+        let scaled = to_float(c.any(0)) * scale;
+        let threshold = c.arguments.get(2).map_or(0.5, to_float);
         ok(if scaled.fract() >= threshold { scaled.ceil() } else { scaled.floor() } / scale)
     }),
     function("until", &[Int], |c| c.collect(ListKind::Ints, steps(0, c.int(0), c.int(0).signum()).map(Value::int))),

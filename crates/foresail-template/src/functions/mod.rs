@@ -8,7 +8,7 @@ mod crypto;
 mod date;
 mod decimal;
 mod dict;
-pub(crate) mod encoding;
+mod encoding;
 mod files;
 mod glob;
 mod helm;
@@ -17,7 +17,7 @@ mod list;
 mod math;
 mod parsing;
 mod path;
-mod patterns;
+
 mod random;
 mod reflect;
 mod regex;
@@ -33,7 +33,6 @@ use std::sync::LazyLock;
 pub(crate) use call::Call;
 pub use call::Param;
 pub use glob::PathPattern;
-pub(crate) use patterns::Patterns;
 
 use crate::error::{Result, bail};
 use crate::value::{Shape, Struct};

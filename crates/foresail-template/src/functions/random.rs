@@ -35,7 +35,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function("uuidv4", &[], |c| {
         let mut bytes: [u8; 16] = c.random()?.random();
-        (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80);
+        bytes[6] = bytes[6] & 0x0f | 0x40;
+        bytes[8] = bytes[8] & 0x3f | 0x80;
         ok([0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex(&bytes[part])).join("-"))
     }),
 ];
@@ -44,6 +45,7 @@ fn text(call: &Call<'_>, is_allowed: fn(&u8) -> bool) -> Result<Value> {
     let count = call.count(0).unwrap_or(0);
     call.budget().check_size(count)?;
     call.budget().spend(count / 4)?;
-    let (alphabet, mut random) = ((b' '..=b'~').filter(is_allowed).collect::<Vec<_>>(), call.random()?);
+    let alphabet = (b' '..=b'~').filter(is_allowed).collect::<Vec<_>>();
+    let mut random = call.random()?;
     ok((0..count).map(|_| alphabet[random.random_range(..alphabet.len())]).collect::<Vec<_>>())
 }

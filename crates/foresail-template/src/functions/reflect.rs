@@ -20,7 +20,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("typeOf", &[Any], |c| ok(c.any(0).type_name())),
     function("typeIs", &[String, Any], |c| ok(c.text(0) == c.any(1).type_name())),
     function("typeIsLike", &[String, Any], |c| {
-        let (wanted, name) = (c.text(0), c.any(1).type_name());
+        let wanted = c.text(0);
+        let name = c.any(1).type_name();
         ok(wanted == name || name.strip_prefix('*') == Some(&wanted))
     }),
     function("kindOf", &[Any], |c| ok(c.any(0).kind_name())),

@@ -35,7 +35,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
 /// The pattern, once the search for so many matches is paid for.
 fn compiled(call: &Call<'_>, matches: Option<usize>) -> Result<Rc<Regex>> {
     const BYTES_PER_STEP: usize = 16;
-    let (regex, budget) = (call.session.patterns.get(&call.text(0), call.budget())?, call.budget());
+    let regex = call.context.patterns.get(&call.text(0), call.budget())?;
+    let budget = call.budget();
     let too_much = budget.steps_left().saturating_add(1).saturating_mul(BYTES_PER_STEP);
     budget.spend(regex.effort(call.string(1), matches.unwrap_or(usize::MAX), too_much) / BYTES_PER_STEP)?;
     Ok(regex)
@@ -47,7 +48,7 @@ fn is_match(call: &Call<'_>) -> Result<Value> {
 
 /// The most parts to find: what the template asks for, or just enough to pass the limit on a list's size.
 fn limit(call: &Call<'_>) -> Option<usize> {
-    Some(call.count(2).unwrap_or(usize::MAX).min(call.session.options.limits.size / size_of::<Value>() + 1))
+    Some(call.count(2).unwrap_or(usize::MAX).min(call.context.options.limits.size / size_of::<Value>() + 1))
 }
 
 fn parts(call: &Call<'_>, found: Vec<&[u8]>) -> Result<Value> {
@@ -56,14 +57,16 @@ fn parts(call: &Call<'_>, found: Vec<&[u8]>) -> Result<Value> {
 
 /// The pattern, once it is known that replacing its matches gives a bounded text.
 fn for_replacing(call: &Call<'_>) -> Result<Rc<Regex>> {
-    let (regex, text, replacement) = (compiled(call, None)?, call.string(1), call.string(2));
+    let regex = compiled(call, None)?;
+    let text = call.string(1);
+    let replacement = call.string(2);
     let groups = memchr::memchr_iter(b'$', replacement).count();
     let check = |matches: usize| {
         call.budget()
             .check_size(matches.saturating_mul(replacement.len()).saturating_add(groups.saturating_mul(text.len())))
     };
     if check(text.len() + 1).is_err() {
-        let most = call.session.options.limits.size / replacement.len().max(1) + 1;
+        let most = call.context.options.limits.size / replacement.len().max(1) + 1;
         check(regex.count(text, most))?;
     }
     Ok(regex)

@@ -107,7 +107,9 @@ fn sort(call: &Call<'_>) -> Result<Value> {
 fn spaced(call: &Call<'_>, write: impl Fn(&mut Vec<u8>, &Value) -> Result<()>) -> Result<Value> {
     let mut out = Vec::with_capacity(64);
     for (index, value) in call.rest(0).iter().filter(|value| !value.is_nil()).enumerate() {
-        out.extend((index > 0).then_some(b' '));
+        if index > 0 {
+            out.push(b' ');
+        }
         write(&mut out, value)?;
         call.budget().check_size(out.len())?;
     }
@@ -118,10 +120,13 @@ fn trim(text: &Str, is_cut: impl Fn(char) -> bool) -> Str {
     if let Some(valid) = text.as_str() {
         return text.narrowed(valid.trim_matches(is_cut).as_bytes());
     }
-    let (mut start, mut end, mut at) = (None, 0, 0);
+    let mut start = None;
+    let mut end = 0;
+    let mut at = 0;
     for (rune, bytes) in runes(text) {
         if !is_cut(rune) {
-            (start, end) = (start.or(Some(at)), at + bytes.len());
+            start = start.or(Some(at));
+            end = at + bytes.len();
         }
         at += bytes.len();
     }
@@ -134,7 +139,8 @@ fn strip(call: &Call<'_>, cut: for<'t> fn(&'t [u8], &[u8]) -> Option<&'t [u8]>) 
 }
 
 fn truncate(call: &Call<'_>) -> Result<Value> {
-    let (count, text) = (call.int(0), call.string(1));
+    let count = call.int(0);
+    let text = call.string(1);
     let kept = text.len().min(count.unsigned_abs().try_into().unwrap_or(usize::MAX));
     ok(text.narrowed(if count < 0 { &text[text.len() - kept..] } else { &text[..kept] }))
 }
@@ -165,13 +171,15 @@ fn abbreviate(text: &[u8], offset: i64, width: i64) -> Vec<u8> {
 }
 
 fn indent(call: &Call<'_>, before: &[u8]) -> Result<Value> {
-    let (width, text) = (call.count(0)?, call.string(1));
+    let width = call.count(0)?;
+    let text = call.string(1);
     let lines = memchr::memchr_iter(b'\n', text).count() + 1;
     let size = width.saturating_mul(lines).saturating_add(text.len() + before.len());
     call.budget().check_size(size)?;
     let mut out = vec![b' '; size];
     out[..before.len()].copy_from_slice(before);
-    let (mut start, mut at) = (0, before.len());
+    let mut start = 0;
+    let mut at = before.len();
     for end in memchr::memchr_iter(b'\n', text).map(|newline| newline + 1).chain([text.len()]) {
         at += width;
         out[at..at + end - start].copy_from_slice(&text[start..end]);
@@ -205,7 +213,9 @@ fn numbered<'t>(call: &Call<'_>, parts: impl Iterator<Item = &'t [u8]>) -> Resul
 }
 
 fn replace(call: &Call<'_>) -> Result<Value> {
-    let (old, new, text) = (call.string(0), call.string(1), call.string(2));
+    let old = call.string(0);
+    let new = call.string(1);
+    let text = call.string(2);
     let edge = old.is_empty().then_some(&[][..]);
     let mut out = Vec::with_capacity(text.len());
     for (index, part) in edge.into_iter().chain(split(text, old, usize::MAX)).chain(edge).enumerate() {

@@ -43,7 +43,7 @@ fn convert(value: &DeValue<'_>, call: &Call<'_>, text: &str, walk: Walk<'_>) -> 
         DeValue::Boolean(value) => (*value).into(),
         DeValue::Datetime(time) => {
             let layouts = ["2006-01-02T15:04:05Z07:00", "2006-01-02T15:04:05", "2006-01-02", "15:04:05"];
-            let (written, zone): (_, Zone) = (time.to_string(), call.session.local_zone());
+            let (written, zone): (_, Zone) = (time.to_string(), call.context.local_zone());
             let parsed = layouts.iter().find_map(|layout| Time::parse(layout, &written, &zone));
             parsed.ok_or_else(|| Error::new("invalid datetime"))?.into()
         }
@@ -111,7 +111,9 @@ impl Encoder {
     }
 
     fn header(&mut self, open: &str, close: &str, after_blank_line: bool) {
-        self.out.extend((after_blank_line && !self.out.is_empty()).then_some(b'\n'));
+        if after_blank_line && !self.out.is_empty() {
+            self.out.push(b'\n');
+        }
         self.indent(self.path.len() - 1);
         self.out.extend([open.as_bytes(), &self.path.join(&b'.'), close.as_bytes(), b"\n"].concat());
     }

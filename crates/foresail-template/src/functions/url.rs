@@ -60,7 +60,8 @@ fn parse(url: &str) -> Result<Value> {
     };
     let (scheme, rest) = url.split_once(':').filter(|(name, _)| is_scheme(name)).unwrap_or(("", url));
     let (mut path, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (mut opaque, mut authority) = ("", "");
+    let mut opaque = "";
+    let mut authority = "";
     if let Some(rest) = path.strip_prefix("//").filter(|rest| !scheme.is_empty() || !rest.starts_with('/')) {
         (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     } else if !path.starts_with('/') && !scheme.is_empty() {
@@ -127,7 +128,10 @@ fn join(call: &Call<'_>) -> Result<Value> {
     let between = |before: &[u8], text: &[u8], after: &[u8]| {
         if text.is_empty() { Vec::new() } else { [before, text, after].concat() }
     };
-    let (scheme, host, path, opaque) = (part("scheme")?, part("host")?, part("path")?, part("opaque")?);
+    let scheme = part("scheme")?;
+    let host = part("host")?;
+    let path = part("path")?;
+    let opaque = part("opaque")?;
     let user = user_info(&part("userinfo")?.lossy())?;
     let mut url = between(b"", &scheme, b":");
     if opaque.is_empty() {

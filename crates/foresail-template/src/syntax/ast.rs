@@ -79,6 +79,20 @@ pub(crate) enum Node {
     Continue,
 }
 
+impl Node {
+    /// Whether it could do more than print, in any of its branches.
+    pub(crate) fn has_lasting_effect(&self) -> bool {
+        match self {
+            Self::Text(_) | Self::Template(_) => false,
+            Self::Action(pipeline) => !pipeline.targets.is_empty(),
+            Self::If(branch) | Self::With(branch) | Self::Range(branch) => {
+                branch.then.iter().chain(&branch.otherwise).any(Self::has_lasting_effect)
+            }
+            Self::Break | Self::Continue => true,
+        }
+    }
+}
+
 pub(crate) struct Branch {
     pub(crate) pipeline: Pipeline,
     pub(crate) then: Box<[Node]>,

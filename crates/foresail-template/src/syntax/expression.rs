@@ -77,7 +77,8 @@ impl<'s> Parser<'s> {
 
     /// Reads a command, and the `|` after it.
     fn command(&mut self) -> Result<Command> {
-        let (start, first) = (self.cursor.at, self.operands.len());
+        let start = self.cursor.at;
+        let first = self.operands.len();
         let head = self.operand()?;
         loop {
             let span = Span::new(start, self.cursor.at);
@@ -116,7 +117,8 @@ impl<'s> Parser<'s> {
             let name = self.cursor.word()?;
             self.fields.push(Key::new(name.into()));
         }
-        let (fields, span) = (self.fields.drain(..).collect(), Span::new(start, self.cursor.at));
+        let fields = self.fields.drain(..).collect();
+        let span = Span::new(start, self.cursor.at);
         Ok(Operand::Fields(Box::new(Chain { base, fields, span })))
     }
 

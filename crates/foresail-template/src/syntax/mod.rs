@@ -14,8 +14,6 @@ use self::ast::{Body, Source};
 use crate::Function;
 use crate::error::Result;
 
-pub(crate) use literal::{parse_float, parse_int};
-
 /// The delimiters of actions, and the functions that a [`Host`](crate::Host) adds to Helm's.
 #[derive(Debug, Clone, Copy)]
 pub struct Syntax {

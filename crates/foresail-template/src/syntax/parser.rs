@@ -193,7 +193,8 @@ impl Parser<'_> {
     fn branch(&mut self, keyword: &str, start: usize) -> Result<Branch> {
         let pipeline = self.pipeline(keyword)?;
         self.cursor.close(keyword)?;
-        let (declared, loops) = (self.scope.variables.len(), usize::from(keyword == "range"));
+        let declared = self.scope.variables.len();
+        let loops = usize::from(keyword == "range");
         self.scope.loops += loops;
         let (then, mut stop) = self.list()?;
         self.scope.loops -= loops;

@@ -93,7 +93,8 @@ fn format_offset(field: &str, offset: i64) -> String {
 impl Time {
     pub(crate) fn format(&self, layout: &str) -> String {
         let (civil, (zone, offset)) = (self.civil(), self.zone.at(self.unix));
-        let (month, weekday) = (MONTHS[civil.month as usize - 1], WEEKDAYS[civil.weekday() as usize]);
+        let month = MONTHS[civil.month as usize - 1];
+        let weekday = WEEKDAYS[civil.weekday() as usize];
         let field = |field: &str| {
             let number = match field {
                 "January" => return month.to_owned(),

@@ -90,7 +90,8 @@ impl Civil {
     fn days(&self) -> i64 {
         // With years that start in March, the leap day comes last.
         let months = self.year * 12 + self.month - 3;
-        let (year, month) = (months.div_euclid(12), months.rem_euclid(12));
+        let year = months.div_euclid(12);
+        let month = months.rem_euclid(12);
         let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
         year * 365 + leap_days + (153 * month + 2) / 5 + self.day - 719_469
     }
@@ -103,7 +104,8 @@ impl Civil {
     }
 
     fn from_seconds(seconds: i64) -> Self {
-        let (days, clock) = (seconds.div_euclid(SECONDS_PER_DAY), seconds.rem_euclid(SECONDS_PER_DAY));
+        let days = seconds.div_euclid(SECONDS_PER_DAY);
+        let clock = seconds.rem_euclid(SECONDS_PER_DAY);
         let year = 1971 + (days * 400).div_euclid(DAYS_PER_400_YEARS);
         let mut civil =
             Self { year, month: 12, day: 1, hour: clock / 3600, minute: clock / 60 % 60, second: clock % 60 };

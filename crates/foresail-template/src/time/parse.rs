@@ -61,7 +61,8 @@ impl<'t> Reader<'t> {
         let rest = self.rest.strip_prefix(['.', ','])?;
         let length = rest.bytes().take(*digits.end()).take_while(u8::is_ascii_digit).count();
         digits.contains(&length).then_some(())?;
-        (self.nanos, self.rest) = (format!("{:0<9.9}", &rest[..length]).parse().ok()?, &rest[length..]);
+        self.nanos = format!("{:0<9.9}", &rest[..length]).parse().ok()?;
+        self.rest = &rest[length..];
         Some(())
     }
 
@@ -91,7 +92,8 @@ impl<'t> Reader<'t> {
             "4" | "04" => self.civil.minute = self.number(digits, 0..=59)?,
             "5" | "05" => self.civil.second = self.number(digits, 0..=59)?,
             "PM" | "pm" => {
-                let (half, morning) = (self.take(2)?, if field == "PM" { "AM" } else { "am" });
+                let half = self.take(2)?;
+                let morning = if field == "PM" { "AM" } else { "am" };
                 self.is_afternoon = Some((half == field || half == morning).then_some(half == field)?);
             }
             "MST" => self.zone_name = Some(self.zone_name()?),

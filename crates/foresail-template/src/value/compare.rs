@@ -63,7 +63,8 @@ pub(crate) fn deep_equal(a: &Value, b: &Value, walk: Walk<'_>) -> Result<bool> {
                 && all_equal(a.items().iter().zip(b.items().iter()), walk.enter(a.len())?)?
         }
         (Value::Map(a), Value::Map(b)) => {
-            let (left, right) = (a.entries(), b.entries());
+            let left = a.entries();
+            let right = b.entries();
             let pairs = left.iter().zip(right.iter());
             let walk = walk.enter(left.len().min(right.len()))?;
             (a.kind(), a.is_nil(), left.len()) == (b.kind(), b.is_nil(), right.len())

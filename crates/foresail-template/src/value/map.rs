@@ -226,7 +226,8 @@ impl Map {
 
     /// Sets `key`, for everyone who holds this map.
     pub fn insert(&self, key: impl Into<Text>, value: impl Into<Value>) {
-        let (key, value) = (Key::new(key.into()), value.into());
+        let key = Key::new(key.into());
+        let value = value.into();
         let mut entries = self.own();
         match position(&entries, key.prefix, &key.text) {
             Ok(at) => entries[at].1 = value,

@@ -2,29 +2,29 @@
 
 use std::sync::OnceLock;
 
+use der::asn1::{Any, BitString, OctetStringRef, Uint};
+use der::oid::ObjectIdentifier;
+use der::oid::db::rfc5912::{
+    ECDSA_WITH_SHA_256, ID_EC_PUBLIC_KEY, RSA_ENCRYPTION, SECP_256_R_1, SHA_256_WITH_RSA_ENCRYPTION,
+};
+use der::oid::db::rfc8410::ID_ED_25519;
+use der::{Decode, Encode};
 use num_bigint::BigUint;
 use p256::ecdsa::signature::Signer;
+use pem::{EncodeConfig, LineEnding, Pem};
+use pkcs8::{AlgorithmIdentifierRef, PrivateKeyInfoRef};
 use rand::RngExt;
 use rand::rngs::StdRng;
 use rsa::BoxedUint;
 use rsa::pkcs1::{DecodeRsaPrivateKey, EncodeRsaPrivateKey, EncodeRsaPublicKey};
 use sha2::{Digest, Sha256};
+use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo};
 
-use super::der::{self, INTEGER, OCTETS, OID, SEQUENCE, element, integer, sequence};
 use crate::Error;
 use crate::error::{Result, bail};
-use crate::functions::encoding::decode_base64;
-
-const RSA: &[u8] = &[0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 0x01, 0x01, 0x01];
-const RSA_WITH_SHA256: &[u8] = &[0x2a, 0x86, 0x48, 0x86, 0xf7, 0x0d, 0x01, 0x01, 0x0b];
-const EC: &[u8] = &[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x02, 0x01];
-const EC_WITH_SHA256: &[u8] = &[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x04, 0x03, 0x02];
-const P256: &[u8] = &[0x2a, 0x86, 0x48, 0xce, 0x3d, 0x03, 0x01, 0x07];
-const ED25519: &[u8] = &[0x2b, 0x65, 0x70];
-const NULL: &[u8] = &[0x05, 0];
 
 /// A DSA group of 2048 and 256 bits, from `openssl genpkey -genparam`. A group is public, and keys may share it.
-const DSA_GROUP: &str = "
+const DSA_GROUP: &str = "-----BEGIN DSA PARAMETERS-----
 MIICLAKCAQEAl5vfuGyFlU35zabHCIhNLQN/1XnjNsU+3Wea6w0h98yJcM4NiS5J
 RicEV8kvpO2adbXCvINriwAb2FPPouNpXwph8PBixYg2D1cYRh7ADnUXIzt/vOgZ
 QbTyL/gGkjK3BS993qG8oP0Mz2/mOaZiIWlFNzhB16blOYzWj+cllikwWiZKn1eb
@@ -36,7 +36,8 @@ SMeGQiKbMFboDctceZ4vOcTRkO8ROp8c9VXvWRKNqqej2gJcrCcHfewkczB0VupT
 NCscyzVzB3wtATlXp4OaeglphzrCgZi2K/QUqMZcWgANY0NVpzPmGqQ3GI9encDG
 leAmwClzcwP8vwr+h/oc7iXA++xBgpgNqvrOWZLZ+qrVPVKKXMWl4vXviVeSmw8P
 s5NUH8NlUFJt8sOxVS3dU1Bp3p0Fy2b5jyRmh58TwnhySK9hih8mlwLBt8sGPj3D
-fuWqLEygfw3eEN57u2QWtn3s5hKl9eF6J9f06d4c6rM=";
+fuWqLEygfw3eEN57u2QWtn3s5hKl9eF6J9f06d4c6rM=
+-----END DSA PARAMETERS-----";
 
 pub(crate) enum PrivateKey {
     Rsa(Box<rsa::PrivateKey>),
@@ -94,23 +95,26 @@ impl PrivateKey {
     }
 
     pub(crate) fn from_pem(text: &[u8]) -> Result<Self> {
-        let Some((label, content)) = der::from_pem(text) else { bail!("parsing private key: no PEM data in input") };
+        let Ok(block) = pem::parse(text) else { bail!("parsing private key: no PEM data in input") };
+        let label = block.tag();
         let key = match label {
-            "RSA PRIVATE KEY" => Self::read(RSA, &content),
-            "EC PRIVATE KEY" => Self::read(EC, &content),
-            "PRIVATE KEY" => der::find(&content, SEQUENCE)
-                .and_then(|info| Self::read(der::find(der::find(info, SEQUENCE)?, OID)?, der::find(info, OCTETS)?)),
+            "RSA PRIVATE KEY" => Self::read(RSA_ENCRYPTION, block.contents()),
+            "EC PRIVATE KEY" => Self::read(ID_EC_PUBLIC_KEY, block.contents()),
+            "PRIVATE KEY" => PrivateKeyInfoRef::from_der(block.contents())
+                .ok()
+                .and_then(|info| Self::read(info.algorithm.oid, info.private_key.as_bytes())),
             _ => None,
         };
         key.ok_or_else(|| Error::new(format_args!("parsing private key: the {label} is no RSA, P-256 or Ed25519 key")))
     }
 
-    fn read(algorithm: &[u8], key: &[u8]) -> Option<Self> {
+    fn read(algorithm: ObjectIdentifier, key: &[u8]) -> Option<Self> {
         Some(match algorithm {
-            RSA => Self::Rsa(rsa::PrivateKey::from_pkcs1_der(key).ok()?.into()),
-            EC => Self::Ecdsa(p256::ecdsa::SigningKey::from_slice(der::find(der::find(key, SEQUENCE)?, OCTETS)?).ok()?),
-            ED25519 => {
-                Self::Ed25519(ed25519_dalek::SigningKey::from_bytes(der::find(key, OCTETS)?.try_into().ok()?).into())
+            RSA_ENCRYPTION => Self::Rsa(rsa::PrivateKey::from_pkcs1_der(key).ok()?.into()),
+            ID_EC_PUBLIC_KEY => Self::Ecdsa(p256::SecretKey::from_sec1_der(key).ok()?.into()),
+            ID_ED_25519 => {
+                let seed = <&OctetStringRef>::from_der(key).ok()?.as_bytes();
+                Self::Ed25519(ed25519_dalek::SigningKey::from_bytes(seed.try_into().ok()?).into())
             }
             _ => return None,
         })
@@ -119,20 +123,12 @@ impl PrivateKey {
     /// In the form that Sprig chooses for each kind.
     pub(crate) fn to_pem(&self) -> Result<String> {
         Ok(match self {
-            Self::Rsa(key) => der::to_pem("RSA PRIVATE KEY", key.to_pkcs1_der().map_err(Error::new)?.as_bytes()),
+            Self::Rsa(key) => to_pem("RSA PRIVATE KEY", key.to_pkcs1_der().map_err(Error::new)?.as_bytes()),
             Self::Preview(key) => key.pem.clone(),
             Self::Ecdsa(key) => {
-                let (curve, public) =
-                    (element(0xa0, &element(OID, P256)), element(0xa1, &der::bit_string(&self.public_key()?)));
-                der::to_pem(
-                    "EC PRIVATE KEY",
-                    &sequence(&[&integer(&[1]), &element(OCTETS, &key.to_bytes()), &curve, &public]),
-                )
+                to_pem("EC PRIVATE KEY", &p256::SecretKey::from(key).to_sec1_der().map_err(Error::new)?)
             }
-            Self::Ed25519(key) => {
-                let seed = element(OCTETS, &element(OCTETS, key.as_bytes()));
-                der::to_pem("PRIVATE KEY", &sequence(&[&integer(&[0]), &self.key_algorithm(), &seed]))
-            }
+            Self::Ed25519(key) => to_pem("PRIVATE KEY", &ed25519_key_info(key.as_bytes()).map_err(Error::new)?),
         })
     }
 
@@ -145,42 +141,56 @@ impl PrivateKey {
         })
     }
 
-    pub(super) fn key_algorithm(&self) -> Vec<u8> {
-        match self {
-            Self::Rsa(_) | Self::Preview(_) => sequence(&[&element(OID, RSA), NULL]),
-            Self::Ecdsa(_) => sequence(&[&element(OID, EC), &element(OID, P256)]),
-            Self::Ed25519(_) => sequence(&[&element(OID, ED25519)]),
-        }
+    pub(super) fn public_key_info(&self) -> Result<SubjectPublicKeyInfo> {
+        let algorithm = match self {
+            Self::Rsa(_) | Self::Preview(_) => {
+                AlgorithmIdentifier { oid: RSA_ENCRYPTION, parameters: Some(Any::null()) }
+            }
+            Self::Ecdsa(_) => AlgorithmIdentifier { oid: ID_EC_PUBLIC_KEY, parameters: Some(SECP_256_R_1.into()) },
+            Self::Ed25519(_) => AlgorithmIdentifier { oid: ID_ED_25519, parameters: None },
+        };
+        let subject_public_key = BitString::from_bytes(&self.public_key()?).map_err(Error::new)?;
+        Ok(SubjectPublicKeyInfo { algorithm, subject_public_key })
     }
 
-    pub(super) fn signature_algorithm(&self) -> Vec<u8> {
-        match self {
-            Self::Rsa(_) | Self::Preview(_) => sequence(&[&element(OID, RSA_WITH_SHA256), NULL]),
-            Self::Ecdsa(_) => sequence(&[&element(OID, EC_WITH_SHA256)]),
-            Self::Ed25519(_) => self.key_algorithm(),
-        }
+    pub(super) fn signature_algorithm(&self) -> AlgorithmIdentifier {
+        let (oid, parameters) = match self {
+            Self::Rsa(_) | Self::Preview(_) => (SHA_256_WITH_RSA_ENCRYPTION, Some(Any::null())),
+            Self::Ecdsa(_) => (ECDSA_WITH_SHA_256, None),
+            Self::Ed25519(_) => (ID_ED_25519, None),
+        };
+        AlgorithmIdentifier { oid, parameters }
     }
 
     pub(super) fn sign(&self, message: &[u8]) -> Result<Vec<u8>> {
         Ok(match self {
             Self::Rsa(key) => key.pkcs1v15_sign::<Sha256>(message).map_err(Error::new)?,
             Self::Preview(key) => Sha256::digest(message).repeat(key.bits / 256),
-            Self::Ecdsa(key) => {
-                let (r, s) = Signer::<p256::ecdsa::Signature>::sign(key, message).split_bytes();
-                sequence(&[&integer(&r), &integer(&s)])
-            }
+            Self::Ecdsa(key) => Signer::<p256::ecdsa::Signature>::sign(key, message).to_der().as_bytes().to_vec(),
             Self::Ed25519(key) => key.sign(message).to_bytes().to_vec(),
         })
     }
 }
 
+/// As Go writes it, without the public key that ed25519-dalek would add.
+fn ed25519_key_info(seed: &[u8]) -> der::Result<Vec<u8>> {
+    let seed = OctetStringRef::new(seed)?.to_der()?;
+    let algorithm = AlgorithmIdentifierRef { oid: ID_ED_25519, parameters: None };
+    PrivateKeyInfoRef::new(algorithm, OctetStringRef::new(&seed)?).to_der()
+}
+
 /// A DSA key as PEM. Nothing can be signed with it here, as in Sprig.
-pub(crate) fn new_dsa_key(random: &mut StdRng) -> String {
-    let group = decode_base64(DSA_GROUP.as_bytes()).unwrap_or_default();
-    let group = der::find(&group, SEQUENCE).unwrap_or_default();
-    let numbers: Vec<_> = der::elements(group).map(|(_, digits)| BigUint::from_bytes_be(digits)).collect();
-    let [p, q, g] = &numbers[..] else { unreachable!("the group is three numbers") };
-    let secret = BigUint::from_bytes_be(&random.random::<[u8; 48]>()) % (q - 1u8) + 1u8;
-    let [public, secret] = [g.modpow(&secret, p), secret].map(|number| integer(&number.to_bytes_be()));
-    der::to_pem("DSA PRIVATE KEY", &sequence(&[&element(INTEGER, &[0]), group, &public, &secret]))
+pub(crate) fn new_dsa_key(random: &mut StdRng) -> Result<String> {
+    let group = Vec::<Uint>::from_der(pem::parse(DSA_GROUP).map_err(Error::new)?.contents()).map_err(Error::new)?;
+    let [p, q, g] = std::array::from_fn(|index| BigUint::from_bytes_be(group[index].as_bytes()));
+    let secret = BigUint::from_bytes_be(&random.random::<[u8; 48]>()) % (&q - 1u8) + 1u8;
+    let public = g.modpow(&secret, &p);
+    let version = BigUint::ZERO;
+    let numbers = [version, p, q, g, public, secret].into_iter().map(|number| Uint::new(&number.to_bytes_be()));
+    let key = numbers.collect::<der::Result<Vec<_>>>().and_then(|numbers| numbers.to_der());
+    Ok(to_pem("DSA PRIVATE KEY", &key.map_err(Error::new)?))
+}
+
+pub(super) fn to_pem(label: &str, der: &[u8]) -> String {
+    pem::encode_config(&Pem::new(label, der), EncodeConfig::new().set_line_ending(LineEnding::LF))
 }

@@ -1,48 +1,73 @@
 //! Certificates with the fields and extensions that Sprig gives them.
 
-mod der;
 mod key;
 
 use std::net::IpAddr;
+use std::time::Duration;
 
+use der::asn1::{Any, BitString, Ia5String, OctetString, PrintableStringRef, SequenceRef, Utf8StringRef};
+use der::oid::db::rfc4519::COMMON_NAME;
+use der::oid::db::rfc5280::{ID_KP_CLIENT_AUTH, ID_KP_SERVER_AUTH};
+use der::{DateTime, Decode, Encode, Sequence};
 use foresail_yaml::Text;
 use sha2::{Digest, Sha256};
+use x509_cert::attr::AttributeTypeAndValue;
+use x509_cert::certificate::{CertificateInner, Raw};
+use x509_cert::ext::pkix::name::GeneralName;
+use x509_cert::ext::pkix::{
+    AuthorityKeyIdentifier, BasicConstraints, ExtendedKeyUsage, KeyUsage, KeyUsages, SubjectAltName,
+    SubjectKeyIdentifier,
+};
+use x509_cert::ext::{Extension, ToExtension};
+use x509_cert::name::{Name, RdnSequence};
+use x509_cert::serial_number::SerialNumber;
+use x509_cert::time::Validity;
+use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, Version};
 
-use self::der::{OCTETS, OID, SEQUENCE, TRUE, element, sequence};
 pub(crate) use self::key::{PrivateKey, new_dsa_key};
 use crate::Error;
 use crate::error::{Result, bail};
-use crate::time::{Time, Zone};
+use crate::time::Time;
 
-// The last numbers of the extensions' identifiers, under 2.5.29.
-const SUBJECT_KEY_ID: u8 = 14;
-const KEY_USAGE: u8 = 15;
-const ALTERNATIVE_NAMES: u8 = 17;
-const BASIC_CONSTRAINTS: u8 = 19;
-const AUTHORITY_KEY_ID: u8 = 35;
-const EXTENDED_KEY_USAGE: u8 = 37;
+/// x509-cert makes these only through a builder, which wants a signer of one fixed kind that really signs.
+#[derive(Sequence)]
+struct TbsCertificate {
+    #[asn1(context_specific = "0")]
+    version: Version,
+    serial_number: SerialNumber,
+    signature: AlgorithmIdentifier,
+    issuer: Name,
+    validity: Validity,
+    subject: Name,
+    subject_public_key_info: SubjectPublicKeyInfo,
+    #[asn1(context_specific = "3")]
+    extensions: Vec<Extension>,
+}
+
+#[derive(Sequence)]
+struct Certificate {
+    tbs_certificate: TbsCertificate,
+    signature_algorithm: AlgorithmIdentifier,
+    signature: BitString,
+}
 
 /// What is read from an existing certificate.
 struct Subject {
-    name: Vec<u8>,
+    name: Name,
     public_key: Vec<u8>,
-    key_id: Option<Vec<u8>>,
+    key_id: Option<OctetString>,
 }
 
 impl Subject {
     fn from_pem(text: &[u8]) -> Result<Self> {
         let read = || {
-            let (_, certificate) = der::from_pem(text)?;
-            let signed = der::find(der::find(&certificate, SEQUENCE)?, SEQUENCE)?;
-            // They are the algorithm, the issuer, the validity, the subject and its key.
-            let mut parts = der::elements(signed).filter(|(tag, _)| *tag == SEQUENCE).skip(3);
-            let name = element(SEQUENCE, parts.next()?.1);
-            let public_key = der::find(parts.next()?.1, 0x03)?.get(1..)?.to_vec();
-            let extensions = der::find(signed, 0xa3).and_then(|list| der::find(list, SEQUENCE)).unwrap_or_default();
-            let key_id = der::elements(extensions)
-                .find(|(_, extension)| der::find(extension, OID) == Some(&[0x55, 0x1d, SUBJECT_KEY_ID]))
-                .and_then(|(_, extension)| Some(der::find(der::find(extension, OCTETS)?, OCTETS)?.to_vec()));
-            Some(Self { name, public_key, key_id })
+            let certificate = CertificateInner::<Raw>::from_der(pem::parse(text).ok()?.contents()).ok()?;
+            let signed = certificate.tbs_certificate();
+            Some(Self {
+                name: signed.subject().clone(),
+                public_key: signed.subject_public_key_info().subject_public_key.raw_bytes().to_vec(),
+                key_id: signed.get_extension::<SubjectKeyIdentifier>().ok()?.map(|(_, id)| id.0),
+            })
         };
         read().ok_or_else(|| Error::new("unable to decode certificate"))
     }
@@ -51,8 +76,10 @@ impl Subject {
 /// Fails unless the texts are a certificate and a private key, of any kind.
 pub(crate) fn check_pair(certificate: &[u8], key: &[u8]) -> Result<()> {
     Subject::from_pem(certificate)?;
-    match der::from_pem(key) {
-        Some((label, content)) if label.ends_with("PRIVATE KEY") && der::find(&content, SEQUENCE).is_some() => Ok(()),
+    match pem::parse(key) {
+        Ok(block) if block.tag().ends_with("PRIVATE KEY") && <&SequenceRef>::from_der(block.contents()).is_ok() => {
+            Ok(())
+        }
         _ => bail!("error parsing private key"),
     }
 }
@@ -90,69 +117,86 @@ impl Request {
         if let Some(name) = self.names.iter().find(|name| !name.is_ascii()) {
             bail!("the DNS name {name:?} is not ASCII");
         }
-        let (name, public_key) = (self.name(), key.public_key()?);
-        let (signer, issuer_name) = issuer.map_or((key, &name), |issuer| (&issuer.key, &issuer.subject.name));
-        let authority_id = issuer.filter(|_| *issuer_name != name).and_then(|issuer| issuer.subject.key_id.as_deref());
-        let algorithm = signer.signature_algorithm();
-        let signed = sequence(&[
-            &element(0xa0, &der::integer(&[2])),
-            &der::integer(&self.serial),
-            &algorithm,
-            issuer_name,
-            &sequence(&[&time(&self.not_before), &time(&self.not_after)]),
-            &name,
-            &sequence(&[&key.key_algorithm(), &der::bit_string(&public_key)]),
-            &element(0xa3, &element(SEQUENCE, &self.extensions(&public_key, authority_id))),
-        ]);
-        Ok(der::to_pem("CERTIFICATE", &sequence(&[&signed, &algorithm, &der::bit_string(&signer.sign(&signed)?)])))
-    }
-
-    fn name(&self) -> Vec<u8> {
-        if self.common_name.is_empty() {
-            return sequence(&[]);
-        }
-        let is_printable =
-            self.common_name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" '()+,-./:=?".contains(&byte));
-        let text = element(if is_printable { 0x13 } else { 0x0c }, self.common_name.as_bytes());
-        sequence(&[&element(0x31, &sequence(&[&element(OID, &[0x55, 0x04, 0x03]), &text]))])
-    }
-
-    fn extensions(&self, public_key: &[u8], authority_id: Option<&[u8]>) -> Vec<u8> {
-        let mut all = Vec::new();
-        let mut add = |id, is_critical, value: &[u8]| {
-            all.extend(sequence(&[
-                &element(OID, &[0x55, 0x1d, id]),
-                if is_critical { TRUE } else { &[] },
-                &element(OCTETS, value),
-            ]));
+        let signer = issuer.map_or(key, |issuer| &issuer.key);
+        let unsigned = self.unsigned(key.public_key_info()?, issuer.map(|issuer| &issuer.subject), signer);
+        let tbs_certificate = unsigned.map_err(Error::new)?;
+        let signature = signer.sign(&tbs_certificate.to_der().map_err(Error::new)?)?;
+        let certificate = Certificate {
+            tbs_certificate,
+            signature_algorithm: signer.signature_algorithm(),
+            signature: BitString::from_bytes(&signature).map_err(Error::new)?,
         };
-        // Signing and enciphering keys; for an authority, also signing certificates.
-        add(KEY_USAGE, true, &element(0x03, if self.is_authority { &[2, 0xa4] } else { &[5, 0xa0] }));
-        let [server, client] = [1, 2].map(|purpose| element(OID, &[0x2b, 6, 1, 5, 5, 7, 3, purpose]));
-        add(EXTENDED_KEY_USAGE, false, &sequence(&[&server, &client]));
-        add(BASIC_CONSTRAINTS, true, &sequence(if self.is_authority { &[TRUE] } else { &[] }));
+        Ok(key::to_pem("CERTIFICATE", &certificate.to_der().map_err(Error::new)?))
+    }
+
+    fn unsigned(
+        &self,
+        public_key: SubjectPublicKeyInfo,
+        issuer: Option<&Subject>,
+        signer: &PrivateKey,
+    ) -> der::Result<TbsCertificate> {
+        let subject = self.name()?;
+        let authority_id = issuer.filter(|issuer| issuer.name != subject).and_then(|issuer| issuer.key_id.clone());
+        Ok(TbsCertificate {
+            version: Version::V3,
+            serial_number: SerialNumber::new(&self.serial)?,
+            signature: signer.signature_algorithm(),
+            issuer: issuer.map_or(&subject, |issuer| &issuer.name).clone(),
+            validity: Validity::new(date(&self.not_before)?.into(), date(&self.not_after)?.into()),
+            extensions: self.extensions(&subject, public_key.subject_public_key.raw_bytes(), authority_id)?,
+            subject,
+            subject_public_key_info: public_key,
+        })
+    }
+
+    fn name(&self) -> der::Result<Name> {
+        let mut parts = RdnSequence::default();
+        if !self.common_name.is_empty() {
+            // Go uses the narrower type where it will do.
+            let value = match PrintableStringRef::new(self.common_name.as_str()) {
+                Ok(printable) => Any::from(printable),
+                Err(_) => Any::from(Utf8StringRef::new(self.common_name.as_str())?),
+            };
+            parts.push(vec![AttributeTypeAndValue { oid: COMMON_NAME, value }].try_into()?);
+        }
+        Ok(Name::hazmat_from_rdn_sequence(parts))
+    }
+
+    fn extensions(
+        &self,
+        subject: &Name,
+        public_key: &[u8],
+        authority_id: Option<OctetString>,
+    ) -> der::Result<Vec<Extension>> {
+        let mut usages = KeyUsages::DigitalSignature | KeyUsages::KeyEncipherment;
         if self.is_authority {
-            add(SUBJECT_KEY_ID, false, &element(OCTETS, &Sha256::digest(public_key)[..20]));
+            usages |= KeyUsages::KeyCertSign;
         }
-        if let Some(id) = authority_id {
-            add(AUTHORITY_KEY_ID, false, &sequence(&[&element(0x80, id)]));
+        let mut all = vec![
+            KeyUsage(usages).to_extension(subject, &[])?,
+            ExtendedKeyUsage(vec![ID_KP_SERVER_AUTH, ID_KP_CLIENT_AUTH]).to_extension(subject, &[])?,
+            BasicConstraints { ca: self.is_authority, path_len_constraint: None }.to_extension(subject, &[])?,
+        ];
+        if self.is_authority {
+            let id = OctetString::new(&Sha256::digest(public_key)[..20])?;
+            all.push(SubjectKeyIdentifier(id).to_extension(subject, &[])?);
         }
-        let addresses = self.addresses.iter().map(|address| match address.to_canonical() {
-            IpAddr::V4(address) => element(0x87, &address.octets()),
-            IpAddr::V6(address) => element(0x87, &address.octets()),
-        });
-        let names: Vec<u8> =
-            self.names.iter().map(|name| element(0x82, name.as_bytes())).chain(addresses).flatten().collect();
+        if authority_id.is_some() {
+            let id = AuthorityKeyIdentifier { key_identifier: authority_id, ..AuthorityKeyIdentifier::default() };
+            all.push(id.to_extension(subject, &[])?);
+        }
+        let names = self.names.iter().map(|name| Ia5String::new(name.as_str()).map(GeneralName::DnsName));
+        let addresses = self.addresses.iter().map(|address| Ok(address.to_canonical().into()));
+        let names: Vec<GeneralName> = names.chain(addresses).collect::<der::Result<_>>()?;
         if !names.is_empty() {
-            add(ALTERNATIVE_NAMES, self.common_name.is_empty(), &element(SEQUENCE, &names));
+            all.push(SubjectAltName(names).to_extension(subject, &[])?);
         }
-        all
+        Ok(all)
     }
 }
 
-fn time(time: &Time) -> Vec<u8> {
-    let time = time.in_zone(Zone::UTC);
-    let (tag, layout) =
-        if (1950..2050).contains(&time.civil().year) { (0x17, "060102150405") } else { (0x18, "20060102150405") };
-    element(tag, (time.format(layout) + "Z").as_bytes())
+/// A huge number of days overflows in Go, and may give a date before 1970, which `der` can't write. The start of 1970
+/// has passed just as well.
+fn date(time: &Time) -> der::Result<DateTime> {
+    DateTime::from_unix_duration(Duration::from_secs(time.unix.try_into().unwrap_or(0)))
 }

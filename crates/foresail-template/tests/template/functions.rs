@@ -86,7 +86,8 @@ fn a_previews_rsa_keys_are_whole_and_sign_for_real_outside_it() {
     let verifies = |options| {
         let der = decode(&run_with(options, &text).unwrap());
         // A header, what is signed, the algorithm and the signature.
-        let (signed, signature) = (&der[4..der.len() - 276], &der[der.len() - 256..]);
+        let signed = &der[4..der.len() - 276];
+        let signature = &der[der.len() - 256..];
         key.pkcs1v15_sign::<sha2::Sha256>(signed).unwrap() == signature
     };
     assert_eq!([Options::default(), crate::preview()].map(verifies), [true, false]);

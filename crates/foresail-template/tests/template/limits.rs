@@ -183,7 +183,8 @@ fn the_indentation_of_every_line_counts_before_it_is_written() {
 /// The least amount of one limit under which `action` works on `text`: with one less, it is refused.
 fn least(set: fn(&mut Limits, usize), action: &str, text: &str) -> usize {
     let template = format!("{{{{ $a := `{text}` }}}}{{{{ $_ := {action} }}}}");
-    let (mut refused, mut enough) = (0, 1 << 22);
+    let mut refused = 0;
+    let mut enough = 1 << 22;
     while enough - refused > 1 {
         let middle = usize::midpoint(refused, enough);
         match run_with(limited(|limits| set(limits, middle)), &template).map_err(|error| error.kind()) {
@@ -212,7 +213,8 @@ fn what_reading_a_text_counts_as() {
 fn a_parsed_tree_is_paid_for() {
     let memory = |action, text: &str| least(|limits, memory| limits.memory = memory as _, action, text);
     // Both texts are equally long, and one has 100 values more.
-    let (few, many) = (format!("[[{}0]]", "  ".repeat(100)), format!("[[{}0]]", "0,".repeat(100)));
+    let few = format!("[[{}0]]", "  ".repeat(100));
+    let many = format!("[[{}0]]", "0,".repeat(100));
     for action in ["fromJsonArray $a", "mustFromJson $a", "fromYamlArray $a"] {
         assert_eq!(memory(action, &many) - memory(action, &few), 100 * 112, "{action}");
     }

@@ -49,7 +49,8 @@ fn call() -> impl Strategy<Value = String> {
 
 fn ends_well(text: &str) -> bool {
     let mut options = preview();
-    (options.limits.steps, options.limits.size) = (20_000, 1 << 16);
+    options.limits.steps = 20_000;
+    options.limits.size = 1 << 16;
     let lines = text.split('\n').count() as u32;
     run_with(options, text).err().is_none_or(|error| error.origin().is_some_and(|origin| origin.line <= lines))
 }

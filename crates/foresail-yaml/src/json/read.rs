@@ -1,4 +1,4 @@
-use crate::helm::most_indentation;
+use crate::write::most_indentation;
 use crate::{Error, ErrorKind, MAX_DEPTH, MAX_VALUES, Map, Node, Origin, Style};
 
 /// Reads one JSON value. Every number is a float, and of repeated keys the last wins.

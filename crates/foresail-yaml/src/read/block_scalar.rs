@@ -60,7 +60,8 @@ impl<'a> Reader<'a> {
     }
 
     fn block_header(&mut self) -> Result<(Chomping, Option<usize>)> {
-        let (mut chomping, mut step) = (Chomping::KeepOne, None);
+        let mut chomping = Chomping::KeepOne;
+        let mut step = None;
         loop {
             self.at.offset += 1;
             match self.peek() {

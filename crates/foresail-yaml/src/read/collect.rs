@@ -2,7 +2,7 @@
 
 use super::meaning::Key;
 use super::{Dialect, Mark, Reader, Result};
-use crate::map::order;
+use crate::node::order;
 use crate::origin::advance;
 use crate::{ErrorKind, List, MAX_DEPTH, MAX_VALUES, Map, Node, Text, Value};
 
@@ -84,7 +84,8 @@ impl Reader<'_> {
             entry.value = value;
             return Ok(());
         }
-        let (mark, role) = (entry.mark, entry.role);
+        let mark = entry.mark;
+        let role = entry.role;
         self.entries.pop();
         let sources = match &value.value {
             Value::List(sources) if role == Role::Merge => sources.as_slice(),

@@ -18,7 +18,8 @@ impl Reader<'_> {
         let whole = self.text;
         let first = (cut == Cut::Values && whole.starts_with("---")).then_some(0);
         let separators = memchr::memmem::find_iter(whole.as_bytes(), "\n---").map(|offset| offset + 1);
-        let (mut documents, mut is_parsers) = (Vec::new(), false);
+        let mut documents = Vec::new();
+        let mut is_parsers = false;
         for end in first.into_iter().chain(separators).chain([whole.len()]) {
             self.text = &whole[..end];
             let start = self.at;
@@ -76,7 +77,8 @@ impl Reader<'_> {
         self.tag_handles.clear();
         self.block_may_start = true;
         self.skip_to_token();
-        let (first, has_directives) = (self.at, self.peek() == b'%');
+        let first = self.at;
+        let has_directives = self.peek() == b'%';
         while self.peek() == b'%' && self.at.column() == 0 {
             self.directive()?;
             self.skip_to_token();

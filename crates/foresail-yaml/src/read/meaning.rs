@@ -4,9 +4,9 @@ use base64::Engine;
 
 use super::properties::{Properties, Tag};
 use super::{Dialect, Item, Mark, Reader, Result};
-use crate::helm::most_indentation;
+
 use crate::resolve::{Meaning, Version, resolve};
-use crate::write::MAX_SIMPLE_KEY;
+use crate::write::{MAX_SIMPLE_KEY, most_indentation};
 use crate::{ErrorKind, Node, Style, Text, Value, float, timestamp};
 
 pub(super) enum Key {

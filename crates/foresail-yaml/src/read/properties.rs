@@ -116,7 +116,9 @@ impl<'a> Reader<'a> {
         if self.depth + anchor.height > MAX_DEPTH {
             return Err(self.error_at(start, ErrorKind::TooDeep));
         }
-        let (node, values, bytes) = (anchor.node.clone(), anchor.values, anchor.size * self.depth);
+        let node = anchor.node.clone();
+        let values = anchor.values;
+        let bytes = anchor.size * self.depth;
         self.count(values, bytes, start)?;
         Ok(node)
     }

@@ -139,3 +139,15 @@ impl Writer<'_> {
         }
     }
 }
+
+/// At most how many bytes [`to_yaml`](crate::helm::to_yaml) puts before the further lines of `text`, `depth` levels down. Less than half a
+/// KiB is taken for none.
+#[inline]
+pub fn most_indentation(text: &str, depth: usize) -> usize {
+    if text.len() * depth < 512 {
+        return 0;
+    }
+    // A line may be folded at a space. The other bytes end U+0085, U+2028 and U+2029.
+    let may_end_a_line = |byte: &u8| u32::from(matches!(byte, b' ' | b'\n' | 0x85 | 0xa8 | 0xa9));
+    2 * depth * text.as_bytes().iter().map(may_end_a_line).fold(0, u32::wrapping_add) as usize
+}

@@ -28,7 +28,9 @@ fn merge_sort<'a>(entries: &[Entry<'a>], version: Version) -> Vec<Entry<'a>> {
 #[inline]
 pub(super) fn precedes(a: &str, b: &str, version: Version) -> bool {
     let shared = a.floor_char_boundary(a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count());
-    let (prefix, a, b) = (&a[..shared], &a[shared..], &b[shared..]);
+    let prefix = &a[..shared];
+    let a = &a[shared..];
+    let b = &b[shared..];
     let (Some(first_a), Some(first_b)) = (a.chars().next(), b.chars().next()) else { return !b.is_empty() };
     match (first_a.is_alphabetic(), first_b.is_alphabetic()) {
         (true, true) => first_a < first_b,

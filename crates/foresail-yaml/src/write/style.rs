@@ -72,13 +72,14 @@ pub(super) fn choose(text: &str, contents: Contents, version: Version) -> Quotin
         } else {
             memchr::memchr_iter(b'\n', text.as_bytes()).any(|at| text[..at].ends_with(' '))
         };
-        return match contents.has_newline() {
-            _ if ends_line_in_space => Quoting::Double,
-            true if text.ends_with(' ') => Quoting::Double,
-            true => Quoting::Literal,
-            false if breaks.any(|(at, found)| text[at + found.len()..].starts_with(' ')) => Quoting::Double,
-            false => Quoting::Single,
-        };
+        if ends_line_in_space {
+            return Quoting::Double;
+        }
+        if contents.has_newline() {
+            return if text.ends_with(' ') { Quoting::Double } else { Quoting::Literal };
+        }
+        let starts_line_in_space = breaks.any(|(at, found)| text[at + found.len()..].starts_with(' '));
+        return if starts_line_in_space { Quoting::Double } else { Quoting::Single };
     }
     if reads_as_other_type(text) {
         Quoting::Double

@@ -114,7 +114,8 @@ fn a_value_counts_with_its_aliases_and_its_indentation() {
 fn values_are_limited() {
     // 128 levels down, a space of text counts for 4 values. The lists around it count for 320, and the text for 5.
     let text = |values: usize| {
-        let (spaces, zeros) = ((values - 325) / 4, (values - 325) % 4);
+        let spaces = (values - 325) / 4;
+        let zeros = (values - 325) % 4;
         format!("[{}{}\"{}\"{}", "0,".repeat(zeros), "[".repeat(127), " ".repeat(spaces), "]".repeat(128))
     };
     for parse in [helm::parse, json::parse] {

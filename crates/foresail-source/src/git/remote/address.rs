@@ -42,7 +42,8 @@ impl Address {
                 Place::Http(url)
             }
             Scheme::Ssh => {
-                let (host, port) = (url.host_unbracketed().ok_or_else(unsupported)?.to_owned(), url.port.unwrap_or(22));
+                let host = url.host_unbracketed().ok_or_else(unsupported)?.to_owned();
+                let port = url.port.unwrap_or(22);
                 policy.check_host(&host, port)?;
                 // A leading dash would make it an option of the program on the server.
                 let path = Some(url.path.to_string()).filter(|path| !path.starts_with('-')).ok_or_else(unsupported)?;

@@ -10,7 +10,8 @@ use gix::objs::{Kind, Write};
 /// Copies `tip`, and its ancestors down to `depth` commits, as far as `to` lacks them.
 pub(super) fn commits(from: &gix::Repository, to: &gix::Repository, tip: ObjectId, depth: u32) -> gix::Result<()> {
     let mut edge: BTreeSet<_> = to.shallow_commits()?.iter().flat_map(|commits| commits.iter().copied()).collect();
-    let (mut generation, mut seen) = (vec![tip], BTreeSet::from([tip]));
+    let mut generation = vec![tip];
+    let mut seen = BTreeSet::from([tip]);
     for _ in 0..depth {
         let mut parents = Vec::new();
         for id in generation.into_iter().filter(|id| from.has_object(id)) {
@@ -29,16 +30,20 @@ pub(super) fn commits(from: &gix::Repository, to: &gix::Repository, tip: ObjectI
     }
     // Git must be told which commits lack their parents.
     edge.retain(|&id| to.find_commit(id).is_ok_and(|commit| commit.parent_ids().any(|parent| !to.has_object(parent))));
-    let (file, lines) = (to.shallow_file()?, edge.iter().map(|id| format!("{id}\n")).collect::<String>());
-    match lines.is_empty() {
-        false => fs::write(file, lines).or_error(),
-        true if file.exists() => fs::remove_file(file).or_error(),
-        true => Ok(()),
+    let file = to.shallow_file()?;
+    let lines = edge.iter().map(|id| format!("{id}\n")).collect::<String>();
+    if !lines.is_empty() {
+        fs::write(file, lines).or_error()
+    } else if file.exists() {
+        fs::remove_file(file).or_error()
+    } else {
+        Ok(())
     }
 }
 
 fn files(from: &gix::Repository, to: &gix::Repository, root: ObjectId) -> gix::Result<()> {
-    let (mut missing, mut next) = (vec![root], 0);
+    let mut missing = vec![root];
+    let mut next = 0;
     while let Some(&id) = missing.get(next) {
         next += 1;
         if from.find_header(id)?.kind() == Kind::Tree {

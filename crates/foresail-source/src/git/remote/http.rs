@@ -3,23 +3,23 @@
 use std::io::{self, BufRead, Cursor, Read, Write};
 use std::sync::{Arc, Mutex};
 
+use foresail_runtime::lock;
 use gix_transport::Protocol;
 use gix_transport::client::blocking_io::http::{GetResponse, Http, PostBodyDataKind, PostResponse, Transport};
 use reqwest::Method;
 
-use super::server::Mishap;
+use super::failure_slot::FailureSlot;
 use crate::credentials::Login;
 use crate::git::error::explain;
-use crate::memo::lock;
 use crate::net::{self, Call, Network};
 use crate::{Result, failed};
 
 /// The most that one fetch may bring, in bytes.
 pub(super) const MAX_PACK_SIZE: u64 = 1 << 30;
 
-pub(super) fn connect(network: Arc<Network>, login: Login, mishap: Mishap) -> Result<Transport<Backend>> {
+pub(super) fn connect(network: Arc<Network>, login: Login, failure: FailureSlot) -> Result<Transport<Backend>> {
     let url = gix::url::parse(net::show(&login.server).as_str()).map_err(|error| failed(explain(&error)))?;
-    let backend = Backend(Arc::new(Shared { network, login, mishap, moved_to: Mutex::default() }));
+    let backend = Backend(Arc::new(Shared { network, login, failure, moved_to: Mutex::default() }));
     Ok(Transport::new_http(backend, url, Protocol::V2, false))
 }
 
@@ -28,7 +28,7 @@ pub(super) struct Backend(Arc<Shared>);
 struct Shared {
     network: Arc<Network>,
     login: Login,
-    mishap: Mishap,
+    failure: FailureSlot,
     /// Where the first request was redirected, and where the others therefore go.
     moved_to: Mutex<Option<String>>,
 }
@@ -48,7 +48,7 @@ impl Exchange {
     fn take(&mut self, part: usize) -> Result<Vec<u8>> {
         let reply = match self.reply.take() {
             Some(reply) => reply,
-            None => self.send().inspect_err(|error| _ = self.shared.mishap.set(error.clone()))?,
+            None => self.send().inspect_err(|error| _ = self.shared.failure.set(error.clone()))?,
         };
         Ok(std::mem::take(&mut self.reply.insert(reply)[part]))
     }

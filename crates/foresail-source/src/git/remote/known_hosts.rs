@@ -1,5 +1,7 @@
+use hmac::{Hmac, KeyInit, Mac};
 use russh::keys::PublicKey;
 use russh::keys::ssh_key::known_hosts::{Entry, HostPatterns, Marker};
+use sha1::Sha1;
 
 /// The keys that `known_hosts` lists for a server and doesn't revoke. Lines that can't be read are passed over.
 pub(super) fn keys_for(known_hosts: &str, host: &str, port: u16) -> Vec<PublicKey> {
@@ -21,8 +23,7 @@ pub(super) fn keys_for(known_hosts: &str, host: &str, port: u16) -> Vec<PublicKe
 fn names(patterns: &HostPatterns, name: &str) -> bool {
     match patterns {
         HostPatterns::HashedName { salt, hash } => {
-            let key = ring::hmac::Key::new(ring::hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY, salt);
-            ring::hmac::verify(&key, name.as_bytes(), hash).is_ok()
+            Hmac::<Sha1>::new_from_slice(salt).is_ok_and(|mac| mac.chain_update(name).verify_slice(hash).is_ok())
         }
         HostPatterns::Patterns(patterns) => {
             let matches = |pattern: &str| {

@@ -3,6 +3,7 @@
 
 mod address;
 mod copy;
+mod failure_slot;
 mod http;
 mod known_hosts;
 mod origin;
@@ -17,6 +18,7 @@ use std::sync::Arc;
 
 use foresail_flux::GitReference;
 use foresail_flux::fetch::{Access, Artifact, Revision};
+use foresail_runtime::Memo;
 use gix::ObjectId;
 use gix::remote::fetch::Shallow;
 use tempfile::TempDir;
@@ -30,7 +32,6 @@ use super::error::explain;
 use super::repository::Commit;
 use super::store::{self, Store};
 use crate::context::Context;
-use crate::memo::Memo;
 use crate::{Result, failed};
 
 const USUAL_REFS: [&str; 3] = ["HEAD", "refs/heads/*", "refs/tags/*"];
@@ -95,7 +96,7 @@ impl Remotes {
     /// The server's branches and tags, or `only` that one full name.
     fn list(&self, server: &Server<'_>, only: Option<String>) -> Result<Arc<Refs>> {
         let Server { context, address, access, .. } = server;
-        self.listings.get((address.text.clone(), only.clone(), Access::clone(access)), || {
+        self.listings.get_or(&(address.text.clone(), only.clone(), Access::clone(access)), || {
             context.download(&format!("{} (branches and tags)", address.label), || {
                 let (_folder, scratch) = scratch(context)?;
                 let patterns = only.as_deref().map_or(USUAL_REFS.to_vec(), |name| vec![name]);
@@ -113,7 +114,7 @@ impl Remotes {
             })?;
             return Commit::find(store, target.commit).map_err(failed)?.ok_or_else(|| no_such_commit(address, target));
         }
-        let commit = self.commits.get((address.text.clone(), target.commit, Access::clone(access)), || {
+        let commit = self.commits.get_or(&(address.text.clone(), target.commit, Access::clone(access)), || {
             let key = format!("{} {}", address.text, target.commit);
             let cached = context.cache.repository(&key).and_then(|folder| Store::open_foreign(&folder).ok());
             let what = format!("{}@{}", address.label, target.commit.to_hex_with_len(7));

@@ -1,7 +1,6 @@
 //! Talking to a git server: gix speaks the protocol, over connections of our own.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, OnceLock};
 
 use foresail_flux::fetch::{Access, FetchError};
 use gix::progress::Discard;
@@ -10,6 +9,7 @@ use gix::remote::{Connection, Direction};
 use gix_transport::client::blocking_io::Transport;
 
 use super::address::{Address, Place};
+use super::failure_slot::FailureSlot;
 use super::refs::Refs;
 use super::{http, ssh};
 use crate::context::Context;
@@ -44,9 +44,6 @@ impl From<Fault> for FetchError {
     }
 }
 
-/// Where a connection leaves its own account of a failure, which gix would bury under its layers.
-pub(super) type Mishap = Arc<OnceLock<FetchError>>;
-
 type Link = Box<dyn Transport + Send>;
 
 impl Server<'_> {
@@ -79,8 +76,8 @@ impl Server<'_> {
         refspecs: &[String],
         action: impl FnOnce(Connection<'_, '_, '_, Link>) -> gix::Result<T>,
     ) -> std::result::Result<T, Fault> {
-        let mishap = Mishap::default();
-        let link = self.connect(mishap.clone())?;
+        let failure = FailureSlot::default();
+        let link = self.connect(failure.clone())?;
         let run = || {
             // The address is only for gix's messages, so it must not be the one with a credential.
             let remote = repository.remote_at_without_url_rewrite("https://remote.invalid/")?;
@@ -90,22 +87,22 @@ impl Server<'_> {
             // Without this, gix would start the user's credential helpers.
             action(remote.to_connection_with_transport(link).with_credentials(|_| Ok(None)))
         };
-        run().map_err(|error| match mishap.get() {
+        run().map_err(|error| match failure.get() {
             Some(own) => Fault::Connection(own.clone()),
             None => Fault::Protocol(failed(format!("{}: {}", self.address.label, explain(&error)))),
         })
     }
 
-    fn connect(&self, mishap: Mishap) -> Result<Link> {
+    fn connect(&self, failure: FailureSlot) -> Result<Link> {
         match &self.address.place {
             Place::Http(url) => {
                 let mut login = self.context.keychain.for_git(url, self.access)?;
                 if let Some(token) = self.token {
                     login.credential = Some(Credential::Token(token.to_owned()).token_as_password());
                 }
-                Ok(Box::new(http::connect(self.context.network.clone(), login, mishap)?))
+                Ok(Box::new(http::connect(self.context.network.clone(), login, failure)?))
             }
-            Place::Ssh(address) => Ok(Box::new(ssh::connect(self.context, address, self.access, mishap)?)),
+            Place::Ssh(address) => Ok(Box::new(ssh::connect(self.context, address, self.access, failure)?)),
             Place::Local(_) => Err(failed(format!("{} has no server", self.address.label))),
         }
     }

@@ -38,10 +38,12 @@ fn measure(
     }
     let tree = repository.find_tree(folder)?;
     let listed = tree.decode()?.entries;
-    let (mut entries, mut depth) = (listed.len() as u64, 0);
+    let mut entries = listed.len() as u64;
+    let mut depth = 0;
     for entry in listed.iter().filter(|entry| entry.mode.is_tree()) {
         let below = measure(repository, entry.oid.to_owned(), level + 1, known)?;
-        (entries, depth) = (entries.saturating_add(below.0), depth.max(below.1 + 1));
+        entries = entries.saturating_add(below.0);
+        depth = depth.max(below.1 + 1);
     }
     known.insert(folder, (entries, depth));
     Ok((entries, depth))

@@ -15,9 +15,9 @@ use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::address::SshAddress;
+use super::failure_slot::FailureSlot;
 use super::http::MAX_PACK_SIZE;
 use super::known_hosts;
-use super::server::Mishap;
 use crate::context::Context;
 use crate::credentials::text;
 use crate::net::{self, runtime};
@@ -30,9 +30,10 @@ pub(super) fn connect(
     context: &Context,
     address: &SshAddress,
     access: &Access,
-    mishap: Mishap,
+    failure: FailureSlot,
 ) -> Result<Connection<Output, Input>> {
-    let (host, timeout) = (format!("{}:{}", address.host, address.port), context.options.timeout);
+    let host = format!("{}:{}", address.host, address.port);
+    let timeout = context.options.timeout;
     let turn = runtime()?.block_on(context.network.turn(&host))?;
     let opened = within(timeout, async {
         let session = log_in(context, address, access).await?;
@@ -43,7 +44,7 @@ pub(super) fn connect(
         Ok((session, channel.split()))
     });
     let (session, (from, to)) = opened.map_err(|error| failed(format!("ssh://{host}: {error}")))?;
-    let output = Output { from, host, timeout, mishap, unread: Cursor::default(), received: 0, complaint: Vec::new() };
+    let output = Output { from, host, timeout, failure, unread: Cursor::default(), received: 0, complaint: Vec::new() };
     let input = Input { to, timeout, _session: session, _turn: turn };
     Ok(Connection::new(
         output,
@@ -72,7 +73,8 @@ impl russh::client::Handler for KnownKeys {
 }
 
 async fn log_in(context: &Context, address: &SshAddress, access: &Access) -> Result<Handle<KnownKeys>> {
-    let (environment, secret) = (&context.options.environment, access.secret.as_ref());
+    let environment = &context.options.environment;
+    let secret = access.secret.as_ref();
     let listed = text(secret, "known_hosts").map(str::to_owned).or_else(|| own_file(environment, "known_hosts"));
     let known = known_hosts::keys_for(&listed.unwrap_or_default(), &address.host, address.port);
     if known.is_empty() {
@@ -150,7 +152,7 @@ pub(super) struct Output {
     from: ChannelReadHalf,
     host: String,
     timeout: Duration,
-    mishap: Mishap,
+    failure: FailureSlot,
     unread: Cursor<Vec<u8>>,
     received: u64,
     complaint: Vec<u8>,
@@ -187,7 +189,7 @@ impl Read for Output {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.position() == self.unread.get_ref().len() as u64 {
             let chunk = within(self.timeout, self.next_chunk()).map_err(|error| {
-                _ = self.mishap.set(failed(format!("ssh://{}: {error}", self.host)));
+                _ = self.failure.set(failed(format!("ssh://{}: {error}", self.host)));
                 io::Error::other(error)
             })?;
             self.unread = Cursor::new(chunk);

@@ -1,9 +1,15 @@
+//! A document: a [`Node`] holds a [`Value`], which may be a [`Map`] or a [`List`] of further nodes.
+
+mod map;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::{Map, Note, Origin};
+pub use self::map::Map;
+pub(crate) use self::map::order;
+use crate::{Note, Origin};
 
 /// A string that is cheap to clone.
 pub type Text = ecow::EcoString;
@@ -266,7 +272,7 @@ impl Node {
         self.rare.as_ref().is_some_and(|rare| rare.has_secret_key)
     }
 
-    /// Masks the node together with the key above it, for text that was read as a key by a slip.
+    /// Masks the node together with the key above it, for text that was read as a key by a typo.
     pub fn mask_with_key(&mut self) {
         self.set_mask(MASK);
         self.rare_mut().has_secret_key = true;

@@ -26,7 +26,7 @@ type Cache = RefCell<foldhash::HashMap<Text, Compiled>>;
 pub(crate) struct Patterns(Cache);
 
 impl Patterns {
-    pub(super) fn get(&self, pattern: &str, budget: &Budget) -> Result<Rc<Regex>> {
+    pub(crate) fn get(&self, pattern: &str, budget: &Budget) -> Result<Rc<Regex>> {
         let known = self.0.borrow().get(pattern).cloned();
         let compiled = match known {
             Some(compiled) => compiled,
@@ -41,9 +41,12 @@ impl Patterns {
                 compiled
             }
         };
-        compiled.map_err(|error| match error.is_limit() {
-            true => Error::of(ErrorKind::Limit, "a pattern passes the limit of 64 KiB, or of 10 MiB once compiled"),
-            false => Error::new(error),
+        compiled.map_err(|error| {
+            if error.is_limit() {
+                Error::of(ErrorKind::Limit, "a pattern passes the limit of 64 KiB, or of 10 MiB once compiled")
+            } else {
+                Error::new(error)
+            }
         })
     }
 }

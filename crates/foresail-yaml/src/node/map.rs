@@ -3,7 +3,7 @@ use std::fmt;
 
 use ecow::EcoVec;
 
-use crate::{Node, Text};
+use super::{Node, Text};
 
 /// A map from text to nodes, in byte order of its keys. A clone shares the entries until one side writes.
 #[derive(Clone, Default, PartialEq, Hash)]

@@ -9,7 +9,6 @@ use std::cell::Cell;
 
 use foresail_yaml::Text;
 
-use crate::syntax::ast::Node;
 use crate::{Map, Value};
 
 /// The functions that put their arguments into a list or a map as they are. So do their `must…` forms.
@@ -31,9 +30,16 @@ pub struct Guesses {
 }
 
 /// What held before a statement or a call of a template.
-pub(super) struct Before {
+pub(crate) struct Before {
     was_guessing: bool,
     statements: usize,
+}
+
+/// What matters of a statement that has ended.
+pub(crate) struct Statement {
+    pub(crate) is_branch: bool,
+    /// Whether it could do more than print.
+    pub(crate) has_lasting_effect: bool,
 }
 
 impl Guesses {
@@ -80,7 +86,7 @@ impl Guesses {
         self.is_guessing.set(self.is_guessing.get() || condition);
     }
 
-    pub(super) fn note_value(&self, value: &Value) {
+    pub(crate) fn note_value(&self, value: &Value) {
         self.guess_if(match value {
             Value::String(text) => self.is_placeholder(text),
             Value::Map(map) => self.are_values_open && map.reads().is_some(),
@@ -88,12 +94,12 @@ impl Guesses {
         });
     }
 
-    pub(super) fn note_field(&self, map: &Map, key: &str) {
+    pub(crate) fn note_field(&self, map: &Map, key: &str) {
         self.guess_if(self.are_values_open && map.reads().is_some_and(|reads| !reads.child(key).is_known()));
     }
 
     /// `result` is none if the function failed.
-    pub(super) fn note_call(&self, function: &str, arguments: &[Value], result: Option<&Value>) {
+    pub(crate) fn note_call(&self, function: &str, arguments: &[Value], result: Option<&Value>) {
         let plain = function.strip_prefix("must").unwrap_or(function);
         let passes_on = match result {
             Some(Value::List(_) | Value::Map(_)) => CARRIERS.split(' ').any(|name| name.eq_ignore_ascii_case(plain)),
@@ -103,46 +109,35 @@ impl Guesses {
         self.guess_if(!passes_on && arguments.iter().any(|argument| self.holds_placeholder(argument)));
     }
 
-    pub(super) fn note_store(&self) {
+    pub(crate) fn note_store(&self) {
         self.is_stored.set(self.rests_on_guess());
     }
 
-    pub(super) fn before(&self) -> Before {
+    pub(crate) fn before(&self) -> Before {
         Before { was_guessing: self.is_guessing.get(), statements: self.statements.get() }
     }
 
-    pub(super) fn after_statement(&self, statement: &Node, before: &Before) {
+    pub(crate) fn after_statement(&self, before: &Before, statement: impl FnOnce() -> Statement) {
         if !self.rests_on_guess() {
             return;
         }
+        let statement = statement();
         self.statements.update(|count| count + 1);
-        if matches!(statement, Node::If(_) | Node::With(_) | Node::Range(_)) {
+        if statement.is_branch {
             self.decisions.update(|count| count + 1);
         }
-        if !has_lasting_effect(statement) {
+        if !statement.has_lasting_effect {
             self.is_guessing.set(before.was_guessing);
         }
     }
 
     /// The output of a template is a value to its caller, which rests on whatever the template guessed.
-    pub(super) fn after_template(&self, before: &Before) {
+    pub(crate) fn after_template(&self, before: &Before) {
         self.is_guessing.set(before.was_guessing || self.statements.get() > before.statements);
     }
 
     /// A file's variables end with it.
-    pub(super) fn after_file(&self) {
+    pub(crate) fn after_file(&self) {
         self.is_guessing.set(false);
-    }
-}
-
-/// Whether a statement could do more than print, in any of its branches.
-fn has_lasting_effect(statement: &Node) -> bool {
-    match statement {
-        Node::Text(_) | Node::Template(_) => false,
-        Node::Action(pipeline) => !pipeline.targets.is_empty(),
-        Node::If(branch) | Node::With(branch) | Node::Range(branch) => {
-            branch.then.iter().chain(&branch.otherwise).any(has_lasting_effect)
-        }
-        Node::Break | Node::Continue => true,
     }
 }
