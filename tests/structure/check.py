@@ -15,7 +15,7 @@ from modules import Crate, without_tests
 CRATES = Path(__file__).resolve().parents[2] / "crates"
 
 # These know nothing of Flux. Fields with the same names are kustomize's, Helm's or Kubernetes' own there.
-BELOW_FLUX = {"tree", "compat", "yaml", "template", "helm", "kustomize", "kube"}
+BELOW_FLUX = {"tree", "compat", "yaml", "template", "helm", "kustomize", "kube", "validate"}
 # These also read Kubernetes' own objects, which have a `spec` too.
 READ_OTHER_SPECS = {"apply", "diff"}
 # Flux's fields of one word are common words. These of two are in kustomization.yaml and in Kubernetes as well.
@@ -38,8 +38,8 @@ def circles(crate: Path) -> Iterator[str]:
             return
 
 
-def flux_fields(crates: Path) -> set[str]:
-    table = next(crates.glob("foresail-*/src/**/*fields.yaml")).read_text()
+def flux_fields() -> set[str]:
+    table = (CRATES / "foresail-flux/src/schema/fields.yaml").read_text()
     return set(re.findall(r"\b([a-z]+[A-Z]\w*)[!~+-]?:", table)) - SHARED_NAMES
 
 
@@ -52,11 +52,12 @@ def field_reads(crate: Path, fields: set[str]) -> Iterator[str]:
         lines = [] if file.stem == "tests" else without_tests(file.read_text()).splitlines()
         for number, line in enumerate(lines, 1):
             for field in sorted(forbidden.intersection(FIELD_READ.findall(line))):
-                yield f"{file.relative_to(crate.parent)}:{number}: `{field}` is Flux's; read it through a view of foresail-flux"
+                place = f"{file.relative_to(crate.parent)}:{number}"
+                yield f"{place}: `{field}` is Flux's; read it through a view of foresail-flux"
 
 
 def main(crates: Path) -> int:
-    fields = flux_fields(crates)
+    fields = flux_fields()
     faults = [fault for crate in sorted(crates.iterdir()) for fault in (*circles(crate), *field_reads(crate, fields))]
     print("\n".join(faults) or f"No circle, and none of Flux's {len(fields)} fields is read outside foresail-flux")
     return 1 if faults else 0

@@ -79,7 +79,7 @@ class Crate:
             # Importing a module is not yet a use of what its own file holds: the paths through it tell.
             paths = [module.imports.get(path[0], path[:1]) + path[1:] for path in module.uses]
             targets = {self.defining(name, path) for path in paths}
-            # A folder's own file is the front of one module, whose other files are its parts. They may use what it holds.
+            # The files of a folder are the parts of one module, and may use what its own file holds.
             others = (target for target in targets if target is not None and target != name[: len(target)])
             found[module.file] = {self.modules[target].file for target in others}
         return found

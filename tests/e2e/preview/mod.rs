@@ -1,5 +1,6 @@
 //! The commands that read a repository, against real git, helm and servers.
 
+mod applying;
 mod extensions;
 mod fleet;
 mod limits;

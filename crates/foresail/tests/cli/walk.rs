@@ -17,67 +17,6 @@ fn the_demo_has_two_clusters_and_gives_the_same_bytes_for_any_jobs() {
 }
 
 #[test]
-fn a_kustomizations_own_fields_edit_what_it_builds() {
-    let spec = "targetNamespace: moved\nnamePrefix: p-\nnameSuffix: -s\ncomponents: [../extra]\ncommonMetadata: {labels: {team: x}}\n\
-                images: [{name: app, newTag: '2'}]\npatches: [{target: {kind: Pod}, patch: '- {op: add, path: /spec/hostname, value: h}'}]";
-    let repo = Repo::cluster(spec)
-        .with(
-            "apps/pod.yaml",
-            "apiVersion: v1\nkind: Pod\nmetadata: {name: pod}\nspec: {containers: [{name: a, image: 'app:1'}]}",
-        )
-        .with(
-            "extra/kustomization.yaml",
-            "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\ncommonAnnotations: {from: component}",
-        );
-    let pod = repo.build("").exits(0).resource("Pod", "p-pod-s");
-    assert_eq!(pod["spec"], json!({"hostname": "h", "containers": [{"name": "a", "image": "app:2"}]}));
-    let labels = json!({"team": "x", "kustomize.toolkit.fluxcd.io/name": "apps", "kustomize.toolkit.fluxcd.io/namespace": "flux-system"});
-    assert_eq!(
-        pod["metadata"],
-        json!({"name": "p-pod-s", "namespace": "moved", "annotations": {"from": "component"}, "labels": labels})
-    );
-}
-
-#[test]
-fn references_resolve_whatever_the_order() {
-    let repo = Repo::cluster("postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}")
-        .with("cluster/z.yaml", kustomization("z", "middle", ""))
-        .with("middle/deep.yaml", kustomization("deep", "deep", ""))
-        .with("deep/vars.yaml", config_map("flux-system/vars", "{WHO: deep}"))
-        .with("apps/a.yaml", release("a", "echo", "values:\n  who: ${WHO}"));
-    assert_eq!(repo.build("").exits(0).seen("a"), json!({"who": "deep"}));
-}
-
-#[test]
-fn a_chart_can_render_a_release_and_anothers_values() {
-    let template = release("child", "echo", "values: {from: {{ .Release.Name }}}")
-        + &config_map("shop/v", "{values.yaml: 'a: 1'}");
-    let objects = release("parent", "maker", "") + &release("a", "echo", "valuesFrom: [{kind: ConfigMap, name: v}]");
-    let repo = Repo::new().with_chart("maker", &template).with("a.yaml", objects);
-    let built = repo.build("").exits(0);
-    assert_eq!((built.seen("child"), built.seen("a")), (json!({"from": "parent"}), json!({"a": 1})));
-    assert_eq!(repo.build("--only shop/child").column("releases", "name"), ["child"]);
-}
-
-#[test]
-fn an_opt_out_keeps_a_resource_from_substitution() {
-    let kept = config_map("shop/kept", "{a: '${A}'}")
-        .replace("{name:", "{annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}, name:");
-    let built = Repo::cluster("postBuild: {substitute: {A: b}}")
-        .with("apps/a.yaml", kept + &config_map("shop/changed", "{a: '${A^^}'}"))
-        .build("");
-    assert_eq!(built.resource("ConfigMap", "kept")["data"]["a"], "${A}");
-    assert_eq!(built.resource("ConfigMap", "changed")["data"]["a"], "B");
-}
-
-#[test]
-fn ignored_files_are_not_in_a_source() {
-    let repo = Repo::cluster("").with("apps/a.yaml", release("a", "echo", "")).with("apps/notes.yaml", "stray: true");
-    repo.build("").exits(1);
-    assert_eq!(repo.with(".sourceignore", "notes.yaml\n").build("").exits(0).column("releases", "name"), ["a"]);
-}
-
-#[test]
 fn an_undefined_git_repository_is_this_one_and_any_other_source_skips() {
     let chart =
         |kind: &str| format!("chart: {{spec: {{chart: charts/echo, sourceRef: {{kind: {kind}, name: elsewhere}}}}}}");
@@ -108,17 +47,6 @@ fn a_source_whose_paths_are_here_is_offered_a_mapping() {
         repo.with("foresail.yaml", format!("sources:\n  {line}")).build("cluster").column("releases", "status"),
         ["rendered"]
     );
-}
-
-#[test]
-fn an_artifact_generator_cuts_from_this_repository() {
-    let generator = "apiVersion: source.extensions.fluxcd.io/v1beta1\nkind: ArtifactGenerator\nmetadata: {name: cut, namespace: flux-system}\nspec:\n  \
-        sources: [{alias: repo, kind: GitRepository, name: flux-system}]\n  artifacts: [{name: apps, copy: [{from: '@repo/apps/**', to: '@artifact/inner/'}]}]\n---\n";
-    let apps = kustomization("apps", "./inner", "").replace(HERE, "{kind: ExternalArtifact, name: apps}");
-    let repo = Repo::new()
-        .with("cluster/all.yaml", generator.to_owned() + &apps)
-        .with("apps/a.yaml", release("a", "echo", ""));
-    assert_eq!(repo.build("").exits(0).column("releases", "status"), ["rendered"]);
 }
 
 #[test]
@@ -205,42 +133,4 @@ fn labels_become_text_as_under_flux_build() {
     };
     assert_eq!(labels(""), ["true", "1.10", "null"]);
     assert_eq!(labels("postBuild: {substitute: {A: b}}"), ["true", "1.1", "null"]);
-}
-
-#[test]
-fn the_root_substitutes_in_its_own_variables() {
-    let root = kustomization("flux-system", "cluster", "postBuild: {substitute: {STAGE: dev, FULL: '${STAGE}-00'}}");
-    let repo =
-        Repo::new().with("cluster/gotk-sync.yaml", root).with("cluster/a.yaml", config_map("shop/a", "{a: '${FULL}'}"));
-    assert_eq!(repo.build("").exits(0).resource("ConfigMap", "a")["data"]["a"], "dev-00");
-}
-
-#[test]
-fn the_root_takes_no_variables_from_a_namesake() {
-    let root =
-        |path, stage| kustomization("flux-system", path, &format!("postBuild: {{substitute: {{STAGE: {stage}}}}}"));
-    let repo =
-        Repo::new().with("cluster/root.yaml", root("apps", "dev")).with("apps/root.yaml", root("other", "other"));
-    let repo = repo.with("apps/a.yaml", config_map("shop/a", "{a: '${STAGE}'}"));
-    assert_eq!(repo.build("cluster").exits(0).resource("ConfigMap", "a")["data"]["a"], "dev");
-}
-
-#[test]
-fn a_copy_of_a_kustomization_in_its_own_path_is_no_cycle() {
-    let with_copy = |path| Repo::cluster("").with("apps/copy.yaml", kustomization("apps", path, "")).build("cluster");
-    with_copy("./apps/").exits(0).says("two-owners");
-    with_copy("other").exits(1).says("error[cycle]");
-}
-
-#[test]
-fn what_goes_to_another_cluster_has_owners_of_its_own() {
-    let hub = |secrets: [&str; 2], objects: String| {
-        let spoke =
-            |name, secret| kustomization(name, "spoke", &format!("kubeConfig: {{secretRef: {{name: {secret}}}}}"));
-        let repo = Repo::new().with("hub/spokes.yaml", spoke("a", secrets[0]) + &spoke("b", secrets[1]));
-        repo.with("spoke/all.yaml", objects).run("check hub")
-    };
-    hub(["a", "b"], config_map("shop/x", "{}")).exits(0).never_shows("two-owners");
-    hub(["a", "a, key: value"], config_map("shop/x", "{}")).exits(1).says("two-owners");
-    hub(["a", "b"], release("x", "echo", "")).exits(0).says("only one of these is followed");
 }

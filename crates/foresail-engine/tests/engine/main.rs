@@ -1,0 +1,6 @@
+//! The engine, on repositories in memory.
+#![cfg(test)]
+
+mod environment;
+mod rig;
+mod walk;
