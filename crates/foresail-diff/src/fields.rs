@@ -245,7 +245,8 @@ impl<'a> Walk<'a> {
                 continue;
             }
             loop {
-                let (before, after) = (from.next(), to.next());
+                let before = from.next();
+                let after = to.next();
                 let Some(index) = after.or(before) else { break };
                 self.below(index.into(), index.into(), before.map(|at| &old[at]), after.map(|at| &new[at]));
             }

@@ -33,13 +33,19 @@ pub struct IgnoreRule {
 impl<'de> Deserialize<'de> for IgnoreRule {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let rule = Self::deserialize(deserializer)?;
-        // It would seem to be about one resource, and hide the risk of all.
-        if rule.risk.is_some()
-            && [&rule.kind, &rule.namespace, &rule.name, &rule.path].iter().any(|part| part.is_some())
-        {
-            return Err(D::Error::custom("a rule with `risk` takes only `cluster` and `owner` beside it"));
-        }
+        rule.check().map_err(D::Error::custom)?;
         Ok(rule)
+    }
+}
+
+impl IgnoreRule {
+    /// Refuses a rule that would seem to be about one resource, and hide the risk of all.
+    pub fn check(&self) -> Result<(), &'static str> {
+        let names_resource = [&self.kind, &self.namespace, &self.name, &self.path].iter().any(|part| part.is_some());
+        if self.risk.is_some() && names_resource {
+            return Err("a rule with `risk` takes only `cluster` and `owner` beside it");
+        }
+        Ok(())
     }
 }
 

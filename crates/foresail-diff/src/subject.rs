@@ -34,7 +34,8 @@ pub(crate) struct Subject<'a> {
 
 impl<'a> Side<'a> {
     pub(crate) fn of_release(release: &'a Release) -> Self {
-        let (owner, status) = (Some(&release.owner), &release.status);
+        let owner = Some(&release.owner);
+        let status = &release.status;
         Self {
             object: release.object.with_masks_spread(),
             owner,
@@ -45,7 +46,8 @@ impl<'a> Side<'a> {
     }
 
     pub(crate) fn of_kustomization(built: &'a Kustomization) -> Self {
-        let (owner, status) = (built.owner.as_ref(), &built.status);
+        let owner = built.owner.as_ref();
+        let status = &built.status;
         Self { object: built.object.with_masks_spread(), owner, status, diagnostics: &built.diagnostics, release: None }
     }
 
@@ -137,7 +139,8 @@ impl<'a> Subject<'a> {
         side: impl Fn(&'a T) -> Side<'a>,
         objects: impl Fn(&'a T) -> Vec<Object<'a>>,
     ) -> Self {
-        let (base, head) = (pair.base.as_ref().map(&side), pair.head.as_ref().map(&side));
+        let base = pair.base.as_ref().map(&side);
+        let head = pair.head.as_ref().map(&side);
         let is_comparable = base.iter().chain(&head).all(Side::is_rendered);
         let [old_objects, new_objects] = [&pair.base, &pair.head].map(|side| {
             let mut objects = side.as_ref().filter(|_| is_comparable).map(&objects).unwrap_or_default();

@@ -117,6 +117,11 @@ pub fn describe(object: &Node) -> String {
     ResourceId::new("", kind, namespace, name).to_string()
 }
 
+/// What a CustomResourceDefinition defines: nearly all of its size.
+pub fn definition_spec(definition: &Node) -> &Node {
+    &definition["spec"]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -28,6 +28,6 @@ pub mod names;
 pub mod pods;
 mod quantity;
 
-pub use identity::{ObjectId, ResourceId, api_group, describe, group_of};
+pub use identity::{ObjectId, ResourceId, api_group, definition_spec, describe, group_of};
 pub use metadata::{Metadata, selects};
 pub use quantity::Quantity;

@@ -18,25 +18,10 @@ pub(crate) fn one_line(text: &str) -> String {
     printable(&text.lines().map(str::trim).collect::<Vec<_>>().join(" "))
 }
 
-/// Puts a backslash into whatever an Actions runner would obey in its log.
-pub fn defuse_workflow_commands(text: &str) -> String {
-    let line = |line: &str| if starts_with_command(line) { line.replacen("::", "\\::", 1) } else { line.to_owned() };
-    text.split_inclusive('\n').map(line).collect::<String>().replace("##[", "##\\[")
-}
-
-/// Colour may be stripped before the runner sees the line.
-fn starts_with_command(line: &str) -> bool {
-    let mut rest = line.trim_start();
-    while let Some((_, after)) = rest.strip_prefix("\x1b[").and_then(|sequence| sequence.split_once('m')) {
-        rest = after.trim_start();
-    }
-    rest.starts_with("::")
-}
-
 /// Text for an HTML element or attribute.
 pub(crate) fn html(text: &str) -> String {
     let escaped = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;");
-    escaped.replace('\'', "&#39;").replace("##[", "##&#91;")
+    escaped.replace('\'', "&#39;")
 }
 
 /// A message as HTML, with what it has between backticks as code.
@@ -52,15 +37,16 @@ pub(crate) fn markdown(text: &str) -> String {
 }
 
 /// A message as one line of GitHub's Markdown, with what it has between backticks as code and the rest as text.
-pub fn markdown_prose(message: &str) -> String {
+pub(crate) fn markdown_prose(message: &str) -> String {
     spans(&one_line(message), markdown, markdown_code)
 }
 
 pub(crate) fn markdown_code(text: &str) -> String {
     let text = one_line(text);
-    match text.is_empty() || text.contains(['`', '|', '<', '\\']) {
-        true => format!("<code>{}</code>", entities(&text)),
-        false => format!("`{text}`"),
+    if text.is_empty() || text.contains(['`', '|', '<', '\\']) {
+        format!("<code>{}</code>", entities(&text))
+    } else {
+        format!("`{text}`")
     }
 }
 

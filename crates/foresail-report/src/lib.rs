@@ -14,15 +14,12 @@ mod templates;
 mod text;
 mod view;
 
-pub use escape::{defuse_workflow_commands, markdown_prose};
 pub use html::html;
 pub use links::Links;
-pub use markdown::{Markdown, TemplateError};
+pub use markdown::{Callouts, Markdown, TemplateError};
 pub use text::{Colour, text};
 
 /// The diff as JSON, with a final newline.
 pub fn json(diff: &foresail_diff::Diff) -> String {
-    let json = serde_json::to_string_pretty(diff).expect("a diff has only text for keys");
-    // An Actions runner obeys `##[` anywhere in a log. It can stand only in a string, where this means the same.
-    json.replace("##[", "#\\u0023[") + "\n"
+    serde_json::to_string_pretty(diff).expect("a diff has only text for keys") + "\n"
 }

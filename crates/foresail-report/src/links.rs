@@ -21,9 +21,10 @@ impl Links {
         let mut url = if location.in_base { &self.base_files } else { &self.head_files }.clone()?;
         url.push('/');
         for byte in location.repository_file()?.bytes() {
-            match byte.is_ascii_alphanumeric() || b"/-._".contains(&byte) {
-                true => url.push(byte.into()),
-                false => _ = write!(url, "%{byte:02X}"),
+            if byte.is_ascii_alphanumeric() || b"/-._".contains(&byte) {
+                url.push(byte.into());
+            } else {
+                _ = write!(url, "%{byte:02X}");
             }
         }
         Some(url + &location.line.map(|line| format!("#L{line}")).unwrap_or_default())

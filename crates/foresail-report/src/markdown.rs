@@ -1,4 +1,4 @@
-//! The diff as GitHub's Markdown, within a size.
+//! The diff as a forge's Markdown, within a size.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,6 +24,23 @@ pub struct Markdown {
     pub links: Links,
     /// The most bytes that it may have. Sections are left out before rows, and rows before risks.
     pub limit: Option<usize>,
+    /// How the forge marks what needs attention.
+    pub callouts: Callouts,
+}
+
+/// The first line of a block quote that a forge shows in colour. By default they are GitHub's.
+#[derive(Debug, Clone, Copy)]
+pub struct Callouts {
+    /// For an error.
+    pub error: &'static str,
+    /// For a warning.
+    pub warning: &'static str,
+}
+
+impl Default for Callouts {
+    fn default() -> Self {
+        Self { error: "[!CAUTION]", warning: "[!WARNING]" }
+    }
 }
 
 /// Why a team's template gave no report.
@@ -41,7 +58,7 @@ pub enum TemplateError {
 impl Markdown {
     /// The report, by the built-in template.
     pub fn render(&self, diff: &Diff) -> String {
-        self.fit(&environment(), "foresail", diff).unwrap_or_else(|_| {
+        self.fit(&environment(self.callouts), "foresail", diff).unwrap_or_else(|_| {
             // Only a limit of a few hundred bytes gets here.
             let headline = format!("### {}\n", Report::new(diff, &self.links).headline);
             headline[..headline.floor_char_boundary(self.limit.unwrap_or(usize::MAX))].to_owned()
@@ -50,11 +67,18 @@ impl Markdown {
 
     /// The report, by a team's minijinja template, which errors call `name`. It may extend `foresail`, the built-in one.
     pub fn render_with(&self, diff: &Diff, name: &str, template: &str) -> Result<String, TemplateError> {
-        let mut environment = environment();
+        let mut environment = environment(self.callouts);
         environment.set_fuel(Some(FUEL));
         environment.add_template(name, template.trim_start_matches('\u{feff}')).map_err(failed)?;
         environment.add_global("diff", Value::from(Serde(diff)));
         self.fit(&environment, name, diff)
+    }
+
+    /// One finding, as a comment on its line. `footer` names what has it.
+    pub fn note(&self, severity: Severity, code: &str, message: &str, footer: &str) -> String {
+        let callout = if severity == Severity::Error { self.callouts.error } else { self.callouts.warning };
+        let [code, message, footer] = [code, message, footer].map(escape::markdown_prose);
+        format!("> {callout}\n> **{code}:** {message}\n\n<sub>{footer}</sub>\n")
     }
 
     fn fit(&self, environment: &Environment<'_>, name: &str, diff: &Diff) -> Result<String, TemplateError> {
@@ -67,11 +91,15 @@ impl Markdown {
         };
         // The greatest number up to `most` with which it fits.
         let largest = |most: usize, share: &dyn Fn(usize) -> Share| -> Result<Option<(usize, String)>, TemplateError> {
-            let (mut best, mut range) = (None, 0..most + 1);
+            let mut best = None;
+            let mut range = 0..most + 1;
             while !range.is_empty() {
                 let middle = range.start + range.len() / 2;
                 match attempt(share(middle))? {
-                    Some(text) => (best, range.start) = (Some((middle, text)), middle + 1),
+                    Some(text) => {
+                        best = Some((middle, text));
+                        range.start = middle + 1;
+                    }
                     None => range.end = middle,
                 }
             }
@@ -80,7 +108,8 @@ impl Markdown {
         if let Some(whole) = attempt(Share::ALL)? {
             return Ok(whole);
         }
-        let (entries, alerts) = (page.report.entries.len(), page.report.alerts.len());
+        let entries = page.report.entries.len();
+        let alerts = page.report.alerts.len();
         let brief = Share { bodies: false, diagnostics: FEW, ..Share::ALL };
         for rows in [entries, entries.min(5 * FEW), entries.min(FEW)] {
             if let Some((_, text)) = largest(rows, &|sections| Share { rows, sections, ..brief })? {
@@ -102,8 +131,10 @@ fn failed(error: minijinja::Error) -> TemplateError {
     TemplateError::Failed(error.to_string())
 }
 
-fn environment<'a>() -> Environment<'a> {
+fn environment<'a>(callouts: Callouts) -> Environment<'a> {
     let mut environment = templates::environment(escape::markdown);
+    let [error, warning] = [callouts.error, callouts.warning].map(|line| Value::from_safe_string(line.to_owned()));
+    environment.add_global("callouts", context!(error => error, warning => warning));
     environment.add_filter("prose", templates::safe(escape::markdown_prose));
     environment.add_filter("code", templates::safe(escape::markdown_code));
     environment.add_filter("fence", |text: String, language: Option<String>| {
@@ -177,7 +208,8 @@ impl Page {
         let sections = self.rows.iter().zip(diffs).filter(|(_, diff)| is_modest(diff)).take(share.sections);
         let sections: Vec<Value> =
             sections.map(|(entry, diff)| context!(entry => entry.clone(), diff => diff.clone())).collect();
-        let (rows, alerts) = (first(&self.rows, share.rows), first(&self.alerts, share.alerts));
+        let rows = first(&self.rows, share.rows);
+        let alerts = first(&self.alerts, share.alerts);
         context! {
             verdict => Serde(verdict),
             headline => headline.as_str(),

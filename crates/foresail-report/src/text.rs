@@ -50,9 +50,10 @@ struct Page {
 impl Page {
     fn line(&mut self, parts: &[(&str, &str)]) {
         for (style, text) in parts {
-            match self.colour == Colour::Always && !style.is_empty() && !text.is_empty() {
-                true => self.text.extend(["\x1b[", style, "m", text, "\x1b[0m"]),
-                false => self.text.push_str(text),
+            if self.colour == Colour::Always && !style.is_empty() && !text.is_empty() {
+                self.text.extend(["\x1b[", style, "m", text, "\x1b[0m"]);
+            } else {
+                self.text.push_str(text);
             }
         }
         self.text.push('\n');

@@ -1,6 +1,6 @@
 //! The commands, from which help, completions and the man page are made.
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     build, cache, check, diff, export, generate, images, init, kustomize, list, reconcile, report, review, status,
@@ -23,6 +23,9 @@ Exit status: 0 fine, 1 something failed, 2 wrong usage, 3 `diff --exit-code` fou
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Command,
+    /// Say on standard error what is fetched, rendered, skipped, applied or pruned, and why
+    #[arg(short, long, global = true, display_order = 100)]
+    pub verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -73,8 +76,8 @@ impl Command {
             Self::Resume(arguments) => suspend::resume(arguments),
             Self::Images(arguments) => images::run(arguments),
             Self::Cache(arguments) => cache::run(arguments),
-            Self::Completions(arguments) => generate::completions(arguments),
-            Self::Man => generate::man(),
+            Self::Completions(arguments) => generate::completions(arguments, Cli::command()),
+            Self::Man => generate::man(Cli::command()),
             Self::Schema => generate::schema(),
         }
     }

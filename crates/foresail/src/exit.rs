@@ -3,7 +3,11 @@
 use std::io;
 use std::process::ExitCode;
 
-use crate::output::diagnostics;
+use foresail_diff::Verdict;
+use foresail_workspace::{Error, Summary, Workspace};
+
+use crate::errors::{UsageError, describe};
+use crate::output::{diagnostics, summary, timings};
 
 /// The exit statuses, which are part of the contract.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,24 +19,52 @@ pub(crate) enum Outcome {
 }
 
 impl Outcome {
+    /// Prints what a command has found, and says how that ends it.
+    pub(crate) fn reporting(found: &Summary) -> Self {
+        summary::print(found);
+        Self::failed_if(found.has_errors())
+    }
+
+    /// `tells_changes` is `--exit-code`.
+    pub(crate) fn of_verdict(verdict: Verdict, tells_changes: bool) -> Self {
+        match verdict {
+            Verdict::Broken => Self::Failed,
+            Verdict::None => Self::Fine,
+            _ if tells_changes => Self::Changed,
+            _ => Self::Fine,
+        }
+    }
+
     pub(crate) fn failed_if(has_failed: bool) -> Self {
         if has_failed { Self::Failed } else { Self::Fine }
     }
 }
 
-/// A fault of the command line that clap can't see.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct UsageError(pub String);
+/// Prints the timings. The caches are not freed, which would only cost time this close to the exit.
+pub(crate) fn finish(workspace: Workspace) {
+    timings::print(&workspace.settings().timings);
+    std::mem::forget(workspace);
+}
 
 pub(crate) fn status(result: anyhow::Result<Outcome>) -> ExitCode {
-    let outcome = result.unwrap_or_else(|error| {
-        // The reader has seen all that it wants, as `head` does.
-        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-            return Outcome::Fine;
+    ExitCode::from(result.unwrap_or_else(|error| report(error.as_ref())) as u8)
+}
+
+fn report(error: &(dyn std::error::Error + 'static)) -> Outcome {
+    let typed = error.downcast_ref::<Error>();
+    match typed {
+        Some(Error::Stopped { summary, cause }) => {
+            summary::print(summary);
+            return report(&**cause);
         }
-        diagnostics::print_fatal(&error);
-        if error.is::<UsageError>() { Outcome::WrongUsage } else { Outcome::Failed }
-    });
-    ExitCode::from(outcome as u8)
+        // The reader has seen all that it wants, as `head` does.
+        Some(Error::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => return Outcome::Fine,
+        _ => {}
+    }
+    diagnostics::print_fatal(&describe(error));
+    if error.is::<UsageError>() || typed.is_some_and(Error::is_wrong_usage) {
+        Outcome::WrongUsage
+    } else {
+        Outcome::Failed
+    }
 }

@@ -1,12 +1,13 @@
-//! The flags of every command that reads a repository.
+//! The flags of every command that reads a repository, and the settings that they become.
 
 use std::path::PathBuf;
 
 use clap::Args;
 use foresail_engine::Shard;
 use foresail_flux::FluxVersion;
+use foresail_workspace::{DiffOptions, Pattern, Settings, Timings, Workspace, parse_flux_version, parse_kube_version};
 
-use crate::run::selection::Pattern;
+use crate::output::{self, progress};
 
 /// Where the clusters are.
 #[derive(Args, Clone, Default)]
@@ -41,13 +42,13 @@ pub(crate) struct RepositoryFlags {
     #[arg(long, value_name = "NAMESPACE/NAME", value_delimiter = ',')]
     pub only: Vec<Pattern>,
     /// The cluster's Kubernetes version, such as 1.33.4
-    #[arg(long, value_name = "VERSION", value_parser = kube_version)]
+    #[arg(long, value_name = "VERSION", value_parser = parse_kube_version)]
     pub kube_version: Option<String>,
     /// APIs that the cluster serves beyond the built-in ones and those in git
     #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',')]
     pub api_versions: Vec<String>,
     /// The cluster's Flux version, 2.8 or 2.9 [default: the one in git, else 2.8]
-    #[arg(long, value_name = "VERSION", value_parser = flux_version)]
+    #[arg(long, value_name = "VERSION", value_parser = parse_flux_version)]
     pub flux_version: Option<FluxVersion>,
     /// Turn redaction off
     #[arg(long)]
@@ -77,22 +78,58 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-pub(crate) fn kube_version(text: &str) -> Result<String, &'static str> {
-    foresail_compat::Version::parse(text).map(|_| text.to_owned()).map_err(|_| "write it as in 1.33.4")
+/// The flags of `diff` and `review`.
+#[derive(Args)]
+pub(crate) struct DiffFlags {
+    /// The folders that clusters start from [default: those that are found]
+    #[arg(value_name = "ENTRY")]
+    pub entries: Vec<PathBuf>,
+    /// Ask each new image's registry whether it is there
+    #[arg(long)]
+    check_images: bool,
+    /// Render every release, also those whose inputs are the same on both sides
+    #[arg(long)]
+    full: bool,
+    #[command(flatten)]
+    pub repository: RepositoryFlags,
 }
 
-pub(crate) fn flux_version(text: &str) -> Result<FluxVersion, &'static str> {
-    FluxVersion::parse(text).ok_or("write it as in 2.8 or 2.9")
+impl DiffFlags {
+    pub(crate) fn open(self) -> anyhow::Result<(Workspace, DiffOptions)> {
+        let options = DiffOptions { check_images: self.check_images, render_all: self.full };
+        Ok((self.repository.open(self.entries)?, options))
+    }
 }
 
 impl RepositoryFlags {
-    /// How to download, as far as the flags and the environment say.
-    pub(crate) fn download_options(&self) -> foresail_source::Options {
-        let mut options = foresail_source::Options::from_env();
-        options.cache_dir = self.cache_dir.clone().or(options.cache_dir);
-        options.offline = self.offline;
-        options.policy.allow_link_local = self.allow_link_local;
-        options.policy.allow_local_paths = self.allow_local_paths;
-        options
+    pub(crate) fn open(self, entries: Vec<PathBuf>) -> anyhow::Result<Workspace> {
+        Ok(Workspace::open(self.into_settings(entries))?)
+    }
+
+    pub(crate) fn into_settings(self, entries: Vec<PathBuf>) -> Settings {
+        let mut downloads = foresail_source::Options::from_env();
+        downloads.cache_dir = self.cache_dir.or(downloads.cache_dir);
+        downloads.offline = self.offline;
+        downloads.policy.allow_link_local = self.allow_link_local;
+        downloads.policy.allow_local_paths = self.allow_local_paths;
+        downloads.progress = Some(progress::listener());
+        Settings {
+            root: self.repo,
+            entries,
+            only: self.only,
+            shard: self.shard,
+            downloads,
+            chart_dirs: self.chart_dir,
+            vars: self.vars,
+            stand_ins: self.stand_ins,
+            kube_version: self.kube_version,
+            api_versions: self.api_versions,
+            flux_version: self.flux_version,
+            stock_flux: self.stock_flux,
+            show_secrets: self.show_secrets,
+            jobs: self.jobs,
+            timings: if self.timings { Timings::start() } else { Timings::default() },
+            on_warning: Some(std::sync::Arc::new(output::warn)),
+        }
     }
 }

@@ -1,12 +1,12 @@
-//! The `foresail` command.
+//! The `foresail` command. It parses flags, calls `foresail-workspace` or `foresail-apply`, and prints.
 
 mod cli;
 mod commands;
-mod config;
+mod errors;
+
 mod exit;
 mod flags;
 mod output;
-mod run;
 
 use std::process::ExitCode;
 
@@ -17,7 +17,10 @@ use clap::Parser;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let command = cli::Cli::parse().command;
+    let cli::Cli { command, verbose } = cli::Cli::parse();
+    if verbose {
+        output::verbose::turn_on();
+    }
     let worker =
         std::thread::Builder::new().stack_size(foresail_helm::Limits::default().stack_size()).spawn(|| command.run());
     let result = worker.context("can't start a thread; raise the limit on memory or processes").and_then(|worker| {

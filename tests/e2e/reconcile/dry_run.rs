@@ -70,3 +70,15 @@ fn every_line_of_a_json_log_says_that_it_is_a_dry_run() {
         ended.says("matches nothing").text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(lines.iter().all(|line| line["dryRun"] == true), "{lines:?}");
 }
+
+#[test]
+fn verbose_says_why_a_release_is_applied_kept_or_pruned() {
+    let fleet = Fleet::new();
+    ["a", "b", "c"].iter().for_each(|name| fleet.release(name, ""));
+    fleet.expect("-v", "a=installed b=installed c=installed").says("/a: it is not installed");
+    fleet.release("a", "values: {extra: [new]}");
+    fleet.remove("cluster/c.yaml");
+    let ended = fleet.expect("-v --prune --log-format json", "a=upgraded b=unchanged c=pruned");
+    ended.says("/a: its inputs differ").says("/b: it is deployed from these inputs");
+    ended.says(r#""level":"debug""#).says("/c is pruned: it is gone from git");
+}

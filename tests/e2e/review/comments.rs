@@ -79,6 +79,20 @@ fn a_risk_is_put_on_its_line_once() {
 }
 
 #[test]
+fn an_error_that_quotes_its_line_number_is_the_same_when_the_line_moves() {
+    let scene = Scene::new();
+    let template = "charts/web/templates/deployment.yaml";
+    scene.push("topic", template, "", "{{ .Values.absent.field }}\n");
+    assert_has(&scene.review("").ends(1, "broken").summary, "deployment.yaml:1");
+    let placed = scene.places();
+    assert_eq!(placed.first(), Some(&format!("{template}:1 RIGHT")));
+
+    scene.push("topic", template, "", "# A comment.\n");
+    assert_has(&scene.review("").ends(1, "broken").summary, "deployment.yaml:2");
+    assert_eq!(scene.places(), placed);
+}
+
+#[test]
 fn a_line_outside_the_diff_gets_an_annotation() {
     let scene = Scene::new();
     scene.push("main", DATABASE, "spec:\n", "spec:\n  suspend: true\n");

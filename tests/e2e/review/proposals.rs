@@ -1,4 +1,5 @@
-use foresail_github::{Connection, Error, GitHub, Proposal};
+use foresail_forge::github::GitHub;
+use foresail_forge::{Error, Forge, Proposal};
 use foresail_source::{Client, Options};
 
 use super::scene::{CART, Scene};
@@ -9,7 +10,7 @@ fn a_proposal_is_one_branch_and_one_pull_request() {
     let scene = Scene::new();
     let [(_, api_url), ..] = scene.github.environment();
     let http = Client::new(Options::default()).http_client().unwrap();
-    let github = GitHub::new(http, Connection::new(&api_url, REPOSITORY, TOKEN)).unwrap();
+    let github = GitHub::new(&api_url, &api_url, REPOSITORY, TOKEN).connect(http).unwrap();
     let (base, branch) = (scene.git("rev-parse main"), "foresail/images");
     let propose = |content: &str| {
         let files = [(CART.to_owned(), content.as_bytes().to_vec())];

@@ -11,4 +11,6 @@ pub(crate) struct Context<'a> {
     pub commit: &'a str,
     pub claims: Claims,
     pub progress: &'a (dyn Fn(Progress) + Sync),
+    /// Logs why a release gets what it gets, with the secrets masked.
+    pub explain: &'a (dyn Fn(&foresail_flux::ObjectKey, &str) + Sync),
 }

@@ -33,7 +33,9 @@ pub(crate) fn reconcile(job: &Job, state: &mut State, request: Request) -> Resul
     job.seal_latest(state)?;
     let mut has_tried = false;
     loop {
-        let due = match next(job, state, request, has_tried) {
+        let step = next(job, state, request, has_tried);
+        (job.context.explain)(job.release.key, step.reason(state, job.renderer.inputs()));
+        let due = match step {
             Step::Keep => match keep(job, state)? {
                 Kept::AsItIs(outcome) => return Ok(*outcome),
                 Kept::NeedsRevision => Due::New(Action::Upgrade),

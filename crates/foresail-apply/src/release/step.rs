@@ -32,6 +32,23 @@ pub(super) enum Step {
     Wait(Timestamp),
 }
 
+impl Step {
+    /// Why it is the next one, for the log.
+    pub(super) fn reason(self, state: &State, inputs: &str) -> &'static str {
+        match (self, state.deployed()) {
+            (Self::Keep, _) => "it is deployed from these inputs",
+            (Self::Deploy(Action::Install), _) => "it is not installed",
+            (Self::Deploy(_), Some(deployed)) if deployed.inputs == inputs => "a new revision is forced",
+            (Self::Deploy(_), Some(_)) => "its inputs differ from those of the deployed revision",
+            (Self::Deploy(_), None) => "its latest revision is not one that foresail has deployed",
+            (Self::Resume(_), _) => "its latest revision is from these inputs, and was left unfinished",
+            (Self::Remediate(_), _) => "its last attempt failed, and its spec asks for a remedy",
+            (Self::Stall, _) => "it has failed with these inputs, and has no retry left in this run",
+            (Self::Wait(_), _) => "another program has begun a revision",
+        }
+    }
+}
+
 /// How a release stands that another process applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {

@@ -76,6 +76,7 @@ fn walk_and_apply(
     let observe = || observe::read(api, settings, installation, &ledger, &inventories);
     let mut reading = observe()?;
     let results = Results::new(api, settings, screen, progress);
+    let explain = |key: &ObjectKey, reason: &str| tracing::debug!("{}: {}", screen.key(key), screen.text(reason));
     let umbrellas = observe::umbrellas(&reading.observed, installation);
     let live = Arc::new(LiveCluster { api: api.clone(), keys: settings.age_keys.clone(), umbrellas });
     let walk_git = || subject.engine.walk_in(live.clone(), subject.repository, subject.entry, &subject.settings);
@@ -107,7 +108,14 @@ fn walk_and_apply(
             admission: &admission,
             renders: Renders::new(api, &kube_version, &walk, &desired, &observed, &admission),
             inventories: &inventories,
-            context: Context { settings, ledger: &ledger, commit, claims: Default::default(), progress },
+            context: Context {
+                settings,
+                ledger: &ledger,
+                commit,
+                claims: Default::default(),
+                progress,
+                explain: &explain,
+            },
             results: &results,
         };
         books::write(&pass, &writes);

@@ -36,6 +36,8 @@ impl<'a> Results<'a> {
         sides.flatten().for_each(|object| self.screen.mask(object));
         // The run still needs the real key.
         let shown = Outcome { key: self.screen.key(&outcome.key), ..outcome.clone() };
+        let colon = if shown.message.is_empty() { "" } else { ": " };
+        tracing::debug!("{} is {}{colon}{}", shown.key, shown.effect.as_str(), shown.message);
         (self.progress)(Progress::Finished(&shown));
         if !self.settings.dry_run {
             events::record(self.api, &shown);

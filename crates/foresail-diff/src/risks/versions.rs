@@ -73,7 +73,8 @@ impl Step {
         let is_versioned = !word.is_empty() && !is_commit(old) && (old.contains('.') || names_a_product);
         let (old, new) =
             new.strip_prefix(word).filter(|_| is_versioned).map_or((old, new), |new| (&old[word.len()..], new));
-        let (old, new) = (numbers(old)?, numbers(new)?);
+        let old = numbers(old)?;
+        let new = numbers(new)?;
         let is_counter = |numbers: &[u64]| numbers[0] > LARGEST_MAJOR;
         if is_counter(&old) != is_counter(&new) || (is_counter(&old) && old.len().min(new.len()) == 1) {
             return None;
@@ -100,7 +101,8 @@ fn numbers(version: &str) -> Option<Vec<u64>> {
 
 /// Tells of what is touched, or of everything when it is the cluster's version that moves.
 pub(super) fn removed_apis(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
-    let (base_minor, minor) = (subject.cluster.base_kube_minor, subject.cluster.kube_minor);
+    let base_minor = subject.cluster.base_kube_minor;
+    let minor = subject.cluster.kube_minor;
     for (object, _) in &subject.new_objects {
         let Some(since) = apis::removed_in(text(&object["apiVersion"]).expose(), text(&object["kind"]).expose())
             .filter(|since| *since <= minor)
@@ -119,7 +121,8 @@ pub(super) fn removed_apis(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
             None if since > base_minor => Location::head(object["apiVersion"].origin.as_ref()),
             None => continue,
         };
-        let (what, api) = (describe(&object), text(&object["apiVersion"]));
+        let what = describe(&object);
+        let api = text(&object["apiVersion"]);
         let message = format!(
             "{what} uses `{api}`, which Kubernetes has not served since 1.{since}, so 1.{minor} will refuse it."
         );

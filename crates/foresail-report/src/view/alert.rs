@@ -45,7 +45,8 @@ impl Alert {
     }
 
     fn concerning(self, subjects: BTreeSet<String>, clusters: BTreeSet<String>) -> Self {
-        let (subjects, clusters) = (Vec::from_iter(subjects), Vec::from_iter(clusters));
+        let subjects = Vec::from_iter(subjects);
+        let clusters = Vec::from_iter(clusters);
         let parts = [abridged(&subjects), abridged(&clusters)];
         let about = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" in ");
         Self { subjects, clusters, about, ..self }
@@ -65,7 +66,8 @@ pub(super) fn of_risks(changes: &[Change], links: &Links) -> Vec<Alert> {
     let mut risks: Vec<_> = all.filter(|(_, risk)| risk.severity != Severity::Info).collect();
     risks.sort_by_key(|(_, risk)| (risk.severity, risk.code));
     let alert = |group: Vec<(&Change, &foresail_diff::Risk)>| {
-        let (risk, changes) = (group[0].1, || group.iter().map(|(change, _)| *change));
+        let risk = group[0].1;
+        let changes = || group.iter().map(|(change, _)| *change);
         let awaited = if group[0].0.is_release() { "it".to_owned() } else { format!("this {}", group[0].0.kind) };
         let dependents = match changes().map(|change| change.dependents).max().unwrap_or_default() {
             0 => String::new(),

@@ -90,7 +90,8 @@ fn headline(diff: &Diff, errors: usize, risks: usize) -> String {
     let distinct = |wanted: &dyn Fn(&Change) -> bool| {
         diff.changes.iter().filter(|change| wanted(change)).map(title).collect::<BTreeSet<_>>().len()
     };
-    let (all, releases) = (distinct(&|_| true), distinct(&Change::is_release));
+    let all = distinct(&|_| true);
+    let releases = distinct(&Change::is_release);
     let subjects =
         [(releases, "release"), (all - releases, "Kustomization")].into_iter().filter(|(number, _)| *number > 0);
     let subjects: Vec<String> = subjects.map(|(number, noun)| count(number, noun)).collect();
@@ -140,7 +141,8 @@ fn notes(diff: &Diff) -> Vec<String> {
 
 /// Groups `items` by `key`, in order of first appearance.
 fn group_by<T, K: std::hash::Hash + Eq>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut places, mut groups) = (std::collections::HashMap::new(), Vec::<Vec<T>>::new());
+    let mut places = std::collections::HashMap::new();
+    let mut groups = Vec::<Vec<T>>::new();
     for item in items {
         let place = *places.entry(key(&item)).or_insert(groups.len());
         match groups.get_mut(place) {

@@ -1,7 +1,8 @@
 //! Whatever a diff holds, in whichever field, stays text.
 
 use foresail_diff::Diff;
-use foresail_report::{Colour, Links, Markdown, defuse_workflow_commands, html, junit, text};
+use foresail_forge::log::{defuse, defuse_html, defuse_json};
+use foresail_report::{Colour, Links, Markdown, html, junit, text};
 use proptest::prelude::*;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::json;
@@ -115,7 +116,7 @@ proptest! {
         prop_assert_eq!(found, structure(&Markdown::default().render(&harmless)).0, "{}", markdown);
         prop_assert!(["@", "&#64;", "#12", "://"].iter().all(|link| !prose.contains(link)), "{}", prose);
 
-        let [page, harmless_page] = [&diff, &harmless].map(|diff| html(diff, &Links::default()));
+        let [page, harmless_page] = [&diff, &harmless].map(|diff| defuse_html(&html(diff, &Links::default())));
         prop_assert!(elements(&page).is_subset(&elements(&harmless_page)) && !has_command(&page), "{}", page);
         for element in ["<script", "</details"] {
             prop_assert_eq!(page.matches(element).count(), 1);
@@ -127,15 +128,10 @@ proptest! {
 
         let plain = text(&diff, Colour::Never);
         prop_assert!(!plain.contains(['\x1b', '\r', '\0', '\u{202e}']), "{}", plain);
-        prop_assert!([plain, markdown, xml].iter().all(|log| !has_command(&defuse_workflow_commands(log))));
+        prop_assert!([plain, markdown, xml].iter().all(|log| !has_command(&defuse(log))));
 
-        let json = foresail_report::json(&diff);
+        let json = defuse_json(&foresail_report::json(&diff));
         prop_assert!(!has_command(&json));
         prop_assert_eq!(Diff::from_json(&json).unwrap(), diff);
     }
-}
-
-#[test]
-fn a_command_is_defused_after_any_indentation() {
-    assert_eq!(defuse_workflow_commands("a::b\n \t::error::x\n- ##[error]"), "a::b\n \t\\::error::x\n- ##\\[error]");
 }

@@ -4,9 +4,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use foresail_source::{Cache, Usage};
+use foresail_workspace::text::counted;
 
 use crate::exit::Outcome;
-use crate::output::{self, counted};
+use crate::output;
 
 const SECONDS_A_DAY: u64 = 24 * 60 * 60;
 

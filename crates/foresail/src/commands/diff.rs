@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use clap::Args;
-use foresail_source::{Commit, GitError, Repository};
+use foresail_workspace::Base;
 
-use crate::exit::Outcome;
-use crate::output::report::ReportFlags;
-use crate::run::checkout::Checkout;
-use crate::run::difference::{self, DiffFlags};
+use crate::exit::{self, Outcome};
+use crate::flags::DiffFlags;
+use crate::output::report::{ReportFlags, print_problems};
 
 /// Show what changes in the clusters
 #[derive(Args)]
@@ -34,52 +33,11 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
-    let checkout = Checkout::open(arguments.diff.repository.repo.as_deref())?;
-    let git = || {
-        let root = checkout.root.display();
-        checkout
-            .git
-            .as_ref()
-            .with_context(|| format!("`{root}` is not in a git repository; compare two folders with `--base-dir`"))
-    };
-    let head_commit = arguments.head.as_deref().map(|revision| resolve(git()?, revision)).transpose()?;
-    let (base, base_commit) = match (&arguments.base_dir, &arguments.base) {
-        (Some(folder), _) => (checkout.folder(folder)?, None),
-        (None, revision) => {
-            let commit = match revision {
-                Some(revision) => resolve(git()?, revision)?,
-                None => fork_point(git()?, arguments.head.as_deref().unwrap_or("HEAD"))?,
-            };
-            (checkout.commit(&commit), Some(commit))
-        }
-    };
-    let head = match &head_commit {
-        Some(commit) => checkout.commit(commit).configured()?,
-        None => checkout.work_state()?,
-    };
-    let base = difference::trusted_base(base, Some(&head.config));
-    let mut diff = difference::between(&base, &head, &checkout, arguments.diff)?;
-    (diff.commits.old, diff.commits.new) =
-        (base_commit.as_ref().map(Commit::hash), head_commit.as_ref().map(Commit::hash));
-    arguments.report.print(&diff)
-}
-
-fn resolve(git: &Repository, revision: &str) -> Result<Commit> {
-    git.resolve(revision).map_err(|error| {
-        let names = if matches!(error, GitError::UnknownRevision(_)) { git.reference_names() } else { Vec::new() };
-        let spellings = names.iter().flat_map(|name| [name.as_str(), name.trim_start_matches("origin/")]);
-        match foresail_compat::nearest(revision, spellings) {
-            Some(meant) => anyhow!("{error}; did you mean `{meant}`?"),
-            None => error.into(),
-        }
-    })
-}
-
-/// Where `head` left the default branch.
-fn fork_point(git: &Repository, head: &str) -> Result<Commit> {
-    let head = git.resolve(head)?;
-    let branch = git.default_branch().context("this clone shows no default branch; name a commit with `--base`")?;
-    let advice = if git.is_shallow() { "run `git fetch --unshallow`, or name" } else { "name" };
-    let found = git.merge_base(&git.branch_tip(&branch)?, &head)?;
-    found.with_context(|| format!("the head has no commit in common with `{branch}`; {advice} a commit with `--base`"))
+    let (workspace, options) = arguments.diff.open()?;
+    let base = arguments.base_dir.map(Base::Folder).or(arguments.base.map(Base::Revision)).unwrap_or_default();
+    let forecast = workspace.diff(&base, arguments.head.as_deref(), options)?;
+    print_problems(&forecast);
+    exit::finish(workspace);
+    arguments.report.print(&forecast.diff)?;
+    Ok(Outcome::of_verdict(forecast.diff.verdict, arguments.report.exit_code))
 }

@@ -1,10 +1,8 @@
 //! What is made from the definitions of the command line and of `foresail.yaml`.
 
 use anyhow::Result;
-use clap::{Args, CommandFactory};
+use clap::{Args, Command};
 
-use crate::cli::Cli;
-use crate::config::Config;
 use crate::exit::Outcome;
 use crate::output;
 
@@ -18,15 +16,15 @@ pub(crate) struct Completions {
     shell: clap_complete::Shell,
 }
 
-pub(crate) fn completions(arguments: Completions) -> Result<Outcome> {
+pub(crate) fn completions(arguments: Completions, mut command: Command) -> Result<Outcome> {
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Cli::command(), "foresail", &mut script);
+    clap_complete::generate(arguments.shell, &mut command, "foresail", &mut script);
     output::print(script).map(|()| Outcome::Fine)
 }
 
 /// One page, with a section for each command.
-pub(crate) fn man() -> Result<Outcome> {
-    let (mut page, command) = (Vec::new(), Cli::command());
+pub(crate) fn man(command: Command) -> Result<Outcome> {
+    let mut page = Vec::new();
     let whole = clap_mangen::Man::new(command.clone());
     whole.render_title(&mut page)?;
     whole.render_name_section(&mut page)?;
@@ -43,5 +41,5 @@ pub(crate) fn man() -> Result<Outcome> {
 }
 
 pub(crate) fn schema() -> Result<Outcome> {
-    output::print(serde_json::to_string_pretty(&schemars::schema_for!(Config))? + "\n").map(|()| Outcome::Fine)
+    output::print(serde_json::to_string_pretty(&foresail_workspace::config_schema())? + "\n").map(|()| Outcome::Fine)
 }

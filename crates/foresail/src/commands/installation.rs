@@ -7,8 +7,8 @@ use clap::{Args, ValueEnum};
 use foresail_apply::Settings;
 use foresail_tree::TreePath;
 
-use crate::exit::UsageError;
-use crate::run::checkout::Checkout;
+use crate::errors::UsageError;
+use crate::flags::RepositoryFlags;
 
 #[derive(Args)]
 pub(crate) struct InstallationFlags {
@@ -53,7 +53,7 @@ impl Target {
     pub(crate) fn entry(&self) -> Result<Option<String>> {
         let Some(entry) = &self.entry else { return Ok(None) };
         let path = if entry.is_dir() {
-            Checkout::open(self.repo.as_deref())?.locate(entry)?
+            RepositoryFlags { repo: self.repo.clone(), ..RepositoryFlags::default() }.open(Vec::new())?.locate(entry)?
         } else {
             TreePath::new(&entry.to_string_lossy())
                 .map_err(|error| UsageError(format!("ENTRY is a path in the repository: {error}")))?

@@ -5,9 +5,9 @@ use clap::Args;
 use foresail_kustomize::Options;
 use foresail_tree::HostTree;
 
+use crate::errors::located;
 use crate::exit::Outcome;
 use crate::output;
-use crate::output::diagnostics::located;
 
 /// Build one kustomization, as `kustomize build --load-restrictor LoadRestrictionsNone` does
 #[derive(Args)]

@@ -3,15 +3,15 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use foresail_engine::{Redacted, Status};
-use foresail_flux::{Kind, Kustomization, Object, ObjectKey};
-use foresail_yaml::{Map, Node, json};
+use foresail_engine::ChartSummary;
+use foresail_flux::{Kind, ObjectKey};
+use foresail_workspace::{Item, Listing, Subject};
+use foresail_yaml::Maskable;
+use serde::Serialize;
 
-use crate::exit::Outcome;
+use crate::exit::{self, Outcome};
 use crate::flags::{Entries, RepositoryFlags};
-use crate::output::tally::Tally;
-use crate::output::{self, diagnostics, table};
-use crate::run::{Needs, Run};
+use crate::output::{self, SCHEMA, diagnostics, table};
 
 /// List clusters, Kustomizations and releases
 #[derive(Args)]
@@ -38,149 +38,110 @@ enum Format {
     Mermaid,
 }
 
-/// A Kustomization, a `ResourceSet` or a release.
-struct Item {
-    cluster: String,
-    key: Redacted<ObjectKey>,
-    owner: Option<Redacted<ObjectKey>>,
-    status: Status,
-    object: Redacted<Node>,
-    /// The path that it builds, or its chart and version.
-    subject: String,
-    /// What its JSON record has beyond the common fields.
-    details: Map,
-}
-
-impl Item {
-    fn waits_for(&self) -> impl Iterator<Item = ObjectKey> {
-        Object(&self.object).depends_on().into_iter().map(|dependency| dependency.key)
-    }
-
-    fn is_suspended(&self) -> bool {
-        Object(&self.object).is_suspended()
-    }
-
-    /// What keeps it from being applied, as far as that shows without its chart.
-    fn obstacle(&self) -> Option<&'static str> {
-        let has_reason = self.status.reason().is_some();
-        has_reason.then(|| self.status.as_str()).or(self.is_suspended().then_some("suspended"))
-    }
-}
-
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
-    let (run, state, _) = Run::on_work_tree(arguments.repository, &arguments.entries.entries, Needs::default())?;
-    let (mut clusters, mut items, mut tally) = (Vec::new(), Vec::new(), Tally::default());
-    run.each_cluster(&state, |cluster| {
-        let name = cluster.entry().to_string();
-        let gate = cluster.gate();
-        for built in cluster.kustomizations().filter(|built| run.wants(&built.key.id)) {
-            let object = gate.node(&built.object);
-            let subject = Kustomization(&object).path_node().as_str().unwrap_or_default().to_owned();
-            let details = Map::from_iter([("kind", built.key.kind.as_str()), ("path", &subject)]);
-            items.push(Item {
-                cluster: name.clone(),
-                key: gate.key(&built.key),
-                owner: built.owner.as_ref().map(|owner| gate.key(owner)),
-                status: built.status.clone(),
-                object,
-                subject,
-                details,
-            });
-        }
-        for release in cluster.planned().filter(|release| run.wants(&release.id)) {
-            let mut details = Map::from_iter([
-                ("releaseName", release.release_name.shown()),
-                ("targetNamespace", release.target_namespace.shown()),
-            ]);
-            let subject = format!("{} {}", release.chart.name, release.chart.version);
-            details.insert(
-                "chart",
-                Map::from_iter([("name", release.chart.name.shown()), ("version", release.chart.version.shown())]),
-            );
-            tally.add_release(&release.status, release.diagnostics);
-            let key = gate.key(&ObjectKey::new(Kind::HelmRelease, release.id));
-            let object = gate.node(&release.object);
-            items.push(Item {
-                cluster: name.clone(),
-                key,
-                owner: Some(gate.key(&release.owner)),
-                status: release.status,
-                object,
-                subject,
-                details,
-            });
-        }
-        tally.add_cluster(&run, cluster);
-        clusters.push(name);
-        Ok(())
-    })?;
-    output::print(match arguments.format {
-        Format::Table => as_table(&items),
-        Format::Json => as_json(&clusters, &items, &tally),
-        Format::Mermaid => as_mermaid(&clusters, &items),
-    })?;
-    run.finish();
-    Ok(tally.report(&state))
+    let workspace = arguments.repository.open(arguments.entries.entries)?;
+    let listing = workspace.list()?;
+    match arguments.format {
+        Format::Table => output::print(as_table(&listing.items)),
+        Format::Json => output::print_json(&Document::of(&listing)),
+        Format::Mermaid => output::print(as_mermaid(&listing.clusters, &listing.items)),
+    }?;
+    exit::finish(workspace);
+    Ok(Outcome::reporting(&listing.summary))
 }
 
 fn as_table(items: &[Item]) -> String {
     let row = |item: &Item| {
-        [
-            item.cluster.clone(),
-            item.key.kind.to_string(),
-            item.key.id.to_string(),
-            item.subject.clone(),
-            item.obstacle().unwrap_or_default().to_owned(),
-        ]
+        let subject = match &item.subject {
+            Subject::Path(path) => path.clone(),
+            Subject::Chart { chart, .. } => format!("{} {}", chart.name, chart.version),
+        };
+        let note = item.obstacle().unwrap_or_default().to_owned();
+        [item.cluster.clone(), item.key.kind.to_string(), item.key.id.to_string(), subject, note]
     };
     table::render(["CLUSTER", "KIND", "NAME", "PATH OR CHART", "NOTE"], items.iter().map(row))
 }
 
-fn as_json(clusters: &[String], items: &[Item], tally: &Tally) -> String {
-    let record = |item: &Item| {
-        let mut fields = item.details.clone();
-        for (key, text) in [
-            ("cluster", item.cluster.as_str()),
-            ("namespace", &item.key.id.namespace),
-            ("name", &item.key.id.name),
-            ("message", &item.status.message().unwrap_or_default()),
-        ] {
-            fields.insert(key, text);
-        }
-        fields.insert(
-            "owner",
-            item.owner.as_ref().map(|owner| Node::from(format!("{}/{}", owner.kind, owner.id))).unwrap_or_default(),
-        );
-        fields.insert("dependsOn", item.waits_for().map(|key| key.id.to_string().into()).collect::<Vec<Node>>());
-        fields.insert("suspended", item.is_suspended());
-        Node::from(fields)
-    };
-    let (releases, kustomizations): (Vec<&Item>, Vec<&Item>) =
-        items.iter().partition(|item| item.key.kind == Kind::HelmRelease);
-    let document = Map::from_iter([
-        ("schema", Node::from(1)),
-        ("clusters", clusters.iter().map(|name| name.as_str().into()).collect::<Vec<Node>>().into()),
-        ("kustomizations", kustomizations.into_iter().map(record).collect::<Vec<_>>().into()),
-        ("releases", releases.into_iter().map(record).collect::<Vec<_>>().into()),
-        ("diagnostics", diagnostics::all_to_json(&tally.diagnostics)),
-    ]);
-    json::to_string_pretty(&document.into()) + "\n"
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    clusters: &'a [String],
+    kustomizations: Vec<Record<'a>>,
+    releases: Vec<Record<'a>>,
+    diagnostics: Vec<diagnostics::Record<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Record<'a> {
+    cluster: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    #[serde(flatten)]
+    details: Details<'a>,
+    owner: Option<String>,
+    depends_on: Vec<String>,
+    suspended: bool,
+    message: String,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Details<'a> {
+    Kustomization { kind: &'static str, path: &'a str },
+    Release(ReleaseFields<'a>),
+}
+
+/// What `list` and `build` both say of a release.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct ReleaseFields<'a> {
+    release_name: &'a str,
+    target_namespace: &'a str,
+    chart: Chart<'a>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Chart<'a> {
+    pub name: &'a str,
+    pub version: &'a str,
+}
+
+impl<'a> ReleaseFields<'a> {
+    pub(super) fn new(chart: &'a ChartSummary, release_name: &'a Maskable, target_namespace: &'a Maskable) -> Self {
+        let chart = Chart { name: chart.name.shown(), version: chart.version.shown() };
+        Self { release_name: release_name.shown(), target_namespace: target_namespace.shown(), chart }
+    }
+}
+
+impl<'a> Document<'a> {
+    fn of(listing: &'a Listing) -> Self {
+        let records = listing.items.iter().map(|item| Record {
+            cluster: &item.cluster,
+            namespace: &item.key.id.namespace,
+            name: &item.key.id.name,
+            details: match &item.subject {
+                Subject::Path(path) => Details::Kustomization { kind: item.key.kind.as_str(), path },
+                Subject::Chart { chart, release_name, target_namespace } => {
+                    Details::Release(ReleaseFields::new(chart, release_name, target_namespace))
+                }
+            },
+            owner: item.owner.as_ref().map(|owner| format!("{}/{}", owner.kind, owner.id)),
+            depends_on: item.depends_on().map(|key| key.id.to_string()).collect(),
+            suspended: item.is_suspended(),
+            message: item.status.message().unwrap_or_default(),
+        });
+        let (releases, kustomizations) = records.partition(|record| matches!(record.details, Details::Release(_)));
+        let diagnostics = diagnostics::records(&listing.summary.diagnostics);
+        Self { schema: SCHEMA, clusters: &listing.clusters, kustomizations, releases, diagnostics }
+    }
 }
 
 /// A line leads to what is applied, and a dotted one to what is waited for.
 fn as_mermaid(clusters: &[String], items: &[Item]) -> String {
-    let label =
-        |text: &str| -> String {
-            text.chars()
-                .map(|c| {
-                    if c.is_alphanumeric() || " /._-".contains(c) {
-                        c.to_string()
-                    } else {
-                        format!("#{};", u32::from(c))
-                    }
-                })
-                .collect()
-        };
+    let is_plain = |c: char| c.is_alphanumeric() || " /._-".contains(c);
+    let escaped = |c: char| if is_plain(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
+    let label = |text: &str| text.chars().map(escaped).collect::<String>();
     let number: BTreeMap<(&str, &ObjectKey), usize> =
         items.iter().enumerate().map(|(at, item)| ((item.cluster.as_str(), &*item.key), at)).collect();
     let mut text = "flowchart LR\n".to_owned();
@@ -192,7 +153,7 @@ fn as_mermaid(clusters: &[String], items: &[Item]) -> String {
             if let Some(owner) = item.owner.as_deref().and_then(|owner| number.get(&(cluster.as_str(), owner))) {
                 let _ = writeln!(text, "    n{owner} --> n{at}");
             }
-            for awaited in item.waits_for().filter_map(|key| number.get(&(cluster.as_str(), &key)).copied()) {
+            for awaited in item.depends_on().filter_map(|key| number.get(&(cluster.as_str(), &key)).copied()) {
                 let _ = writeln!(text, "    n{at} -.-> n{awaited}");
             }
         }

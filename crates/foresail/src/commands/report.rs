@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use clap::Args;
 use foresail_diff::Diff;
+use foresail_workspace::Forecast;
 
 use crate::exit::Outcome;
 use crate::output::report::{ReportFlags, print_problems};
@@ -23,14 +24,16 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
-    let diff = read_all(&arguments.files)?;
-    print_problems(diff.diagnostics.iter());
-    arguments.report.print(&diff)
+    let forecast = Forecast::from(read_all(&arguments.files)?);
+    print_problems(&forecast);
+    arguments.report.print(&forecast.diff)?;
+    Ok(Outcome::of_verdict(forecast.diff.verdict, arguments.report.exit_code))
 }
 
 pub(crate) fn read_all(files: &[PathBuf]) -> Result<Diff> {
     let (first, rest) = files.split_first().context("there is no saved diff to read")?;
-    let (first, others) = (read(first)?, rest.iter().map(|file| read(file)).collect::<Result<Vec<_>>>()?);
+    let first = read(first)?;
+    let others = rest.iter().map(|file| read(file)).collect::<Result<Vec<_>>>()?;
     first.merged(others).map_err(|(at, error)| anyhow::Error::new(error).context(format!("`{}`", rest[at].display())))
 }
 

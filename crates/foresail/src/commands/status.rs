@@ -6,9 +6,8 @@ use serde::Serialize;
 
 use super::installation::{Format, Target};
 use crate::exit::Outcome;
-use crate::output::{self, table};
+use crate::output::{self, SCHEMA, table};
 
-const SCHEMA: u32 = 1;
 /// How much of a commit the table shows.
 const SHORT_COMMIT: usize = 7;
 
@@ -60,10 +59,10 @@ pub(crate) fn run(Arguments { target, format }: Arguments) -> Result<Outcome> {
     if status.last_run.is_none() && status.items.is_empty() {
         output::note("no run has been made here; `--lease-namespace` and `--name` must be those of the CronJob");
     }
-    output::print(match format {
-        Format::Json => serde_json::to_string_pretty(&Document::of(&status))? + "\n",
-        Format::Text => text(&status),
-    })?;
+    match format {
+        Format::Json => output::print_json(&Document::of(&status)),
+        Format::Text => output::print(text(&status)),
+    }?;
     Ok(Outcome::Fine)
 }
 

@@ -24,7 +24,7 @@ pub(crate) fn suspend(Arguments { release, target }: Arguments) -> Result<Outcom
     let news = if found.was_so { "was suspended already" } else { "is suspended until `foresail resume`" };
     output::print(format!("HelmRelease {release} {news}.\n"))?;
     if found.is_run_at_work && !found.was_so {
-        output::note("warning: a run is at work, and may still apply it; the next one won't");
+        output::warn(" a run is at work, and may still apply it; the next one won't");
     }
     Ok(Outcome::Fine)
 }

@@ -8,9 +8,9 @@ use foresail_helm::{Capabilities, Chart, ChartFiles, Context, Entropy, PrintOpti
 use foresail_tree::HostTree;
 use foresail_yaml::{Map, Node, Origin, helm};
 
+use crate::errors::located;
 use crate::exit::Outcome;
-use crate::output::diagnostics::located;
-use crate::output::{self, one_line};
+use crate::output;
 
 /// Render one chart, as `helm template` does
 #[derive(Args)]
@@ -85,12 +85,15 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let mut release = Release::install(arguments.name, arguments.namespace);
     release.is_upgrade = arguments.is_upgrade;
     let mut context = Context::new(release, &capabilities, Entropy::System);
-    (context.extensions, context.validate_schema) = (!arguments.stock_flux, !arguments.skip_schema_validation);
+    context.extensions = !arguments.stock_flux;
+    context.validate_schema = !arguments.skip_schema_validation;
     let rendered = foresail_helm::render(&chart, &values, &context).map_err(failed)?;
-    rendered.warnings.iter().for_each(|warning| output::note(format!("warning: {}", one_line(warning))));
+    rendered.warnings.iter().for_each(|warning| output::warn(warning));
     let mut options = PrintOptions::default();
-    (options.include_crds, options.no_hooks) = (arguments.include_crds, arguments.no_hooks);
-    (options.skip_tests, options.show_only) = (arguments.skip_tests, arguments.show_only);
+    options.include_crds = arguments.include_crds;
+    options.no_hooks = arguments.no_hooks;
+    options.skip_tests = arguments.skip_tests;
+    options.show_only = arguments.show_only;
     output::print(rendered.print(&options)?)?;
     // Freeing a large chart takes a tenth of the run, and the process is about to end.
     std::mem::forget((rendered, chart));
@@ -103,7 +106,8 @@ impl Arguments {
         let mut values = Node::from(Map::new());
         for file in &self.files {
             let name = file.to_string_lossy();
-            let (bytes, start) = (read(&name).with_context(|| format!("can't read `{name}`"))?, Origin::start_of(name));
+            let bytes = read(&name).with_context(|| format!("can't read `{name}`"))?;
+            let start = Origin::start_of(name);
             let parsed = helm::read_values(&bytes, Some(&start));
             helm::merge_values(&mut values, &parsed.map_err(|error| located(&error, error.origin()))?);
         }

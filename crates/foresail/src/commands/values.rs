@@ -1,17 +1,16 @@
-use std::collections::BTreeSet;
-
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use foresail_engine::{ClusterGraph, Extension, Gate, Release};
-use foresail_yaml::{Map, Node, Path, helm, json};
+use foresail_workspace::text::one_line;
+use foresail_workspace::{Assignment, Explanation, Pattern, ReleaseValues, ValuesQuery};
+use foresail_yaml::{Node, Path, helm, json};
+use serde::Serialize;
 
-use crate::exit::Outcome;
+use crate::exit::{self, Outcome};
 use crate::flags::{Entries, RepositoryFlags};
-use crate::output::explanation::Explanation;
-use crate::output::tally::Tally;
-use crate::output::{self, one_line};
-use crate::run::selection::Pattern;
-use crate::run::{Needs, Run};
+use crate::output::{self, SCHEMA};
+
+/// The longest value that an explanation in text shows whole.
+const MAX_SHOWN: usize = 100;
 
 /// Print a release's effective values, and where each came from
 #[derive(Args)]
@@ -49,129 +48,110 @@ enum Format {
     Json,
 }
 
-struct Found {
-    cluster: String,
-    gate: Gate,
-    release: Release,
-    /// What is at `--path`.
-    values: Node,
-}
-
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
-    let (run, state, _) =
-        Run::on_work_tree(arguments.repository.clone(), &arguments.entries.entries, Needs::default())?;
-    let (mut found, mut known, mut tally, mut elsewhere) =
-        (Vec::new(), BTreeSet::new(), Tally::default(), Tally::default());
-    let mut has_release = false;
-    run.each_cluster(&state, |cluster| {
-        for release in cluster.resolve(|id| arguments.release.matches(id), |release| release) {
-            has_release = true;
-            tally.add_release(&release.status, release.diagnostics.clone());
-            let values = arguments.select(cluster, &release);
-            found.extend(values.map(|values| Found {
-                cluster: cluster.entry().to_string(),
-                gate: cluster.gate().clone(),
-                release,
-                values,
-            }));
-        }
-        known.extend(cluster.planned().map(|release| cluster.gate().id(&release.id).into_inner()));
-        elsewhere.add_cluster(&run, cluster);
-        Ok(())
-    })?;
-    if !has_release {
-        // The cause may be a Kustomization that failed.
-        elsewhere.report(&state);
-        bail!("there is no HelmRelease `{}`; {}", arguments.release, arguments.release.suggestion(&known));
-    }
-    output::print(arguments.render(&found))?;
-    let outcome = tally.report(&state);
-    run.finish();
-    match arguments.path.filter(|_| found.is_empty()) {
-        Some(path) => Err(anyhow!("neither the release nor its chart has a value at `{path}`")),
-        None => Ok(outcome),
-    }
-}
-
-impl Arguments {
-    fn select(&self, cluster: &ClusterGraph, release: &Release) -> Option<Node> {
-        let is_computed =
-            release.extensions.iter().any(|used| matches!(used, Extension::Map | Extension::ExpandValues));
-        let needs_chart = self.all || self.explain || is_computed || self.path.is_some();
-        // Why the chart can't be read is among the release's own diagnostics.
-        let effective = needs_chart.then(|| cluster.effective_values(&release.id).ok()).flatten();
-        let mut own = match &effective {
-            Some(effective) if self.all => effective.clone(),
-            Some(effective) => without_defaults(Some(&release.values), effective).unwrap_or_else(|| Map::new().into()),
-            None => release.values.clone(),
-        };
-        cluster.gate().settle_masks(&mut own);
-        let Some(path) = &self.path else { return Some(own) };
-        let holder = [Some(&own), effective.as_ref()].into_iter().flatten().find(|values| values.at(path).is_some())?;
-        // What is below a mask is not to be seen, even by name.
-        cluster.gate().node(holder).at(path).and(holder.at(path)).cloned()
-    }
-
-    fn render(&self, found: &[Found]) -> String {
-        let shown = |found: &Found| found.gate.node(&found.values);
-        let explained = |found: &Found| {
-            Explanation::all(&found.values, &self.path.clone().unwrap_or_default(), &found.release.object, &found.gate)
-        };
-        let heading = |one: &Found| match found.len() {
-            1 => String::new(),
-            _ => format!(
-                "---\n# {}\n",
-                one_line(&format!("{}, HelmRelease {}", one.cluster, one.gate.id(&one.release.id)))
-            ),
-        };
-        match (self.format, self.explain) {
-            (Format::Yaml, false) => found.iter().map(|found| heading(found) + &helm::to_yaml(&shown(found))).collect(),
-            (Format::Yaml, true) => found
-                .iter()
-                .map(|found| heading(found) + &explained(found).iter().map(Explanation::to_text).collect::<String>())
-                .collect(),
-            (Format::Json, false) => found.iter().map(|found| json::to_string_pretty(&shown(found)) + "\n").collect(),
-            (Format::Json, true) => {
-                let record = |found: &Found| {
-                    let id = found.gate.id(&found.release.id);
-                    let mut fields = Map::from_iter([
-                        ("cluster", found.cluster.as_str()),
-                        ("namespace", &id.namespace),
-                        ("name", &id.name),
-                    ]);
-                    fields.insert("values", explained(found).iter().map(Explanation::to_json).collect::<Vec<_>>());
-                    Node::from(fields)
-                };
-                let releases: Vec<Node> = found.iter().map(record).collect();
-                json::to_string_pretty(
-                    &Map::from_iter([("schema", Node::from(1)), ("releases", releases.into())]).into(),
-                ) + "\n"
+    let workspace = arguments.repository.open(arguments.entries.entries)?;
+    let query = ValuesQuery {
+        release: arguments.release,
+        path: arguments.path,
+        with_defaults: arguments.all,
+        with_explanations: arguments.explain,
+    };
+    let explained = workspace.explain(&query)?;
+    let releases = &explained.releases;
+    if arguments.format == Format::Json && arguments.explain {
+        output::print_json(&Document { schema: SCHEMA, releases: releases.iter().map(Release::of).collect() })?;
+    } else {
+        for release in releases {
+            if arguments.format == Format::Yaml && releases.len() > 1 {
+                output::print(format!(
+                    "---\n# {}\n",
+                    one_line(&format!("{}, HelmRelease {}", release.cluster, release.id))
+                ))?;
             }
+            output::print(match arguments.format {
+                Format::Json => json::to_string_pretty(&release.values) + "\n",
+                Format::Yaml if arguments.explain => release.explanations.iter().map(as_text).collect(),
+                Format::Yaml => helm::to_yaml(&release.values),
+            })?;
         }
     }
+    let outcome = Outcome::reporting(&explained.summary);
+    exit::finish(workspace);
+    if let Some(path) = query.path.filter(|_| releases.is_empty()) {
+        bail!("neither the release nor its chart has a value at `{path}`");
+    }
+    Ok(outcome)
 }
 
-/// What the release sets and what an extension computes, as the templates see it.
-fn without_defaults(given: Option<&Node>, effective: &Node) -> Option<Node> {
-    if effective.as_map().is_none() || effective.mask().is_some() || given.is_some_and(|given| given.as_map().is_none())
-    {
-        let mut is_computed = false;
-        effective.for_each_leaf(|_, leaf| {
-            is_computed |= leaf.notes().iter().any(|note| *note != foresail_yaml::Note::ValuesFile)
+fn as_text(explanation: &Explanation) -> String {
+    let value = |assignment: &Assignment| {
+        let mut value = one_line(&json::to_string_raw(&assignment.value));
+        if let Some((cut, _)) = value.char_indices().nth(MAX_SHOWN) {
+            value.replace_range(cut.., "…");
+        }
+        value
+    };
+    let source = |Assignment { origin, layer, notes, .. }: &Assignment| {
+        let place = origin.as_ref().map(|origin| format!(" at {}:{}", one_line(origin.file.name()), origin.line));
+        let notes: String = notes.iter().map(|note| format!("    {}\n", one_line(note))).collect();
+        format!("{}{}\n{notes}", layer.as_str(), place.unwrap_or_default())
+    };
+    let Explanation { path, assignment, overridden, .. } = explanation;
+    let mut text = format!("{}: {}\n  set by {}", one_line(&path.to_string()), value(assignment), source(assignment));
+    text.extend(overridden.iter().map(|earlier| format!("  overrides {} from {}", value(earlier), source(earlier))));
+    text
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    schema: u32,
+    releases: Vec<Release<'a>>,
+}
+
+#[derive(Serialize)]
+struct Release<'a> {
+    cluster: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    values: Vec<Leaf<'a>>,
+}
+
+#[derive(Serialize)]
+struct Leaf<'a> {
+    path: String,
+    #[serde(flatten)]
+    setting: Setting<'a>,
+    overrides: Vec<Setting<'a>>,
+}
+
+#[derive(Serialize)]
+struct Setting<'a> {
+    value: &'a Node,
+    source: &'static str,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    notes: &'a [String],
+}
+
+impl<'a> Release<'a> {
+    fn of(release: &'a ReleaseValues) -> Self {
+        let setting = |assignment: &'a Assignment| Setting {
+            value: &assignment.value,
+            source: assignment.layer.as_str(),
+            file: assignment.origin.as_ref().map(|origin| origin.file.name()),
+            line: assignment.origin.as_ref().map(|origin| origin.line),
+            notes: &assignment.notes,
+        };
+        let leaves = release.explanations.iter().map(|explanation| Leaf {
+            path: explanation.path.to_string(),
+            setting: setting(&explanation.assignment),
+            overrides: explanation.overridden.iter().map(setting).collect(),
         });
-        return (given.is_some() || is_computed).then(|| effective.clone());
-    }
-    // Helm deletes what is set to null.
-    let mut kept: Map = given.and_then(Node::as_map).cloned().unwrap_or_default();
-    for (key, node) in effective.entries() {
-        if let Some(node) = without_defaults(given.and_then(|given| given.get(key)), node) {
-            kept.insert(key.clone(), node);
+        Self {
+            cluster: &release.cluster,
+            namespace: &release.id.namespace,
+            name: &release.id.name,
+            values: leaves.collect(),
         }
     }
-    if given.is_none() && kept.is_empty() {
-        return None;
-    }
-    let mut kept = Node::from(kept).with_origin(effective.origin.clone());
-    effective.notes().iter().for_each(|note| kept.add_note(note.clone()));
-    Some(kept)
 }

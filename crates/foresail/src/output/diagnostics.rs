@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Renderer, Snippet};
 use foresail_engine::{Diagnostic, Redacted, Severity};
 use foresail_tree::Tree;
-use foresail_yaml::{Map, Node, Origin};
+use foresail_workspace::text::one_line;
+use foresail_yaml::Origin;
+use serde::Serialize;
 
-use super::{note, one_line};
+use super::tell;
 
 /// How many other places or chains are named under a diagnostic that came up many times.
 const MAX_OTHERS: usize = 10;
@@ -20,7 +22,8 @@ pub(crate) fn print(diagnostics: &[Diagnostic], tree: &dyn Tree) {
     let mut sorted: Vec<&Diagnostic> = diagnostics.iter().collect();
     sorted.sort();
     sorted.dedup();
-    let (mut groups, mut known) = (Vec::<Vec<&Diagnostic>>::new(), BTreeMap::new());
+    let mut groups = Vec::<Vec<&Diagnostic>>::new();
+    let mut known = BTreeMap::new();
     for diagnostic in sorted {
         let place = diagnostic.origin.as_ref().filter(|_| diagnostic.severity == Severity::Error);
         let index =
@@ -33,6 +36,12 @@ pub(crate) fn print(diagnostics: &[Diagnostic], tree: &dyn Tree) {
     groups.sort_by_key(|group| (std::cmp::Reverse(group[0].severity), group[0].code));
     for alike in groups.chunk_by(|a, b| (a[0].severity, a[0].code) == (b[0].severity, b[0].code)) {
         let (whole, brief) = alike.split_at(alike.len().min(MAX_WHOLE));
+        let level = match alike[0][0].severity {
+            Severity::Error => super::Level::Error,
+            Severity::Warning => super::Level::Warning,
+            Severity::Info => super::Level::Info,
+        };
+        let note = |text: String| tell(level, &text, &text);
         whole.iter().for_each(|group| note(render(group[0], &group[1..], tree) + "\n"));
         if !brief.is_empty() {
             note(brief.iter().map(|group| briefly(group[0]) + "\n").collect::<String>());
@@ -112,36 +121,31 @@ fn place(origin: &Origin, line: Option<Redacted<String>>) -> Element<'static> {
 }
 
 /// A diagnostic in the contract's JSON.
-pub(crate) fn to_json(diagnostic: &Diagnostic) -> Node {
-    let origin = diagnostic.origin.as_ref();
-    let fields = [
-        ("severity", Node::from(diagnostic.severity.as_str())),
-        ("code", diagnostic.code.as_str().into()),
-        ("message", diagnostic.full_message().into()),
-        ("file", origin.map(|origin| origin.file.name().into()).unwrap_or_default()),
-        ("line", origin.map(|origin| i64::from(origin.line).into()).unwrap_or_default()),
-    ];
-    Map::from_iter(fields).into()
+#[derive(PartialEq, Serialize)]
+pub(crate) struct Record<'a> {
+    code: &'static str,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    message: String,
+    severity: &'static str,
 }
 
 /// The sorted list of `diagnostics`, each once.
-pub(crate) fn all_to_json(diagnostics: &[Diagnostic]) -> Node {
-    let mut sorted: Vec<&Diagnostic> = diagnostics.iter().collect();
-    sorted.sort();
-    let mut nodes: Vec<Node> = sorted.into_iter().map(to_json).collect();
-    nodes.dedup();
-    nodes.into()
+pub(crate) fn records(diagnostics: &[Diagnostic]) -> Vec<Record<'_>> {
+    let sorted = BTreeSet::from_iter(diagnostics).into_iter().map(|diagnostic| Record {
+        code: diagnostic.code.as_str(),
+        file: diagnostic.origin.as_ref().map(|origin| origin.file.name()),
+        line: diagnostic.origin.as_ref().map(|origin| origin.line),
+        message: diagnostic.full_message(),
+        severity: diagnostic.severity.as_str(),
+    });
+    let mut records: Vec<Record<'_>> = sorted.collect();
+    records.dedup();
+    records
 }
 
 /// An error that ends the run.
-pub(crate) fn print_fatal(error: &anyhow::Error) {
-    note(Renderer::styled().render(&[Group::with_title(Level::ERROR.primary_title(format!("{error:#}")))]));
-}
-
-/// An error of `template` or `kustomize`, with its place.
-pub(crate) fn located(error: impl std::fmt::Display, origin: Option<&Origin>) -> anyhow::Error {
-    match origin {
-        Some(origin) => anyhow::anyhow!("{}:{}:{}: {error}", origin.file.name(), origin.line, origin.column),
-        None => anyhow::anyhow!("{error}"),
-    }
+pub(crate) fn print_fatal(message: &str) {
+    let rendered = Renderer::styled().render(&[Group::with_title(Level::ERROR.primary_title(message))]);
+    tell(super::Level::Error, message, &rendered);
 }

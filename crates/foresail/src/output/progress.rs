@@ -1,15 +1,13 @@
 //! Downloads: a bar on a terminal, plain lines anywhere else.
 
 use std::io::IsTerminal;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 
 use foresail_source::{Event, Progress};
+use foresail_workspace::text::one_line;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{note, one_line};
-
-/// The bar, while anything is being downloaded.
-static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+use super::{BAR, note};
 
 pub(crate) fn listener() -> Progress {
     let is_terminal = std::io::stderr().is_terminal();
@@ -38,12 +36,4 @@ pub(crate) fn listener() -> Progress {
         }
         _ => {}
     })
-}
-
-/// Takes the bar off the screen while `print` runs.
-pub(super) fn suspended(print: impl FnOnce()) {
-    match &*BAR.lock().unwrap_or_else(PoisonError::into_inner) {
-        Some(bar) => bar.suspend(print),
-        None => print(),
-    }
 }

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use foresail_diff::{Diff, Problem, Verdict};
+use foresail_diff::{Diff, Problem};
+use foresail_forge::log;
 use foresail_report::{Colour, Links, Markdown};
+use foresail_workspace::Forecast;
+use foresail_workspace::text::one_line;
 
-use super::{note, one_line, print};
-use crate::exit::Outcome;
+use super::{diagnostics, note, print};
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum Format {
@@ -31,24 +33,18 @@ pub(crate) struct ReportFlags {
     template: Option<PathBuf>,
     /// Exit with 3 if anything changes
     #[arg(long)]
-    exit_code: bool,
+    pub exit_code: bool,
 }
 
 impl ReportFlags {
-    pub(crate) fn print(&self, diff: &Diff) -> Result<Outcome> {
+    pub(crate) fn print(&self, diff: &Diff) -> Result<()> {
         match self.format {
             Format::Text => print_text(diff),
             Format::Markdown => print(for_log(self.markdown(diff)?)),
-            Format::Html => print(foresail_report::html(diff, &Links::default())),
-            Format::Json => print(foresail_report::json(diff)),
+            Format::Html => print(log::defuse_html(&foresail_report::html(diff, &Links::default()))),
+            Format::Json => print(log::defuse_json(&foresail_report::json(diff))),
             Format::Junit => print(for_log(foresail_report::junit::of_diff(diff))),
-        }?;
-        Ok(match diff.verdict {
-            Verdict::Broken => Outcome::Failed,
-            Verdict::None => Outcome::Fine,
-            _ if self.exit_code => Outcome::Changed,
-            _ => Outcome::Fine,
-        })
+        }
     }
 
     fn markdown(&self, diff: &Diff) -> Result<String> {
@@ -68,19 +64,16 @@ pub(crate) fn print_text(diff: &Diff) -> Result<()> {
     print(for_log(foresail_report::text(diff, colour)))
 }
 
-/// Standard output that an Actions runner may be reading must hold no command for it. A file gets the text as it is.
+/// Standard output that a CI runner may be reading must hold no command for it. A file gets the text as it is.
 fn for_log(text: String) -> String {
     let is_file = std::fs::metadata("/dev/stdout").is_ok_and(|metadata| metadata.is_file());
-    if std::env::var_os("GITHUB_ACTIONS").is_some() && !is_file {
-        foresail_report::defuse_workflow_commands(&text)
-    } else {
-        text
-    }
+    if log::has_reader() && !is_file { log::defuse(&text) } else { text }
 }
 
-/// Prints diagnostics whose files are not at hand, the worst last.
-pub(crate) fn print_problems<'a>(problems: impl DoubleEndedIterator<Item = &'a Problem>) {
-    let mut texts: Vec<String> = problems.rev().map(Problem::to_string).collect();
+/// Prints a diff's problems, the worst last.
+pub(crate) fn print_problems(forecast: &Forecast) {
+    let mut texts: Vec<String> = forecast.other_problems.iter().rev().map(Problem::to_string).collect();
     texts.dedup();
     texts.iter().for_each(|text| note(text.lines().map(|line| one_line(line) + "\n").collect::<String>()));
+    diagnostics::print(&forecast.diagnostics, &*forecast.tree);
 }

@@ -1,6 +1,6 @@
 //! Columns, as kubectl prints them.
 
-use super::one_line;
+use foresail_workspace::text::one_line;
 
 pub(crate) fn render<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<[String; N]> =

@@ -86,6 +86,17 @@ fn template_applies_values_in_helms_order() {
 }
 
 #[test]
+fn verbose_says_why_and_leaves_standard_output_alone() {
+    let far = "chart: {spec: {chart: far, sourceRef: {kind: HelmRepository, name: r}}}";
+    let far = bare_release("far", far) + &source("HelmRepository", "r", "url: http://bob:hunter2@127.0.0.1:1");
+    let repo = Repo::cluster("").with("apps/a.yaml", release("a", "echo", "") + &far);
+    let quiet = repo.run("build --offline").never_shows("debug:");
+    let verbose = repo.run("build --offline -v").never_shows("hunter2");
+    let verbose = verbose.says("debug: rendered HelmRelease shop/a").says("debug: HelmRelease shop/far is skipped");
+    assert_eq!(verbose.says("debug: did not fetch http://").stdout, quiet.stdout);
+}
+
+#[test]
 fn kustomize_builds_one_folder() {
     Repo::fixture("demo/after").run("kustomize apps/prod").exits(0).prints("storage: 50Gi");
 }

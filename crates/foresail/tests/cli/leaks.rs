@@ -186,7 +186,7 @@ impl Route {
     fn assert_hidden(&self, slip: Slip, line: usize, formats: &[&str]) {
         let repo = self.repository(slip, line);
         let empty = Repo::cluster("").with("apps/.keep", "");
-        let flags = format!("--offline --jobs 1 {}", self.flags);
+        let flags = format!("-v --offline --jobs 1 {}", self.flags);
         let commands = [
             "build",
             "build --format json --output ../out/build",
@@ -309,7 +309,8 @@ fn a_name_that_is_made_from_a_secret_is_masked() {
         .with("apps/k.yaml", kustomization("'k-${NAME}'", "child", ""))
         .with("child/b.yaml", release("b", "echo", ""));
     for line in [
-        "build --timings",
+        "build --timings -v",
+        "check -v",
         "build --format json",
         "check",
         "list --format json",

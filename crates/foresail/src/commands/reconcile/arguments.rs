@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use foresail_apply::{AgeKeys, Settings};
+use foresail_workspace::Remote;
 
 use super::monitoring::MonitoringFlags;
 use crate::commands::installation::{Format, InstallationFlags, name};
-use crate::exit::UsageError;
+use crate::errors::UsageError;
 use crate::flags::RepositoryFlags;
 
 /// Apply one cluster's releases, by KUBECONFIG or the pod's account
@@ -120,6 +121,15 @@ impl Arguments {
         settings.shard = *shard;
         settings.age_keys = self.age_keys()?;
         Ok(settings)
+    }
+
+    pub(super) fn remote(&self) -> Option<Remote> {
+        self.url.clone().map(|url| Remote {
+            url,
+            reference: self.reference.clone(),
+            secret_folder: self.git_secret.clone(),
+            recurse_submodules: self.recurse_submodules,
+        })
     }
 
     fn age_keys(&self) -> Result<AgeKeys> {

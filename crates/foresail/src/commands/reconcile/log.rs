@@ -5,7 +5,7 @@ use foresail_tree::TreePath;
 use serde_json::{Value, json};
 
 use crate::commands::installation::Format;
-use crate::output;
+use crate::output::{self, Level};
 
 #[derive(Clone, Copy)]
 pub(super) struct Log {
@@ -16,26 +16,29 @@ pub(super) struct Log {
 impl Log {
     /// From now on, a JSON log also takes in what is written for people: errors, diagnostics and downloads.
     pub(super) fn open(format: Format, is_dry_run: bool) -> Self {
+        let log = Self { format, is_dry_run };
         if let Format::Json = format {
-            output::NOTE_AS_LOG.get_or_init(|| if is_dry_run { note_as_json::<true> } else { note_as_json::<false> });
+            output::STRUCTURED_LOG.get_or_init(|| Box::new(move |level, message| log.render(level, message, &[])));
         }
-        Self { format, is_dry_run }
+        log
     }
 
     pub(super) fn start(self, entry: &TreePath, commit: &str) {
-        self.line("info", "started", &[("cluster", json!(entry.to_string())), ("commit", json!(commit))]);
+        self.line(Level::Info, "started", &[("cluster", json!(entry.to_string())), ("commit", json!(commit))]);
     }
 
     pub(super) fn progress(self, progress: Progress) {
         match progress {
-            Progress::Waiting(holder) => self.line("info", "waiting for another run", &[("detail", json!(holder))]),
-            Progress::Warning(warning) => self.line("warning", warning, &[]),
-            Progress::Step(key, step) => self.line("info", step, &[("object", json!(key.to_string()))]),
+            Progress::Waiting(holder) => {
+                self.line(Level::Info, "waiting for another run", &[("detail", json!(holder))])
+            }
+            Progress::Warning(warning) => self.line(Level::Warning, warning, &[]),
+            Progress::Step(key, step) => self.line(Level::Info, step, &[("object", json!(key.to_string()))]),
             Progress::Finished(outcome) if outcome.effect != Effect::Unchanged => {
                 let level = match outcome.effect {
-                    Effect::Failed => "error",
-                    Effect::Blocked | Effect::Drifted => "warning",
-                    _ => "info",
+                    Effect::Failed => Level::Error,
+                    Effect::Blocked | Effect::Drifted => Level::Warning,
+                    _ => Level::Info,
                 };
                 let fields = [
                     ("object", json!(outcome.key.to_string())),
@@ -51,19 +54,19 @@ impl Log {
 
     pub(super) fn end(self, report: &Report, requests: u64) {
         let faults = [report.prune_refusal.clone(), report.halt.map(|halt| halt.to_string())];
-        faults.iter().flatten().for_each(|fault| self.line("error", fault, &[]));
-        self.line("info", "finished", &[("success", json!(report.is_success())), ("requests", json!(requests))]);
+        faults.iter().flatten().for_each(|fault| self.line(Level::Error, fault, &[]));
+        self.line(Level::Info, "finished", &[("success", json!(report.is_success())), ("requests", json!(requests))]);
     }
 
     pub(super) fn give_up(self) {
-        self.line("error", "the run was told to stop, and ends without waiting for what is under way", &[]);
+        self.line(Level::Error, "the run was told to stop, and ends without waiting for what is under way", &[]);
     }
 
-    fn line(self, level: &str, message: &str, fields: &[(&str, Value)]) {
-        output::log(self.render(level, message, fields));
+    fn line(self, level: Level, message: &str, fields: &[(&str, Value)]) {
+        output::log(&self.render(level, message, fields));
     }
 
-    fn render(self, level: &str, message: &str, fields: &[(&str, Value)]) -> String {
+    fn render(self, level: Level, message: &str, fields: &[(&str, Value)]) -> String {
         let time = format!("{:.3}", jiff::Timestamp::now());
         let common = [("time", json!(time)), ("level", json!(level)), ("message", json!(message))];
         let dry_run = ("dryRun", json!(self.is_dry_run.then_some(true)));
@@ -81,11 +84,4 @@ impl Log {
             Format::Text => pairs.join(" "),
         }
     }
-}
-
-fn note_as_json<const IS_DRY_RUN: bool>(note: &str) -> String {
-    let text = anstream::adapter::strip_str(note).to_string();
-    let level = ["error", "warning"].into_iter().find(|level| text.starts_with(level)).unwrap_or("info");
-    let message = text.strip_prefix(level).and_then(|rest| rest.strip_prefix(": ")).unwrap_or(&text);
-    Log { format: Format::Json, is_dry_run: IS_DRY_RUN }.render(level, message.trim_end(), &[])
 }

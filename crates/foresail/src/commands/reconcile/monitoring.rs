@@ -8,6 +8,7 @@ use foresail_apply::monitor::{Ending, Format, Identity, Monitor, Undelivered};
 use foresail_apply::{Progress, Report, RunLog};
 
 use super::log::Log;
+use crate::errors::describe;
 
 // The addresses are secrets. They are plain text here, since clap would quote one that it couldn't parse.
 #[derive(Args)]
@@ -64,7 +65,7 @@ impl Monitoring<'_> {
         deliver: impl FnOnce(&Monitor, &str, Ending) -> Result<(), Undelivered>,
     ) {
         let Some((url, identity)) = url.filter(|url| !url.is_empty()).zip(self.identity.clone()) else { return };
-        let result = result.map_err(|error| format!("{error:#}"));
+        let result = result.map_err(|error| describe(error.as_ref()));
         let ending = match &result {
             Ok(report) => Ending::Reported(report),
             Err(reason) => Ending::Failed(reason),

@@ -7,36 +7,64 @@ use foresail_apply::{Effect, ObjectChange, Outcome, Report};
 use foresail_diff::{Change, Diff};
 use foresail_flux::Kind;
 use foresail_tree::TreePath;
+use foresail_workspace::LiveSource;
 use foresail_yaml::Node;
-use serde_json::json;
+use serde::Serialize;
 
 use super::arguments::Arguments;
 use crate::commands::installation::Format;
-use crate::output::{self, diagnostics, table};
-use crate::run::checkout::State;
+use crate::commands::list::Chart;
+use crate::output::{self, SCHEMA, diagnostics, table};
 
-pub(super) fn print(arguments: &Arguments, state: &State, entry: &TreePath, report: &Report) -> Result<()> {
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Document<'a> {
+    schema: u32,
+    cluster: String,
+    commit: &'a str,
+    dry_run: bool,
+    success: bool,
+    halt: Option<String>,
+    prune_refusal: Option<&'a str>,
+    releases: Vec<Record<'a>>,
+    kustomizations: Vec<Record<'a>>,
+    diagnostics: Vec<diagnostics::Record<'a>>,
+    diff: Option<Diff>,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    kind: &'static str,
+    namespace: &'a str,
+    name: &'a str,
+    status: &'static str,
+    revision: Option<u32>,
+    chart: Option<Chart<'a>>,
+    message: &'a str,
+}
+
+pub(super) fn print(arguments: &Arguments, source: &LiveSource, report: &Report) -> Result<()> {
+    let entry = source.entry();
     let changes = report.outcomes.iter().filter_map(|outcome| change(entry, outcome));
     let diff = arguments.dry_run.then(|| Diff::of_changes(changes.collect(), Vec::new()));
     if let Format::Json = arguments.format {
         let (releases, kustomizations): (Vec<_>, Vec<_>) =
             report.outcomes.iter().partition(|outcome| outcome.key.kind == Kind::HelmRelease);
-        let document = json!({
-            "schema": 1,
-            "cluster": entry.to_string(),
-            "commit": state.repository.revision().hash(),
-            "dryRun": arguments.dry_run,
-            "success": report.is_success(),
-            "halt": report.halt.map(|halt| halt.to_string()),
-            "pruneRefusal": report.prune_refusal,
-            "releases": releases.into_iter().map(record).collect::<Vec<_>>(),
-            "kustomizations": kustomizations.into_iter().map(record).collect::<Vec<_>>(),
-            "diagnostics": diagnostics::all_to_json(&report.diagnostics),
-            "diff": diff,
+        return output::print_json(&Document {
+            schema: SCHEMA,
+            cluster: entry.to_string(),
+            commit: source.repository().revision().hash(),
+            dry_run: arguments.dry_run,
+            success: report.is_success(),
+            halt: report.halt.map(|halt| halt.to_string()),
+            prune_refusal: report.prune_refusal.as_deref(),
+            releases: releases.into_iter().map(record).collect(),
+            kustomizations: kustomizations.into_iter().map(record).collect(),
+            diagnostics: diagnostics::records(&report.diagnostics),
+            diff,
         });
-        return output::print(format!("{document:#}\n"));
     }
-    diagnostics::print(&report.diagnostics, &**state.repository.tree());
+    diagnostics::print(&report.diagnostics, &**source.repository().tree());
     diff.iter().filter(|diff| !diff.changes.is_empty()).try_for_each(output::report::print_text)?;
     let rows = table::render(["KIND", "NAME", "RESULT", "REVISION", "CHART", "NOTE"], report.outcomes.iter().map(row));
     let mut counts: BTreeMap<Effect, usize> = BTreeMap::new();
@@ -60,16 +88,16 @@ fn change(entry: &TreePath, outcome: &Outcome) -> Option<Change> {
     Change::between(&entry.to_string(), &outcome.key, (!is_new).then_some(&live), (!is_gone).then_some(&wanted))
 }
 
-fn record(outcome: &Outcome) -> serde_json::Value {
-    json!({
-        "kind": outcome.key.kind.as_str(),
-        "namespace": outcome.key.id.namespace.as_str(),
-        "name": outcome.key.id.name.as_str(),
-        "status": outcome.effect.as_str(),
-        "revision": outcome.revision,
-        "chart": outcome.chart.as_ref().map(|(name, version)| json!({"name": name, "version": version})),
-        "message": outcome.message,
-    })
+fn record(outcome: &Outcome) -> Record<'_> {
+    Record {
+        kind: outcome.key.kind.as_str(),
+        namespace: &outcome.key.id.namespace,
+        name: &outcome.key.id.name,
+        status: outcome.effect.as_str(),
+        revision: outcome.revision,
+        chart: outcome.chart.as_ref().map(|(name, version)| Chart { name, version }),
+        message: &outcome.message,
+    }
 }
 
 fn row(outcome: &Outcome) -> [String; 6] {

@@ -1,0 +1,40 @@
+//! Finding pull requests.
+
+use serde::Deserialize;
+
+use super::requests::Rest;
+use crate::Result;
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Pull {
+    pub(super) number: u64,
+    #[serde(default)]
+    pub(super) html_url: String,
+    pub(super) head: Head,
+}
+
+#[derive(Debug, Deserialize)]
+pub(super) struct Head {
+    pub(super) sha: String,
+    /// None if the fork is deleted.
+    repo: Option<Repository>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Repository {
+    full_name: String,
+}
+
+impl Rest {
+    /// The open pull requests from `branch` of `repository`.
+    pub(super) fn open_from(&self, repository: &str, branch: &str) -> Result<Vec<Pull>> {
+        let head = format!("{}:{branch}", repository.split('/').next().unwrap_or_default());
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs([("state", "open"), ("head", &head)])
+            .finish();
+        let mut pulls: Vec<Pull> = self.list(&format!("pulls?{query}"))?;
+        pulls
+            .retain(|pull| pull.head.repo.as_ref().is_some_and(|repo| repo.full_name.eq_ignore_ascii_case(repository)));
+        Ok(pulls)
+    }
+}
