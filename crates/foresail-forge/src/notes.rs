@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use sha2::{Digest, Sha256};
+
 use crate::Result;
 use crate::api::{ChangedFile, LineComment, Thread};
 use crate::client::Client;
@@ -32,9 +34,8 @@ pub struct Note {
 
 impl Note {
     fn fingerprint(&self) -> String {
-        let digest =
-            ring::digest::digest(&ring::digest::SHA256, format!("{}\0{}", self.path, self.identity).as_bytes());
-        digest.as_ref()[..8].iter().fold("note=".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+        let digest = Sha256::digest(format!("{}\0{}", self.path, self.identity));
+        digest[..8].iter().fold("note=".to_owned(), |text, byte| format!("{text}{byte:02x}"))
     }
 
     /// Its line as the forge counts it, if the patch of `file` shows it.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use foresail_runtime::{Backoff, retry};
 use http::HeaderMap;
 
 use crate::error::Error;
@@ -19,19 +20,19 @@ pub(crate) enum Failure {
 }
 
 /// Makes `attempt` until it succeeds, fails for good, or has been made often enough. Errors name it as `request`.
-pub(crate) fn retrying<T>(request: &str, mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T, Error> {
-    let mut attempts = 0;
-    loop {
-        attempts += 1;
-        match attempt() {
-            Ok(value) => return Ok(value),
-            Err(Failure::Final(error)) => return Err(error),
-            Err(Failure::Transient(setback, cause)) => match setback.wait(attempts) {
-                Some(wait) => std::thread::sleep(wait),
-                None => return Err(Error::Unavailable { request: request.to_owned(), cause }),
-            },
-        }
-    }
+pub(crate) fn retrying<T>(request: &str, attempt: impl FnMut() -> Result<T, Failure>) -> Result<T, Error> {
+    let backoff = |failure: &Failure| match failure {
+        Failure::Transient(setback, _) => Some(setback.backoff()),
+        Failure::Final(_) => None,
+    };
+    let sleep = |_: &Failure, wait| {
+        std::thread::sleep(wait);
+        Ok(())
+    };
+    retry(attempt, backoff, sleep).map_err(|gave_up| match gave_up.error {
+        Failure::Transient(_, cause) => Error::Unavailable { request: request.to_owned(), cause },
+        Failure::Final(error) => error,
+    })
 }
 
 /// As [`retrying`], for a request that must not arrive twice. After an uncertain failure, `find` looks whether it did.
@@ -78,14 +79,13 @@ impl Setback {
         }
     }
 
-    /// How long to wait after the failure of attempt number `attempt`, from 1; `None` to give up.
-    fn wait(self, attempt: u32) -> Option<Duration> {
-        let growing = |first: Duration| first * (1 << (attempt - 1));
-        let wait = match self {
-            Self::Limited(told) => told.unwrap_or(growing(Duration::from_secs(60))),
-            Self::Uncertain => growing(Duration::from_millis(500)),
-        };
-        (attempt < ATTEMPTS && wait <= LONGEST_WAIT).then_some(wait)
+    fn backoff(self) -> Backoff {
+        let backoff =
+            |first_wait, asked_wait| Backoff { tries: ATTEMPTS, first_wait, asked_wait, longest_wait: LONGEST_WAIT };
+        match self {
+            Self::Limited(told) => backoff(Duration::from_secs(60), told),
+            Self::Uncertain => backoff(Duration::from_millis(500), None),
+        }
     }
 }
 
@@ -97,7 +97,13 @@ mod tests {
         let headers: HeaderMap =
             headers.iter().map(|(name, value)| (http::HeaderName::from_static(name), value.parse().unwrap())).collect();
         let setback = Setback::of_reply(status, &headers, message, 1000);
-        (1..).map_while(|attempt| setback?.wait(attempt)).map(|wait| wait.as_secs_f32()).collect()
+        let mut waits = Vec::new();
+        let note = |(): &(), wait: Duration| {
+            waits.push(wait.as_secs_f32());
+            Ok(())
+        };
+        assert!(retry(|| Err::<(), ()>(()), |()| setback.map(Setback::backoff), note).is_err());
+        waits
     }
 
     #[test]

@@ -27,7 +27,7 @@ const ACTIONS_LOGIN: &str = "github-actions[bot]";
 /// One repository's REST API.
 pub(super) struct Rest {
     octocrab: Octocrab,
-    runtime: Runtime,
+    runtime: &'static Runtime,
     api_url: String,
     pub repository: String,
     login: OnceLock<String>,
@@ -39,8 +39,7 @@ impl Rest {
         let unusable = |cause: &dyn std::error::Error| {
             Error::Setup(format!("can't use the API at `{api_url}`: {}", causes(cause)))
         };
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| unusable(&error))?;
+        let runtime = foresail_runtime::runtime().map_err(|error| unusable(&error))?;
         // Only the origin, or octocrab would put Enterprise's `/api/v3` before the path of GraphQL too.
         let origin = url::Url::parse(&api_url).map_err(|error| unusable(&error))?.origin().ascii_serialization();
         let octocrab = {
