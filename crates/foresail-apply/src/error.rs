@@ -7,10 +7,12 @@ use crate::refusal::Cause;
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
+pub(crate) type RunResult<T> = std::result::Result<T, RunError>;
+
 /// Why a run could not be made. Its message holds no secret.
 #[derive(Debug, Clone, thiserror::Error)]
 #[error(transparent)]
-pub struct RunError(pub(crate) Error);
+pub struct RunError(#[from] pub(crate) Error);
 
 /// Why something could not be done to a cluster. No message holds a secret.
 #[derive(Debug, Clone, thiserror::Error)]

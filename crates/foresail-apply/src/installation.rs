@@ -41,13 +41,13 @@ impl Installation {
 
     /// Why this installation leaves alone `what`, which `maker` made, and what to do about it.
     pub(crate) fn refusal(&self, what: &str, maker: &Self) -> String {
-        let remedy = if (self.repository(), self.entry()) == (maker.repository(), maker.entry()) {
+        let advice = if (self.repository(), self.entry()) == (maker.repository(), maker.entry()) {
             format!("to run as that one, pass `--lease-namespace {} --name {}`", maker.namespace(), maker.name())
         } else {
             "check that this is the right cluster".to_owned()
         };
         format!(
-            "{what} was made by another installation, {maker}; {remedy}. To take it over, stop the other and pass \
+            "{what} was made by another installation, {maker}; {advice}. To take it over, stop the other and pass \
              `--take-ownership` once"
         )
     }

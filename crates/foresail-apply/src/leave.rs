@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 pub(crate) struct Leave {
     pub allowed: DataLossLeave,
     /// Where more can be given: the owner itself, or the nearest above it that git still has.
-    pub grantor: Option<ObjectKey>,
+    pub annotate_at: Option<ObjectKey>,
 }
 
 impl Leave {
@@ -43,11 +43,11 @@ impl Leave {
             return Ok(());
         }
         let annotation = DataLossLeave::annotation_for(&holders);
-        let remedy = match &self.grantor {
-            Some(grantor) => format!("annotate {grantor} `{annotation}`, or pass `--allow-data-loss`"),
+        let advice = match &self.annotate_at {
+            Some(owner) => format!("annotate {owner} `{annotation}`, or pass `--allow-data-loss`"),
             None => format!("pass `--allow-data-loss`, or first merge an owner with the annotation `{annotation}`"),
         };
-        Err(Error::Blocked(format!("data would be lost with {}; to allow that, {remedy}", names.join(", "))))
+        Err(Error::Blocked(format!("data would be lost with {}; to allow that, {advice}", names.join(", "))))
     }
 }
 

@@ -47,7 +47,7 @@ impl Environment for LiveCluster {
     ) -> std::result::Result<Option<Decrypted>, String> {
         let mut keys = self.keys.clone();
         for text in secret.keys().filter(|key| key.ends_with(".agekey")).filter_map(|key| secret.expose(key)) {
-            keys.add(&String::from_utf8_lossy(text));
+            keys.add(&foresail_yaml::decode(text, None).unwrap_or_default());
         }
         sops::decrypt(name, content, &keys)
     }

@@ -10,6 +10,8 @@ pub(crate) enum Cause {
     NoNamespace,
     /// Admission needs another object that doesn't exist, such as a Pod's account or its priority class.
     NoPrerequisite,
+    /// RBAC says no. It judges before the body is read, so its message quotes nothing of the object but its name.
+    NoRight,
     /// It would exceed a `ResourceQuota`.
     OverQuota,
     /// A server-side apply has an unknown field, a wrong type or a key that comes twice.
@@ -33,6 +35,7 @@ impl Cause {
             422 => Self::Invalid,
             500 if says(&["failed to create typed patch object"]) => Self::Malformed,
             400 | 403 if says(&["is immutable", "immutable field"]) => Self::Invalid,
+            403 if says(&["is forbidden: User \""]) && !status.message.contains('\n') => Self::NoRight,
             403 if says(&["exceeded quota"]) => Self::OverQuota,
             403 if says(&["not found", "was found"]) => Self::NoPrerequisite,
             _ => Self::Other,
@@ -55,6 +58,11 @@ mod tests {
             (409, json!({"reason": "Conflict"}), Cause::Other),
             (422, json!({"reason": "Invalid"}), Cause::Invalid),
             (400, json!({"message": "admission webhook denied the request: size is immutable"}), Cause::Invalid),
+            (
+                403,
+                json!({"message": "pods is forbidden: User \"a\" cannot list: role \"b\" not found"}),
+                Cause::NoRight,
+            ),
             (403, json!({"message": "serviceaccount a not found"}), Cause::NoPrerequisite),
         ];
         for (code, status, expected) in cases {

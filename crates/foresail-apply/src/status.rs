@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::api::Api;
 use crate::condition::{Condition, Suspension};
-use crate::error::{Error, Result, RunError};
+use crate::error::{Error, Result, RunResult};
 use crate::installation::Installation;
 use crate::lease;
 use crate::ledger::{self, Contents, Ledger};
@@ -58,68 +58,52 @@ pub struct Switched {
 }
 
 /// `entry` is the installation's entry folder, which is needed only if several share a name and a namespace.
-pub fn status(api: &Api, settings: &Settings, entry: Option<&str>) -> std::result::Result<Status, RunError> {
-    Books::read(api, settings, entry).map(|books| books.status()).map_err(RunError)
+pub fn status(api: &Api, settings: &Settings, entry: Option<&str>) -> RunResult<Status> {
+    Ok(Snapshot::read(api, settings, entry)?.status())
 }
 
 /// Has every run from now on skip the HelmRelease `id`, and not prune it.
-pub fn suspend(
-    api: &Api,
-    settings: &Settings,
-    entry: Option<&str>,
-    id: &ObjectId,
-) -> std::result::Result<Switched, RunError> {
-    let write = || {
-        let books = Books::read(api, settings, entry)?;
-        let switched = books.switched(books.find(id)?.is_suspended);
-        if !switched.was_so {
-            let suspension = Suspension {
-                installation: books.installation,
-                namespace: id.namespace.to_string(),
-                name: id.name.to_string(),
-                since: ledger::now(),
-            };
-            api.guard().write_without_lease(|| Ledger::new(api, settings).put(&suspension))?;
-        }
-        Ok(switched)
-    };
-    write().map_err(RunError)
+pub fn suspend(api: &Api, settings: &Settings, entry: Option<&str>, id: &ObjectId) -> RunResult<Switched> {
+    let snapshot = Snapshot::read(api, settings, entry)?;
+    let switched = snapshot.switched(snapshot.find(id)?.is_suspended);
+    if !switched.was_so {
+        let suspension = Suspension {
+            installation: snapshot.installation,
+            namespace: id.namespace.to_string(),
+            name: id.name.to_string(),
+            since: ledger::now(),
+        };
+        api.guard().write_without_lease(|| Ledger::new(api, settings).put(&suspension))?;
+    }
+    Ok(switched)
 }
 
 /// Undoes [`suspend`]. It doesn't touch a `suspend` in git.
-pub fn resume(
-    api: &Api,
-    settings: &Settings,
-    entry: Option<&str>,
-    id: &ObjectId,
-) -> std::result::Result<Switched, RunError> {
-    let write = || {
-        let books = Books::read(api, settings, entry)?;
-        let item = books.find(id)?;
-        let Some(suspension) = books.suspensions().find(|suspension| suspension.id() == *id) else {
-            return Ok(books.switched(true));
-        };
-        let is_outdated = |condition: &Condition| condition.result == Effect::Skipped;
-        let outdated = books.conditions().find(|condition| condition.key().as_ref() == Some(&item.key));
-        let ledger = Ledger::new(api, settings);
-        api.guard().write_without_lease(|| {
-            ledger.delete(&suspension)?;
-            outdated.filter(is_outdated).map_or(Ok(()), |condition| ledger.delete(&condition))
-        })?;
-        Ok(books.switched(false))
+pub fn resume(api: &Api, settings: &Settings, entry: Option<&str>, id: &ObjectId) -> RunResult<Switched> {
+    let snapshot = Snapshot::read(api, settings, entry)?;
+    let item = snapshot.find(id)?;
+    let Some(suspension) = snapshot.suspensions().find(|suspension| suspension.id() == *id) else {
+        return Ok(snapshot.switched(true));
     };
-    write().map_err(RunError)
+    let is_outdated = |condition: &Condition| condition.result == Effect::Skipped;
+    let outdated = snapshot.conditions().find(|condition| condition.key().as_ref() == Some(&item.key));
+    let ledger = Ledger::new(api, settings);
+    api.guard().write_without_lease(|| {
+        ledger.delete(&suspension)?;
+        outdated.filter(is_outdated).map_or(Ok(()), |condition| ledger.delete(&condition))
+    })?;
+    Ok(snapshot.switched(false))
 }
 
 /// One installation's part of the ledger, and its Leases.
-struct Books {
+struct Snapshot {
     installation: Installation,
     place: String,
     contents: Contents,
     leases: Vec<Value>,
 }
 
-impl Books {
+impl Snapshot {
     fn read(api: &Api, settings: &Settings, entry: Option<&str>) -> Result<Self> {
         let contents = Ledger::new(api, settings).read()?;
         let leases = lease::all(api, settings)?;

@@ -79,5 +79,5 @@ fn an_absent_field_deletes_nothing_and_shows_nothing() {
     let owner = &stamp.provenance.owners[0];
     assert!(stamp.has_secrets && !owner.prunes && !owner.cascades);
     assert!(serde_json::from_value::<Inventory>(json!({"objects": [{}]})).unwrap().objects[0].has_secrets);
-    assert!(!serde_json::from_value::<Failures>(json!({})).unwrap().owes_remedy);
+    assert!(!serde_json::from_value::<Failures>(json!({})).unwrap().needs_remediation);
 }

@@ -68,5 +68,5 @@ pub use mark::Mark;
 pub use object::{Dependency, KubeConfig, Object};
 pub use operator::{FluxInstance, InputProvider, InputReference, ResourceGroup, ResourceSet, SyncSpec};
 pub use reference::{DataReference, Reference};
-pub use release::{DriftDetection, DriftMode, HelmRelease, PostRenderStrategy, PostRenderer};
+pub use release::{DriftDetection, DriftMode, HelmRelease, IgnoreRule, PostRenderStrategy, PostRenderer};
 pub use source::{GitReference, Include, OciReference, Source};

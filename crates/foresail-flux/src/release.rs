@@ -52,8 +52,30 @@ pub enum DriftMode {
 pub struct DriftDetection<'a> {
     /// What is done about drift.
     pub mode: DriftMode,
-    /// Rules, each with `paths` and perhaps a `target`.
-    pub ignore: &'a [Node],
+    ignore: &'a [Node],
+}
+
+/// An entry of `driftDetection.ignore`.
+#[derive(Debug, Clone, Copy)]
+pub struct IgnoreRule<'a>(&'a Node);
+
+impl<'a> DriftDetection<'a> {
+    /// What doesn't count as drift.
+    pub fn ignore(self) -> impl Iterator<Item = IgnoreRule<'a>> {
+        self.ignore.iter().map(IgnoreRule)
+    }
+}
+
+impl<'a> IgnoreRule<'a> {
+    /// Which objects it is for, as kustomize selects them; none for all.
+    pub fn target(self) -> Option<&'a Node> {
+        Some(&self.0["target"]).filter(|target| !target.is_null())
+    }
+
+    /// JSON pointers. An empty one is the whole object.
+    pub fn paths(self) -> impl Iterator<Item = &'a str> {
+        self.0["paths"].items().iter().filter_map(Node::as_str)
+    }
 }
 
 impl<'a> HelmRelease<'a> {

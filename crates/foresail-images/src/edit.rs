@@ -13,7 +13,8 @@ pub(crate) fn replacement(file: &str, slot: &Slot, new: &str) -> Option<(Range<u
     let line_start = mark + lines.by_ref().take(slot.origin.line.checked_sub(1)? as usize).map(str::len).sum::<usize>();
     let line = lines.next()?;
     let (column, _) = line.char_indices().nth(slot.origin.column.checked_sub(1)? as usize)?;
-    let (mut start, mut rest) = (line_start + column, &file[line_start + column..]);
+    let mut start = line_start + column;
+    let mut rest = &file[line_start + column..];
     // An anchor, a tag, or the header of a block scalar comes before the text.
     let mut is_block = false;
     while rest.starts_with(['&', '!', '|', '>']) {
@@ -21,7 +22,8 @@ pub(crate) fn replacement(file: &str, slot: &Slot, new: &str) -> Option<(Range<u
         let after = rest
             .find(if rest.starts_with(['|', '>']) { &['\n'][..] } else { &[' ', '\r', '\n'][..] })
             .map(|end| rest[end..].trim_start())?;
-        (start, rest) = (start + rest.len() - after.len(), after);
+        start = start + rest.len() - after.len();
+        rest = after;
     }
     let is_quoted = rest.starts_with(['"', '\'']);
     let (start, rest) = if is_quoted { (start + 1, &rest[1..]) } else { (start, rest) };

@@ -53,7 +53,8 @@ impl Finder {
 
     /// Adds the images of a release. `effective` is its values with the chart's defaults, if the chart could be read.
     pub fn add_release(&mut self, cluster: &str, release: &Release, effective: Option<&Node>, rendered: &Rendered) {
-        let (values, annotations) = (effective.unwrap_or(&release.values), Annotations::of(&release.object));
+        let values = effective.unwrap_or(&release.values);
+        let annotations = Annotations::of(&release.object);
         let mut problems = Vec::new();
         let named = annotations.shapes(values);
         let mut names: BTreeSet<&str> = named.iter().map(|(name, _)| *name).collect();
@@ -105,7 +106,8 @@ impl Finder {
 
     /// Adds the containers' images that no value of `owner` explains. `is_release` tells it from a Kustomization.
     pub fn add_workloads(&mut self, cluster: &str, owner: &ObjectId, is_release: bool, rendered: &Rendered) {
-        let (namespace, release) = (owner.namespace.as_str(), if is_release { owner.name.as_str() } else { "" });
+        let namespace = owner.namespace.as_str();
+        let release = if is_release { owner.name.as_str() } else { "" };
         let own =
             self.found.images.iter().rev().take_while(|image| image.identity()[..3] == [cluster, namespace, release]);
         let known: BTreeSet<String> = own.filter(|_| is_release).map(|image| image.repository.clone()).collect();
@@ -134,7 +136,9 @@ impl Finder {
         problems.retain(|(cluster, owner, _)| is_wanted(cluster, owner.as_ref()));
         found.diagnostics.extend(problems.into_iter().map(|(.., problem)| problem));
         for image in found.images.iter_mut().filter(|image| image.is_secret) {
-            (image.repository, image.tag, image.digest) = (MASK.to_owned(), MASK.to_owned(), String::new());
+            image.repository = MASK.to_owned();
+            image.tag = MASK.to_owned();
+            image.digest = String::new();
             image.slots.clear();
         }
         found

@@ -130,9 +130,9 @@ impl Image {
     pub(crate) fn problem(&self, severity: Severity, code: Code, message: String) -> Diagnostic {
         let mut diagnostic = Diagnostic::new(severity, code, message).at_origin(self.origin.clone());
         diagnostic.chain.push(self.cluster.clone());
-        diagnostic
-            .chain
-            .extend((!self.release.is_empty()).then(|| format!("HelmRelease {}/{}", self.namespace, self.release)));
+        if !self.release.is_empty() {
+            diagnostic.chain.push(format!("HelmRelease {}/{}", self.namespace, self.release));
+        }
         diagnostic.sensitive = self.is_secret;
         diagnostic
     }

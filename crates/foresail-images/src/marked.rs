@@ -159,7 +159,8 @@ fn replace(images: &mut Vec<Image>, mut image: Image) {
             && other.cluster == image.cluster
             && (other.release.is_empty() || other.owner == image.owner);
         if is_replaced && !other.release.is_empty() {
-            (image.name, image.rendered_tag) = (other.name.clone(), other.rendered_tag.clone());
+            image.name = other.name.clone();
+            image.rendered_tag = other.rendered_tag.clone();
             image.is_secret |= other.is_secret;
         }
         !is_replaced

@@ -158,7 +158,8 @@ impl Policy {
 
     /// Whether tag `a` is newer than `b`; none if that can't be told.
     pub(crate) fn compare(&self, a: &str, b: &str, created: &impl Fn(&str) -> Option<i64>) -> Option<Ordering> {
-        let (ours, theirs) = (self.compared(a), self.compared(b));
+        let ours = self.compared(a);
+        let theirs = self.compared(b);
         let as_versions = || Some(Version::parse(&ours).ok()?.cmp(&Version::parse(&theirs).ok()?));
         let as_tags = || Some(TagVersion::parse(a)?.compare(&TagVersion::parse(b)?));
         let directed =

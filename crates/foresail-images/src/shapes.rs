@@ -85,7 +85,8 @@ fn in_map<'a>(map: &'a Node, path: &Path, global_registry: Option<&'a Node>) -> 
     let is_named = |node: &Node| node.as_str().and_then(Reference::parse).is_some();
     let mut shapes = Vec::new();
     for (key, node) in map.entries().filter(|(key, node)| plain(key).ends_with("image") && is_named(node)) {
-        let (repository, own) = (Field { path: path.join(key), node }, plain(key));
+        let repository = Field { path: path.join(key), node };
+        let own = plain(key);
         let found = match own.as_str() {
             "image" => {
                 shape(path, repository, &["imagetag", "tag", "imageversion", "version"], &["digest", "imagedigest"])
@@ -147,7 +148,8 @@ impl<'a> Shape<'a> {
         }
         if let Some(tag) = self.separate_tag().map(|field| text_of(field.node)) {
             let (tag, digest) = tag.split_once('@').unwrap_or((&tag, ""));
-            (reference.tag, reference.digest) = (tag.to_owned(), digest.to_owned());
+            reference.tag = tag.to_owned();
+            reference.digest = digest.to_owned();
         }
         if reference.digest.is_empty() {
             reference.digest = self.digest.as_ref().map(|field| text_of(field.node)).unwrap_or_default();
@@ -172,7 +174,8 @@ impl<'a> Shape<'a> {
     /// Whether a template could have made `found` of it.
     pub(crate) fn explains(&self, found: &Reference) -> bool {
         let written = Reference::parse(&text_of(self.repository.node)).unwrap_or_default();
-        let (tail, tag) = (without_registry(&written.repository), self.reference().tag);
+        let tail = without_registry(&written.repository);
+        let tag = self.reference().tag;
         // A template prints the number 1.10 as 1.1.
         let as_number =
             self.separate_tag().filter(|field| field.node.as_str().is_none()).and_then(|_| tag.parse::<f64>().ok());

@@ -85,6 +85,17 @@ fn a_field_that_is_not_honoured_fails_the_release() {
 }
 
 #[test]
+fn a_release_of_flux_v1_is_not_applied() {
+    let fleet = Fleet::new();
+    let head = "apiVersion: helm.integrations.flux.weave.works/v1alpha2, kind: FluxHelmRelease";
+    fleet.write(
+        "cluster/a.yaml",
+        &format!("{{{head}, metadata: {{name: a, namespace: NS}}, spec: {{chartGitPath: app}}}}"),
+    );
+    fleet.expect("", "a=failed").says("can be previewed but not applied");
+}
+
+#[test]
 fn a_tenant_has_only_its_accounts_rights() {
     let fleet = Fleet::new();
     let allow = |resource| {

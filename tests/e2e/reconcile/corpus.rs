@@ -95,7 +95,9 @@ fn tidy(value: &mut Value) {
 
 /// All that is in the cluster, but for what controllers make and the records of the two programs.
 fn objects(fleet: &Fleet) -> BTreeMap<String, Value> {
-    let kinds = fleet.tool("kubectl api-resources --verbs=list -o name");
+    // It fails after listing the rest if a chart has an APIService, whose server doesn't run.
+    let kinds = fleet.sandbox.command("kubectl api-resources --verbs=list -o name").output().unwrap().stdout;
+    let kinds = String::from_utf8(kinds).unwrap();
     let kinds: Vec<&str> =
         kinds.lines().filter(|kind| !NOT_LISTED.contains(&kind.split('.').next().unwrap())).collect();
     let list: Value =
@@ -121,7 +123,7 @@ fn objects(fleet: &Fleet) -> BTreeMap<String, Value> {
 }
 
 /// What these lines of the audit log say of hooks. `known` has the hooks of earlier steps, and gets the new ones.
-fn hooks(log: &str, known: &mut BTreeSet<String>) -> BTreeMap<&'static str, Vec<String>> {
+fn hooks(log: &str, known: &mut BTreeMap<String, Value>) -> BTreeMap<&'static str, Vec<String>> {
     let mut by_chart: BTreeMap<_, Vec<String>> = BTreeMap::new();
     for line in
         log.lines().filter(|line| line.contains(r#""userAgent":"Helm/"#) || line.contains(r#""userAgent":"foresail/"#))
@@ -134,9 +136,11 @@ fn hooks(log: &str, known: &mut BTreeSet<String>) -> BTreeMap<&'static str, Vec<
         let [plural, name] = ["resource", "name"].map(|field| event["objectRef"][field].as_str().unwrap_or_default());
         let hook = format!("{plural}/{name}");
         if !event["requestObject"]["metadata"]["annotations"]["helm.sh/hook"].is_null() {
-            known.insert(hook.clone());
+            known.insert(hook.clone(), event["requestObject"].clone());
         }
-        if known.contains(&hook) {
+        // A Job with a TTL may be gone before either program deletes it.
+        let is_certain = |made: &Value| event["verb"] != "delete" || made["spec"]["ttlSecondsAfterFinished"].is_null();
+        if known.get(&hook).is_some_and(is_certain) {
             let chart = CHARTS.iter().rfind(|chart| name.contains(*chart)).map_or("any other", String::as_str);
             let deed = if event["verb"] == "delete" { "delete" } else { "make" };
             by_chart.entry(chart).or_default().push(format!("{deed} {hook}"));
@@ -153,7 +157,7 @@ fn observe(take: impl Fn(&Fleet, Step)) -> [Observed; 3] {
     let mut copy = fleet.sandbox.command("cp -r --no-preserve=mode -t repo/charts");
     crate::rig::stdout(copy.args(CHARTS.iter().map(|chart| format!("{corpus}/charts/{chart}"))));
     let before = objects(&fleet);
-    let mut known_hooks = BTreeSet::new();
+    let mut known_hooks = BTreeMap::new();
     let mut read = 0;
     STEPS.map(|step| {
         if let Step::Upgrade = step {

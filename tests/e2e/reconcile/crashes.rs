@@ -81,7 +81,8 @@ fn state(fleet: &Fleet) -> String {
     let mut objects = Vec::new();
     for plural in ["configmaps", "deployments", "jobs", "secrets"] {
         for object in fleet.get(plural)["items"].as_array().unwrap() {
-            let (metadata, is_record) = (&object["metadata"], plural == "secrets");
+            let metadata = &object["metadata"];
+            let is_record = plural == "secrets";
             // The names of foresail's own Secrets are digests over the namespace.
             if metadata["name"].as_str().unwrap().starts_with("foresail.") {
                 continue;
@@ -108,8 +109,10 @@ fn state(fleet: &Fleet) -> String {
 
 /// Runs with `fault` at write number `at`. Returns whether there were that many.
 fn disturb(fleet: &Fleet, fault: Fault, at: usize) -> bool {
-    let (count, child) = (Arc::new(AtomicUsize::new(0)), Arc::new(Mutex::new(None::<Child>)));
-    let (counter, victim) = (count.clone(), child.clone());
+    let count = Arc::new(AtomicUsize::new(0));
+    let child = Arc::new(Mutex::new(None::<Child>));
+    let counter = count.clone();
+    let victim = child.clone();
     let proxy = fleet.proxy(move |request, api| {
         if !is_write(request) {
             return api.forward(request);

@@ -125,8 +125,8 @@ impl Fleet {
     }
 
     pub(super) fn spawn_through(&self, proxy: &Server, flags: &str) -> Child {
-        let (name, context) =
-            (format!("proxy-{}", proxy.address.port()), json!({"cluster": "a", "namespace": self.namespace}));
+        let name = format!("proxy-{}", proxy.address.port());
+        let context = json!({"cluster": "a", "namespace": self.namespace});
         let clusters = json!([{"name": "a", "cluster": {"server": proxy.url()}}]);
         let config =
             json!({"current-context": "a", "clusters": clusters, "contexts": [{"name": "a", "context": context}]});

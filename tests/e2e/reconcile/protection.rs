@@ -103,7 +103,7 @@ fn a_chart_that_has_held_a_release_is_looked_into_wherever_it_comes_from() {
 }
 
 #[test]
-fn a_slip_is_not_taken_for_a_removal() {
+fn a_typo_is_not_taken_for_a_removal() {
     let fleet = Fleet::new();
     let run = || {
         Ended::from(
@@ -113,14 +113,14 @@ fn a_slip_is_not_taken_for_a_removal() {
     fleet.write("values.yaml", "not: an object");
     fleet.release("a", "");
     run().is("a=installed");
-    let slips = [
+    let typos = [
         ("HelmRelease", "HelmRelase"),
         ("HelmRelease", "Release"),
         ("helm.toolkit", "helm.tolkit"),
         ("kind: H", "  kind: H"),
         ("kind: H", "knd: H"),
     ];
-    for (right, wrong) in slips {
+    for (right, wrong) in typos {
         fleet.write("cluster/a.yaml", &helm_release("a", "app", "").replace(right, wrong));
         assert_eq!(run().says("nothing is pruned").code, Some(1), "{wrong}");
     }

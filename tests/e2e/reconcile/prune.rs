@@ -62,7 +62,7 @@ fn a_renamed_release_needs_leave_to_uninstall() {
 }
 
 #[test]
-fn a_slip_in_only_is_told_before_anything_is_written() {
+fn a_typo_in_only_is_told_before_anything_is_written() {
     let fleet = Fleet::new();
     fleet.release("a", "");
     fleet.expect("", "a=installed");

@@ -137,12 +137,14 @@ fn what_another_shard_has_just_installed_is_not_pruned() {
 
 #[test]
 fn a_second_signal_ends_a_run_that_hangs_and_the_log_stays_json() {
-    let (fleet, server) = (Fleet::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let fleet = Fleet::new();
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let line = format!("foresail reconcile --url http://{}/fleet --log-format json", server.local_addr().unwrap());
     let child = fleet.sandbox.command(&line).stderr(std::process::Stdio::piped()).spawn().unwrap();
     let _unanswered = server.accept().unwrap();
     ["TERM", "INT"].iter().for_each(|signal| drop(fleet.sandbox.run(&format!("kill -{signal} {}", child.id()))));
-    let (stopped, fatal) = (Ended::of(child), fleet.run("--log-format json --only nope"));
+    let stopped = Ended::of(child);
+    let fatal = fleet.run("--log-format json --only nope");
     for (ended, part) in [(stopped, "ends without waiting"), (fatal, "matches nothing")] {
         let lines: Vec<Value> = ended.says(part).text.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         assert_eq!((ended.code, &lines.last().unwrap()["level"]), (Some(1), &json!("error")));
@@ -179,7 +181,8 @@ fn a_shard_that_starts_early_does_not_dilute_the_prune_limit() {
 #[test]
 fn a_clone_without_its_submodule_prunes_nothing() {
     let fleet = Fleet::new();
-    let (sandbox, release) = (&fleet.sandbox, helm_release("a", "app", "").replace("NS", &fleet.namespace));
+    let sandbox = &fleet.sandbox;
+    let release = helm_release("a", "app", "").replace("NS", &fleet.namespace);
     fleet.kustomization("apps", "");
     sandbox.commit("module", &[("a.yaml", &release)]);
     sandbox.commit("repo", &[]);

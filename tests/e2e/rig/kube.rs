@@ -115,7 +115,8 @@ impl Api {
     }
 
     fn send(&self, method: &str, target: &str, [accept, media_type]: [&str; 2], body: &[u8]) -> Option<(u16, Vec<u8>)> {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.0).ok()?, Vec::new());
+        let mut stream = TcpStream::connect(&self.0).ok()?;
+        let mut answer = Vec::new();
         let headers = format!("accept: {accept}\r\ncontent-type: {media_type}\r\ncontent-length: {}", body.len());
         let head = format!("{method} {target} HTTP/1.0\r\nhost: localhost\r\n{headers}\r\n\r\n");
         stream.write_all(&[head.as_bytes(), body].concat()).ok()?;
@@ -132,10 +133,8 @@ impl Api {
             for object in list["items"].as_array().into_iter().flatten() {
                 let Some(status) = next_status(plural, object) else { continue };
                 let [namespace, name] = ["namespace", "name"].map(|field| object["metadata"][field].as_str().unwrap());
-                let (path, merge) = (
-                    format!("/apis/{group}/v1/namespaces/{namespace}/{plural}/{name}"),
-                    "application/merge-patch+json",
-                );
+                let path = format!("/apis/{group}/v1/namespaces/{namespace}/{plural}/{name}");
+                let merge = "application/merge-patch+json";
                 let uid = &object["metadata"]["uid"];
                 self.json(
                     "PATCH",
@@ -150,7 +149,8 @@ impl Api {
 }
 
 fn next_status(plural: &str, object: &Value) -> Option<Value> {
-    let (metadata, time) = (&object["metadata"], "2030-01-01T00:00:00Z");
+    let metadata = &object["metadata"];
+    let time = "2030-01-01T00:00:00Z";
     let conditions =
         |names: [&str; 2], reason| names.map(|name| json!({"type": name, "status": "True", "reason": reason}));
     match (plural, metadata["labels"][OUTCOME] == "success") {

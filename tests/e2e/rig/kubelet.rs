@@ -8,8 +8,10 @@ use super::kube::{Api, Kube};
 
 const CONTROLLERS: &str = "namespace,garbagecollector,serviceaccount,clusterrole-aggregation,pvc-protection,\
     pv-protection,deployment,replicaset,statefulset,daemonset,job,ttl-after-finished";
-/// No pod really runs, so a chart's webhook would refuse whatever it is asked about.
-const WEBHOOKS: &str = "MutatingAdmissionWebhook,ValidatingAdmissionWebhook";
+/// No pod really runs, so a chart's webhook would refuse whatever it is asked about. And with default classes, an object
+/// would depend on whether another chart came first.
+const WITHOUT_ADMISSION: &str =
+    "MutatingAdmissionWebhook,ValidatingAdmissionWebhook,DefaultIngressClass,DefaultStorageClass";
 const NODE: &str = "node";
 const MERGE: &str = "application/merge-patch+json";
 /// So long ago that any `minReadySeconds` has passed.
@@ -23,7 +25,7 @@ impl Kube {
         let audit_log = audit_log.map_or("", |path| path.to_str().unwrap());
         let variables = [
             ("CLUSTER_CONTROLLERS", CONTROLLERS),
-            ("CLUSTER_WITHOUT_ADMISSION", WEBHOOKS),
+            ("CLUSTER_WITHOUT_ADMISSION", WITHOUT_ADMISSION),
             ("CLUSTER_AUDIT_LOG", audit_log),
         ];
         let kube = Self::start_with(&variables, run_pods);

@@ -25,7 +25,8 @@ pub(crate) fn serve(sandbox: &Sandbox) -> u16 {
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
-            let (input, output) = (OwnedFd::from(stream.try_clone().unwrap()), OwnedFd::from(stream));
+            let input = OwnedFd::from(stream.try_clone().unwrap());
+            let output = OwnedFd::from(stream);
             let mut process = command.stdin(input).stdout(output).spawn().unwrap();
             // The command must not keep the connection open.
             command.stdin(Stdio::null()).stdout(Stdio::null());

@@ -42,8 +42,10 @@ fn only_an_untouched_file_has_its_id() {
     sandbox.run("touch -t 202001010000 fleet/a fleet/b");
     sandbox.commit("fleet", &[]);
     sandbox.write("fleet/b", "2");
-    let (repository, path) = (open(&sandbox, "fleet"), |name| TreePath::new(name).unwrap());
-    let (disk, commit) = (repository.work_tree().unwrap(), repository.resolve("HEAD").unwrap().tree());
+    let repository = open(&sandbox, "fleet");
+    let path = |name| TreePath::new(name).unwrap();
+    let disk = repository.work_tree().unwrap();
+    let commit = repository.resolve("HEAD").unwrap().tree();
     assert_eq!(disk.content_id(&path("a")).unwrap(), commit.content_id(&path("a")).unwrap());
     assert_eq!(disk.content_id(&path("b")), None);
 }
@@ -58,7 +60,8 @@ fn a_shallow_clone_fetches_what_it_lacks() {
     for (clone, base) in [("remote", server.url()), ("local", format!("file://{}", sandbox.path("").display()))] {
         sandbox.run(&format!("git clone -q --depth 1 {base}/fleet {clone}"));
         server.take_requests();
-        let (repository, client) = (open(&sandbox, clone), Client::new(options(&sandbox)));
+        let repository = open(&sandbox, clone);
+        let client = Client::new(options(&sandbox));
         let missing = GitError::NotFetched { revision: "HEAD~1".into(), hash: commits[1].clone() };
         assert_eq!(repository.resolve("HEAD~1").unwrap_err(), missing);
 

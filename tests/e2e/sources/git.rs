@@ -26,8 +26,10 @@ fn history(sandbox: &Sandbox) -> [String; 4] {
 #[test]
 fn every_kind_of_reference_is_found_in_both_protocols_and_on_disk() {
     let sandbox = Sandbox::new();
-    let (commits, root) = (history(&sandbox), sandbox.path(""));
-    let (new, old) = (sandbox.serve_git(), Server::start(move |request| git::backend(&root, request, None)));
+    let commits = history(&sandbox);
+    let root = sandbox.path("");
+    let new = sandbox.serve_git();
+    let old = Server::start(move |request| git::backend(&root, request, None));
     for base in [new.url(), old.url(), format!("file://{}", sandbox.path("").display())] {
         for (reference, name, number) in [
             (GitReference::Branch("main".into()), "main@", 3),
@@ -57,7 +59,8 @@ fn the_cache_spares_requests_and_heals() {
     let server = sandbox.serve_git();
     let run = |options, reference| get(options, at(&format!("{}/fleet", server.url()), reference), &Access::default());
     let files = |reference| run(options(&sandbox), reference).unwrap().1;
-    let (tag, main) = (|| GitReference::Tag("v1.0.0".into()), || GitReference::Branch("main".into()));
+    let tag = || GitReference::Tag("v1.0.0".into());
+    let main = || GitReference::Branch("main".into());
     assert_eq!(run(edited(options(&sandbox), |options| options.offline = true), tag()), Err(FetchError::Offline));
     assert_eq!((files(tag()), files(main())), ("v=1".into(), "v=3".into()));
     server.take_paths();
@@ -127,7 +130,8 @@ fn what_is_missing_is_named() {
 #[test]
 fn a_password_follows_a_moved_repository_but_not_a_submodule_elsewhere() {
     let sandbox = Sandbox::new();
-    let (root, elsewhere) = (sandbox.path(""), sandbox.serve_git());
+    let root = sandbox.path("");
+    let elsewhere = sandbox.serve_git();
     let server = Server::start(move |request| match request.path.strip_prefix("/old") {
         _ if request.header("authorization") != Some("Basic YWxpY2U6c2VjcmV0") => Response::status(401),
         Some(rest) => Response::status(301).header("location", format!("/fleet{rest}?{}", request.query)),
@@ -155,14 +159,16 @@ fn a_password_follows_a_moved_repository_but_not_a_submodule_elsewhere() {
 #[test]
 fn a_hundred_submodules_are_fetched_but_no_more() {
     let sandbox = Sandbox::new();
-    let (pinned, server) = (sandbox.commit("lib", &[("v", "1")]), sandbox.serve_git());
+    let pinned = sandbox.commit("lib", &[("v", "1")]);
+    let server = sandbox.serve_git();
     let modules: String = (0..=100).map(|n| format!("[submodule \"m{n}\"]\npath = m{n}\nurl = ../lib\n")).collect();
     sandbox.commit("fleet", &[(".gitmodules", &modules)]);
     let after_adding = |numbers: std::ops::Range<usize>| {
         let links: String = numbers.map(|n| format!(" --cacheinfo 160000,{pinned},m{n}")).collect();
         sandbox.run(&format!("git -C fleet update-index --add{links}"));
         sandbox.run("git -C fleet commit -q -m Link");
-        let (url, reference) = (format!("{}/fleet", server.url()), GitReference::Head);
+        let url = format!("{}/fleet", server.url());
+        let reference = GitReference::Head;
         get(options(&sandbox), Location::Git { url, reference, recurse_submodules: true }, &Access::default())
     };
     assert_eq!(after_adding(0..100).unwrap().1.matches("/v=1").count(), 100);

@@ -26,7 +26,8 @@ impl Reference {
 
     pub(crate) fn of(object: &Value) -> Self {
         let metadata = &object["metadata"];
-        let (namespace, name) = (text(&metadata["namespace"]), text(&metadata["name"]));
+        let namespace = text(&metadata["namespace"]);
+        let name = text(&metadata["name"]);
         Self::new(text(&object["apiVersion"]), text(&object["kind"]), namespace, name)
     }
 

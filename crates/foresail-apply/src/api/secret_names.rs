@@ -44,10 +44,10 @@ impl SecretNames {
         }
         let mut shown = String::new();
         for (at, letter) in text.char_indices() {
-            match is_hidden[at] {
-                false => shown.push(letter),
-                true if at == 0 || !is_hidden[at - 1] => shown.push_str(MASK),
-                true => {}
+            if !is_hidden[at] {
+                shown.push(letter);
+            } else if at == 0 || !is_hidden[at - 1] {
+                shown.push_str(MASK);
             }
         }
         shown
@@ -102,7 +102,8 @@ mod tests {
         let names = SecretNames::default();
         names.add("x");
         assert_eq!(names.describe(&Reference::new("v1", "Pod", "box", "x")), "Pod box/***");
-        let (attempt, message) = ("delete".into(), r#"pods "x" is forbidden in "box""#.into());
+        let attempt = "delete".into();
+        let message = r#"pods "x" is forbidden in "box""#.into();
         let error = names.scrub(Error::Refused { attempt, code: 403, cause: crate::refusal::Cause::Other, message });
         assert_eq!(error.to_string(), r#"can't delete: pods "***" is forbidden in "box""#);
     }

@@ -45,7 +45,7 @@ impl Kustomization<'_> {
         let earlier: Entries = earlier.map(|entry| (entry.reference.identity(), entry.clone())).collect();
         let is_changed = |object: &&Object| earlier.get(&object.reference.identity()) != Some(&self.entry_of(object));
         let changed: Vec<&Object> = objects.iter().filter(is_changed).collect();
-        self.check_not_anothers(changed.iter().filter(|new| !earlier.contains_key(&new.reference.identity())))?;
+        self.check_installation(changed.iter().filter(|new| !earlier.contains_key(&new.reference.identity())))?;
         let allowed = self.check_leave(&changed, to_prune);
         if !self.inventories.settings.dry_run {
             allowed?;
@@ -119,7 +119,7 @@ impl Kustomization<'_> {
 
     /// Fails if one of the objects that are `new` to it was applied by another installation. Anyone can write an
     /// inventory somewhere, so the object must bear that out by having foresail among its field managers.
-    fn check_not_anothers<'o>(&self, new: impl Iterator<Item = &'o &'o Object>) -> Result<()> {
+    fn check_installation<'o>(&self, new: impl Iterator<Item = &'o &'o Object>) -> Result<()> {
         let mut new = new.peekable();
         if self.inventories.settings.take_ownership || new.peek().is_none() {
             return Ok(());
@@ -248,7 +248,7 @@ impl Kustomization<'_> {
             _ => {}
         }
         // What the server refuses to try, it will refuse to apply, and that is where `force` comes in.
-        let is_as_applied = || matches!(object.departure(&self.api, Manager::FORESAIL, live), Ok(None));
+        let is_as_applied = || matches!(object.drift_from(&self.api, Manager::FORESAIL, live), Ok(None));
         Ok(if earlier == Some(&self.entry_of(object)) && is_as_applied() { Need::Nothing } else { Need::Apply })
     }
 

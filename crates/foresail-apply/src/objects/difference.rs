@@ -22,13 +22,14 @@ pub struct ObjectChange {
 
 impl Object {
     /// What applying would make of `live`, unless that is what it is already.
-    pub(crate) fn departure(&self, api: &Api, manager: Manager, live: &Value) -> Result<Option<Value>> {
+    pub(crate) fn drift_from(&self, api: &Api, manager: Manager, live: &Value) -> Result<Option<Value>> {
         // Most objects plainly hold what was applied. Only the server knows that `0.5` is `500m`, or that a key which
         // someone has added is in a map that is applied as a whole.
-        if managers::is_alone(live, manager.name) && holds(live, &essence(&self.body)) {
+        if managers::is_alone(live, manager.name) && holds(live, &without_server_fields(&self.body)) {
             return Ok(None);
         }
-        Ok(Some(self.try_apply(api, manager)?).filter(|applied| essence(applied) != essence(live)))
+        Ok(Some(self.try_apply(api, manager)?)
+            .filter(|applied| without_server_fields(applied) != without_server_fields(live)))
     }
 
     /// What a dry run shows for it. It fails if the server would refuse it.
@@ -48,7 +49,8 @@ impl Object {
             };
         };
         let wanted = self.try_apply_over(api, manager, live)?;
-        Ok((essence(&wanted) != essence(live)).then(|| ObjectChange::update(self, Some(live), &wanted, had_secrets)))
+        Ok((without_server_fields(&wanted) != without_server_fields(live))
+            .then(|| ObjectChange::update(self, Some(live), &wanted, had_secrets)))
     }
 }
 
@@ -58,7 +60,7 @@ impl ObjectChange {
     }
 
     pub(crate) fn deletion(api: &Api, live: &Value, had_secrets: bool) -> Self {
-        let mut live = to_node(&essence(live));
+        let mut live = to_node(&without_server_fields(live));
         mask_secret_names(api, &mut live);
         if had_secrets {
             mask_unless_in(&mut live, &Node::null());
@@ -70,12 +72,13 @@ impl ObjectChange {
     /// Nothing says which live fields came from secrets, so with `had_secrets` all that changes is masked.
     pub(crate) fn update(object: &Object, live: Option<&Value>, wanted: &Value, had_secrets: bool) -> Self {
         let shown = |value: &Value| {
-            let mut node = to_node(&essence(value));
+            let mut node = to_node(&without_server_fields(value));
             copy_masks(&object.source, &mut node);
             mask_secret_data(&mut node);
             node
         };
-        let (mut live, mut wanted) = (live.map(shown), shown(wanted));
+        let mut live = live.map(shown);
+        let mut wanted = shown(wanted);
         if object.is_opaque {
             mask_unless_in(&mut wanted, &Node::null());
         }
@@ -87,7 +90,7 @@ impl ObjectChange {
 }
 
 /// An object without what the server keeps for itself.
-pub(crate) fn essence(object: &Value) -> Value {
+pub(crate) fn without_server_fields(object: &Value) -> Value {
     let mut object = object.clone();
     object.as_object_mut().map(|fields| fields.remove("status"));
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {

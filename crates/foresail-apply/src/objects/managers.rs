@@ -14,7 +14,8 @@ pub(super) fn folded(live: &Value, manager: &str, predecessor: &str) -> Option<V
     let inherited: Vec<&Value> = entries.iter().filter(is_inherited).collect();
     let latest = inherited.iter().max_by_key(|entry| text(&entry["time"]))?;
     let mut ours = (*latest).clone();
-    (ours["manager"], ours["operation"]) = (json!(manager), json!("Apply"));
+    ours["manager"] = json!(manager);
+    ours["operation"] = json!("Apply");
     // A path of another API version that names nothing in this one is passed over by the server.
     inherited.iter().for_each(|entry| unite(map_at(&mut ours, "fieldsV1"), &entry["fieldsV1"]));
     if live["kind"] == "Secret"
@@ -36,7 +37,8 @@ pub(super) fn is_alone(live: &Value, manager: &str) -> bool {
 /// [`folded`]. Returns whether there was any.
 pub(super) fn drop_inherited(tried: &mut Value, live: &Value, manager: &str, predecessor: &str) -> bool {
     let Some(entries) = folded(live, manager, predecessor) else { return false };
-    let (mut kept, before) = (json!({}), tried.clone());
+    let mut kept = json!({});
+    let before = tried.clone();
     let stays = |entry: &&Value| is_applied_by(entry, manager) || !is_of(entry, [manager, predecessor]);
     items(&before["metadata"]["managedFields"])
         .iter()
@@ -112,13 +114,15 @@ mod tests {
     #[test]
     fn a_dry_run_loses_what_only_an_earlier_applier_set() {
         let item = json!({".": {}, "f:name": {}});
-        let (a, b) = (r#"k:{"name":"a"}"#, r#"k:{"name":"b"}"#);
+        let a = r#"k:{"name":"a"}"#;
+        let b = r#"k:{"name":"b"}"#;
         let helm3 = json!({"f:data": {".": {}, "f:old": {}, "f:shared": {}, "f:k": {}}, "f:env": {a: item, b: item}});
         let mut entries =
             vec![entry("helm", "Update", helm3), entry("kubectl", "Apply", json!({"f:data": {"f:shared": {}}}))];
         let live = json!({"metadata": {"managedFields": entries}});
         entries.push(entry("helm", "Apply", json!({"f:data": {"f:k": {}}, "f:env": {a: item}})));
-        let (data, env) = (json!({"old": 1, "shared": 1, "k": 1}), json!([{"name": "a"}, {"name": "b"}]));
+        let data = json!({"old": 1, "shared": 1, "k": 1});
+        let env = json!([{"name": "a"}, {"name": "b"}]);
         let mut tried = json!({"metadata": {"managedFields": entries}, "data": data, "env": env});
         assert!(drop_inherited(&mut tried, &live, "helm", "helm-controller"));
         assert_eq!([&tried["data"], &tried["env"]], [&json!({"shared": 1, "k": 1}), &json!([{"name": "a"}])]);

@@ -10,6 +10,7 @@ use super::{managers, normalize, wait};
 use crate::api::{Api, Reference};
 use crate::error::{Error, Result};
 use crate::json::{self, map_at, text};
+use crate::refusal::Cause;
 
 /// Who applies: the name in `managedFields`, and the Flux controller whose fields it inherits.
 #[derive(Debug, Clone, Copy)]
@@ -196,16 +197,19 @@ impl Object {
     /// Takes the object's secrets out of an error about it.
     pub(crate) fn scrub(&self, error: Error) -> Error {
         let Error::Refused { attempt, code, cause, message } = error else { return error };
-        let (secrets, Reference { kind, namespace, name, .. }) = (self.secrets(), &self.reference);
-        let message = secrets.scrub(&message, &[kind, namespace, name]);
+        let Reference { kind, namespace, name, .. } = &self.reference;
+        let message = match cause {
+            Cause::NoRight => self.secrets().without_texts_in(&message),
+            _ => self.secrets().scrub(&message, &[kind, namespace, name]),
+        };
         Error::Refused { attempt: Secrets::of(&self.source).without_texts_in(&attempt), code, cause, message }
     }
 
     /// Its kind and name, as a message may show them.
     pub(crate) fn describe(&self) -> String {
         let (metadata, Reference { api_version, kind, namespace, name }) = (&self.source["metadata"], &self.reference);
-        let (namespace, name) =
-            (metadata["namespace"].mask().unwrap_or(namespace), metadata["name"].mask().unwrap_or(name));
+        let namespace = metadata["namespace"].mask().unwrap_or(namespace);
+        let name = metadata["name"].mask().unwrap_or(name);
         Reference::new(api_version, kind, namespace, name).to_string()
     }
 }

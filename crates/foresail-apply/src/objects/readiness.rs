@@ -17,7 +17,8 @@ use Readiness::{Failed, Ready, Waiting};
 
 /// A Job counts once it is complete.
 pub(crate) fn of(object: &Value) -> Readiness {
-    let (metadata, status) = (&object["metadata"], &object["status"]);
+    let metadata = &object["metadata"];
+    let status = &object["status"];
     // Such a Job is deleted because it has ended, and how it ended is what counts.
     if has_ttl(object) && !matches!(job(object), Waiting(_)) {
         return job(object);
@@ -75,7 +76,8 @@ pub(crate) fn of_hook(object: &Value) -> Readiness {
 }
 
 fn deployment(object: &Value) -> Readiness {
-    let (status, wanted) = (&object["status"], replicas(object));
+    let status = &object["status"];
+    let wanted = replicas(object);
     let progress = items(&status["conditions"]).iter().find(|condition| condition["type"] == "Progressing");
     if progress.is_some_and(|condition| condition["reason"] == "ProgressDeadlineExceeded") {
         return Failed("ProgressDeadlineExceeded".into());
@@ -93,7 +95,9 @@ fn deployment(object: &Value) -> Readiness {
 }
 
 fn stateful_set(object: &Value) -> Readiness {
-    let (strategy, status, wanted) = (&object["spec"]["updateStrategy"], &object["status"], replicas(object));
+    let strategy = &object["spec"]["updateStrategy"];
+    let status = &object["status"];
+    let wanted = replicas(object);
     if strategy["type"] == "OnDelete" {
         return Ready;
     }

@@ -49,12 +49,11 @@ impl Secrets {
 
     /// The server quotes values escaped, cut or changed, so all that it quotes goes, but for the names in `public`.
     pub(crate) fn scrub(&self, message: &str, public: &[&str]) -> String {
-        // RBAC judges before the body is read.
-        let is_about_rights = message.contains("is forbidden: User \"") && !message.contains('\n');
-        if self.0.is_none() || is_about_rights {
+        if self.0.is_none() {
             return self.without_texts_in(message);
         }
-        let (mut scrubbed, mut rest) = (String::new(), message);
+        let mut scrubbed = String::new();
+        let mut rest = message;
         while let Some((before, quoted)) = rest.split_once('"') {
             let end = closing_quote(quoted).unwrap_or(quoted.len());
             let shown = if public.contains(&&quoted[..end]) { &quoted[..end] } else { MASK };

@@ -47,7 +47,8 @@ impl<'a> Candidates<'a> {
         for (key, inventory) in &observed.inventories {
             let is_held = |entry: &InventoryEntry| desired.objects.contains_key(&entry.reference.identity());
             let has_shrunk = !desired.has(key) || !inventory.objects.iter().all(is_held);
-            if has_shrunk && desired.restraint(key).is_none() && lets_go(desired, observed, turns, &inventory.owners) {
+            if has_shrunk && desired.skip_reason(key).is_none() && lets_go(desired, observed, turns, &inventory.owners)
+            {
                 found.inventories.push((key, inventory));
             }
         }
@@ -86,7 +87,7 @@ pub(crate) fn left_behind<'a>(desired: &'a Desired, observed: &'a Observed) -> i
 }
 
 /// Releases that git lacks, and that only their own stamps say are this installation's. They are never pruned.
-pub(crate) fn unvouched<'a>(desired: &'a Desired, observed: &'a Observed) -> impl Iterator<Item = &'a Address> {
+pub(crate) fn only_in_records<'a>(desired: &'a Desired, observed: &'a Observed) -> impl Iterator<Item = &'a Address> {
     let claims = |history: &History| {
         history.stamped().is_some_and(|stamped| stamped.installation == desired.installation && !stamped.is_kept)
     };
@@ -108,11 +109,11 @@ pub(super) fn is_let_go(desired: &Desired, observed: &Observed, turns: &Turns, e
         return false;
     }
     if desired.has(&key) {
-        return desired.restraint(&key).is_none();
+        return desired.skip_reason(&key).is_none();
     }
-    let is_fluxs = observed.flux.has(&key) || observed.flux.holder_of(&entry.address).is_some();
+    let is_managed_by_flux = observed.flux.has(&key) || observed.flux.holder_of(&entry.address).is_some();
     let is_kept = entry.provenance.is_kept || observed.suspended.contains(&key);
-    !is_fluxs
+    !is_managed_by_flux
         && !is_kept
         && !observed.may_be_newer(&entry.address)
         && lets_go(desired, observed, turns, &entry.provenance.owners)
@@ -152,7 +153,7 @@ fn lets_go(desired: &Desired, observed: &Observed, turns: &Turns, owners: &[Link
     let holds_on = |owner: ObjectKey| match desired.declared.get(&owner) {
         Some(declared) => {
             // A chart that has failed or calls `lookup` may still hold what seems to be gone.
-            let contents_unknown = !declared.is_in_sight || turns.failed.contains(&owner);
+            let contents_unknown = !declared.are_contents_known || turns.failed.contains(&owner);
             declared.is_paused || (owner.kind == Kind::HelmRelease && contents_unknown)
         }
         None => observed.flux.has(&owner) || observed.suspended.contains(&owner),

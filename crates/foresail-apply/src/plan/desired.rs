@@ -24,7 +24,7 @@ pub(crate) struct Desired {
     /// The objects that the Kustomizations hold, and whether each asks to be kept. It is filled only under `--all`.
     pub objects: HashMap<Identity, bool>,
     /// A fault that may make something look as if it had been removed.
-    pub gap: Option<String>,
+    pub incomplete_walk: Option<String>,
 }
 
 #[derive(Debug, Default)]
@@ -34,11 +34,11 @@ pub(crate) struct Declared {
     /// The Kustomization that stands for a plain folder is in none, and so can't be annotated.
     pub is_in_a_file: bool,
     pub share: Share,
-    pub restraint: Option<Restraint>,
+    pub skip_reason: Option<SkipReason>,
     /// Whether it, an owner or a source of theirs is suspended, so that it deletes nothing for now.
     pub is_paused: bool,
     /// Whether the walk has seen all that it holds, so that what the walk lacks of it is really gone.
-    pub is_in_sight: bool,
+    pub are_contents_known: bool,
     pub service_account: Option<String>,
     pub release: Option<DeclaredRelease>,
 }
@@ -63,14 +63,14 @@ pub(crate) enum Share {
 
 /// Why something is left alone.
 #[derive(Debug, Clone)]
-pub(crate) enum Restraint {
+pub(crate) enum SkipReason {
     Suspended(String),
     /// Flux looks after it.
     Managed(String),
 }
 
-impl Restraint {
-    pub(crate) fn reason(&self) -> &str {
+impl SkipReason {
+    pub(crate) fn message(&self) -> &str {
         let (Self::Suspended(reason) | Self::Managed(reason)) = self;
         reason
     }
@@ -96,8 +96,8 @@ impl Desired {
         self.declared.get(key).map_or(Share::Nobody, |declared| declared.share)
     }
 
-    pub(crate) fn restraint(&self, key: &ObjectKey) -> Option<&Restraint> {
-        self.declared.get(key)?.restraint.as_ref()
+    pub(crate) fn skip_reason(&self, key: &ObjectKey) -> Option<&SkipReason> {
+        self.declared.get(key)?.skip_reason.as_ref()
     }
 
     /// The nearest of `owners` that git still has: the one whose turn it is to delete.
@@ -105,7 +105,8 @@ impl Desired {
         owners.iter().filter_map(Link::key).find(|key| self.has(key))
     }
 
-    /// Stored `owners`, with those that git still has as they are now.
+    /// `owners` are as an earlier run stored them. An owner that git still has may have changed its settings or its own
+    /// owners since, so from the first such one upwards the chain is git's.
     pub(super) fn refreshed(&self, owners: &[Link]) -> Vec<Link> {
         let mut refreshed = Vec::new();
         for owner in owners {
@@ -117,9 +118,9 @@ impl Desired {
         refreshed
     }
 
-    /// Whether the walk has seen all that is left of `owners`.
-    pub(super) fn is_in_sight(&self, owners: &[Link]) -> bool {
-        self.survivor(owners).is_some_and(|key| self.declared[&key].is_in_sight)
+    /// Whether the walk has seen all that the nearest of `owners` in git holds. Only then is what it lacks really gone.
+    pub(super) fn are_contents_known(&self, owners: &[Link]) -> bool {
+        self.survivor(owners).is_some_and(|key| self.declared[&key].are_contents_known)
     }
 
     /// Whether Flux would delete what `owners` held and git no longer has.
@@ -139,8 +140,8 @@ impl Desired {
         let lists = owners.iter().filter_map(|owner| owner.allow_data_loss.as_deref());
         let lists = lists.chain(settings.allow_data_loss.then_some("*"));
         let is_in_a_file = |key: &ObjectKey| self.declared.get(key).is_some_and(|declared| declared.is_in_a_file);
-        let grantor = owners.iter().filter_map(Link::key).find(is_in_a_file);
-        Leave { allowed: lists.map(DataLossLeave::parse).collect(), grantor }
+        let annotate_at = owners.iter().filter_map(Link::key).find(is_in_a_file);
+        Leave { allowed: lists.map(DataLossLeave::parse).collect(), annotate_at }
     }
 
     /// What may be deleted of the release of `entry`.

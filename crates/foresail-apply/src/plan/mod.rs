@@ -11,7 +11,7 @@
 //!
 //! 1. *Has git let it go?* (`candidates`) Flux's rule, [`foresail_flux::prune::fate`], is asked of the chain. Whatever
 //!    is suspended, is Flux's, or lies below something that the walk couldn't see into, is no candidate.
-//! 2. *Can the walk be believed?* (`prune::check_sound`, `limit`) If a Kustomization has failed, or too much would go
+//! 2. *Can the walk be believed?* (`prune::check_walk`, `limit`) If a Kustomization has failed, or too much would go
 //!    at once, what looks like a removal may be a mistake, and nothing at all is pruned.
 //! 3. *Is it time?* The nearest owner that git still has must have been applied by this run, so that whatever replaces
 //!    the candidate is in place.
@@ -32,10 +32,10 @@ mod rename;
 mod tests;
 mod upkeep;
 
-pub(crate) use candidates::{Candidates, Turns, left_behind, stale_objects, unvouched};
-pub(crate) use desired::{Declared, DeclaredRelease, Desired, Restraint, Share};
+pub(crate) use candidates::{Candidates, Turns, left_behind, only_in_records, stale_objects};
+pub(crate) use desired::{Declared, DeclaredRelease, Desired, Share, SkipReason};
 pub(crate) use flux::Flux;
 pub(crate) use observed::Observed;
-pub(crate) use prune::{Action, Findings, Found, Sweep, check_sound, check_uninstallable, deletable, prune};
+pub(crate) use prune::{Action, Findings, Found, Sweep, check_uninstallable, check_walk, deletable, prune};
 pub(crate) use rename::Renames;
 pub(crate) use upkeep::{Write, upkeep};

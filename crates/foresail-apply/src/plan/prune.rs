@@ -71,7 +71,7 @@ pub(crate) fn prune<'a>(
     candidates: &Candidates<'a>,
     findings: &Findings,
 ) -> Result<Vec<Action<'a>>> {
-    check_sound(desired, observed, settings, turns)?;
+    check_walk(desired, observed, settings, turns)?;
     let mut sweeps = sweeps(desired, observed, settings, candidates, findings)?;
     let is_due = |owners: &[Link]| desired.survivor(owners).is_some_and(|key| turns.applied.contains(&key));
     sweeps.retain(|sweep| is_due(&sweep.remaining.owners));
@@ -129,13 +129,13 @@ pub(crate) fn prune<'a>(
 }
 
 /// Fails if what looks like a removal may be a mistake.
-pub(crate) fn check_sound(desired: &Desired, observed: &Observed, settings: &Settings, turns: &Turns) -> Result<()> {
+pub(crate) fn check_walk(desired: &Desired, observed: &Observed, settings: &Settings, turns: &Turns) -> Result<()> {
     let mut kustomizations = desired.declared.iter().filter(|(key, _)| key.kind != Kind::HelmRelease);
-    if let Some((key, _)) = kustomizations.find(|(key, own)| !own.is_in_sight || turns.failed.contains(key)) {
+    if let Some((key, _)) = kustomizations.find(|(key, own)| !own.are_contents_known || turns.failed.contains(key)) {
         return Err(Error::Invalid(format!("{key} has failed, so nothing is pruned")));
     }
-    if let Some(gap) = &desired.gap {
-        return Err(Error::Invalid(format!("the walk is not whole, so nothing is pruned: {gap}")));
+    if let Some(fault) = &desired.incomplete_walk {
+        return Err(Error::Invalid(format!("the walk is not whole, so nothing is pruned: {fault}")));
     }
     let removed = Candidates::of(desired, observed, turns).releases;
     let totals: Vec<_> = removed.iter().map(|entry| entry.provenance.total_when_removed).collect();

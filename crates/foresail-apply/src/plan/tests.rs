@@ -116,9 +116,9 @@ impl Git {
         let declared = Declared {
             links: [&[link], owners].concat(),
             share: if has("unnamed") { Share::Nobody } else { Share::Own },
-            restraint: is_paused.then(|| Restraint::Suspended(String::new())),
+            skip_reason: is_paused.then(|| SkipReason::Suspended(String::new())),
             is_paused,
-            is_in_sight: !has("unseen"),
+            are_contents_known: !has("unseen"),
             is_in_a_file: true,
             service_account: None,
             release,
@@ -412,7 +412,7 @@ fn the_ledger_is_filled_from_what_git_and_the_stamps_agree_on() {
     let declared = &git.desired.release(&key("A")).unwrap().provenance;
     let entered = |name: &str, stamp: Provenance| {
         let mut observed = Observed::default();
-        let failures = Some(Failures { count: 2, owes_remedy: true, ..Failures::default() });
+        let failures = Some(Failures { count: 2, needs_remediation: true, ..Failures::default() });
         observed.histories.insert(address(name), History { failures, ..stamped(&stamp) });
         upkeep(&git.desired, &mut observed, &unlimited());
         observed.entries.remove(&address(name)).map(|stored| stored.document)
@@ -422,7 +422,7 @@ fn the_ledger_is_filled_from_what_git_and_the_stamps_agree_on() {
     let Entry { provenance, revisions, failures, .. } = entry.unwrap();
     assert_eq!(provenance, *declared);
     assert!(revisions[0].seal.is_none());
-    assert_eq!(failures.map(|failures| (failures.count, failures.owes_remedy)), Some((2, false)));
+    assert_eq!(failures.map(|failures| (failures.count, failures.needs_remediation)), Some((2, false)));
 
     assert_eq!(entered("B", declared.clone()), None);
     assert_eq!(entered("A", Provenance { target_namespace: "kube-system".into(), ..declared.clone() }), None);

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use foresail_flux::ObjectKey;
 
 use super::candidates::{Candidates, Turns, stale_objects};
-use super::desired::{Desired, Restraint, Share};
+use super::desired::{Desired, Share, SkipReason};
 use super::limit;
 use super::observed::Observed;
 use crate::kustomization::Inventory;
@@ -117,7 +117,7 @@ fn as_git_has_it(desired: &Desired, key: &ObjectKey, stored: &Provenance) -> Pro
             noted.secret_names.push(name.clone());
         }
     }
-    if matches!(desired.restraint(key), Some(Restraint::Managed(_))) {
+    if matches!(desired.skip_reason(key), Some(SkipReason::Managed(_))) {
         return noted;
     }
     Provenance {
@@ -147,7 +147,7 @@ fn note_inventories(desired: &Desired, observed: &mut Observed) {
 /// change its mind, and its name may be used again. An owner that is suspended has not decided yet.
 fn is_orphaned(desired: &Desired, owners: &[Link]) -> bool {
     let is_paused = desired.survivor(owners).is_some_and(|key| desired.declared[&key].is_paused);
-    desired.is_in_sight(owners) && !is_paused && !desired.deletes(owners)
+    desired.are_contents_known(owners) && !is_paused && !desired.deletes(owners)
 }
 
 fn drop_spent_entries(desired: &Desired, observed: &mut Observed) -> Vec<Entry> {
@@ -157,7 +157,7 @@ fn drop_spent_entries(desired: &Desired, observed: &mut Observed) -> Vec<Entry> 
             || observed.is_installed(address)
             || observed.unreadable.contains_key(address)
             || observed.may_be_newer(address);
-        !is_in_use && desired.is_in_sight(&entry.provenance.owners)
+        !is_in_use && desired.are_contents_known(&entry.provenance.owners)
     };
     let spent: Vec<Entry> = observed.entries_of(&desired.installation).filter(is_spent).cloned().collect();
     for entry in &spent {
@@ -169,9 +169,10 @@ fn drop_spent_entries(desired: &Desired, observed: &mut Observed) -> Vec<Entry> 
 /// Every shard does this, with or without `--prune`, since any of them may be the first to install something.
 fn note_excess(desired: &Desired, observed: &mut Observed, settings: &Settings) {
     let candidates = Candidates::of(desired, observed, &Turns::default());
-    let releases = candidates.releases.iter().filter(|entry| desired.is_in_sight(&entry.provenance.owners));
+    let releases = candidates.releases.iter().filter(|entry| desired.are_contents_known(&entry.provenance.owners));
     let releases: Vec<Address> = releases.map(|entry| entry.address.clone()).collect();
-    let inventories = candidates.inventories.iter().filter(|(_, inventory)| desired.is_in_sight(&inventory.owners));
+    let inventories =
+        candidates.inventories.iter().filter(|(_, inventory)| desired.are_contents_known(&inventory.owners));
     let stale_count = inventories.clone().flat_map(|(_, inventory)| stale_objects(desired, inventory)).count();
     let inventories: Vec<ObjectKey> = inventories.map(|(key, _)| (*key).clone()).collect();
 

@@ -1,7 +1,6 @@
 //! `driftDetection`: comparing the cluster with the stored manifest.
 
-use foresail_flux::Mark;
-use foresail_yaml::Node;
+use foresail_flux::{DriftDetection, Mark};
 use serde_json::Value;
 
 use super::manifest::Manifest;
@@ -32,12 +31,12 @@ impl Drift {
     }
 }
 
-pub(super) fn detect(api: &Api, manifest: Manifest, rules: &[Node]) -> Result<Vec<Drift>> {
+pub(super) fn detect(api: &Api, manifest: Manifest, settings: DriftDetection) -> Result<Vec<Drift>> {
     let opts_out = |object: &Value| Mark::DriftDetectionDisabled.is_on(object);
     let mut drifts = Vec::new();
     for mut object in manifest.objects {
         api.guard().check()?;
-        let ignored = ignored_paths(&object, rules)?;
+        let ignored = ignored_paths(&object, settings)?;
         if opts_out(&object.body) || ignored.contains(&"") {
             continue;
         }
@@ -49,22 +48,21 @@ pub(super) fn detect(api: &Api, manifest: Manifest, rules: &[Node]) -> Result<Ve
             continue;
         }
         ignored.iter().for_each(|pointer| yield_to(&mut object.body, &live, pointer));
-        if let Some(wanted) = object.departure(api, Manager::HELM, &live)? {
+        if let Some(wanted) = object.drift_from(api, Manager::HELM, &live)? {
             drifts.push(Drift { object, states: Some((live, wanted)) });
         }
     }
     Ok(drifts)
 }
 
-fn ignored_paths<'a>(object: &Object, rules: &'a [Node]) -> Result<Vec<&'a str>> {
+fn ignored_paths<'a>(object: &Object, settings: DriftDetection<'a>) -> Result<Vec<&'a str>> {
     let placed = crate::json::to_node(&object.body);
+    let invalid = |error| Error::Invalid(format!("a target of `driftDetection.ignore` is not valid: {error}"));
     let mut paths = Vec::new();
-    for rule in rules {
-        let applies = rule["target"].is_null()
-            || foresail_kustomize::selects(&rule["target"], &placed).map_err(|error| {
-                Error::Invalid(format!("a target of `driftDetection.ignore` is not valid: {error}"))
-            })?;
-        paths.extend(rule["paths"].items().iter().filter_map(Node::as_str).filter(|_| applies));
+    for rule in settings.ignore() {
+        if rule.target().map_or(Ok(true), |target| foresail_kustomize::selects(target, &placed)).map_err(invalid)? {
+            paths.extend(rule.paths());
+        }
     }
     Ok(paths)
 }

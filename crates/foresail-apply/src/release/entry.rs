@@ -86,7 +86,11 @@ impl Entry {
             address: address.clone(),
             provenance: provenance.clone(),
             revisions: known.into_iter().filter_map(receipt).collect(),
-            failures: history.failures.clone().map(|old| Failures { owes_remedy: false, provenance: None, ..old }),
+            failures: history.failures.clone().map(|old| Failures {
+                needs_remediation: false,
+                provenance: None,
+                ..old
+            }),
         }
     }
 

@@ -106,7 +106,8 @@ pub(crate) struct Failures {
     pub message: String,
     /// Whether its objects were applied, and only did not become ready.
     pub is_unready: bool,
-    pub owes_remedy: bool,
+    #[serde(rename = "owesRemedy")]
+    pub needs_remediation: bool,
     /// Whose they are, in a count that lies beside the records.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provenance: Option<Provenance>,

@@ -68,7 +68,7 @@ pub(super) fn has_policy(entry: &Value, policy: DeletePolicy) -> bool {
 }
 
 /// One event's hooks.
-pub(super) struct Run<'a> {
+pub(super) struct HookRunner<'a> {
     pub storage: &'a Storage<'a>,
     pub leave: &'a Leave,
     pub hooks: &'a Hooks,
@@ -76,7 +76,7 @@ pub(super) struct Run<'a> {
     pub timeout: Duration,
 }
 
-impl Run<'_> {
+impl HookRunner<'_> {
     /// Runs those whose names are `wanted`, one at a time. The first failure ends the event.
     pub(super) fn all(&self, record: &mut Record, wanted: impl Fn(&str) -> bool) -> Result<()> {
         let entries = items(&record.content["hooks"]);

@@ -1,6 +1,6 @@
 //! Taking [`step::next`] until a release is deployed or has failed.
 
-use foresail_flux::{DriftDetection, DriftMode};
+use foresail_flux::DriftMode;
 use jiff::Timestamp;
 
 use super::entry::Receipt;
@@ -12,7 +12,7 @@ use super::rollout::Rollout;
 use super::seal::Part;
 use super::state::State;
 use super::step::{self, Request, Situation, Standing, Step};
-use super::{drift, prerequisites, remedy};
+use super::{drift, prerequisites, remediation};
 use crate::condition::shortened;
 use crate::error::{Error, Result};
 use crate::objects::difference::ObjectChange;
@@ -22,7 +22,8 @@ use crate::outcome::{Effect, Outcome};
 /// `state` is as the run found it at its start.
 pub(crate) fn reconcile(job: &Job, state: &mut State, request: Request) -> Result<Outcome> {
     let dry_run = job.context.settings.dry_run;
-    // The run may have begun long ago. A first revision needs no second look: only one program can create it.
+    // The records were listed when the run began, and `helm` may have stored a revision since. A first install needn't
+    // look again, since creating revision 1 fails if it exists.
     if !state.history.revisions.is_empty() && next(job, state, request, false) != Step::Keep {
         state.history = job.release.storage.history()?;
     }
@@ -42,7 +43,7 @@ pub(crate) fn reconcile(job: &Job, state: &mut State, request: Request) -> Resul
             },
             Step::Wait(end) => return Err(waiting(&state.history, end)),
             Step::Remediate(_) if dry_run => return Ok(failed(job, state)),
-            Step::Remediate(remedy) => match remedy::remediate(job, state, remedy) {
+            Step::Remediate(remediation) => match remediation::remediate(job, state, remediation) {
                 Ok(()) => {
                     has_tried = true;
                     state.history = job.release.storage.history()?;
@@ -134,10 +135,10 @@ fn attempt(job: &Job, state: &mut State, rollout: &mut Rollout) -> Result<Attemp
         return Ok(Attempt::Deployed);
     };
     let count = job.failures(state).map_or(0, |failures| failures.count) + 1;
-    let owes_remedy = action.settings(job.spec()).remediation(count).is_some();
+    let needs_remediation = action.settings(job.spec()).remediation(count).is_some();
     // What the server refuses is often mended outside git: a right, a namespace, a quota.
     let is_refusal = matches!(error, Error::Refused { .. } | Error::UnknownKind { .. } | Error::Invalid(_));
-    if error.is_transient() || (is_refusal && !owes_remedy && !action.settings(job.spec()).cleanup_on_fail()) {
+    if error.is_transient() || (is_refusal && !needs_remediation && !action.settings(job.spec()).cleanup_on_fail()) {
         drop(rollout.interrupt(&error));
         return Err(error);
     }
@@ -148,7 +149,7 @@ fn attempt(job: &Job, state: &mut State, rollout: &mut Rollout) -> Result<Attemp
         revision: rollout.number(),
         message: shortened(&format!("{} failed: {error}", action.as_str())).to_owned(),
         is_unready: matches!(error, Error::TimedOut { .. } | Error::Unhealthy(_)),
-        owes_remedy,
+        needs_remediation,
         provenance: None,
     });
     state.save(job.context.ledger)?;
@@ -180,13 +181,14 @@ fn keep(job: &Job, state: &mut State) -> Result<Kept> {
         storage.restamp(&state.history, job.provenance)?;
     }
 
-    let DriftDetection { mode, ignore } = job.spec().drift_detection();
+    let detection = job.spec().drift_detection();
+    let mode = detection.mode;
     if mode == DriftMode::Disabled && !dry_run {
         return Ok(unchanged());
     }
     let look = || {
         let record = storage.read(receipt.number)?;
-        let drifts = drift::detect(storage.api, job.release.manifest_of(&record)?, ignore)?;
+        let drifts = drift::detect(storage.api, job.release.manifest_of(&record)?, detection)?;
         Ok::<_, Error>((drifts, receipt.covers(&record.content, &[Part::Manifest])))
     };
     let (drifts, is_sealed) = match look() {

@@ -62,10 +62,12 @@ impl Record {
     /// A pending revision with this content, which follows `previous`.
     pub(super) fn new(mut content: Value, number: u32, stamp: Stamp, previous: Option<&Self>) -> Self {
         let first = previous.map(|previous| text(&previous.content["info"]["first_deployed"]));
-        let (now, notes) = (now(), content["info"]["notes"].take());
+        let now = now();
+        let notes = content["info"]["notes"].take();
         let first = first.filter(|time| !time.is_empty()).unwrap_or(&now);
         content["info"] = json!({"first_deployed": first, "last_deployed": now, "notes": notes});
-        (content["version"], content["apply_method"]) = (json!(number), json!("ssa"));
+        content["version"] = json!(number);
+        content["apply_method"] = json!("ssa");
         let labels = previous.map_or(json!({}), |previous| previous.metadata["labels"].clone());
         let status = Status::Pending(stamp.action);
         let revision = Revision { number, status, stamp: Some(stamp), written: None };
@@ -116,7 +118,8 @@ impl Record {
                 GzDecoder::new(&packed[..]).take(MAX_UNPACKED).read_to_end(&mut bytes).ok()?;
             }
             let content = serde_json::from_slice(&bytes).ok().filter(Value::is_object)?;
-            let (labels, annotations) = (&secret["metadata"]["labels"], &secret["metadata"]["annotations"]);
+            let labels = &secret["metadata"]["labels"];
+            let annotations = &secret["metadata"]["annotations"];
             let metadata = json!({"labels": labels, "annotations": annotations});
             Some(Self { revision: Revision::of(secret)?, content, metadata })
         };

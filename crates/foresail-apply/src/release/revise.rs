@@ -17,7 +17,7 @@ use super::render::Renderer;
 use super::rollout::Rollout;
 use super::seal::{Part, Seal};
 use super::state::State;
-use super::{hooks, prerequisites, rehearsal};
+use super::{hooks, preflight, prerequisites};
 use crate::digest::digest;
 use crate::error::{Error, Result};
 use crate::ledger;
@@ -65,7 +65,7 @@ impl Job<'_> {
             package = self.renderer.render(number, action)?;
         }
         let rollout = self.rollout_of(&state.history, action, &package)?;
-        rehearsal::check_server_side(&self.release.storage, &state.history, &rollout.manifest)?;
+        preflight::check_server_side(&self.release.storage, &state.history, &rollout.manifest)?;
         if action.settings(self.spec()).remediation(1) == Some(Remediation::Rollback) {
             self.seal_rollback_target(state, &rollout)?;
         }
@@ -151,7 +151,8 @@ impl Job<'_> {
         state.save(self.context.ledger)
     }
 
-    /// Only before the upgrade can the cluster bear out a revision that another program stored.
+    /// A revision that another program stored has no seal, and gets one if its objects match the cluster's. The upgrade
+    /// will change those, so this is done before it.
     fn seal_rollback_target(&self, state: &mut State, upgrade: &Rollout) -> Result<()> {
         let Some(target) = state.history.last_good() else { return Ok(()) };
         let known = state.entry.receipt_of(target).cloned();

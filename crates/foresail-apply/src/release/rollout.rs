@@ -8,7 +8,7 @@ use super::context::Context;
 use super::entry::Receipt;
 use super::handle::Release;
 use super::history::{History, Status};
-use super::hooks::{Run, has_policy, runs_at};
+use super::hooks::{HookRunner, has_policy, runs_at};
 use super::leftovers::Leftovers;
 use super::manifest::Manifest;
 use super::ownership::Owner;
@@ -123,7 +123,7 @@ impl Rollout<'_> {
         if self.history.latest().is_none_or(|latest| latest.number < self.number()) {
             return storage.create(&self.record);
         }
-        // A pending one stays as it is: most likely, the run that is killed here was killed before.
+        // The revision is being resumed. If a kill left its record pending, that already says what is to be said.
         if matches!(self.record.revision.status, Status::Pending(_)) {
             return Ok(());
         }
@@ -149,7 +149,7 @@ impl Rollout<'_> {
         self.run_hooks(after)?;
         self.test()?;
 
-        // The last write is the one that counts: until it is made, the next run does all this again.
+        // A run may die at any write, and the next resumes a revision until it is deployed. So that write comes last.
         self.restate_older(|status| status == Status::Deployed, Status::Superseded, None)?;
         self.trim()?;
         self.record.set_status(Status::Deployed, Some(description));
@@ -220,14 +220,14 @@ impl Rollout<'_> {
 
     fn run_hooks(&mut self, event: HookEvent) -> Result<()> {
         let options = self.action.settings(self.spec);
-        let run = Run {
+        let runner = HookRunner {
             storage: &self.release.storage,
             leave: &self.release.leave,
             hooks: &self.manifest.hooks,
             event,
             timeout: options.timeout(),
         };
-        run.all(&mut self.record, |_| options.runs_hooks())
+        runner.all(&mut self.record, |_| options.runs_hooks())
     }
 
     fn test(&mut self) -> Result<()> {
@@ -236,14 +236,14 @@ impl Rollout<'_> {
             return Ok(());
         }
         let timeout = test.timeout();
-        let run = Run {
+        let runner = HookRunner {
             storage: &self.release.storage,
             leave: &self.release.leave,
             hooks: &self.manifest.hooks,
             event: HookEvent::Test,
             timeout,
         };
-        match run.all(&mut self.record, |name| test.runs(name)) {
+        match runner.all(&mut self.record, |name| test.runs(name)) {
             Err(Error::Hook(_)) if self.action.settings(self.spec).ignores_test_failures() => Ok(()),
             other => other,
         }

@@ -91,7 +91,7 @@ impl Seal {
         manifest: &Manifest,
     ) -> Result<Self> {
         let mut seal = Self::of(&record.content);
-        let is_manifest_true = match is_borne_out(release, record, manifest) {
+        let is_manifest_true = match is_corroborated(release, record, manifest) {
             Err(error) if error.is_transient() => return Err(error),
             answer => answer.unwrap_or(false),
         };
@@ -105,7 +105,7 @@ impl Seal {
     }
 }
 
-fn is_borne_out(release: &Release, record: &Record, rendered: &Manifest) -> Result<bool> {
+fn is_corroborated(release: &Release, record: &Record, rendered: &Manifest) -> Result<bool> {
     let api = release.storage.api;
     let is_own = |live: &Value| Owner::of(live).as_ref() == Some(&release.mark);
     let mut unmatched: HashMap<_, _> = rendered.objects.iter().map(|own| (own.reference.identity(), own)).collect();

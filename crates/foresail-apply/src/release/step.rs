@@ -78,9 +78,9 @@ pub(super) fn next(situation: &Situation) -> Step {
     if state.deployed().is_some_and(|deployed| deployed.inputs == inputs) {
         return if request == Request::Force { Step::Deploy(Action::Upgrade) } else { Step::Keep };
     }
-    let owed = failures.filter(|failures| failures.owes_remedy);
-    if let Some(remedy) = owed.and_then(|failures| failures.action.settings(spec).remediation(failures.count)) {
-        return Step::Remediate(remedy);
+    let owed = failures.filter(|failures| failures.needs_remediation);
+    if let Some(remediation) = owed.and_then(|failures| failures.action.settings(spec).remediation(failures.count)) {
+        return Step::Remediate(remediation);
     }
     let current = state.history.current();
     let begun = state.receipt().filter(|receipt| receipt.inputs == inputs && !receipt.is_deployed);
@@ -141,7 +141,9 @@ mod tests {
 
     #[test]
     fn every_state_has_its_step() {
-        let failed = |action, count, owes_remedy| Some(Failures { count, action, owes_remedy, ..Failures::default() });
+        let failed = |action, count, needs_remediation| {
+            Some(Failures { count, action, needs_remediation, ..Failures::default() })
+        };
         let cases = [
             ("", None, Deploy(Install)),
             ("uninstalled:new", None, Deploy(Install)),

@@ -70,7 +70,7 @@ impl Storage<'_> {
 
     /// Copies the records of the same release from another namespace, as due for an upgrade.
     pub(crate) fn copy_from(&self, old: &Storage, history: &History) -> Result<()> {
-        // The last revision that worked goes first: a move that is cut short is not taken up again.
+        // Once any record is here, the next run takes the move for done. So the revisions in effect are copied first.
         let first = history.in_effect().next().map_or(0, |revision| revision.number);
         let (later, earlier): (Vec<_>, Vec<_>) =
             history.revisions.iter().partition(|revision| revision.number >= first);

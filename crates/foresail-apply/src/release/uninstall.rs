@@ -5,7 +5,7 @@ use foresail_helm::HookEvent;
 use super::entry::Entry;
 use super::handle::Release;
 use super::history::{History, Status};
-use super::hooks::Run;
+use super::hooks::HookRunner;
 use super::leftovers::Leftovers;
 use super::seal::Part;
 use crate::error::{Error, Result};
@@ -27,17 +27,17 @@ pub(crate) fn uninstall(release: &Release, history: &History, entry: &Entry) -> 
         )));
     }
     let hooks = release.manifest_of(&record)?.hooks;
-    let run = |event| Run { storage, leave: &release.leave, hooks: &hooks, event, timeout: options.timeout };
+    let runner = |event| HookRunner { storage, leave: &release.leave, hooks: &hooks, event, timeout: options.timeout };
 
     storage.api.guard().check()?;
     record.set_status(Status::Uninstalling, Some("Deletion in progress"));
     storage.update(&record)?;
-    run(HookEvent::PreDelete).all(&mut record, |_| options.runs_hooks)?;
+    runner(HookEvent::PreDelete).all(&mut record, |_| options.runs_hooks)?;
     let deleted = Leftovers::find(release, history, &[])?.remove(storage.api, &removal.propagation)?;
     if options.waits {
         wait::until_gone(storage.api, deleted, options.timeout)?;
     }
-    run(HookEvent::PostDelete).all(&mut record, |_| options.runs_hooks)?;
+    runner(HookEvent::PostDelete).all(&mut record, |_| options.runs_hooks)?;
 
     if !removal.keeps_history {
         return storage.delete_all(history);

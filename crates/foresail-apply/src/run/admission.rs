@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use foresail_flux::{Kind, Object, ObjectKey};
-use foresail_kube::api_group;
+
 use foresail_runtime::lock;
 use foresail_yaml::{Node, Text};
 
@@ -46,7 +46,7 @@ impl<'a> Admission<'a> {
             let own = if member.kind == Kind::HelmRelease { OF_RELEASES } else { OF_KUSTOMIZATIONS };
             honoured(member, object, OF_ALL)?;
             honoured(member, object, own)?;
-            if api_group(object.node()) != member.kind.group() {
+            if self.walk.flux_v1.contains(member) {
                 return Err(Error::Invalid(format!("{member} is Flux v1's, which can be previewed but not applied")));
             }
             self.stays_home(member, object)?;

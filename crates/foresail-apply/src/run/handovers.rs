@@ -15,7 +15,7 @@ use crate::api::{Api, Identity, Reference};
 use crate::error::Result;
 use crate::kustomization;
 use crate::objects::Object;
-use crate::plan::{DeclaredRelease, Desired, Observed, Restraint, Share};
+use crate::plan::{DeclaredRelease, Desired, Observed, Share, SkipReason};
 use crate::release::{Handovers, Owner, Renderer, State};
 
 /// Renders releases, in their turn or out of it. It writes nothing.
@@ -80,7 +80,7 @@ impl<'a> Renders<'a> {
     pub(super) fn unrendered_newcomers(&self) -> Vec<ObjectKey> {
         let is_new = |key: &&ObjectKey| {
             let is_installed = self.desired.release(key).is_some_and(|own| self.observed.is_installed(&own.address));
-            !is_installed && self.desired.restraint(key).is_none()
+            !is_installed && self.desired.skip_reason(key).is_none()
         };
         self.wanted().unknown.iter().filter(is_new).cloned().collect()
     }
@@ -91,7 +91,7 @@ impl<'a> Renders<'a> {
 
     fn find_wanted(&self) -> Wanted {
         let is_ours = |key: &ObjectKey| {
-            let is_managed = matches!(self.desired.restraint(key), Some(Restraint::Managed(_)));
+            let is_managed = matches!(self.desired.skip_reason(key), Some(SkipReason::Managed(_)));
             self.walk.object(key).kube_config().is_none() && !is_managed
         };
         self.walk.cluster.prefetch(|id| {
@@ -137,7 +137,7 @@ impl Handovers for Renders<'_> {
     fn is_given_up(&self, live: &Value) -> bool {
         let holders = Owner::of(live).and_then(|owner| self.desired.marks.get(&owner));
         let Some([key]) = holders.map(Vec::as_slice) else { return false };
-        if self.desired.share(key) == Share::Nobody || self.desired.restraint(key).is_some() {
+        if self.desired.share(key) == Share::Nobody || self.desired.skip_reason(key).is_some() {
             return false;
         }
         // Git speaks only for this installation's releases.

@@ -5,7 +5,7 @@ use foresail_flux::ObjectKey;
 use super::pass::Pass;
 use super::pruning;
 use super::schedule::Turn;
-use super::turn::{End, await_shard, check_way};
+use super::turn::{End, await_shard, check_dependencies};
 use crate::error::{Error, Result};
 use crate::kustomization::{Inventory, Kustomization};
 use crate::outcome::{Effect, Outcome};
@@ -20,15 +20,15 @@ pub(super) fn apply(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<End> {
         return Err(Error::Invalid(format!("{}{place}", reason.full_message())));
     }
     if !pass.settings.all || declared.share == Share::Nobody {
-        check_way(pass, key, turn)?;
+        check_dependencies(pass, key, turn)?;
         let has_recovered = pass.observed.conditions.contains_key(key);
         return Ok(if has_recovered { Outcome::new(key, Effect::Unchanged, "").into() } else { End::Passed });
     }
-    if let Some(restraint) = &declared.restraint {
-        return Ok(Outcome::new(key, Effect::Skipped, restraint.reason()).into());
+    if let Some(skip_reason) = &declared.skip_reason {
+        return Ok(Outcome::new(key, Effect::Skipped, skip_reason.message()).into());
     }
     pass.admission.check(key)?;
-    check_way(pass, key, turn)?;
+    check_dependencies(pass, key, turn)?;
     if declared.share == Share::OtherShard {
         let standing = || Ok(if kustomization.is_applied()? { Standing::Deployed } else { Standing::Open });
         return await_shard(pass, turn, kustomization.timeout(), standing);
@@ -46,7 +46,7 @@ pub(super) fn check_health(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<
     if let Some(obstacle) = &turn.obstacle {
         return Err(Error::Blocked(obstacle.clone()));
     }
-    let is_applied = pass.settings.all && !pass.settings.dry_run && pass.desired.restraint(key).is_none();
+    let is_applied = pass.settings.all && !pass.settings.dry_run && pass.desired.skip_reason(key).is_none();
     if let Some(kustomization) = applier(pass, key).filter(|_| is_applied) {
         kustomization.await_health()?;
     }

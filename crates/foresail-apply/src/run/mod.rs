@@ -1,12 +1,12 @@
 //! One run. `reconcile` has its outline:
 //!
 //! 1. **Observe**: read the ledger and Helm's records (`observe`), walk git (`walk`), and sum that up (`survey`).
-//! 2. Bring the ledger up to date with git (`books`).
+//! 2. Bring the ledger up to date with git (`bookkeeping`).
 //! 3. Give each release and Kustomization its turn (`turns`), on a thread of its own, once what it waits for is ready.
 //! 4. **Plan** what to prune, and **execute** that (`pruning`).
 
 mod admission;
-mod books;
+mod bookkeeping;
 mod events;
 mod handovers;
 mod kustomization_turn;
@@ -16,10 +16,10 @@ mod order;
 mod pass;
 mod pruning;
 mod reconcile;
+mod redactor;
 mod release_turn;
 mod results;
 mod schedule;
-mod screen;
 mod subject;
 mod survey;
 mod turn;

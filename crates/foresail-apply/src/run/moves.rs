@@ -73,7 +73,7 @@ fn make_way(pass: &Pass, job: &Job, old: &Entry) -> Result<Option<Outcome>> {
     if !pass.settings.prune {
         return Err(refusal("must be uninstalled first: by `helm`, or by `--prune`"));
     }
-    plan::check_sound(pass.desired, pass.observed, pass.settings, &pruning::turns(pass, BTreeSet::new()))?;
+    plan::check_walk(pass.desired, pass.observed, pass.settings, &pruning::turns(pass, BTreeSet::new()))?;
     let found = pruning::objects_of_release(pass, old)?;
     let going: Vec<_> = found.iter().map(|found| found.live.clone()).collect();
     match release::check_installable(pass.settings, &job.release, job.renderer, &old.mark(), &going) {

@@ -96,7 +96,7 @@ fn flux(api: &Api) -> Result<Flux> {
 
 fn newer_from(api: &Api, settings: &Settings) -> Option<Timestamp> {
     settings.shard.filter(|shard| shard.count > 1)?;
-    // As much as clocks may differ, and the server drops fractions of a second.
+    // The server's clock may be behind ours by a third of the Lease, and its timestamps drop fractions of a second.
     let margin = settings.lease_duration / 3 + Duration::from_secs(1);
     api.guard().began()?.checked_sub(margin).ok()
 }

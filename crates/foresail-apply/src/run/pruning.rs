@@ -19,7 +19,7 @@ use crate::release::{self, Address, Entry, Handovers, History, Release, State, S
 /// `applied` is what this process has applied. An error is the reason why nothing was pruned.
 pub(super) fn run(pass: &Pass, applied: BTreeSet<ObjectKey>) -> Result<()> {
     let Pass { desired, settings, .. } = *pass;
-    for address in plan::unvouched(desired, pass.observed) {
+    for address in plan::only_in_records(desired, pass.observed) {
         (pass.context.progress)(Progress::Warning(&format!(
             "the release {address} is neither in git nor in the ledger, so it is not pruned, whatever its stamp says"
         )));
@@ -43,7 +43,7 @@ pub(super) fn run(pass: &Pass, applied: BTreeSet<ObjectKey>) -> Result<()> {
     if !candidates.concern(desired) {
         return Ok(());
     }
-    plan::check_sound(desired, &observed, settings, &turns)?;
+    plan::check_walk(desired, &observed, settings, &turns)?;
     turns.applied.extend(applied_by_other_shards(pass, &candidates));
     let findings = findings(pass, &candidates)?;
     execute(pass, &plan::prune(desired, &observed, settings, &turns, &candidates, &findings)?);

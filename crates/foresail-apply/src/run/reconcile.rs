@@ -9,11 +9,11 @@ use foresail_flux::{Kind, ObjectKey};
 use super::admission::Admission;
 use super::handovers::Renders;
 use super::pass::Pass;
+use super::redactor::Redactor;
 use super::results::Results;
-use super::screen::Screen;
 use super::subject::Subject;
 use super::walk::Walk;
-use super::{books, observe, pruning, survey, turns};
+use super::{bookkeeping, observe, pruning, survey, turns};
 use crate::api::Api;
 use crate::error::{Error, Result, RunError};
 use crate::installation::Installation;
@@ -40,10 +40,10 @@ pub fn reconcile(
     log: &mut RunLog,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> std::result::Result<Report, RunError> {
-    let screen = Screen::new(api);
+    let redactor = Redactor::new(api);
     let masked = |news: Progress| match news {
-        Progress::Step(key, step) => progress(Progress::Step(&screen.key(key), &screen.text(step))),
-        Progress::Warning(warning) => progress(Progress::Warning(&screen.text(warning))),
+        Progress::Step(key, step) => progress(Progress::Step(&redactor.key(key), &redactor.text(step))),
+        Progress::Warning(warning) => progress(Progress::Warning(&redactor.text(warning))),
         news => progress(news),
     };
     let repository = subject.repository.identity().unwrap_or_default();
@@ -51,7 +51,7 @@ pub fn reconcile(
         Installation::new(settings.namespace(api), &settings.name, &repository, &subject.entry.to_string());
     log.current.installation = Some(installation.clone());
     log.current.commit = subject.repository.revision().hash().to_owned();
-    let report = walk_and_apply(api, settings, subject, &installation, &screen, &masked).map_err(RunError)?;
+    let report = walk_and_apply(api, settings, subject, &installation, &redactor, &masked).map_err(RunError)?;
     log.current.is_success = report.is_success();
     Ok(report)
 }
@@ -61,7 +61,7 @@ fn walk_and_apply(
     settings: &Settings,
     mut subject: Subject,
     installation: &Installation,
-    screen: &Screen,
+    redactor: &Redactor,
     progress: &(dyn Fn(Progress) + Sync),
 ) -> Result<Report> {
     let kube_version = api.version()?;
@@ -75,8 +75,8 @@ fn walk_and_apply(
     let inventories = Inventories::new(api, settings, installation);
     let observe = || observe::read(api, settings, installation, &ledger, &inventories);
     let mut reading = observe()?;
-    let results = Results::new(api, settings, screen, progress);
-    let explain = |key: &ObjectKey, reason: &str| tracing::debug!("{}: {}", screen.key(key), screen.text(reason));
+    let results = Results::new(api, settings, redactor, progress);
+    let explain = |key: &ObjectKey, reason: &str| tracing::debug!("{}: {}", redactor.key(key), redactor.text(reason));
     let umbrellas = observe::umbrellas(&reading.observed, installation);
     let live = Arc::new(LiveCluster { api: api.clone(), keys: settings.age_keys.clone(), umbrellas });
     let walk_git = || subject.engine.walk_in(live.clone(), subject.repository, subject.entry, &subject.settings);
@@ -95,7 +95,7 @@ fn walk_and_apply(
         let mut observed = reading.complete(settings, &walk, &desired);
         observe::learn_secret_names(api, &walk, &desired, &observed);
         let entered = observed.entries_of(installation).map(|entry| entry.provenance.key());
-        screen.learn(cluster.gate().clone(), entered.filter(|key| !desired.has(key)).collect());
+        redactor.learn(cluster.gate().clone(), entered.filter(|key| !desired.has(key)).collect());
         let writes = plan::upkeep(&desired, &mut observed, settings);
         let admission = Admission::new(settings, &walk);
         let pass = Pass {
@@ -118,7 +118,7 @@ fn walk_and_apply(
             },
             results: &results,
         };
-        books::write(&pass, &writes);
+        bookkeeping::write(&pass, &writes);
         let applied = turns::take_all(&pass);
 
         // A Secret that a release or its operator has just made may be what a Kustomization lacked.
@@ -127,7 +127,7 @@ fn walk_and_apply(
         let may_get_further = walks < MAX_WALKS && is_running && has_changed_anything && !lacking.is_empty();
         let Some(next) = may_get_further.then(walk_git).filter(|next| missing_inputs(next) != lacking) else {
             check_names(&subject, &walk)?;
-            return Ok(finish(&pass, screen, applied));
+            return Ok(finish(&pass, redactor, applied));
         };
         results.reopen(&lacking);
         drop(pass);
@@ -159,15 +159,15 @@ fn check_forced(settings: &Settings, desired: &plan::Desired) -> Result<()> {
     }
 }
 
-fn finish(pass: &Pass, screen: &Screen, applied: BTreeSet<ObjectKey>) -> Report {
+fn finish(pass: &Pass, redactor: &Redactor, applied: BTreeSet<ObjectKey>) -> Report {
     let halt = || if let Err(Error::Halted(halt)) = pass.api.guard().check() { Some(halt) } else { None };
     let mut prune_refusal = None;
     if pass.settings.prune && pass.settings.leads() && halt().is_none() {
-        prune_refusal = pruning::run(pass, applied).err().map(|error| screen.text(&error.to_string()));
+        prune_refusal = pruning::run(pass, applied).err().map(|error| redactor.text(&error.to_string()));
     }
     let mut outcomes = pass.results.take();
-    books::record_conditions(pass, screen, &outcomes);
-    outcomes.iter_mut().for_each(|outcome| outcome.key = screen.key(&outcome.key));
+    bookkeeping::record_conditions(pass, redactor, &outcomes);
+    outcomes.iter_mut().for_each(|outcome| outcome.key = redactor.key(&outcome.key));
 
     // The reason why a Kustomization failed is its outcome's message already.
     let built = pass.walk.built.values().filter(|built| built.status == Status::Rendered);

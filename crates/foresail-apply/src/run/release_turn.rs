@@ -6,11 +6,11 @@ use foresail_flux::ObjectKey;
 use super::moves;
 use super::pass::Pass;
 use super::schedule::Turn;
-use super::turn::{End, await_shard, check_way};
+use super::turn::{End, await_shard, check_dependencies};
 use crate::error::{Error, Result};
 use crate::ledger::Document;
 use crate::outcome::{Effect, Outcome};
-use crate::plan::{DeclaredRelease, Desired, Restraint, Share};
+use crate::plan::{DeclaredRelease, Desired, Share, SkipReason};
 use crate::release::{self, Action, Entry, Job, Release, State, Storage};
 
 pub(super) fn take(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<End> {
@@ -19,7 +19,7 @@ pub(super) fn take(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<End> {
     let mut state = pass.renders.state(declared)?;
     let revision = |state: &State| state.history.latest().map(|latest| latest.number);
     let left_out = (share == Share::Nobody).then_some("`--only` leaves it out");
-    if let Some(reason) = pass.desired.restraint(key).map(Restraint::reason).or(left_out) {
+    if let Some(reason) = pass.desired.skip_reason(key).map(SkipReason::message).or(left_out) {
         let is_ready = pass.observed.flux.is_ready(key).unwrap_or(state.history.is_deployed());
         return Ok(
             Outcome { revision: revision(&state), is_ready, ..Outcome::new(key, Effect::Skipped, reason) }.into()
@@ -27,8 +27,8 @@ pub(super) fn take(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<End> {
     }
     pass.admission.check(key)?;
     check_unique(pass.desired, declared)?;
-    check_not_anothers(pass, &state)?;
-    check_way(pass, key, turn)?;
+    check_installation(pass, &state)?;
+    check_dependencies(pass, key, turn)?;
 
     let renderer = match pass.renders.renderer(key, declared) {
         Err(error) if is_as_deployed_but_unreachable(&error, declared, &state) => {
@@ -84,7 +84,7 @@ fn check_unique(desired: &Desired, release: &DeclaredRelease) -> Result<()> {
 }
 
 /// Fails if another installation made the release, as when staging's folder meets production's cluster.
-fn check_not_anothers(pass: &Pass, state: &State) -> Result<()> {
+fn check_installation(pass: &Pass, state: &State) -> Result<()> {
     let own = &pass.desired.installation;
     let Some(maker) = state.other_maker(own).filter(|_| !pass.settings.take_ownership) else { return Ok(()) };
     // A stamp alone doesn't take a release from its ledger. One that has really been taken over is in the other's.

@@ -7,7 +7,7 @@ use foresail_flux::ObjectKey;
 use foresail_runtime::lock;
 
 use super::events;
-use super::screen::Screen;
+use super::redactor::Redactor;
 use crate::api::Api;
 use crate::outcome::{Effect, Outcome, Progress};
 use crate::settings::Settings;
@@ -16,7 +16,7 @@ pub(super) struct Results<'a> {
     api: &'a Api,
     settings: &'a Settings,
     progress: &'a (dyn Fn(Progress) + Sync),
-    screen: &'a Screen<'a>,
+    redactor: &'a Redactor<'a>,
     outcomes: Mutex<BTreeMap<ObjectKey, Outcome>>,
 }
 
@@ -24,18 +24,18 @@ impl<'a> Results<'a> {
     pub(super) fn new(
         api: &'a Api,
         settings: &'a Settings,
-        screen: &'a Screen<'a>,
+        redactor: &'a Redactor<'a>,
         progress: &'a (dyn Fn(Progress) + Sync),
     ) -> Self {
-        Self { api, settings, progress, screen, outcomes: Mutex::default() }
+        Self { api, settings, progress, redactor, outcomes: Mutex::default() }
     }
 
     pub(super) fn add(&self, mut outcome: Outcome) {
-        outcome.message = self.screen.text(&outcome.message);
+        outcome.message = self.redactor.text(&outcome.message);
         let sides = outcome.changes.iter_mut().flat_map(|change| [&mut change.live, &mut change.wanted]);
-        sides.flatten().for_each(|object| self.screen.mask(object));
-        // The run still needs the real key.
-        let shown = Outcome { key: self.screen.key(&outcome.key), ..outcome.clone() };
+        sides.flatten().for_each(|object| self.redactor.mask(object));
+        // Later steps look results up by their real keys, so only a copy is masked.
+        let shown = Outcome { key: self.redactor.key(&outcome.key), ..outcome.clone() };
         let colon = if shown.message.is_empty() { "" } else { ": " };
         tracing::debug!("{} is {}{colon}{}", shown.key, shown.effect.as_str(), shown.message);
         (self.progress)(Progress::Finished(&shown));

@@ -13,7 +13,7 @@ use crate::digest::digest;
 use crate::installation::Installation;
 use crate::kustomization::{self, unknown_flux_object};
 use crate::lineage::Link;
-use crate::plan::{Declared, DeclaredRelease, Desired, Flux, Observed, Restraint, Share};
+use crate::plan::{Declared, DeclaredRelease, Desired, Flux, Observed, Share, SkipReason};
 use crate::release::{Address, Provenance, Removal};
 use crate::settings::Settings;
 
@@ -25,7 +25,8 @@ pub(super) fn desired(
     walk: &Walk,
     observed: &Observed,
 ) -> Desired {
-    let mut desired = Desired { installation: installation.clone(), gap: gap(walk), ..Desired::default() };
+    let mut desired =
+        Desired { installation: installation.clone(), incomplete_walk: incomplete_walk(walk), ..Desired::default() };
     for key in walk.keys() {
         let declared = declared(settings, subject, installation, walk, observed, key);
         // A release for another cluster keeps its record there.
@@ -42,7 +43,7 @@ pub(super) fn desired(
                 desired.objects.extend(objects.iter().map(|own| (own.reference.identity(), is_kept(&own.body))));
             }
             // It fails in its turn.
-            Err(_) => drop(desired.declared.entry(built.key.clone()).and_modify(|own| own.is_in_sight = false)),
+            Err(_) => drop(desired.declared.entry(built.key.clone()).and_modify(|own| own.are_contents_known = false)),
         }
     }
     desired
@@ -70,8 +71,8 @@ fn declared(
     Declared {
         share: if (subject.is_named)(&key.id) { share } else { Share::Nobody },
         is_paused: suspension.is_some() || source.is_some(),
-        restraint: suspension.map(Restraint::Suspended).or(management).or(source.map(Restraint::Suspended)),
-        is_in_sight: match walk.built.get(key) {
+        skip_reason: suspension.map(SkipReason::Suspended).or(management).or(source.map(SkipReason::Suspended)),
+        are_contents_known: match walk.built.get(key) {
             Some(built) => built.status == Status::Rendered,
             None => walk.cluster.has_seen_into(&key.id),
         },
@@ -172,7 +173,7 @@ fn suspended_source(walk: &Walk, key: &ObjectKey) -> Option<ObjectKey> {
 }
 
 /// In what way Flux looks after `key`, if it does.
-fn management(walk: &Walk, flux: &Flux, key: &ObjectKey, address: Option<&Address>) -> Option<Restraint> {
+fn management(walk: &Walk, flux: &Flux, key: &ObjectKey, address: Option<&Address>) -> Option<SkipReason> {
     let holder = address.and_then(|address| flux.holder_of(address));
     let is_on_its_way = || {
         let is_followed = flux.serves_releases || key.kind != Kind::HelmRelease;
@@ -187,10 +188,10 @@ fn management(walk: &Walk, flux: &Flux, key: &ObjectKey, address: Option<&Addres
     };
     let controller = if key.kind == Kind::HelmRelease { "helm-controller" } else { "Flux" };
     let advice = format!("to hand it over, suspend it and annotate it `{}`", Mark::HandedOver);
-    Some(Restraint::Managed(format!("{controller} {how}; {advice}")))
+    Some(SkipReason::Managed(format!("{controller} {how}; {advice}")))
 }
 
-fn gap(walk: &Walk) -> Option<String> {
+fn incomplete_walk(walk: &Walk) -> Option<String> {
     let between = walk.cluster.diagnostics().into_iter().find(|found| found.severity == Severity::Error);
     between.map(|fault| fault.message).or_else(|| walk.built.values().find_map(|built| lost_object(built)))
 }

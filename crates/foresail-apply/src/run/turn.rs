@@ -28,7 +28,7 @@ impl From<Outcome> for End {
 }
 
 /// Fails if something that `key` waits for is not ready.
-pub(super) fn check_way(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<()> {
+pub(super) fn check_dependencies(pass: &Pass, key: &ObjectKey, turn: &Turn) -> Result<()> {
     if let Some(obstacle) = &turn.obstacle {
         return Err(Error::Blocked(obstacle.clone()));
     }

@@ -21,7 +21,7 @@ pub(super) fn take_all(pass: &Pass) -> BTreeSet<ObjectKey> {
     let needed = order.needed(is_own);
     pass.walk.cluster.prefetch(|id| {
         let key = ObjectKey::new(Kind::HelmRelease, id.clone());
-        is_own(&key) && pass.desired.restraint(&key).is_none() && pass.admission.check(&key).is_ok()
+        is_own(&key) && pass.desired.skip_reason(&key).is_none() && pass.admission.check(&key).is_ok()
     });
     let earlier = pass.results.so_far();
     let verdicts = schedule::run(&order.waits_for, pass.settings.concurrency, |turn| {

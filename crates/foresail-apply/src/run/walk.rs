@@ -1,10 +1,10 @@
 //! The engine's walk, looked up by key.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use foresail_engine::{ClusterGraph, Kustomization};
-use foresail_flux::{ArtifactGenerator, HelmRelease, Kind, Object, ObjectKey};
+use foresail_flux::{ArtifactGenerator, HelmRelease, Kind, Object, ObjectKey, v1};
 use foresail_runtime::lock;
 use foresail_yaml::Node;
 
@@ -31,6 +31,8 @@ pub(super) struct Walk<'a> {
     api: &'a Api,
     /// Kustomizations, `ResourceSet`s and HelmReleases.
     objects: BTreeMap<ObjectKey, Node>,
+    /// The HelmReleases that git has in Flux v1's API. `objects` has them in today's.
+    pub flux_v1: BTreeSet<ObjectKey>,
     /// Each HelmRelease's values, with those of `valuesFrom`.
     values: BTreeMap<ObjectKey, Node>,
     pub built: BTreeMap<&'a ObjectKey, &'a Kustomization>,
@@ -45,14 +47,18 @@ impl<'a> Walk<'a> {
         let mut objects: BTreeMap<_, _> =
             built.values().map(|built| (built.key.clone(), built.object.clone())).collect();
         let mut values = BTreeMap::new();
+        let mut flux_v1 = BTreeSet::new();
         for release in cluster.planned() {
             let key = ObjectKey::new(Kind::HelmRelease, release.id);
-            objects.insert(key.clone(), foresail_flux::v1::as_v2(&release.object));
+            if v1::Release::of(&release.object).is_some() {
+                flux_v1.insert(key.clone());
+            }
+            objects.insert(key.clone(), v1::as_v2(&release.object));
             values.insert(key, release.values);
         }
         let sources = SOURCES.into_iter().flat_map(|kind| cluster.objects(kind));
         let sources = sources.filter_map(|source| Some((ObjectKey::of(source)?, source))).collect();
-        Self { cluster, api, objects, values, built, sources, live_sources: Mutex::default() }
+        Self { cluster, api, objects, flux_v1, values, built, sources, live_sources: Mutex::default() }
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = &ObjectKey> {

@@ -32,10 +32,12 @@ impl File {
         if text.lines().any(|line| line.starts_with("sops_mac=")) {
             return Self::dotenv(&text);
         }
-        let (start, is_json) = (Origin::start_of(name), text.trim_start().starts_with('{'));
-        let mut documents = match is_json {
-            true => vec![json::parse(&text, Some(&start)).ok()?],
-            false => kustomize::parse_lenient(&text, Some(&start)).ok()?.documents,
+        let start = Origin::start_of(name);
+        let is_json = text.trim_start().starts_with('{');
+        let mut documents = if is_json {
+            vec![json::parse(&text, Some(&start)).ok()?]
+        } else {
+            kustomize::parse_lenient(&text, Some(&start)).ok()?.documents
         };
         let sops = documents.first()?["sops"].clone();
         let mut leaves = Vec::new();

@@ -53,11 +53,11 @@ struct Plain {
 /// None if `content` is no SOPS file. `name` says whether JSON stands for a binary file.
 pub(crate) fn decrypt(name: &str, content: &[u8], keys: &AgeKeys) -> Result<Option<Decrypted>, String> {
     let Some(file) = File::read(name, content) else { return Ok(None) };
-    let key =
-        file.envelopes.iter().find_map(|envelope| keys.open(envelope)).ok_or(match file.envelopes.is_empty() {
-            true => "it is not encrypted for age alone, and no other kind of key can be used",
-            false => "no age key fits; name one in `decryption.secretRef`, or pass `--age-key-file`",
-        })?;
+    if file.envelopes.is_empty() {
+        return Err("it is not encrypted for age alone, and no other kind of key can be used".into());
+    }
+    let key = file.envelopes.iter().find_map(|envelope| keys.open(envelope));
+    let key = key.ok_or("no age key fits; name one in `decryption.secretRef`, or pass `--age-key-file`")?;
     let altered = || "its MAC doesn't match, so it was changed without `sops`".to_owned();
     let cipher = AesGcm::<Aes256, U32>::new_from_slice(&key).map_err(|_| altered())?;
 
@@ -92,8 +92,8 @@ fn open(cipher: &AesGcm<Aes256, U32>, ciphertext: &str, context: &str) -> Option
     let fields = ciphertext.strip_prefix(PREFIX)?.strip_suffix(']')?;
     let field = |name| fields.split(',').find_map(|field| field.strip_prefix(name));
     let bytes = |name| STANDARD.decode(field(name)?).ok();
-    let (sealed, nonce) =
-        ([bytes("data:")?, bytes("tag:")?].concat(), Nonce::<U32>::try_from(&bytes("iv:")?[..]).ok()?);
+    let sealed = [bytes("data:")?, bytes("tag:")?].concat();
+    let nonce = Nonce::<U32>::try_from(&bytes("iv:")?[..]).ok()?;
     let bytes = cipher.decrypt(&nonce, Payload { msg: &sealed, aad: context.as_bytes() }).ok()?;
     Some(Plain { bytes, kind: field("type:")?.to_owned() })
 }

@@ -84,9 +84,12 @@ fn assert_announced(
     ask: impl Fn(&Machine, &Server) -> String,
 ) {
     for (size, expected) in [(limit, "was cut off"), (limit + 1, "is larger than the limit of")] {
-        let server = Server::start(move |request| match format!("{}?{}", request.path, request.query).contains(part) {
-            true => Response::ok("").header("content-length", size),
-            false => others(request),
+        let server = Server::start(move |request| {
+            if format!("{}?{}", request.path, request.query).contains(part) {
+                Response::ok("").header("content-length", size)
+            } else {
+                others(request)
+            }
         });
         assert_has(&ask(&Machine::new(), &server), expected);
     }
@@ -111,9 +114,10 @@ fn image(server: &Server) -> String {
 
 /// Every tag is one image, and the list of tags has a second page.
 fn registry(request: &server::Request) -> Response {
-    match request.path.contains("/manifests/") {
-        true => Response::ok(format!(r#"{{"config": {{"digest": "sha256:{}"}}}}"#, sha256(b""))),
-        false => Response::ok("{}").header("link", "<?second>; rel=next"),
+    if request.path.contains("/manifests/") {
+        Response::ok(format!(r#"{{"config": {{"digest": "sha256:{}"}}}}"#, sha256(b"")))
+    } else {
+        Response::ok("{}").header("link", "<?second>; rel=next")
     }
 }
 

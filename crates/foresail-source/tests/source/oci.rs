@@ -160,9 +160,12 @@ fn a_store_that_blobs_are_redirected_to_cannot_ask_for_the_credential() {
     let refusal = challenge(&tokens).headers;
     let store = Server::start(move |_| Response { headers: refusal.clone(), ..Response::status(401) });
     let target = store.url();
-    let server = Server::start(move |request| match request.path.contains("/blobs/") {
-        true => Response::status(307).header("location", &target),
-        false => registry(request),
+    let server = Server::start(move |request| {
+        if request.path.contains("/blobs/") {
+            Response::status(307).header("location", &target)
+        } else {
+            registry(request)
+        }
     });
     assert_has(&Machine::new().error(as_alice(web(&url(&server), "1.0.0"))), "answered 401");
     assert!(tokens.take_paths().is_empty());
@@ -173,7 +176,9 @@ fn wrong_digests_are_refused() {
     for tampered in ["/blobs/", "/manifests/"] {
         let server = Server::start(move |request| {
             let mut response = registry(request);
-            response.body.extend(request.path.contains(tampered).then_some(b' '));
+            if request.path.contains(tampered) {
+                response.body.push(b' ');
+            }
             response
         });
         let machine = Machine::new();

@@ -12,7 +12,7 @@ use foresail_yaml::{MASK, Node};
 
 use crate::api::Api;
 
-pub(super) struct Screen<'a> {
+pub(super) struct Redactor<'a> {
     api: &'a Api,
     known: Mutex<Known>,
 }
@@ -24,7 +24,7 @@ struct Known {
     removed: BTreeSet<ObjectKey>,
 }
 
-impl<'a> Screen<'a> {
+impl<'a> Redactor<'a> {
     pub(super) fn new(api: &'a Api) -> Self {
         Self { api, known: Mutex::default() }
     }

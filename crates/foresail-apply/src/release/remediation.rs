@@ -16,9 +16,9 @@ use super::uninstall::uninstall;
 use crate::error::{Error, Result};
 
 /// An error leaves the remedy owed.
-pub(super) fn remediate(job: &Job, state: &mut State, remedy: Remediation) -> Result<()> {
+pub(super) fn remediate(job: &Job, state: &mut State, remediation: Remediation) -> Result<()> {
     let Some(failures) = job.failures(state).cloned() else { return Ok(()) };
-    let (result, done) = match remedy {
+    let (result, done) = match remediation {
         Remediation::Rollback => (roll_back(job, state), "rolled back"),
         Remediation::Uninstall if state.history.is_deployed() => (Ok(()), "mended by hand"),
         Remediation::Uninstall => (remove(job, state), "uninstalled"),
@@ -32,7 +32,7 @@ pub(super) fn remediate(job: &Job, state: &mut State, remedy: Remediation) -> Re
         }
         Err(error) => format!("{cause}; it could not be {done}: {error}"),
     };
-    state.entry.failures = Some(Failures { owes_remedy: false, message, ..failures });
+    state.entry.failures = Some(Failures { needs_remediation: false, message, ..failures });
     state.save(job.context.ledger)
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::pass::Pass;
+use super::redactor::Redactor;
 use super::schedule;
-use super::screen::Screen;
 use crate::condition::Condition;
 use crate::error::Result;
 use crate::outcome::{Effect, Outcome};
@@ -45,28 +45,29 @@ fn execute(pass: &Pass, write: &Write) -> Result<()> {
 }
 
 /// Writes what has changed in how the releases and Kustomizations stand. This is for people, so it can't fail a run.
-pub(super) fn record_conditions(pass: &Pass, screen: &Screen, outcomes: &[Outcome]) {
+pub(super) fn record_conditions(pass: &Pass, redactor: &Redactor, outcomes: &[Outcome]) {
     let before = &pass.observed.conditions;
     let is_halted = pass.api.guard().check().is_err();
     let mut changes: Vec<(Option<&Condition>, Option<Condition>)> = Vec::new();
-    // What a halt has blocked is as it was.
+    // A halt blocks all that has not had its turn, which says nothing new about those.
     for outcome in outcomes.iter().filter(|outcome| !(is_halted && outcome.effect == Effect::Blocked)) {
         let earlier = before.get(&outcome.key);
-        changes
-            .push((earlier, Condition::after(&pass.desired.installation, earlier, outcome, &screen.key(&outcome.key))));
+        changes.push((
+            earlier,
+            Condition::after(&pass.desired.installation, earlier, outcome, &redactor.key(&outcome.key)),
+        ));
     }
-    let sees_all = pass
-        .desired
-        .declared
-        .iter()
-        .all(|(key, own)| own.share != Share::Nobody && (own.is_in_sight || !pass.walk.built.contains_key(key)));
+    let sees_all =
+        pass.desired.declared.iter().all(|(key, own)| {
+            own.share != Share::Nobody && (own.are_contents_known || !pass.walk.built.contains_key(key))
+        });
     if pass.settings.leads() && sees_all && !is_halted {
         let reported: BTreeSet<_> = outcomes.iter().map(|outcome| &outcome.key).collect();
         let left: BTreeSet<_> = plan::left_behind(pass.desired, pass.observed).collect();
         let removed: BTreeSet<_> = before.keys().filter(|key| !pass.desired.has(key)).chain(&left).collect();
         for key in removed.difference(&reported) {
             let note = Outcome::new(key, Effect::Skipped, "it is gone from git, and stays in the cluster");
-            let later = Condition::after(&pass.desired.installation, before.get(key), &note, &screen.key(key));
+            let later = Condition::after(&pass.desired.installation, before.get(key), &note, &redactor.key(key));
             changes.push((before.get(key), later.filter(|_| left.contains(key))));
         }
     }
