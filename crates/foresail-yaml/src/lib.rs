@@ -25,7 +25,6 @@ pub mod kustomize;
 
 mod maskable;
 mod node;
-mod note;
 mod origin;
 mod path;
 mod read;
@@ -39,7 +38,6 @@ pub use encoding::decode;
 pub use error::{Error, ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, MAX_VALUES, Syntax};
 
 pub use maskable::Maskable;
-pub use node::{List, MASK, Map, Node, Style, Text, Value};
-pub use note::Note;
+pub use node::{List, MASK, Map, Node, Note, Style, Text, Value};
 pub use origin::{Origin, SourceFile};
 pub use path::{InvalidPath, Path, Segment};

@@ -1,6 +1,7 @@
 //! A document: a [`Node`] holds a [`Value`], which may be a [`Map`] or a [`List`] of further nodes.
 
 mod map;
+mod note;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,7 +10,8 @@ use std::sync::Arc;
 
 pub use self::map::Map;
 pub(crate) use self::map::order;
-use crate::{Note, Origin};
+pub use self::note::Note;
+use crate::Origin;
 
 /// A string that is cheap to clone.
 pub type Text = ecow::EcoString;

@@ -1,6 +1,6 @@
 //! What is known of a node beyond its origin.
 
-use crate::Text;
+use super::Text;
 
 /// Something that happened to a node. It stays on it through merges and copies.
 #[derive(Debug, Clone, PartialEq, Eq)]
