@@ -44,7 +44,7 @@ const USUAL_CHARTS: [&str; 24] = [
 ];
 
 /// What differs between any two clusters, and Flux's own labels.
-const INCIDENTAL: [&str; 13] = [
+const INCIDENTAL: [&str; 14] = [
     "uid",
     "controller-uid",
     "batch.kubernetes.io/controller-uid",
@@ -55,6 +55,7 @@ const INCIDENTAL: [&str; 13] = [
     "clusterIP",
     "clusterIPs",
     "nodePort",
+    "healthCheckNodePort",
     "generation",
     "helm.toolkit.fluxcd.io/name",
     "helm.toolkit.fluxcd.io/namespace",
