@@ -23,10 +23,9 @@ impl Diff {
     pub fn of(comparisons: &[Comparison], ignore: &[IgnoreRule]) -> Self {
         let mut diff = Self::of_changes(Vec::new(), Vec::new());
         for comparison in comparisons {
-            let releases = comparison.releases.iter().filter_map(|pair| Subject::of_release(comparison, pair));
-            let built = comparison.kustomizations.iter().filter_map(|pair| Subject::of_kustomization(comparison, pair));
-            let subjects: Vec<Subject<'_>> =
-                releases.chain(built).filter(|subject| !subject.is_out_of_sight()).collect();
+            let mut subjects = Subject::all(comparison, &comparison.releases, &comparison.kustomizations);
+            let wanted = subjects.len();
+            subjects.extend(Subject::all(comparison, &comparison.other_releases, &comparison.other_kustomizations));
             let surroundings = Surroundings::new(&subjects);
             let mut cluster = Cluster {
                 name: comparison.cluster.clone(),
@@ -34,7 +33,7 @@ impl Diff {
                 commit_only: comparison.commit_only.iter().map(|id| comparison.gate.id(id).to_string()).collect(),
                 ignored: 0,
             };
-            for subject in &subjects {
+            for subject in &subjects[..wanted] {
                 match describe(subject, &surroundings, ignore, &mut cluster.ignored) {
                     Some(change) => diff.changes.push(change),
                     None => cluster.unchanged += usize::from(subject.key.kind == Kind::HelmRelease),

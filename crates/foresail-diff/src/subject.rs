@@ -75,7 +75,18 @@ impl ChartChange<'_> {
 }
 
 impl<'a> Subject<'a> {
-    pub(crate) fn of_release(cluster: &'a Comparison, pair: &'a Pair<Release>) -> Option<Self> {
+    /// Without those that the head lacks only because what applies them can't be built.
+    pub(crate) fn all(
+        cluster: &'a Comparison,
+        releases: &'a [Pair<Release>],
+        built: &'a [Pair<Kustomization>],
+    ) -> Vec<Self> {
+        let releases = releases.iter().filter_map(|pair| Self::of_release(cluster, pair));
+        let built = built.iter().filter_map(|pair| Self::of_kustomization(cluster, pair));
+        releases.chain(built).filter(|subject| !subject.is_out_of_sight()).collect()
+    }
+
+    fn of_release(cluster: &'a Comparison, pair: &'a Pair<Release>) -> Option<Self> {
         let key = ObjectKey::new(Kind::HelmRelease, pair.latest()?.id.clone());
         let objects =
             |release: &'a Release| release.resources.iter().map(|found| (&found.object, found.role)).collect();
@@ -101,7 +112,7 @@ impl<'a> Subject<'a> {
         Some(subject)
     }
 
-    pub(crate) fn of_kustomization(cluster: &'a Comparison, pair: &'a Pair<Kustomization>) -> Option<Self> {
+    fn of_kustomization(cluster: &'a Comparison, pair: &'a Pair<Kustomization>) -> Option<Self> {
         let objects =
             |built: &'a Kustomization| built.resources.iter().map(|object| (object, Role::Manifest)).collect();
         Some(Self::new(cluster, pair.latest()?.key.clone(), pair, Side::of_kustomization, objects))
@@ -212,7 +223,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Whether the head lacks it only because what applies it could not be built there.
-    pub(crate) fn is_out_of_sight(&self) -> bool {
+    fn is_out_of_sight(&self) -> bool {
         self.head.is_none() && self.owners().any(|owner| owner.head.is_some_and(|head| !head.is_rendered()))
     }
 
@@ -252,15 +263,20 @@ impl<'a> Owner<'a> {
 
     fn find(cluster: &'a Comparison, key: &'a ObjectKey) -> Option<Self> {
         if key.kind == Kind::HelmRelease {
-            let pair =
-                cluster.releases.iter().find(|pair| pair.latest().is_some_and(|release| release.id == key.id))?;
+            let lists = [&cluster.releases, &cluster.other_releases];
+            let pair = find_sorted(lists, &key.id, |release| &release.id)?;
             let [base, head] = [&pair.base, &pair.head].map(|side| side.as_ref().map(Side::of_release));
             return Some(Self { key, base, head });
         }
-        let pair = all_kustomizations(cluster).find(|pair| pair.latest().is_some_and(|built| built.key == *key))?;
+        let pair = find_sorted([&cluster.kustomizations, &cluster.other_kustomizations], key, |built| &built.key)?;
         let [base, head] = [&pair.base, &pair.head].map(|side| side.as_ref().map(Side::of_kustomization));
         Some(Self { key, base, head })
     }
+}
+
+fn find_sorted<'a, T, K: Ord>(lists: [&'a Vec<Pair<T>>; 2], key: &K, key_of: fn(&T) -> &K) -> Option<&'a Pair<T>> {
+    let order = |pair: &Pair<T>| pair.latest().map(key_of).cmp(&Some(key));
+    lists.into_iter().find_map(|list| Some(&list[list.binary_search_by(order).ok()?]))
 }
 
 /// The cluster's Kustomizations, those of other shards too.

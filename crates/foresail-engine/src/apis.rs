@@ -6,9 +6,10 @@ use foresail_kube::api_group;
 use foresail_kube::apis::{self, Definition};
 use foresail_kube::field::text;
 use foresail_yaml::Node;
+use serde::{Deserialize, Serialize};
 
 /// A set of `group/version` and `group/version/Kind`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Apis {
     names: BTreeSet<String>,
     /// `Kind.group` of the CRDs whose objects have no namespace.

@@ -1,166 +1,238 @@
-//! Rendering some of a cluster's releases, each after those whose CRDs it can see.
+//! Rendering or summarizing some of a cluster's releases, each after those whose CRDs it can see.
+//!
+//! Most releases never read the cluster's APIs, and what one waits for can be most of the cluster. So where learning the
+//! CRDs of those would be extra work, a release is first rendered without. Only if it then reads the APIs is it
+//! rendered again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use foresail_flux::Kind;
 use foresail_kube::ObjectId;
-use foresail_yaml::Node;
+use foresail_runtime::Memo;
+use foresail_yaml::{Map, Node};
 
-use crate::apis::Apis;
-use crate::graph::{Claim, ClusterGraph, release_key};
-use crate::memo::{Memo, lock};
+use crate::Release;
+use crate::cache::Key;
+use crate::graph::{ClusterGraph, Group, release_key};
 use crate::release::{ClusterApis, Plan, RenderMode};
-use crate::stop::{Step, Stop};
-use crate::unknown::Placeholders;
-use crate::{Release, Role};
+use crate::stop::{Step, split_pending};
+use crate::summary::{Outcome, Summary};
 
-/// What the graph keeps of a rendered release.
-pub(crate) struct Summary {
-    /// Flux objects, ConfigMaps and Secrets.
-    pub objects: Vec<Node>,
-    pub provides: Arc<Apis>,
-    pub claims: Vec<Claim>,
-    /// Those in `objects` that the release has issued itself.
-    pub placeholders: Placeholders,
+pub(crate) struct Batch<T> {
+    /// In the order of their ids.
+    pub rendered: Vec<Rendered<T>>,
+    /// Of those, and of the releases whose CRDs they had to see.
+    pub summaries: BTreeMap<ObjectId, Arc<Summary>>,
 }
 
 pub(crate) struct Rendered<T> {
     pub id: ObjectId,
-    pub summary: Summary,
-    /// None for a release that was rendered only for the CRDs that another sees.
-    pub result: Option<T>,
+    pub objects: Objects,
+    pub result: T,
 }
 
-impl Summary {
-    fn of(release: &Release, placeholders: &Placeholders) -> Self {
-        let mut provides = Apis::default();
-        let all = || release.resources.iter().map(|resource| &resource.object);
-        all().for_each(|object| provides.add_definition(object));
-        let manifests = release.resources.iter().filter(|resource| resource.role == Role::Manifest);
-        let claims = manifests.filter_map(|resource| Claim::of(&resource.object)).collect();
-        let objects: Vec<Node> = all().filter(|object| Kind::of(object).is_some()).cloned().collect();
-        Self { placeholders: placeholders.within(&objects), objects, provides: Arc::new(provides), claims }
-    }
+/// The Flux objects, ConfigMaps and Secrets of a release.
+pub(crate) enum Objects {
+    Whole(Vec<Node>),
+    /// Nothing needs them so far, and they can be large, so only their metadata is kept.
+    Names(Vec<Node>),
 }
 
-/// Renders `wanted`, and whatever else must be rendered to know the APIs that those see. Each of `wanted` is passed to
-/// `finish` on the thread that rendered it.
+/// Renders `wanted`, and passes each to `finish` on the thread that rendered it.
 pub(crate) fn render<T: Send + 'static>(
     graph: &ClusterGraph,
     wanted: &BTreeSet<ObjectId>,
     mode: RenderMode,
     finish: &(impl Fn(Release) -> T + Sync),
-) -> Vec<Rendered<T>> {
-    let mut batch = Batch { graph, wanted, mode, api_readers: BTreeSet::new() };
-    loop {
-        match batch.attempt(finish) {
-            Ok(results) => return results,
-            Err(more) => batch.api_readers.extend(more),
-        }
+) -> Batch<T> {
+    let is_at_hand =
+        |id: &ObjectId| wanted.contains(id) || graph.releases.get(id).is_some_and(|entry| entry.summary.is_some());
+    let groups = groups_of(graph, wanted).into_iter().filter(|&group| graph.waits.members(group).all(is_at_hand));
+    let mut batch = Round::new(graph, wanted, groups.collect(), mode).run(Some(finish));
+
+    let done: BTreeSet<&ObjectId> = batch.rendered.iter().map(|rendered| &rendered.id).collect();
+    let again: BTreeSet<ObjectId> = wanted.iter().filter(|id| !done.contains(id)).cloned().collect();
+    if !again.is_empty() {
+        let second = Round::new(graph, &again, groups_of(graph, &again), mode).run(Some(finish));
+        batch.rendered.extend(second.rendered);
+        batch.rendered.sort_by(|a, b| a.id.cmp(&b.id));
+        batch.summaries.extend(second.summaries);
     }
+    batch
 }
 
-struct Batch<'a> {
+/// The summaries of `wanted` and of what they wait for. Only a release that has none yet is rendered.
+pub(crate) fn summarize(graph: &ClusterGraph, wanted: &BTreeSet<ObjectId>) -> BTreeMap<ObjectId, Arc<Summary>> {
+    Round::new(graph, wanted, groups_of(graph, wanted), RenderMode::Probe).run::<()>(None).summaries
+}
+
+fn groups_of(graph: &ClusterGraph, ids: &BTreeSet<ObjectId>) -> BTreeSet<Group> {
+    ids.iter().filter_map(|id| graph.waits.group(id)).collect()
+}
+
+/// One task for each release, and one for each group of releases that others wait for, which joins their CRDs.
+struct Round<'a> {
     graph: &'a ClusterGraph,
     wanted: &'a BTreeSet<ObjectId>,
     mode: RenderMode<'a>,
-    /// The releases that are known to read the APIs, although their charts don't name them.
-    api_readers: BTreeSet<ObjectId>,
+    plans: Vec<&'a Plan>,
+    /// The task of each group.
+    joins: BTreeMap<Group, usize>,
+    prerequisites: Vec<Vec<usize>>,
 }
 
-impl Batch<'_> {
-    /// Fails with any more `api_readers`, which were rendered without the CRDs that they should have seen.
-    fn attempt<T: Send + 'static>(
-        &self,
-        finish: &(impl Fn(Release) -> T + Sync),
-    ) -> Result<Vec<Rendered<T>>, BTreeSet<ObjectId>> {
-        let graph = self.graph;
-        let scope = graph.scope();
-        let sees = self.with_providers();
-        let plans: Vec<&Plan> = sees.keys().filter_map(|id| graph.plan(id)).collect();
-        let task_of: BTreeMap<&ObjectId, usize> =
-            plans.iter().enumerate().map(|(task, plan)| (&plan.id, task)).collect();
-        let prerequisites: Vec<Vec<usize>> = plans
-            .iter()
-            .map(|plan| sees[&plan.id].iter().filter_map(|id| task_of.get(id).copied()).collect())
-            .collect();
-        plans.iter().filter_map(|plan| plan.download()).for_each(|request| scope.engine.downloads.prefetch(request));
+/// What a task leaves for later ones.
+enum Done {
+    Release(Arc<Summary>),
+    Group(Step<Arc<ClusterApis>>),
+}
 
-        let provided: Vec<OnceLock<Arc<Apis>>> = plans.iter().map(|_| OnceLock::new()).collect();
-        let provided_by = |id: &ObjectId| match task_of.get(id) {
-            Some(&earlier) => provided[earlier].get(),
-            None => graph.releases.get(id)?.provides.as_ref(),
-        };
-        let conclude = |task: usize, release: Release| {
-            let summary = Summary::of(&release, plans[task].placeholders());
-            provided[task].get_or_init(|| summary.provides.clone());
-            let id = release.id.clone();
-            let result = self.wanted.contains(&id).then(|| finish(self.finish(release)));
-            Rendered { id, summary, result }
-        };
-        let apis: Memo<Vec<Arc<Apis>>, Arc<ClusterApis>> = Memo::default();
-        let misled = Mutex::new(BTreeSet::new());
-        let outcomes = scope.engine.run_in_order(&prerequisites, |task| {
-            let plan = plans[task];
-            let seen = &sees[&plan.id];
-            let extra: Vec<Arc<Apis>> =
-                seen.iter().filter_map(provided_by).filter(|apis| !apis.is_empty()).cloned().collect();
-            let apis = apis.get_or_try(&extra, || {
-                ClusterApis::new(scope.settings.kube_version(), &graph.apis, &extra).map(Arc::new)
-            })?;
-            let rendered = plan.render(scope, &apis, &graph.apis, self.mode)?;
-            if rendered.may_have_read_apis && seen.is_empty() && graph.waits_for(&plan.id).next().is_some() {
-                lock(&misled).insert(plan.id.clone());
-            }
-            Ok(conclude(task, rendered.release))
-        });
-        let misled = std::mem::take(&mut *lock(&misled));
-        if !misled.is_empty() {
-            return Err(misled);
-        }
-        let concluded = |(task, outcome): (usize, Step<_>)| {
-            outcome.unwrap_or_else(|stop: Stop| conclude(task, plans[task].failed(stop.into_diagnostic())))
-        };
-        Ok(outcomes.into_iter().enumerate().map(concluded).collect())
+/// A release's summary, and the release itself if it is wanted.
+type Summarized<T> = (Arc<Summary>, Option<Rendered<T>>);
+
+type Finish<'f, T> = Option<&'f (dyn Fn(Release) -> T + Sync)>;
+
+impl<'a> Round<'a> {
+    /// A release whose group is not among `groups` goes without its CRDs.
+    fn new(
+        graph: &'a ClusterGraph,
+        wanted: &'a BTreeSet<ObjectId>,
+        mut groups: BTreeSet<Group>,
+        mode: RenderMode<'a>,
+    ) -> Self {
+        let awaited = graph.waits.close(&mut groups);
+        let ids: BTreeSet<&ObjectId> = wanted.iter().chain(awaited).collect();
+        let plans: Vec<&Plan> = ids.into_iter().filter_map(|id| graph.plan(id)).collect();
+        let joins: BTreeMap<Group, usize> = groups.iter().copied().zip(plans.len()..).collect();
+        let task_of = |id: &ObjectId| plans.binary_search_by(|plan| plan.id.cmp(id)).ok();
+        let of_releases = plans
+            .iter()
+            .map(|plan| Vec::from_iter(graph.waits.group(&plan.id).and_then(|group| joins.get(&group).copied())));
+        let of_groups = groups.iter().map(|&group| graph.waits.members(group).filter_map(task_of).collect());
+        let prerequisites = of_releases.chain(of_groups).collect();
+        Self { graph, wanted, mode, plans, joins, prerequisites }
     }
 
-    fn finish(&self, release: Release) -> Release {
+    /// With no `finish`, nothing is handed out. A release that read APIs which it could not all see is left out.
+    fn run<T: Send + 'static>(&self, finish: Finish<T>) -> Batch<T> {
+        let scope = self.graph.scope();
+        let done: Vec<OnceLock<Done>> = self.prerequisites.iter().map(|_| OnceLock::new()).collect();
+        let by_providers: Memo<Vec<usize>, Step<Arc<ClusterApis>>> = Memo::default();
+        let join = |tasks: &[usize]| {
+            let provided = |task: usize| match done[task].get() {
+                Some(Done::Release(summary)) if !summary.provides.is_empty() => Some(&summary.provides),
+                _ => None,
+            };
+            let providers: Vec<usize> = tasks.iter().copied().filter(|&task| provided(task).is_some()).collect();
+            by_providers.get_or(&providers, || {
+                let provided = providers.iter().filter_map(|&task| provided(task));
+                ClusterApis::new(scope.settings.kube_version(), &self.graph.apis, provided).map(Arc::new)
+            })
+        };
+        if finish.is_some() {
+            self.wanted
+                .iter()
+                .filter_map(|id| self.graph.plan(id)?.download())
+                .for_each(|request| scope.engine.downloads.prefetch(request));
+        }
+        let outcomes = scope.engine.run_in_order(&self.prerequisites, |task| {
+            let Some(&plan) = self.plans.get(task) else {
+                done[task].get_or_init(|| Done::Group(join(&self.prerequisites[task])));
+                return Ok(None);
+            };
+            let apis = match self.prerequisites[task].first().and_then(|&group| done[group].get()) {
+                Some(Done::Group(apis)) => apis.clone()?,
+                _ => join(&[])?,
+            };
+            let finish = finish.filter(|_| self.wanted.contains(&plan.id));
+            let Some((summary, rendered)) = self.release(plan, &apis, finish)? else { return Ok(None) };
+            done[task].get_or_init(|| Done::Release(summary));
+            Ok(rendered)
+        });
+
+        let mut batch = Batch { rendered: Vec::new(), summaries: BTreeMap::new() };
+        for ((plan, outcome), done) in self.plans.iter().zip(outcomes).zip(done) {
+            match outcome {
+                Ok(rendered) => batch.rendered.extend(rendered),
+                Err(stop) => {
+                    let failed = plan.failed(stop.into_diagnostic());
+                    batch.summaries.insert(plan.id.clone(), Arc::new(Summary::of(&failed, false)));
+                    let finish = finish.filter(|_| self.wanted.contains(&plan.id));
+                    batch
+                        .rendered
+                        .extend(finish.map(|finish| self.hand_out(failed, Objects::Names(Vec::new()), finish)));
+                }
+            }
+            if let Some(Done::Release(summary)) = done.into_inner() {
+                batch.summaries.insert(plan.id.clone(), summary);
+            }
+        }
+        batch
+    }
+
+    /// None if it must be rendered again, with the CRDs of what it waits for.
+    fn release<T>(&self, plan: &Plan, apis: &ClusterApis, finish: Finish<T>) -> Step<Option<Summarized<T>>> {
+        let scope = self.graph.scope();
+        let is_asked_again = finish.is_none() || scope.engine.cache.has_disk() || self.graph.waits.is_awaited(&plan.id);
+        let is_at_own_commit = !matches!(self.mode, RenderMode::AtCommit(_));
+        // What keeps a chart from being read is reported by the render.
+        let digest = if is_asked_again && is_at_own_commit {
+            split_pending(plan.lasting_digest(scope))?.unwrap_or(None)
+        } else {
+            None
+        };
+        let key = |reads_apis: bool| digest.map(|digest| Key::of(&(digest, reads_apis.then(|| apis.digest()))));
+        if finish.is_none()
+            && let Some(known) =
+                [false, true].into_iter().find_map(|reads_apis| scope.engine.cache.load(&key(reads_apis)?))
+        {
+            tracing::debug!("took the summary of {} from the cache", self.graph.gate.key(&release_key(&plan.id)));
+            return Ok(Some((known, None)));
+        }
+
+        let rendered = plan.render(scope, apis, self.mode)?;
+        let lacks_crds = self.graph.waits.group(&plan.id).is_some_and(|group| !self.joins.contains_key(&group));
+        if rendered.may_have_read_apis && lacks_crds {
+            return Ok(None);
+        }
+        let summary = Arc::new(Summary::of(&rendered.release, rendered.may_have_read_apis));
+        if let Some(key) = key(summary.reads_apis) {
+            let is_public = summary.outcome != Outcome::Failed && scope.is_repeatable() && !plan.has_secrets();
+            if is_public {
+                scope.engine.cache.save(&key, summary.clone());
+            } else {
+                scope.engine.cache.set(&key, summary.clone());
+            }
+        }
+        let Some(finish) = finish else {
+            tracing::debug!("rendered {} to see what it holds", self.graph.gate.key(&release_key(&plan.id)));
+            return Ok(Some((summary, None)));
+        };
+        let objects = Objects::of(&rendered.release, self.mode.is_probe() || summary.has_flux_objects());
+        Ok(Some((summary, Some(self.hand_out(rendered.release, objects, finish)))))
+    }
+
+    fn hand_out<T>(&self, release: Release, objects: Objects, finish: &dyn Fn(Release) -> T) -> Rendered<T> {
         let release = self.graph.finish(release);
         let key = self.graph.gate.key(&release_key(&release.id));
-        match (release.status.reason(), self.mode) {
-            (Some(reason), _) => tracing::debug!("{key} is {}: {}", release.status.as_str(), reason.message),
-            (None, RenderMode::Probe) => {
-                tracing::debug!("rendered {key}, whose chart may hold objects that others need")
-            }
-            (None, _) => tracing::debug!("rendered {key}: {} resources", release.resources.len()),
+        match release.status.reason() {
+            Some(reason) => tracing::debug!("{key} is {}: {}", release.status.as_str(), reason.message),
+            None => tracing::debug!("rendered {key}: {} resources", release.resources.len()),
         }
-        release
+        Rendered { id: release.id.clone(), objects, result: finish(release) }
     }
+}
 
-    /// The releases to render, each with those whose CRDs it sees. A chart that never asks needs none of them.
-    fn with_providers(&self) -> BTreeMap<ObjectId, Vec<ObjectId>> {
-        let graph = self.graph;
-        let mut sees = BTreeMap::new();
-        let mut level = self.wanted.clone();
-        while !level.is_empty() {
-            let waiting: Vec<&Plan> = level
-                .iter()
-                .filter(|id| graph.waits_for(id).next().is_some())
-                .filter_map(|id| graph.plan(id))
-                .collect();
-            let asks =
-                |plan: &&Plan| Ok(self.api_readers.contains(&plan.id) || plan.names_api_versions(graph.scope())?);
-            let asks = graph.inputs.engine.run_all(&waiting, asks);
-            sees.extend(level.into_iter().map(|id| (id, Vec::new())));
-            for (plan, _) in waiting.iter().zip(asks).filter(|(_, asks)| matches!(asks, Ok(true))) {
-                sees.insert(plan.id.clone(), graph.waits_for(&plan.id).cloned().collect());
-            }
-            let is_unknown = |id: &&ObjectId| {
-                !sees.contains_key(*id) && graph.releases.get(*id).is_some_and(|entry| entry.provides.is_none())
-            };
-            level = waiting.iter().flat_map(|plan| &sees[&plan.id]).filter(is_unknown).cloned().collect();
+impl Objects {
+    fn of(release: &Release, are_needed: bool) -> Self {
+        let all = release.resources.iter().map(|resource| &resource.object).filter(|object| Kind::of(object).is_some());
+        if are_needed {
+            return Self::Whole(all.cloned().collect());
         }
-        sees
+        let heading = |object: &Node| {
+            Map::from_iter(["apiVersion", "kind", "metadata"].map(|field| (field, object[field].clone())))
+        };
+        Self::Names(all.map(|object| heading(object).into()).collect())
     }
 }

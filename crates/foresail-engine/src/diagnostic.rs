@@ -91,6 +91,8 @@ codes! {
     MissingNamespace = "missing-namespace",
     /// A folder or file that an object names does not exist in its source.
     MissingPath = "missing-path",
+    /// The chart of an unchanged release can't be had, so a diff can't tell whether the change bears on what it holds.
+    NotChecked = "not-checked",
     /// `reconcile` may not use it: Flux's lockdown forbids it, a tenant's account could not have written it, or it is mapped for previews.
     NotPermitted = "not-permitted",
     /// A download is needed, it is not cached, and `--offline` is set.

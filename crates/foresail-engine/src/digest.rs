@@ -16,6 +16,10 @@ impl Digest {
         value.hash(&mut feeder);
         Self(feeder.0.finalize().into())
     }
+
+    pub(crate) fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
 }
 
 /// `Hash` writes no value as the start of another, so what it writes tells values apart.

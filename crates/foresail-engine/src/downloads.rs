@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 use foresail_flux::fetch::{Artifact, FetchError, Fetcher, Request};
+use foresail_runtime::lock;
 
-use crate::memo::lock;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic};
 

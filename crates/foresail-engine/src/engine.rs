@@ -3,11 +3,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use foresail_flux::ObjectKey;
 use foresail_flux::fetch::Fetcher;
+use foresail_runtime::Memo;
 
 use crate::Options;
+use crate::budget::Budget;
 use crate::cache::Cache;
 use crate::downloads::Downloads;
-use crate::memo::Memo;
 use crate::secrets::Gate;
 
 /// The threads and caches of one run. A clone shares them.
@@ -17,6 +18,7 @@ pub struct Engine {
     pub(crate) pool: Arc<rayon::ThreadPool>,
     pub(crate) downloads: Downloads,
     pub(crate) cache: Arc<Cache>,
+    pub(crate) budget: Arc<Budget>,
     /// The sources whose mapping has been used.
     pub(crate) mapped: Arc<Memo<ObjectKey, ()>>,
     keeps_renders: Arc<AtomicBool>,
@@ -34,11 +36,14 @@ impl Engine {
     pub fn new(options: Options, fetcher: Arc<dyn Fetcher>) -> Result<Self, StartError> {
         let stack_size = foresail_helm::Limits::default().stack_size();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(options.jobs).stack_size(stack_size).build();
+        let budget = Budget::new(options.memory_budget.unwrap_or(Budget::DEFAULT_MIB));
         Ok(Self {
+            cache: Arc::new(Cache::new(budget.for_cache(), options.result_store.clone())),
+            budget: Arc::new(budget),
             options: Arc::new(options),
             pool: Arc::new(pool.map_err(|error| StartError(error.to_string()))?),
             downloads: Downloads::new(fetcher),
-            cache: Arc::default(),
+
             mapped: Arc::default(),
             keeps_renders: Arc::default(),
             has_kept_renders: Arc::default(),

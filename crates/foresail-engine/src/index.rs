@@ -148,8 +148,8 @@ impl Index {
         self.beyond_git.given_up.insert(missing);
     }
 
-    pub(crate) fn has_given_up(&self) -> bool {
-        !self.beyond_git.given_up.is_empty()
+    pub(crate) fn given_up(&self) -> impl Iterator<Item = &MissingObject> {
+        self.beyond_git.given_up.iter()
     }
 
     pub(crate) fn all(&self, kind: Kind) -> impl Iterator<Item = (&ObjectKey, &Node)> {

@@ -44,9 +44,8 @@ fn inspect<T: Send + 'static>(
 ) -> Result<T, Box<Diagnostic>> {
     let scope = graph.scope();
     let plan = graph.plan(id).ok_or_else(|| no_such_release(id))?;
-    let provided: Vec<_> =
-        graph.waits_for(id).filter_map(|other| graph.releases.get(other)?.provides.clone()).collect();
-    let run = || work(plan, scope, &ClusterApis::new(scope.settings.kube_version(), &graph.apis, &provided)?);
+    let provided = || graph.waits_for(id).filter_map(|other| Some(&graph.summary(other)?.provides));
+    let run = || work(plan, scope, &ClusterApis::new(scope.settings.kube_version(), &graph.apis, provided())?);
     scope.engine.run(run).map_err(|stop| graph.add_context(stop.into_diagnostic(), &release_key(id)).into())
 }
 

@@ -40,6 +40,7 @@
 
 mod apis;
 mod batch;
+mod budget;
 mod cache;
 mod compare;
 mod diagnostic;
@@ -54,7 +55,6 @@ mod index;
 mod inspect;
 mod kustomization;
 pub mod live;
-mod memo;
 mod model;
 mod nodes;
 mod operator;
@@ -68,11 +68,13 @@ mod settings;
 mod shard;
 mod source;
 mod stop;
+mod summary;
 mod unknown;
 mod validate;
 mod volume;
 mod walk;
 
+pub use cache::ResultStore;
 pub use compare::{Comparison, Pair, Thoroughness, compare};
 pub use diagnostic::{Code, Diagnostic, Severity};
 pub use engine::{Engine, StartError};

@@ -7,6 +7,7 @@ use foresail_flux::ObjectKey;
 use foresail_kube::ObjectId;
 use foresail_yaml::{Maskable, Node};
 
+use crate::cache::Weigh;
 use crate::{Code, Diagnostic, Severity};
 
 /// How far a Kustomization or a release got. Two are equal if they say the same, wherever their lines are.
@@ -168,7 +169,7 @@ impl ChartSummary {
 }
 
 /// One object of a release.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Hash)]
 #[non_exhaustive]
 pub struct Resource {
     /// The object, after post-rendering and with its namespace. Its origin is the start of its template.
@@ -177,8 +178,15 @@ pub struct Resource {
     pub role: Role,
 }
 
+/// What is under `crds/` is read once for a chart, and shared by all its releases.
+impl Weigh for Resource {
+    fn weight(&self) -> usize {
+        if self.role == Role::Crd { 0 } else { self.object.weight() }
+    }
+}
+
 /// How Helm treats an object.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
     /// From `crds/`: applied first, and never deleted.
     Crd,

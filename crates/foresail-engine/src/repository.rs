@@ -1,12 +1,12 @@
 //! The tree under review.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Once, OnceLock};
 
 use foresail_flux::fetch::Revision;
 use foresail_tree::{EntryKind, Tree, TreePath};
 use rayon::prelude::*;
 
-use crate::cache::Cache;
 use crate::digest;
 
 /// One state of the repository under review: a work tree, a commit or a folder. A clone shares what has been read.
@@ -17,20 +17,21 @@ pub struct Repository {
     origin_url: Option<String>,
     default_branch: Option<String>,
     listed: Arc<Once>,
-    /// The results that hold for this state alone.
-    pub(crate) cache: Arc<Cache>,
+    /// Tells it from every other state in this process, for the keys of what holds for this one alone.
+    pub(crate) serial: u64,
 }
 
 impl Repository {
     /// A tree with no git history, whose revision is a digest of its files.
     pub fn new(tree: Arc<dyn Tree>) -> Self {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
         Self {
             tree,
             revision: Arc::default(),
             origin_url: None,
             default_branch: None,
             listed: Arc::new(Once::new()),
-            cache: Arc::default(),
+            serial: COUNT.fetch_add(1, Ordering::Relaxed),
         }
     }
 

@@ -24,20 +24,7 @@ impl ClusterGraph {
             if ids.is_empty() {
                 return results.into_values().collect();
             }
-            let mut summaries = Vec::new();
-            for Rendered { id, mut summary, result } in batch::render(self, &ids, RenderMode::Preview, &finish) {
-                let Some(entry) = self.releases.get_mut(&id) else { continue };
-                entry.provides = Some(summary.provides.clone());
-                if let Some(result) = result {
-                    entry.is_resolved = true;
-                    entry.claims = std::mem::take(&mut summary.claims);
-                    results.insert(id.clone(), result);
-                    summaries.push((id, summary));
-                }
-            }
-            let mut walker = Walker::new(self);
-            summaries.iter().for_each(|(id, summary)| walker.register_rendered(id, summary));
-            walker.complete();
+            results.extend(self.render(&ids, &finish));
         }
     }
 
@@ -51,5 +38,42 @@ impl ClusterGraph {
     /// The releases that [`ClusterGraph::resolve`] has not handed out yet, sorted.
     pub fn unresolved(&self) -> impl Iterator<Item = &ObjectId> {
         self.releases.iter().filter(|(_, entry)| !entry.is_resolved && entry.plan.is_some()).map(|(id, _)| id)
+    }
+
+    /// Renders those of `ids` that it has, and grows by what they hold.
+    pub(crate) fn render<T: Send + 'static>(
+        &mut self,
+        ids: &BTreeSet<ObjectId>,
+        finish: &(impl Fn(Release) -> T + Sync),
+    ) -> BTreeMap<ObjectId, T> {
+        let ids: BTreeSet<ObjectId> = ids.iter().filter(|id| self.plan(id).is_some()).cloned().collect();
+        let mut results = BTreeMap::new();
+        if ids.is_empty() {
+            return results;
+        }
+        let batch = batch::render(self, &ids, RenderMode::Preview, finish);
+        self.note_summaries(batch.summaries);
+        self.releases.iter_mut().filter(|(id, _)| ids.contains(id)).for_each(|(_, entry)| entry.is_resolved = true);
+        let mut walker = Walker::new(self);
+        for Rendered { id, objects, result } in batch.rendered {
+            walker.register_rendered(&id, objects);
+            results.insert(id, result);
+        }
+        walker.complete();
+        results
+    }
+
+    /// Gives each of `ids` a summary that holds for the cluster as it now is, and grows by what they hold.
+    pub(crate) fn summarize(&mut self, ids: &BTreeSet<ObjectId>) {
+        if !ids.is_empty() {
+            self.note_summaries(batch::summarize(self, ids));
+            Walker::new(self).complete();
+        }
+    }
+
+    /// Looks for Flux objects in the charts that must be downloaded, too.
+    pub(crate) fn look_into_remote_charts(&mut self) {
+        self.looks_into_remote_charts = true;
+        Walker::new(self).complete();
     }
 }

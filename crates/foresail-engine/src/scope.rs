@@ -29,15 +29,13 @@ impl Scope<'_> {
         FluxFeatures::of(self.flux_version)
     }
 
-    /// Whether equal plans with equal APIs give equal results here and in `other`.
-    pub(crate) fn renders_like(&self, other: &Scope) -> bool {
-        self.settings.kube_version() == other.settings.kube_version()
-            && self.features() == other.features()
-            && self.has_extensions() == other.has_extensions()
-    }
-
     pub(crate) fn has_extensions(&self) -> bool {
         !self.settings.stock_flux
+    }
+
+    /// Whether templates draw on a fixed seed and clock, and not on the system's.
+    pub(crate) fn is_repeatable(&self) -> bool {
+        !self.environment.is_live() && (self.masks_secrets() || self.engine.options.repeatable)
     }
 
     pub(crate) fn masks_secrets(&self) -> bool {

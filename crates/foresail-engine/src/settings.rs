@@ -7,6 +7,8 @@ use foresail_flux::{FluxVersion, ObjectKey};
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::Node;
 
+use crate::cache::ResultStore;
+
 /// Choices that hold for a whole run.
 #[derive(Clone, Default)]
 #[non_exhaustive]
@@ -24,6 +26,10 @@ pub struct Options {
     pub track_reads: bool,
     /// Folders whose subfolders stand in for remote charts of the same name. The first that has one wins.
     pub chart_dirs: Vec<(Arc<dyn Tree>, TreePath)>,
+    /// How much memory the run may hold, in MiB; by default 2,048.
+    pub memory_budget: Option<usize>,
+    /// Where what is learned of charts and releases is kept for later runs.
+    pub result_store: Option<Arc<dyn ResultStore>>,
 }
 
 /// What is known of one cluster beyond the repository.

@@ -23,7 +23,7 @@ pub(crate) fn placeholder(name: &str) -> Text {
 }
 
 /// What would give a preview something that it doesn't know.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Remedy {
     /// The value of this variable.
     Variable(Text),
@@ -53,7 +53,7 @@ impl fmt::Display for Remedy {
 }
 
 /// Placeholders that have been issued, each with what would replace it.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, Hash)]
 pub(crate) struct Placeholders {
     words: BTreeMap<Text, Remedy>,
     /// Those that don't start with [`PREFIX`]. They are rare, and each takes a search of its own.

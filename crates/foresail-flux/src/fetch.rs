@@ -73,6 +73,27 @@ pub enum Location {
     },
 }
 
+impl Location {
+    /// Its address.
+    pub fn url(&self) -> &str {
+        let (Self::Chart { url, .. } | Self::Oci { url, .. } | Self::Git { url, .. } | Self::File { url }) = self;
+        url
+    }
+
+    /// Whether it names one artifact for good. A registry's tag can be pushed again, and Flux then follows it.
+    pub fn is_pinned(&self) -> bool {
+        match self {
+            Self::Chart { url, version, .. } => {
+                !url.starts_with("oci://")
+                    && foresail_compat::Version::parse_complete(version.trim_start_matches('v')).is_ok()
+            }
+            Self::Oci { reference, .. } => matches!(reference, OciReference::Digest(_)),
+            Self::Git { reference, .. } => matches!(reference, GitReference::Commit { .. }),
+            Self::File { .. } => false,
+        }
+    }
+}
+
 /// What a source object says about getting in.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Access {

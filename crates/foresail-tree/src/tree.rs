@@ -1,5 +1,7 @@
 use std::sync::Arc;
 
+use sha1::{Digest, Sha1};
+
 use crate::{Error, TreePath};
 
 /// A file's content, cheap to share.
@@ -11,6 +13,18 @@ pub type Listing = Arc<[Entry]>;
 /// Names the content of a file or a whole folder, as a git object id does: equal ids mean equal content.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ContentId(pub [u8; 20]);
+
+impl ContentId {
+    /// The id that git gives a file with this content.
+    pub fn of_bytes(content: &[u8]) -> Self {
+        Self(Sha1::new().chain_update(format!("blob {}\0", content.len())).chain_update(content).finalize().into())
+    }
+
+    /// The id of the file at `path`, which is the same in every kind of tree. It is read only if that is the way to know.
+    pub fn of_file(tree: &dyn Tree, path: &TreePath) -> Result<Self, Error> {
+        tree.content_id(path).map_or_else(|| Ok(Self::of_bytes(&tree.read(path)?)), Ok)
+    }
+}
 
 /// What a path holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -124,7 +124,7 @@ fn why_flux_object_stays(object: &Node, owners: &[Owner<'_>]) -> Option<String> 
             is_marked: why_marked(owners.get(position + 1).map(|above| above.key), own).is_some(),
         });
     }
-    // A release's owner is unknown only if it is a chart that another shard renders, and a chart always prunes.
+    // A release's owner is unknown only if it is a chart that doesn't change, and a chart always prunes.
     if Kind::of(owners.last().map_or(object, |top| &top.latest().object)) == Some(Kind::HelmRelease) {
         chain.push(prune::Owner { is_in_git: true, prunes: true, cascades: true, is_marked: false });
     }

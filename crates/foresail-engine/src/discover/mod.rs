@@ -11,7 +11,6 @@ use rayon::prelude::*;
 
 use self::clues::{Clues, clues, manifests};
 use self::overlays::{Overlays, listed_in};
-
 use self::reach::{Candidate, Reach};
 use crate::kustomization::is_yaml;
 use crate::{ClusterSettings, Engine, Repository};

@@ -2,58 +2,42 @@
 
 use std::collections::BTreeMap;
 
-use foresail_flux::{Kind, KubeConfig, Mark, Object, ObjectKey};
-use foresail_kube::{ResourceId, describe};
-use foresail_yaml::{Node, Origin};
+use foresail_flux::{Kind, KubeConfig, Object, ObjectKey, is_flux_group};
+use foresail_kube::ResourceId;
 
-use super::{ClusterGraph, release_key};
-use crate::{Code, Diagnostic};
+use super::{ClusterGraph, ReleaseEntry, release_key};
+use crate::summary::Provided;
+use crate::{Code, Diagnostic, Role};
 
-/// That someone applies a resource.
-pub(crate) struct Claim {
-    id: ResourceId,
-    /// Its kind, namespace and name, as they may be shown.
-    description: String,
-    origin: Option<Origin>,
-    /// Whether the walk follows it, which it can do only once.
-    is_followed: bool,
-}
-
-impl Claim {
-    pub(crate) fn of(resource: &Node) -> Option<Self> {
-        Mark::freezing(resource).is_none().then(|| Self {
-            id: ResourceId::of(resource),
-            description: describe(resource),
-            origin: resource.origin.clone(),
-            is_followed: Kind::of(resource).is_some_and(Kind::is_owner),
-        })
-    }
-}
-
-type Claims<'a> = [(ObjectKey, &'a Claim)];
+type Claims<'a> = [(ObjectKey, &'a Provided)];
 
 /// What sends the objects of `owner` to another cluster, if anything does.
 fn destination<'a>(graph: &'a ClusterGraph, owner: &ObjectKey) -> Option<KubeConfig<'a>> {
     graph.lineage(owner).find_map(|key| Object(graph.object(key)?).kube_config())
 }
 
-pub(super) fn contested_resources(graph: &ClusterGraph) -> Vec<Diagnostic> {
-    let of_kustomizations: Vec<(&ObjectKey, Claim)> = graph
+pub(super) fn contested_resources(
+    graph: &ClusterGraph,
+    is_counted: impl Fn(&ReleaseEntry, &ResourceId) -> bool,
+) -> Vec<Diagnostic> {
+    let of_kustomizations: Vec<(&ObjectKey, Provided)> = graph
         .kustomizations()
-        .flat_map(|built| built.resources.iter().filter_map(Claim::of).map(|claim| (&built.key, claim)))
+        .flat_map(|built| built.resources.iter().map(|object| (&built.key, Provided::of(object, Role::Manifest))))
         .collect();
     let of_kustomizations = of_kustomizations.iter().map(|(owner, claim)| ((*owner).clone(), claim));
-    let of_releases =
-        graph.releases.iter().flat_map(|(id, entry)| entry.claims.iter().map(|claim| (release_key(id), claim)));
-    let mut owners: BTreeMap<&ResourceId, Vec<(ObjectKey, &Claim)>> = BTreeMap::new();
-    for (owner, claim) in of_kustomizations.chain(of_releases) {
+    let of_releases = graph.releases.iter().flat_map(|(id, entry)| {
+        let objects = entry.summary.iter().flat_map(|summary| &summary.objects);
+        objects.filter(|claim| is_counted(entry, &claim.id)).map(|claim| (release_key(id), claim))
+    });
+    let mut owners: BTreeMap<&ResourceId, Vec<(ObjectKey, &Provided)>> = BTreeMap::new();
+    for (owner, claim) in of_kustomizations.chain(of_releases).filter(|(_, claim)| claim.is_claimed) {
         owners.entry(&claim.id).or_default().push((owner, claim));
     }
     let destination = |owner: &ObjectKey| destination(graph, owner);
     let mut faults = Vec::new();
     for mut claims in owners.into_values().filter(|claims| claims.len() > 1) {
         let first = destination(&claims[0].0);
-        let elsewhere = claims.iter().filter(|(owner, claim)| claim.is_followed && destination(owner) != first);
+        let elsewhere = claims.iter().filter(|(owner, claim)| is_followed(&claim.id) && destination(owner) != first);
         faults.extend(elsewhere.map(|(owner, claim)| unfollowed(owner, claim, &claims[0].0)));
         claims.sort_by_cached_key(|(owner, _)| destination(owner));
         faults.extend(claims.chunk_by(|a, b| destination(&a.0) == destination(&b.0)).filter_map(contested));
@@ -87,20 +71,25 @@ pub(super) fn shared_records(graph: &ClusterGraph) -> Vec<Diagnostic> {
     faults
 }
 
+/// Whether the walk follows it, which it can do only once.
+fn is_followed(id: &ResourceId) -> bool {
+    is_flux_group(&id.group) && Kind::named(&id.kind).is_some_and(Kind::is_owner)
+}
+
 fn contested(claims: &Claims) -> Option<Diagnostic> {
     let [(first, earlier), (second, later), rest @ ..] = claims else { return None };
     let place = earlier.origin.as_ref().map(|origin| format!(" (at {origin})")).unwrap_or_default();
     let more = if rest.is_empty() { String::new() } else { format!(", and by {} more", rest.len()) };
-    let message = format!("{} is applied by {first}{place} and by {second}{more}", later.description);
+    let message = format!("{} is applied by {first}{place} and by {second}{more}", later.description());
     let hint = "they will overwrite each other, and either can delete it: keep it in one";
     let fault = Diagnostic::warning(Code::TwoOwners, message).at_origin(later.origin.clone()).with_hint(hint);
     Some(fault.sensitive(later.id.kind == "Secret"))
 }
 
-fn unfollowed(owner: &ObjectKey, claim: &Claim, other: &ObjectKey) -> Diagnostic {
+fn unfollowed(owner: &ObjectKey, claim: &Provided, other: &ObjectKey) -> Diagnostic {
     let message = format!(
         "{owner} and {other} each apply a {} to a cluster of their own, and only one of these is followed",
-        claim.description
+        claim.description()
     );
     let hint = "add each spoke's folder to `entries` in foresail.yaml";
     Diagnostic::warning(Code::Unsupported, message).at_origin(claim.origin.clone()).with_hint(hint)

@@ -1,11 +1,11 @@
 //! `dependsOn`: who waits for whom.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use foresail_compat::nearest;
 use foresail_flux::{Dependency, Kind, Object, ObjectKey};
-use foresail_kube::ObjectId;
 
+use super::waits::{Edges, Waits};
 use super::{ClusterGraph, release_key};
 use crate::{Code, Diagnostic, Status};
 
@@ -21,54 +21,51 @@ impl ClusterGraph {
         all
     }
 
-    /// Releases that wait for each other are left out of each other's sets, so that the result has no cycle.
-    pub(crate) fn work_out_waits(&self) -> BTreeMap<ObjectId, BTreeSet<ObjectId>> {
-        let mut children: BTreeMap<&ObjectKey, Vec<ObjectKey>> = BTreeMap::new();
-        for key in self.keys() {
-            if let Some(owner) = self.owner(&key) {
-                children.entry(owner).or_default().push(key);
-            }
+    /// Its Kustomizations and releases by number, in the order of [`Self::keys`].
+    fn numbered(&self) -> Edges {
+        let keys: Vec<ObjectKey> = self.keys().collect();
+        let numbers: HashMap<&ObjectKey, usize> = keys.iter().zip(0..).collect();
+        let number = |key: &ObjectKey| numbers.get(key).copied();
+        let named = |key| self.dependencies(key).iter().filter_map(|dependency| number(&dependency.key)).collect();
+        Edges {
+            owner: keys.iter().map(|key| number(self.owner(key)?)).collect(),
+            depends_on: keys.iter().map(named).collect(),
         }
-        let before = |key: &ObjectKey| -> Vec<ObjectKey> {
-            self.lineage(key).flat_map(|member| self.dependencies(member)).map(|dependency| dependency.key).collect()
-        };
-        let awaited = |id: &ObjectId| {
-            let mut seen = BTreeSet::new();
-            let mut pending = before(&release_key(id));
-            while let Some(key) = pending.pop() {
-                if self.object(&key).is_some() && seen.insert(key.clone()) {
-                    pending.extend(before(&key));
-                    pending.extend(children.get(&key).into_iter().flatten().cloned());
-                }
-            }
-            seen.into_iter().filter(|key| key.kind == Kind::HelmRelease).map(|key| key.id).collect::<BTreeSet<_>>()
-        };
-        let all: BTreeMap<&ObjectId, _> = self.releases.keys().map(|id| (id, awaited(id))).collect();
-        let one_way = |(&id, awaited): (&&ObjectId, &BTreeSet<ObjectId>)| {
-            (id.clone(), awaited.iter().filter(|other| !all[other].contains(id)).cloned().collect())
-        };
-        all.iter().filter(|(_, awaited)| !awaited.is_empty()).map(one_way).collect()
     }
 
-    /// The Kustomizations that those above a release wait for, directly or not.
-    pub(crate) fn awaited_kustomizations(&self, id: &ObjectId) -> BTreeSet<ObjectKey> {
-        let mut pending: Vec<ObjectKey> = self.owners(&release_key(id)).cloned().collect();
-        let mut awaited = BTreeSet::new();
-        while let Some(key) = pending.pop() {
-            let others = self.dependencies(&key).into_iter().map(|dependency| dependency.key);
-            pending.extend(others.filter(|other| other.kind != Kind::HelmRelease && awaited.insert(other.clone())));
+    pub(crate) fn work_out_waits(&self) -> Waits {
+        Waits::new(&self.numbered(), self.releases.keys().cloned().collect())
+    }
+
+    /// For each Kustomization and release that any release waits for, how many do.
+    pub(crate) fn dependents(&self) -> BTreeMap<ObjectKey, usize> {
+        let edges = self.numbered();
+        let first_release = self.kustomizations.len();
+        let mut releases_of: BTreeMap<usize, usize> = BTreeMap::new();
+        edges.owner[first_release..].iter().flatten().for_each(|&owner| *releases_of.entry(owner).or_default() += 1);
+        let mut counts = vec![0; first_release];
+        for (owner, releases) in releases_of {
+            let mut awaited = HashSet::new();
+            let mut pending: Vec<usize> = edges.lineage(owner).collect();
+            while let Some(node) = pending.pop() {
+                pending.extend(
+                    edges.depends_on[node].iter().filter(|&&other| other < first_release && awaited.insert(other)),
+                );
+            }
+            awaited.into_iter().for_each(|other| counts[other] += releases);
         }
-        awaited
+        counts.extend(self.waits.dependents());
+        self.keys().zip(counts).filter(|(_, count)| *count > 0).collect()
     }
 }
 
 pub(super) fn faults(graph: &ClusterGraph) -> Vec<Diagnostic> {
     let is_complete = graph.kustomizations().all(|kustomization| kustomization.status == Status::Rendered);
     let mut faults = Vec::new();
-    for key in graph.keys() {
+    for (key, may_be_in_cycle) in graph.keys().zip(graph.numbered().leads_to_cycle()) {
         for Dependency { key: other, node } in graph.dependencies(&key) {
             let fault = if graph.object(&other).is_some() {
-                let Some(ring) = ring(graph, &key, &other) else { continue };
+                let Some(ring) = may_be_in_cycle.then(|| ring(graph, &key, &other)).flatten() else { continue };
                 Diagnostic::error(
                     Code::Cycle,
                     format!("`dependsOn` is a cycle, so none of these is ever applied: {ring}"),

@@ -2,24 +2,26 @@
 
 mod conflicts;
 mod dependencies;
+mod waits;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foresail_flux::{FluxVersion, Kind, Lockdown, Object, ObjectKey};
-use foresail_kube::ObjectId;
+use foresail_kube::{ObjectId, ResourceId};
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
-pub(crate) use self::conflicts::Claim;
+pub(crate) use self::waits::{Group, Waits};
 use crate::apis::Apis;
 use crate::environment::Environment;
 use crate::index::Index;
 use crate::kustomization::{Unlisted, Variables};
 use crate::nodes::any_text;
-use crate::release::Plan;
+use crate::release::{Mentions, Plan};
 use crate::scope::Scope;
 use crate::secrets::{Gate, sops};
+use crate::summary::{Outcome, Summary};
 use crate::unknown::Placeholders;
 use crate::{ClusterSettings, Code, Diagnostic, Engine, Kustomization, Release, Repository};
 
@@ -38,8 +40,9 @@ pub struct ClusterGraph {
     pub(crate) apis: Apis,
     pub(crate) kustomizations: BTreeMap<ObjectKey, KustomizationEntry>,
     pub(crate) releases: BTreeMap<ObjectId, ReleaseEntry>,
-    /// For each release, those that it waits for.
-    pub(crate) waits: BTreeMap<ObjectId, BTreeSet<ObjectId>>,
+    pub(crate) waits: Waits,
+    /// Whether charts are downloaded only to see if they may hold Flux objects.
+    pub(crate) looks_into_remote_charts: bool,
     /// Those that belong to no Kustomization or release.
     pub(crate) diagnostics: Vec<Diagnostic>,
 }
@@ -71,20 +74,11 @@ pub(crate) struct ReleaseEntry {
     pub plan: Option<Plan>,
     /// Whether what its chart renders has been added to the index.
     pub is_indexed: bool,
-    pub probe: Option<ProbeResult>,
     /// Whether [`ClusterGraph::resolve`] has handed it out.
     pub is_resolved: bool,
-    /// The CRDs that it installs, once that is known.
-    pub provides: Option<Arc<Apis>>,
-    pub claims: Vec<Claim>,
-}
-
-/// How it went when the walk rendered a chart to find the objects in it, which it does with no `lookup`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ProbeResult {
-    Complete,
-    UsedLookup,
-    Failed,
+    pub summary: Option<Arc<Summary>>,
+    /// What the files of its chart that had to be downloaded spell, or why they can't be had.
+    pub remote_mentions: Option<Result<Mentions, Diagnostic>>,
 }
 
 impl KustomizationEntry {
@@ -94,17 +88,17 @@ impl KustomizationEntry {
 }
 
 impl ReleaseEntry {
-    pub(crate) fn new(object: Node, owner: ObjectKey) -> Self {
-        Self {
-            object,
-            owner,
-            plan: None,
-            is_indexed: false,
-            probe: None,
-            is_resolved: false,
-            provides: None,
-            claims: Vec::new(),
+    /// What its chart and its values are known to spell.
+    pub(crate) fn mentions(&self) -> Mentions {
+        match (&self.remote_mentions, &self.plan) {
+            (Some(Ok(mentions)), _) => *mentions,
+            (_, Some(plan)) if plan.has_chart() => plan.mentions,
+            _ => Mentions::default(),
         }
+    }
+
+    pub(crate) fn new(object: Node, owner: ObjectKey) -> Self {
+        Self { object, owner, plan: None, is_indexed: false, is_resolved: false, summary: None, remote_mentions: None }
     }
 }
 
@@ -149,7 +143,7 @@ impl ClusterGraph {
 
     /// The releases that `id` waits for, through its own `dependsOn` and that of the Kustomizations above it.
     pub fn waits_for(&self, id: &ObjectId) -> impl Iterator<Item = &ObjectId> {
-        self.waits.get(id).into_iter().flatten()
+        self.waits.group(id).into_iter().flat_map(|group| self.waits.members(group))
     }
 
     /// What applies `key`, and what applies that, up to the root.
@@ -160,7 +154,7 @@ impl ClusterGraph {
     /// Whether the walk knows every Flux object that the chart of release `id` holds.
     pub fn has_seen_into(&self, id: &ObjectId) -> bool {
         let is_planned = self.plan(id).is_some_and(Plan::has_chart);
-        is_planned && self.releases.get(id).is_some_and(|entry| entry.probe == Some(ProbeResult::Complete))
+        is_planned && self.summary(id).is_some_and(|summary| summary.outcome == Outcome::Complete)
     }
 
     /// The account, in its own namespace, that the Kustomization or release `key` is applied with; none for the run's
@@ -185,18 +179,25 @@ impl ClusterGraph {
 
     /// The problems that lie between objects, such as two owners. Those of releases count once they are resolved.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.diagnostics_with(|release, _| release.is_resolved)
+    }
+
+    /// The same, where an object of a summarized release counts if `is_counted`.
+    pub(crate) fn diagnostics_with(&self, is_counted: impl Fn(&ReleaseEntry, &ResourceId) -> bool) -> Vec<Diagnostic> {
         let mut all = dependencies::faults(self);
         all.extend(conflicts::shared_records(self));
-        all.extend(conflicts::contested_resources(self));
+        all.extend(conflicts::contested_resources(self, is_counted));
         all.extend(self.diagnostics.iter().cloned());
-        let shown = |fault| {
-            let mut fault = self.gate.diagnostic(fault, &Node::null());
-            if fault.chain.is_empty() {
-                fault.chain.push(self.entry().to_string());
-            }
-            fault
-        };
-        Vec::from_iter(all.into_iter().map(shown).collect::<BTreeSet<_>>())
+        Vec::from_iter(all.into_iter().map(|fault| self.about_cluster(fault)).collect::<BTreeSet<_>>())
+    }
+
+    /// Readies a diagnostic that belongs to no one object for those who will show it.
+    pub(crate) fn about_cluster(&self, diagnostic: Diagnostic) -> Diagnostic {
+        let mut diagnostic = self.gate.diagnostic(diagnostic, &Node::null());
+        if diagnostic.chain.is_empty() {
+            diagnostic.chain.push(self.entry().to_string());
+        }
+        diagnostic
     }
 
     pub(crate) fn scope(&self) -> Scope<'_> {
@@ -220,6 +221,18 @@ impl ClusterGraph {
 
     pub(crate) fn plan(&self, id: &ObjectId) -> Option<&Plan> {
         self.releases.get(id)?.plan.as_ref()
+    }
+
+    pub(crate) fn summary(&self, id: &ObjectId) -> Option<&Summary> {
+        self.releases.get(id)?.summary.as_deref()
+    }
+
+    pub(crate) fn note_summaries(&mut self, summaries: BTreeMap<ObjectId, Arc<Summary>>) {
+        for (id, summary) in summaries {
+            if let Some(entry) = self.releases.get_mut(&id) {
+                entry.summary = Some(summary);
+            }
+        }
     }
 
     /// The variables of the nearest Kustomization above a release.

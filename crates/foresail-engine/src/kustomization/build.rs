@@ -11,7 +11,7 @@ use foresail_yaml::Node;
 use super::decrypt::Decryption;
 use super::generate::{self, Unlisted};
 use super::remote::RemoteResources;
-use crate::cache::Key;
+use crate::cache::{Key, Weigh};
 use crate::diagnostic::nearest_sibling;
 use crate::nodes::Exact;
 use crate::scope::Scope;
@@ -37,6 +37,12 @@ pub(crate) struct Output {
     pub resources: Vec<Node>,
     pub folders: BTreeSet<String>,
     reads: Reads,
+}
+
+impl Weigh for Output {
+    fn weight(&self) -> usize {
+        self.resources.weight()
+    }
 }
 
 pub(super) fn kustomize(

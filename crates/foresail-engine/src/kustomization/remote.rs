@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 use foresail_flux::fetch::{Access, Location, Request};
 use foresail_flux::{GitReference, Kind};
 use foresail_kustomize::{Remote, RemoteRef};
+use foresail_runtime::lock;
 use foresail_tree::{Tree, TreePath};
 
-use crate::memo::lock;
 use crate::scope::Scope;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic};

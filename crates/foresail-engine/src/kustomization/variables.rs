@@ -15,14 +15,14 @@ use crate::secrets::sops;
 use crate::stop::{Need, Step};
 use crate::unknown::{Remedy, placeholder};
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, Hash)]
 pub(crate) struct Variables {
     named: BTreeMap<Text, Variable>,
     /// Objects that live only in the cluster, any of which could set any variable.
     unseen: Vec<ObjectKey>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Hash)]
 struct Variable {
     /// None where it is encrypted.
     value: Option<Node>,
@@ -122,6 +122,10 @@ impl Variables {
             None if self.unseen.is_empty() => (None, Use::Unset),
             Some(None) | None => (Some(placeholder(name).to_string()), Use::Unknown),
         }
+    }
+
+    pub(crate) fn has_secrets(&self) -> bool {
+        self.named.keys().any(|name| self.is_secret(name))
     }
 
     pub(crate) fn is_secret(&self, name: &str) -> bool {

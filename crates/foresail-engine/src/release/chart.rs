@@ -68,7 +68,7 @@ impl Plan {
 
     /// Replaces the variables in the chart's own files and in the values, loads the chart, and gives it its final version.
     fn prepare_from(&self, scope: Scope, spec: &ChartSpec, mode: RenderMode, decoy: Option<Decoy>) -> Step<Prepared> {
-        let stored = Stored::of(scope, spec)?;
+        let stored = Stored::of(scope, spec, self.survey.content)?;
         let mut replacer = Replacer {
             revision: &|| commit(scope, spec, mode),
             content_hash: &|| Ok(stored.content_hash().to_owned()),

@@ -2,13 +2,13 @@
 
 use foresail_flux::fetch::Location;
 use foresail_kube::field::text;
-use foresail_tree::TreePath;
+use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, Text};
 
-use crate::source::Source;
+use crate::source::{Source, packaged_chart_folder};
 
 /// What a `HelmChart` says, with its source followed.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Hash)]
 pub(super) struct ChartSpec {
     pub source: Source,
     pub path: TreePath,
@@ -38,9 +38,20 @@ impl ChartSpec {
         }
     }
 
+    /// Where the chart is in `tree`, which holds its source's files.
+    pub(super) fn folder(&self, tree: &dyn Tree) -> TreePath {
+        let wrapped = (self.may_be_wrapped && self.path.is_root()).then(|| packaged_chart_folder(tree));
+        wrapped.flatten().unwrap_or_else(|| self.path.clone())
+    }
+
     /// Its `valuesFiles`. One that is no path is reported when the chart is read.
     pub(super) fn values_paths(&self) -> impl Iterator<Item = TreePath> {
         self.values_files.iter().filter_map(|file| TreePath::new(text(file)?).ok())
+    }
+
+    /// Whether it is a downloaded package that can never be another, dependencies and all.
+    pub(super) fn is_pinned_package(&self) -> bool {
+        !self.is_from_git && self.source.request().is_some_and(|request| request.location.is_pinned())
     }
 
     /// Whether its version gets the digest of an OCI manifest.
@@ -48,4 +59,11 @@ impl ChartSpec {
         self.may_be_wrapped
             && self.source.request().is_some_and(|request| matches!(request.location, Location::Oci { .. }))
     }
+}
+
+/// The folder that a dependency's `file://` address names; none for any other address.
+pub(super) fn local_dependency(chart: &TreePath, address: &str) -> Option<Result<TreePath, foresail_tree::Error>> {
+    address
+        .strip_prefix("file://")
+        .map(|path| if path.starts_with('/') { TreePath::new(path) } else { chart.join(path) })
 }

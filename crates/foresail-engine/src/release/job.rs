@@ -1,6 +1,6 @@
 //! One run of a chart's templates and the post-renderers.
 
-use std::sync::Arc;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use foresail_flux::{Action, FluxFeatures, HelmRelease};
@@ -12,7 +12,7 @@ use super::chart::Prepared;
 use super::target::{Lookups, Target};
 use super::{Plan, post_render};
 use crate::apis::Apis;
-use crate::cache::Key;
+use crate::cache::{Key, Weigh};
 use crate::digest::Digest;
 use crate::nodes::Exact;
 use crate::scope::Scope;
@@ -26,28 +26,35 @@ pub(super) const PREVIEW_SEED: u64 = 0;
 /// The Kubernetes version and the APIs that a release sees.
 pub(crate) struct ClusterApis {
     capabilities: Capabilities,
-    /// What the releases that it waits for add.
-    pub(super) provided: Apis,
+    /// The cluster's own, and what the releases that it waits for add.
+    pub(super) served: Apis,
+    digest: OnceLock<Digest>,
 }
 
 impl ClusterApis {
-    pub(crate) fn new(kube_version: &str, cluster: &Apis, of_releases: &[Arc<Apis>]) -> Step<Self> {
-        let mut provided = Apis::default();
-        of_releases.iter().for_each(|apis| provided.extend(apis));
-        let capabilities =
-            Capabilities::new(kube_version, cluster.names().chain(provided.names())).map_err(|error| {
-                Diagnostic::error(Code::RenderFailed, error.to_string())
-                    .with_hint("give `--kube-version` as in `1.33.4`")
-            })?;
-        Ok(Self { capabilities, provided })
+    pub(crate) fn new<'a>(
+        kube_version: &str,
+        cluster: &Apis,
+        of_releases: impl IntoIterator<Item = &'a Apis>,
+    ) -> Step<Self> {
+        let mut served = cluster.clone();
+        of_releases.into_iter().for_each(|apis| served.extend(apis));
+        let capabilities = Capabilities::new(kube_version, served.names()).map_err(|error| {
+            Diagnostic::error(Code::RenderFailed, error.to_string()).with_hint("give `--kube-version` as in `1.33.4`")
+        })?;
+        Ok(Self { capabilities, served, digest: OnceLock::new() })
+    }
+
+    pub(super) fn live(capabilities: Capabilities) -> Self {
+        Self { capabilities, served: Apis::default(), digest: OnceLock::new() }
     }
 
     pub(super) fn capabilities(&self) -> &Capabilities {
         &self.capabilities
     }
 
-    pub(super) fn live(capabilities: Capabilities) -> Self {
-        Self { capabilities, provided: Apis::default() }
+    pub(crate) fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| Digest::of(&(&self.capabilities, &self.served)))
     }
 }
 
@@ -55,6 +62,7 @@ impl ClusterApis {
 #[derive(Clone, Copy, Hash)]
 struct Inputs<'a> {
     chart: Digest,
+    rewrites: &'a [(String, String)],
     version: &'a str,
     defaults: Option<Exact<'a>>,
     object: Exact<'a>,
@@ -62,7 +70,7 @@ struct Inputs<'a> {
     values: Exact<'a>,
     kube_version: &'a str,
     /// None for a render that never looked at the cluster's APIs, and so holds for any.
-    capabilities: Option<&'a Capabilities>,
+    apis: Option<Digest>,
     entropy: Entropy,
     /// With the system's entropy, the cluster: two must not get the same passwords.
     drawn_for: Option<&'a TreePath>,
@@ -83,6 +91,12 @@ pub(crate) struct Output {
     pub notes: String,
     /// For a real cluster, Helm's name for the template that starts at each origin.
     pub templates: Vec<(Origin, Text)>,
+}
+
+impl Weigh for Output {
+    fn weight(&self) -> usize {
+        self.resources.weight()
+    }
 }
 
 #[derive(Clone)]
@@ -131,7 +145,7 @@ impl Job<'_> {
         if let Some(result) = cache.get(&for_any_apis) {
             return result;
         }
-        let key = Key::of(&Inputs { capabilities: Some(&self.apis.capabilities), ..self.inputs() });
+        let key = Key::of(&Inputs { apis: Some(self.apis.digest()), ..self.inputs() });
         if !keep {
             return cache.get(&key).unwrap_or_else(|| self.render());
         }
@@ -144,16 +158,17 @@ impl Job<'_> {
     }
 
     fn inputs(&self) -> Inputs<'_> {
-        let Prepared { chart, stored, loaded, rewrites, defaults, .. } = self.prepared;
+        let Prepared { chart, stored, rewrites, defaults, .. } = self.prepared;
         Inputs {
-            chart: loaded.identity(stored, rewrites),
+            chart: stored.identity(),
+            rewrites,
             version: &chart.metadata().version,
             defaults: defaults.as_ref().map(Exact),
             object: Exact(&self.object),
             is_post_rendered: self.plan.is_post_rendered(),
             values: Exact(&self.values),
             kube_version: self.apis.capabilities.kube_version(),
-            capabilities: None,
+            apis: None,
             entropy: self.entropy,
             drawn_for: (self.entropy == Entropy::System).then_some(self.scope.entry),
             placeholders: self.placeholders,

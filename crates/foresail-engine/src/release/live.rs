@@ -22,7 +22,7 @@ pub(crate) struct LivePlan {
 
 impl LivePlan {
     pub(crate) fn new(scope: Scope, plan: Plan) -> Step<Self> {
-        let apis = ClusterApis::new(scope.settings.kube_version(), &Apis::default(), &[])?;
+        let apis = ClusterApis::new(scope.settings.kube_version(), &Apis::default(), [])?;
         let rendering = plan.rendering(scope, &apis, RenderMode::Preview)?;
         if rendering.has_unknowns() {
             return Err(Diagnostic::error(Code::UnknownObject, "it needs a value that can't be known").into());

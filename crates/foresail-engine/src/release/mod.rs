@@ -5,14 +5,14 @@
 mod chart;
 mod chart_spec;
 mod export;
+mod inputs;
 mod inspect;
 mod job;
-
 mod live;
 mod locate;
 mod made_up;
 mod masking;
-
+mod mentions;
 mod opt_ins;
 mod post_render;
 mod render;
@@ -26,11 +26,9 @@ mod variables;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use foresail_flux::fetch::{Request, Revision};
 use foresail_flux::{HelmRelease, ObjectKey};
 use foresail_kube::ObjectId;
-use foresail_tree::TreePath;
 use foresail_yaml::{Maskable, Node};
 
 use self::chart_spec::ChartSpec;
@@ -38,14 +36,14 @@ pub use self::export::Export;
 pub(crate) use self::export::Typed;
 pub(crate) use self::job::{ClusterApis, Output};
 pub(crate) use self::live::LivePlan;
+pub(crate) use self::mentions::Mentions;
 use self::opt_ins::OptIns;
 use self::survey::Survey;
 pub(crate) use self::target::Target;
 use self::values::Values;
 use crate::kustomization::Variables;
-use crate::nodes::any_text;
 use crate::scope::Scope;
-use crate::source::{self, Source};
+use crate::source;
 use crate::stop::{Step, split_pending};
 use crate::unknown::Placeholders;
 use crate::{ChartSummary, Diagnostic, Release, Status, validate};
@@ -71,7 +69,7 @@ impl<'a> RenderMode<'a> {
         if let Self::Live(target) = self { Some(target) } else { None }
     }
 
-    fn is_probe(self) -> bool {
+    pub(crate) fn is_probe(self) -> bool {
         matches!(self, Self::Probe)
     }
 }
@@ -93,11 +91,9 @@ pub(crate) struct Plan {
     opted_in: OptIns,
     hides_names: bool,
     notes: Vec<Diagnostic>,
+    /// What its values and the files at hand spell.
+    pub mentions: Mentions,
 }
-
-/// For each local chart, whether it is the same on both sides of a diff.
-#[derive(Default)]
-pub(crate) struct SameCharts(HashMap<(Source, TreePath), bool>);
 
 impl Plan {
     /// Fails with a wait, or if the lockdown forbids a reference. Any other fault is kept in the plan.
@@ -145,6 +141,7 @@ impl Plan {
             written: written.clone(),
             owner: owner.clone(),
             requested,
+            mentions: survey.mentions.or(Mentions::in_values(&values.merged)),
             values,
             chart,
             survey,
@@ -169,6 +166,7 @@ impl Plan {
             opted_in: OptIns::default(),
             hides_names: written.has_secrets(),
             notes: Vec::new(),
+            mentions: Mentions::default(),
         }
     }
 
@@ -231,56 +229,8 @@ impl Plan {
         self.chart.is_ok()
     }
 
-    /// Whether it is worth rendering just to look for Flux objects.
-    pub(crate) fn may_hold_flux_objects(&self) -> bool {
-        self.chart.is_ok() && (self.survey.names_flux_api || self.values.names_flux_api)
-    }
-
-    /// Whether its result depends on the commit of the tree under review.
-    pub(crate) fn follows_commit(&self) -> bool {
-        let Ok(chart) = &self.chart else { return false };
-        let is_versioned_so = chart.follows_revision && !self.opted_in.content_version && !self.survey.versions_itself;
-        let in_values = self.opted_in.inline_variables
-            && any_text(self.release().values(), &|text| survey::names_commit(text.as_bytes()));
-        if chart.source.reads_repository() {
-            is_versioned_so || self.survey.names_commit || in_values
-        } else {
-            in_values && !chart.is_from_git
-        }
-    }
-
-    /// Whether both give the same result, given the same commit and the same APIs.
-    pub(crate) fn has_same_inputs(
-        &self,
-        scope: Scope,
-        other: &Self,
-        other_scope: Scope,
-        known: &mut SameCharts,
-    ) -> bool {
-        let is_same_plan = self.written == other.written
-            && self.owner == other.owner
-            && self.values.merged == other.values.merged
-            && self.values.placeholders == other.values.placeholders
-            && self.values.missing == other.values.missing
-            && self.opted_in == other.opted_in;
-        match (&self.chart, &other.chart) {
-            _ if !is_same_plan => false,
-            (Ok(ours), Ok(theirs)) if ours != theirs => false,
-            (Ok(chart), Ok(_)) if chart.source.reads_repository() => {
-                let (Ok(ours), Ok(theirs)) =
-                    (source::open(scope, &chart.source), source::open(other_scope, &chart.source))
-                else {
-                    return false;
-                };
-                let mut is_same = |path: TreePath| {
-                    let entry = known.0.entry((chart.source.clone(), path));
-                    *entry.or_insert_with_key(|(_, path)| foresail_tree::same_content(&*ours, &*theirs, path))
-                };
-                self.survey.folders.iter().cloned().chain(chart.values_paths()).all(&mut is_same)
-            }
-            (Ok(_), Ok(_)) => true,
-            (Err(ours), Err(theirs)) => (ours.severity, &ours.message) == (theirs.severity, &theirs.message),
-            _ => false,
-        }
+    /// What there is to say of it without its chart.
+    pub(crate) fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.notes.iter().chain(self.chart.as_ref().err())
     }
 }

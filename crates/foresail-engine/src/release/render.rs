@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use foresail_helm::{Entropy, Unknowns, UnreadValue};
-use foresail_kube::apis::seems_cluster_scoped;
+use foresail_kube::api_group;
+use foresail_kube::apis::{is_built_in_group, seems_cluster_scoped};
 use foresail_kube::field::text;
 use foresail_yaml::{MASK, Maskable, Node, Text};
 
@@ -40,11 +41,6 @@ pub(crate) struct Rendered {
 }
 
 impl Plan {
-    /// Whether its chart is likely to look at the cluster's APIs.
-    pub(crate) fn names_api_versions(&self, scope: Scope) -> Step<bool> {
-        Ok(self.prepare(scope, RenderMode::Preview, None)?.loaded.names_api_versions())
-    }
-
     pub(super) fn rendering<'a>(
         &'a self,
         scope: Scope<'a>,
@@ -63,7 +59,7 @@ impl Plan {
     }
 
     /// Fails only with a wait for a download: any other fault is kept in the release.
-    pub(crate) fn render(&self, scope: Scope, apis: &ClusterApis, cluster: &Apis, mode: RenderMode) -> Step<Rendered> {
+    pub(crate) fn render(&self, scope: Scope, apis: &ClusterApis, mode: RenderMode) -> Step<Rendered> {
         let started = Instant::now();
         let mut release = self.outline();
         let rendering = match split_pending(self.rendering(scope, apis, mode))? {
@@ -74,11 +70,13 @@ impl Plan {
             }
         };
         rendering.describe(&mut release);
-        let output = rendering.output(&mut release.diagnostics);
-        let may_have_read_apis = output.as_ref().map_or(true, |output| output.used_api_versions);
-        let mut release = match output {
-            Ok(output) => rendering.complete(release, output, cluster),
-            Err(reason) => release.ended_by(reason),
+        let (mut release, may_have_read_apis) = match rendering.output(&mut release.diagnostics) {
+            Ok(mut output) => {
+                let has_read_scopes = rendering.set_namespaces(&mut output.resources);
+                let has_read_apis = output.used_api_versions || has_read_scopes;
+                (rendering.complete(release, output), has_read_apis)
+            }
+            Err(reason) => (release.ended_by(reason), true),
         };
         release.elapsed = started.elapsed();
         Ok(Rendered { release, may_have_read_apis })
@@ -114,8 +112,6 @@ impl Rendering<'_> {
     }
 
     pub(super) fn job(&self) -> Job<'_> {
-        let options = &self.scope.engine.options;
-        let is_for_use = self.scope.environment.is_live() || (options.show_secrets && !options.repeatable);
         Job {
             scope: self.scope,
             plan: self.plan,
@@ -125,7 +121,7 @@ impl Rendering<'_> {
             values: self.prepared.values.clone(),
             checks_schema: true,
             placeholders: &self.words,
-            entropy: if is_for_use { Entropy::System } else { Entropy::Seeded(PREVIEW_SEED) },
+            entropy: if self.scope.is_repeatable() { Entropy::Seeded(PREVIEW_SEED) } else { Entropy::System },
             target: self.mode.target(),
             decoy: None,
         }
@@ -225,22 +221,36 @@ impl Rendering<'_> {
         Ok(output)
     }
 
-    fn complete(&self, mut release: Release, output: Output, cluster: &Apis) -> Release {
-        let Output { mut resources, unread, used_lookup, warnings, .. } = output;
+    /// Gives the release's namespace to the objects that need one. Returns whether that took asking the cluster's CRDs.
+    fn set_namespaces(&self, resources: &mut [Resource]) -> bool {
         let mut own = Apis::default();
         resources.iter().for_each(|resource| own.add_definition(&resource.object));
         let mut namespace = Node::from(self.plan.release().release_namespace());
         if self.plan.hides_names {
             namespace.set_mask(MASK);
         }
-        for Resource { object, role } in &mut resources {
-            let is_cluster_scoped = || {
-                seems_cluster_scoped(object)
-                    || [cluster, &self.apis.provided, &own].iter().any(|apis| apis.defines_as_cluster_scoped(object))
-            };
-            if text(&object["metadata"]["namespace"]).is_none() && !is_cluster_scoped() {
-                *object.entry("metadata").entry("namespace") = namespace.clone();
+        let mut has_asked = false;
+        for Resource { object, .. } in resources {
+            if text(&object["metadata"]["namespace"]).is_some()
+                || seems_cluster_scoped(object)
+                || own.defines_as_cluster_scoped(object)
+            {
+                continue;
             }
+            if !is_built_in_group(api_group(object)) {
+                has_asked = true;
+                if self.apis.served.defines_as_cluster_scoped(object) {
+                    continue;
+                }
+            }
+            *object.entry("metadata").entry("namespace") = namespace.clone();
+        }
+        has_asked
+    }
+
+    fn complete(&self, mut release: Release, output: Output) -> Release {
+        let Output { mut resources, unread, used_lookup, warnings, .. } = output;
+        for Resource { object, role } in &mut resources {
             if *role != Role::Crd {
                 mask_secret_data(object);
                 release.diagnostics.extend(validate::resource(object, &self.placeholders));

@@ -5,16 +5,17 @@ use std::sync::{Arc, OnceLock};
 use foresail_compat::{Constraint, Version};
 use foresail_flux::fetch::{Location, Request};
 use foresail_helm::{Chart, ChartFiles, Dependency, ErrorKind};
+use foresail_runtime::Memo;
 use foresail_tree::{EntryKind, Tree, TreePath};
 use memchr::memmem;
 
-use super::chart_spec::ChartSpec;
-use crate::cache::Key;
+use super::chart_spec::{ChartSpec, local_dependency};
+use super::survey::Content;
+use crate::cache::{Key, Weigh};
 use crate::diagnostic::nearest_sibling;
 use crate::digest::Digest;
-use crate::memo::Memo;
 use crate::scope::Scope;
-use crate::source::{self, Place, Resolver, Source, packaged_chart_folder};
+use crate::source::{self, Place, Resolver, Source};
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, digest};
 
@@ -34,34 +35,51 @@ pub(super) struct Stored {
     /// The `Chart.yaml` and `values.yaml` files of `own` that hold a `${`.
     pub with_variables: Vec<String>,
     content_hash: OnceLock<String>,
+    identity: OnceLock<Digest>,
     loaded: Memo<Rewrites, Step<Arc<Loaded>>>,
 }
 
 pub(super) struct Loaded {
     pub chart: Chart,
-    names_api_versions: OnceLock<bool>,
-    identity: OnceLock<Digest>,
+
     digest: OnceLock<String>,
 }
 
 impl Stored {
-    pub(super) fn of(scope: Scope, spec: &ChartSpec) -> Step<Arc<Self>> {
+    pub(super) fn of(scope: Scope, spec: &ChartSpec, content: Content) -> Step<Arc<Self>> {
         let tree = source::open(scope, &spec.source)?;
-        let key = Key::of(&(spec.source.content_key(), &spec.path, spec.may_be_wrapped, spec.is_from_git));
-        source::cache(scope, &spec.source).get_or_try(&key, || {
+        let state = matches!(content, Content::Unreadable).then_some(scope.repository.serial);
+        let key =
+            Key::of(&(spec.source.content_key(), &spec.path, spec.may_be_wrapped, spec.is_from_git, content, state));
+        scope.engine.cache.get_or_try(&key, || {
             let mut gatherer = Gatherer { scope, spec, tree: &*tree, trail: Vec::new(), count: 0, wanted: Vec::new() };
-            let own = gatherer.read(&chart_folder(&*tree, spec), "")?;
+            let own = gatherer.read(&spec.folder(&*tree), "")?;
             let with_variables =
                 own.iter().filter(|file| is_descriptor(&file.name) && memmem::find(&file.content, b"${").is_some());
             let with_variables = with_variables.map(|file| file.name.clone()).collect();
             let fetched = gatherer.fetch()?;
-            Ok(Arc::new(Self { own, fetched, with_variables, content_hash: OnceLock::new(), loaded: Memo::default() }))
+            Ok(Arc::new(Self {
+                own,
+                fetched,
+                with_variables,
+                content_hash: OnceLock::new(),
+                identity: OnceLock::new(),
+                loaded: Memo::default(),
+            }))
         })
     }
 
     pub(super) fn content_hash(&self) -> &str {
         self.content_hash.get_or_init(|| {
             digest::of_files(self.own.iter().map(|file| (&file.name, &file.content)))[..CONTENT_HASH_LENGTH].to_owned()
+        })
+    }
+
+    /// Covers all its files and where each is, since what is rendered points back there.
+    pub(super) fn identity(&self) -> Digest {
+        *self.identity.get_or_init(|| {
+            let files = self.files(&Rewrites::new());
+            Digest::of(&files.iter().map(|file| (&file.name, &file.label, &file.content)).collect::<Vec<_>>())
         })
     }
 
@@ -76,12 +94,7 @@ impl Stored {
     pub(super) fn load(&self, rewrites: &Rewrites) -> Step<Arc<Loaded>> {
         self.loaded.get_or(rewrites, || {
             let chart = Chart::load(self.files(rewrites)).map_err(invalid)?;
-            Ok(Arc::new(Loaded {
-                chart,
-                names_api_versions: OnceLock::new(),
-                identity: OnceLock::new(),
-                digest: OnceLock::new(),
-            }))
+            Ok(Arc::new(Loaded { chart, digest: OnceLock::new() }))
         })
     }
 }
@@ -92,24 +105,13 @@ impl Loaded {
         self.digest
             .get_or_init(|| digest::of_files(stored.files(rewrites).iter().map(|file| (&file.name, &file.content))))
     }
+}
 
-    /// As [`Self::digest`], with where each file is, since what is rendered points back there.
-    pub(super) fn identity(&self, stored: &Stored, rewrites: &Rewrites) -> Digest {
-        *self.identity.get_or_init(|| {
-            let files = stored.files(rewrites);
-            Digest::of(&(self.digest(stored, rewrites), files.iter().map(|file| &file.label).collect::<Vec<_>>()))
-        })
-    }
-
-    /// Whether its text names the cluster's APIs. A template can also reach them without, as `toJson .Capabilities` does.
-    pub(super) fn names_api_versions(&self) -> bool {
-        fn names(chart: &Chart) -> bool {
-            let mut files =
-                chart.templates().iter().chain(chart.files().iter().filter(|file| !file.name.starts_with("crds/")));
-            files.any(|file| memmem::find(&file.content, b"APIVersions").is_some())
-                || chart.subcharts().iter().any(names)
-        }
-        *self.names_api_versions.get_or_init(|| names(&self.chart))
+/// Parsed, its templates and values take a few times the room of their text.
+impl Weigh for Stored {
+    fn weight(&self) -> usize {
+        let charts = std::iter::once(&self.own).chain(self.fetched.iter().map(|(_, files)| files));
+        4 * charts.flat_map(ChartFiles::iter).map(|file| file.content.len()).sum::<usize>()
     }
 }
 
@@ -118,18 +120,6 @@ fn is_descriptor(name: &str) -> bool {
     let parts: Vec<&str> = name.split('/').collect();
     let is_in_chart = parts.len() % 2 == 1 && parts[..parts.len() - 1].iter().step_by(2).all(|part| *part == "charts");
     is_in_chart && matches!(parts.last(), Some(&"Chart.yaml" | &"values.yaml"))
-}
-
-pub(super) fn chart_folder(tree: &dyn Tree, spec: &ChartSpec) -> TreePath {
-    let wrapped = (spec.may_be_wrapped && spec.path.is_root()).then(|| packaged_chart_folder(tree));
-    wrapped.flatten().unwrap_or_else(|| spec.path.clone())
-}
-
-/// The folder that a dependency's `file://` address names; none for any other address.
-pub(super) fn local_dependency(chart: &TreePath, address: &str) -> Option<Result<TreePath, foresail_tree::Error>> {
-    address
-        .strip_prefix("file://")
-        .map(|path| if path.starts_with('/') { TreePath::new(path) } else { chart.join(path) })
 }
 
 struct Gatherer<'a> {

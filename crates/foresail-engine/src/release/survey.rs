@@ -2,38 +2,39 @@
 
 use std::sync::Arc;
 
-use foresail_helm::ChartFiles;
-use foresail_tree::{EntryKind, Tree, TreePath};
+use foresail_tree::{ContentId, EntryKind, Tree, TreePath};
 use foresail_yaml::{Node, helm};
-use memchr::memmem;
 
-use super::chart_spec::ChartSpec;
-use super::stored::{chart_folder, local_dependency};
-use crate::cache::Key;
+use super::chart_spec::{ChartSpec, local_dependency};
+use super::mentions::{Mentions, may_reach_output, names_commit};
+use crate::cache::{Key, Weigh};
+use crate::digest::Digest;
 use crate::scope::Scope;
 use crate::source::{self, Place};
 use crate::stop::{Step, split_pending};
 
-/// How deeply archives in `charts/` are looked into. A deeper one is taken to name Flux, so it is rendered.
-const MAX_ARCHIVE_DEPTH: usize = 8;
-
 #[derive(Default)]
 pub(super) struct Survey {
-    /// The chart's folder and those of its local dependencies.
-    pub folders: Vec<TreePath>,
+    pub content: Content,
     /// The name and the version, as written.
     pub name: String,
     pub version: String,
-    pub names_flux_api: bool,
-    pub names_commit: bool,
+    pub mentions: Mentions,
     /// Whether its version is made of variables.
     pub versions_itself: bool,
+    /// Whether it names no dependency that may have to be downloaded.
+    pub is_self_contained: bool,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Findings {
-    flux_api: bool,
-    commit: bool,
+/// The files of a chart, with those of its local dependencies and its `valuesFiles`.
+#[derive(Clone, Copy, Default, Hash)]
+pub(super) enum Content {
+    /// They are all downloaded, and a run gets one answer to each request.
+    #[default]
+    Remote,
+    Local(Digest),
+    /// Some can't be read, and so are not known to be the same anywhere else.
+    Unreadable,
 }
 
 impl Survey {
@@ -41,42 +42,50 @@ impl Survey {
         if !chart.source.reads_repository() && !matches!(chart.source.place, Place::ChartDir(_)) {
             return Ok(Arc::default());
         }
-        // A source that can't be opened fails the release when it is rendered.
-        let Ok(tree) = split_pending(source::open(scope, &chart.source))? else { return Ok(Arc::default()) };
         let values_files: Vec<TreePath> = chart.values_paths().collect();
-        let key = Key::of(&(
-            chart.source.content_key(),
-            &chart.path,
-            chart.may_be_wrapped,
-            &values_files,
-            scope.has_extensions(),
-        ));
-        Ok(source::cache(scope, &chart.source).get_or(&key, || Arc::new(Self::read(scope, &*tree, chart))))
+        let inputs = (&chart.source, &chart.path, chart.may_be_wrapped, values_files, scope.has_extensions());
+        scope.engine.cache.get_or_try(&Key::of(&(scope.repository.serial, inputs)), || {
+            // A source that can't be opened fails the release when it is rendered.
+            Ok(Arc::new(match split_pending(source::open(scope, &chart.source))? {
+                Ok(tree) => Self::read(scope, &*tree, chart),
+                Err(_) => Self { content: Content::Unreadable, ..Self::default() },
+            }))
+        })
     }
 
     fn read(scope: Scope, tree: &dyn Tree, chart: &ChartSpec) -> Self {
-        let root = chart_folder(tree, chart);
+        let root = chart.folder(tree);
         let metadata = descriptor(tree, &root, "Chart.yaml");
         let version = metadata["version"].maskable().to_string();
-        let mut survey = Self {
-            folders: with_local_dependencies(tree, root),
+        let (folders, is_self_contained) = with_local_dependencies(tree, root);
+        let mut mentions = Mentions::default();
+        let mut digests = Vec::new();
+        for folder in &folders {
+            let digest = digest(tree, folder);
+            mentions = mentions.or(digest.map(|digest| scan_once(scope, tree, folder, digest)).unwrap_or_default());
+            digests.push(digest);
+        }
+        for file in chart.values_paths() {
+            let content = tree.read(&file).unwrap_or_default();
+            mentions = mentions.or(Mentions { commit: names_commit(&content), ..Mentions::in_text(&content) });
+            digests.push(digest(tree, &file));
+        }
+        mentions.commit &= scope.has_extensions();
+        let digests: Option<Vec<Digest>> = digests.into_iter().collect();
+        Self {
+            content: digests.map_or(Content::Unreadable, |digests| Content::Local(Digest::of(&digests))),
             name: metadata["name"].maskable().to_string(),
             versions_itself: scope.has_extensions() && crate::envsubst::has_source_variable(&version),
             version,
-            ..Self::default()
-        };
-        for folder in &survey.folders {
-            let scan = || scan(tree, folder);
-            // By its id, both sides of a diff share the work.
-            let found = tree.content_id(folder).map_or_else(scan, |id| scope.engine.cache.get_or(&Key::of(&id), scan));
-            survey.names_flux_api |= found.flux_api;
-            survey.names_commit |= found.commit;
+            mentions,
+            is_self_contained,
         }
-        survey.names_commit |= chart.values_paths().any(|file| tree.read(&file).is_ok_and(|file| names_commit(&file)));
-        survey.names_commit &= scope.has_extensions();
-        survey.folders.push(chart.path.clone());
-        survey.folders.dedup();
-        survey
+    }
+}
+
+impl Weigh for Survey {
+    fn weight(&self) -> usize {
+        0
     }
 }
 
@@ -88,68 +97,65 @@ fn descriptor(tree: &dyn Tree, folder: &TreePath, name: &str) -> Node {
     read().unwrap_or_default()
 }
 
-fn with_local_dependencies(tree: &dyn Tree, root: TreePath) -> Vec<TreePath> {
+/// The chart's folder and those of its local dependencies, and whether they name no other dependency.
+fn with_local_dependencies(tree: &dyn Tree, root: TreePath) -> (Vec<TreePath>, bool) {
     let mut folders = vec![root];
+    let mut is_self_contained = true;
     let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
         next += 1;
         for file in ["Chart.yaml", "requirements.yaml"] {
             for dependency in descriptor(tree, &folder, file)["dependencies"].items() {
-                let found =
-                    dependency["repository"].as_str().and_then(|address| local_dependency(&folder, address)?.ok());
-                folders.extend(found.filter(|found| !folders.contains(found)));
+                let address = dependency["repository"].as_str().unwrap_or_default();
+                match local_dependency(&folder, address) {
+                    Some(found) => folders.extend(found.ok().filter(|found| !folders.contains(found))),
+                    None => is_self_contained &= address.is_empty() || is_vendored(tree, &folder, dependency),
+                }
             }
         }
     }
-    folders
+    (folders, is_self_contained)
 }
 
-fn scan(tree: &dyn Tree, folder: &TreePath) -> Findings {
-    let mut found = Findings::default();
-    let is_archive = tree.kind(folder) == Ok(Some(EntryKind::File));
-    for path in if is_archive { vec![folder.clone()] } else { tree.files(folder).unwrap_or_default() } {
-        let name = path.strip_prefix(folder).filter(|_| !is_archive).unwrap_or_else(|| path.clone());
-        if may_reach_output(name.as_str())
-            && let Ok(content) = tree.read(&path)
-        {
-            found.flux_api = found.flux_api || file_names_flux_api(name.as_str(), &content, 0);
-            found.commit |= matches!(path.name(), "Chart.yaml" | "values.yaml") && names_commit(&content);
-        }
+/// Only the plain case: a folder of the dependency's name, whose chart has that name and a version that fits.
+fn is_vendored(tree: &dyn Tree, chart: &TreePath, dependency: &Node) -> bool {
+    let name = dependency["name"].as_str().unwrap_or_default();
+    let Ok(folder) = chart.join("charts").and_then(|charts| charts.join(name)) else { return false };
+    let found = descriptor(tree, &folder, "Chart.yaml");
+    let fits = || {
+        let range = foresail_compat::Constraint::parse(&dependency["version"].scalar_text()?).ok()?;
+        Some(range.matches(&foresail_compat::Version::parse(&found["version"].scalar_text()?).ok()?))
+    };
+    found["name"].as_str() == Some(name) && fits() == Some(true)
+}
+
+/// The files at or below `path`; none if it is absent.
+fn files(tree: &dyn Tree, path: &TreePath) -> Result<Vec<TreePath>, foresail_tree::Error> {
+    match tree.kind(path)? {
+        Some(EntryKind::Folder) => tree.files(path),
+        Some(EntryKind::File) => Ok(vec![path.clone()]),
+        Some(EntryKind::Symlink) | None => Ok(Vec::new()),
     }
+}
+
+/// It goes by each file's id, so that a commit, a work tree and a plain folder agree on it.
+fn digest(tree: &dyn Tree, path: &TreePath) -> Option<Digest> {
+    let identified = |file: TreePath| Some((ContentId::of_file(tree, &file).ok()?, tree.label(&file), file));
+    let files: Vec<_> = files(tree, path).ok()?.into_iter().map(identified).collect::<Option<_>>()?;
+    Some(Digest::of(&(path, files)))
+}
+
+fn scan_once(scope: Scope, tree: &dyn Tree, folder: &TreePath, content: Digest) -> Mentions {
+    let key = Key::of(&content);
+    if let Some(known) = scope.engine.cache.load(&key) {
+        return *known;
+    }
+    let scan = |path: &TreePath| {
+        let inside = path.strip_prefix(folder).filter(|inside| !inside.is_root());
+        let name = inside.as_ref().map_or(path.name(), TreePath::as_str);
+        may_reach_output(name).then(|| Mentions::in_file(name, &tree.read(path).unwrap_or_default()))
+    };
+    let found = files(tree, folder).unwrap_or_default().iter().filter_map(scan).fold(Mentions::default(), Mentions::or);
+    scope.engine.cache.save(&key, Arc::new(found));
     found
-}
-
-/// The bulk of most charts is CRDs, schemas and prose, where no object hides.
-fn may_reach_output(name: &str) -> bool {
-    let is_template = name.split('/').any(|folder| folder == "templates");
-    is_template
-        || !(name.split('/').any(|folder| folder == "crds")
-            || name.ends_with(".md")
-            || name.ends_with("values.schema.json"))
-}
-
-fn file_names_flux_api(name: &str, content: &[u8], depth: usize) -> bool {
-    if !name.ends_with(".tgz") {
-        return names_flux_api(content);
-    }
-    depth == MAX_ARCHIVE_DEPTH
-        || ChartFiles::from_archive(content, name).is_ok_and(|files| {
-            files
-                .iter()
-                .any(|file| may_reach_output(&file.name) && file_names_flux_api(&file.name, &file.content, depth + 1))
-        })
-}
-
-pub(super) fn names_flux_api(text: &[u8]) -> bool {
-    memmem::find_iter(text, b"fluxcd.").any(|at| {
-        let rest = &text[at + "fluxcd.".len()..];
-        let rest = rest.strip_prefix(b"controlplane.").unwrap_or(rest);
-        // What follows a label's prefix is a word, and what follows a group is a version or a template.
-        rest.strip_prefix(b"io/")
-            .is_some_and(|after| after.first().is_none_or(|next| *next == b'v' || !next.is_ascii_alphabetic()))
-    })
-}
-
-pub(super) fn names_commit(text: &[u8]) -> bool {
-    memmem::find(text, b"${source.").is_some()
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use foresail_helm::Lookup;
+use foresail_runtime::lock;
 use foresail_yaml::Node;
 
-use crate::memo::lock;
 use crate::secrets::decoy::Decoy;
 
 /// The revision that a job renders.

@@ -7,7 +7,6 @@ use foresail_flux::{DataReference, HelmRelease, ObjectKey};
 use foresail_helm::set;
 use foresail_yaml::{MASK, Map, Node, Note, Value, helm};
 
-use super::survey::names_flux_api;
 use crate::environment::Presence;
 use crate::index::data;
 use crate::nodes::{any_text, floats_for_helm};
@@ -31,7 +30,6 @@ pub(super) struct Values {
     pub placeholders: Placeholders,
     /// What would give the values that are left out, with no placeholder: any value at all may be among those.
     pub missing: BTreeSet<Remedy>,
-    pub names_flux_api: bool,
 }
 
 /// One reference, read.
@@ -81,7 +79,7 @@ impl Values {
             values.note_encrypted(sops::replace_ciphertext(&mut inline.clone()), Remedy::InlineValues);
         }
         values.merged = values.merge(inline)?;
-        values.names_flux_api = any_text(&values.merged, &|text| names_flux_api(text.as_bytes()));
+
         Ok(values)
     }
 

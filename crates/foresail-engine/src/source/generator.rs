@@ -1,10 +1,11 @@
 //! `ArtifactGenerator`: artifacts that are copied together from other sources.
 
+use std::sync::Arc;
+
 use foresail_flux::CopyStrategy;
 use foresail_tree::{Bytes, EntryKind, Limits, MemoryTree, Tree, TreePath};
 use foresail_yaml::helm;
 use globset::{GlobBuilder, GlobMatcher};
-use std::sync::Arc;
 
 use super::model::{CopyOperation, Recipe, Source};
 use crate::stop::Step;

@@ -151,7 +151,9 @@ impl Tree for Filtered {
     /// What is left of a folder depends on the rules too, wherever they are written.
     fn content_id(&self, path: &TreePath) -> Option<ContentId> {
         let ContentId(mut id) = self.inner.content_id(path)?;
-        if let Some(rules) = self.rules() {
+        if let Some(rules) = self.rules()
+            && self.inner.kind(path) != Ok(Some(EntryKind::File))
+        {
             id.iter_mut().zip(rules.digest).for_each(|(byte, other)| *byte ^= other);
         }
         Some(ContentId(id))

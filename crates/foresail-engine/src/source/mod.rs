@@ -10,7 +10,5 @@ mod resolve;
 mod submodules;
 
 pub(crate) use self::model::{Place, Source};
-pub(crate) use self::open::{
-    as_flux_sees, cache, chart_stand_in, guard_address, open, packaged_chart_folder, revision,
-};
+pub(crate) use self::open::{as_flux_sees, chart_stand_in, guard_address, open, packaged_chart_folder, revision};
 pub(crate) use self::resolve::Resolver;

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
+use foresail_compat::without_credentials;
 use foresail_flux::CopyStrategy;
 use foresail_flux::fetch::Request;
 use foresail_tree::TreePath;
@@ -70,6 +71,21 @@ impl Source {
     /// Tells apart what is worked out from its files. Many objects may name one download, and share that work.
     pub(crate) fn content_key(&self) -> impl Hash {
         (&self.place, &self.ignore, &self.includes, self.request().is_none().then_some(&self.name))
+    }
+
+    /// Whether a secret says where any of its files are, or how to get at them.
+    pub(crate) fn has_secrets(&self) -> bool {
+        self.sensitive
+            || self.includes.iter().any(|include| include.source.has_secrets())
+            || match &self.place {
+                Place::Here { .. } | Place::ChartDir(_) => false,
+                Place::Remote(Request { location, access }) => {
+                    access.secret.is_some()
+                        || access.cert_secret.is_some()
+                        || without_credentials(location.url()) != location.url()
+                }
+                Place::Generated(recipe) => recipe.sources().any(Self::has_secrets),
+            }
     }
 
     pub(crate) fn request(&self) -> Option<&Request> {

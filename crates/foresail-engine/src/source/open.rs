@@ -7,19 +7,21 @@ use foresail_tree::{SubTree, Tree, TreePath};
 
 use super::model::{Include, Place, Source};
 use super::{generator, ignore, mount};
-use crate::cache::{Cache, Key};
+use crate::cache::{Key, Weigh};
 use crate::scope::Scope;
 use crate::stop::Step;
 use crate::{Code, Diagnostic};
 
-/// Where to keep what is worked out from the files of `source`, which may be others in another state of the repository.
-pub(crate) fn cache<'a>(scope: Scope<'a>, source: &Source) -> &'a Cache {
-    if source.reads_repository() { &scope.repository.cache } else { &scope.engine.cache }
+/// An open source is a view of a tree that is held elsewhere.
+impl Weigh for dyn Tree {
+    fn weight(&self) -> usize {
+        0
+    }
 }
 
 /// The files of `source`.
 pub(crate) fn open(scope: Scope, source: &Source) -> Step<Arc<dyn Tree>> {
-    scope.repository.cache.get_or_try(&Key::of(source), || {
+    scope.engine.cache.get_or_try(&Key::of(&(scope.repository.serial, source)), || {
         let filtered = |tree| -> Arc<dyn Tree> { Arc::new(ignore::Filtered::new(tree, source.ignore.as_deref())) };
         let mut tree = match &source.place {
             Place::Here { folder, submodules, .. } => {

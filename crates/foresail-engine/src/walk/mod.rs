@@ -5,7 +5,7 @@
 //!
 //! 1. Build every Kustomization whose inputs are in the index, and [`register`] what it applies. Repeat.
 //! 2. Plan every release whose inputs are there.
-//! 3. Render the charts that may hold what is still missing, and register what they hold. If there were any, go to 1.
+//! 3. Look into the [`charts`] that may hold Flux objects or what is still missing. If any does, register it and go to 1.
 //! 4. Give up on the missing objects of one [`Need`](crate::stop::Need), and go to 1. The [`Environment`] then says
 //!    whether the cluster has them. Variables come first, since a build that goes on with placeholders may yet give the
 //!    values or the source that another lacks.
@@ -14,6 +14,7 @@
 //! version of Flux, the [`root`]'s own spec, or the lockdown for [`tenancy`]. The walk then starts over with that as a
 //! [`PreviousPass`], until a pass learns nothing new. Nearly every repository needs one.
 
+mod charts;
 mod register;
 mod root;
 mod rounds;
@@ -29,7 +30,7 @@ use foresail_yaml::Node;
 
 use crate::apis::Apis;
 use crate::environment::{Environment, Preview};
-use crate::graph::{ClusterGraph, WalkInputs};
+use crate::graph::{ClusterGraph, Waits, WalkInputs};
 use crate::index::Index;
 use crate::unknown::Placeholders;
 use crate::{ClusterSettings, Engine, Repository, Status, kustomization};
@@ -159,7 +160,8 @@ fn empty_graph(inputs: &WalkInputs, previous: &PreviousPass) -> ClusterGraph {
         apis,
         kustomizations: BTreeMap::new(),
         releases: BTreeMap::new(),
-        waits: BTreeMap::new(),
+        waits: Waits::default(),
+        looks_into_remote_charts: false,
         diagnostics: Vec::new(),
     }
 }

@@ -7,7 +7,7 @@ use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
 use super::Walker;
-use crate::batch::Summary;
+use crate::batch::Objects;
 use crate::graph::{KustomizationEntry, ReleaseEntry, release_key};
 use crate::index::credential_keys;
 use crate::operator::instance;
@@ -21,12 +21,18 @@ const MAX_OBJECTS: usize = 100_000;
 
 impl Walker<'_> {
     /// Takes in what the chart of release `id` holds, unless that has been done.
-    pub(crate) fn register_rendered(&mut self, id: &ObjectId, summary: &Summary) {
+    pub(crate) fn register_rendered(&mut self, id: &ObjectId, objects: Objects) {
+        let objects = match objects {
+            Objects::Whole(objects) => objects,
+            Objects::Names(objects) => return objects.iter().for_each(|object| self.graph.gate.note_names(object)),
+        };
         let Some(entry) = self.graph.releases.get_mut(id).filter(|entry| !entry.is_indexed) else { return };
         entry.is_indexed = true;
-        self.graph.placeholders.extend(&summary.placeholders);
+        if let Some(plan) = &entry.plan {
+            self.graph.placeholders.extend(&plan.placeholders().within(&objects));
+        }
         let owner = release_key(id);
-        for object in &summary.objects {
+        for object in &objects {
             let fault = self.register(object, &owner);
             self.graph.diagnostics.extend(fault);
         }

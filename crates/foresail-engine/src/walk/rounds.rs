@@ -6,14 +6,13 @@ use foresail_flux::{Kind, ObjectKey};
 use foresail_kube::ObjectId;
 
 use super::{Depth, Walker};
-use crate::batch::{self, Rendered};
-use crate::graph::{KustomizationEntry, ProbeResult};
+use crate::graph::KustomizationEntry;
 use crate::kustomization::{self, Built, Unlisted};
 use crate::operator::resource_set;
-use crate::release::{Plan, RenderMode};
+use crate::release::Plan;
 use crate::scope::Scope;
 use crate::stop::{MissingObject, Step, Stop, split_pending};
-use crate::{Code, Diagnostic, Kustomization, Release, Severity, Status, validate};
+use crate::{Code, Diagnostic, Kustomization, Severity, Status, validate};
 
 /// A Kustomization's output or the reason why it has none, and what else there is to say.
 struct Attempt {
@@ -35,9 +34,7 @@ impl Walker<'_> {
                 if std::mem::take(&mut self.has_grown) {
                     self.graph.waits = self.graph.work_out_waits();
                 }
-                let promising = self.worth_probing(&missing);
-                if !promising.is_empty() {
-                    self.probe(&promising);
+                if self.look_into_charts(&missing) {
                     continue;
                 }
             }
@@ -116,40 +113,6 @@ impl Walker<'_> {
                 Err(Stop::Missing(object)) => drop(missing.insert(object)),
                 Err(stop) => entry.plan = Some(Plan::ended(&entry.object, &entry.owner, stop.into_diagnostic())),
             }
-        }
-    }
-
-    /// The releases whose charts may hold objects that the walk needs.
-    fn worth_probing(&self, missing: &BTreeSet<MissingObject>) -> BTreeSet<ObjectId> {
-        let environment = &self.graph.inputs.environment;
-        // Any chart may make a ConfigMap or a Secret. A real cluster has those, with the random values that it got.
-        let may_be_anywhere = !environment.is_live() && (!missing.is_empty() || self.graph.index.has_given_up());
-        let is_promising = |plan: &&Plan| {
-            may_be_anywhere
-                || plan.may_hold_flux_objects()
-                || (plan.has_chart() && environment.has_held_flux_objects(&plan.id))
-        };
-        let unseen = self.graph.releases.values().filter(|entry| !entry.is_indexed);
-        unseen.filter_map(|entry| entry.plan.as_ref()).filter(is_promising).map(|plan| plan.id.clone()).collect()
-    }
-
-    /// Renders releases only to see what objects they hold.
-    fn probe(&mut self, ids: &BTreeSet<ObjectId>) {
-        let result = |release: Release| match release.status {
-            Status::Rendered if release.diagnostics.iter().any(|note| note.code == Code::Lookup) => {
-                ProbeResult::UsedLookup
-            }
-            Status::Rendered => ProbeResult::Complete,
-            _ => ProbeResult::Failed,
-        };
-        for Rendered { id, mut summary, result } in batch::render(self.graph, ids, RenderMode::Probe, &result) {
-            if let Some(entry) = self.graph.releases.get_mut(&id).filter(|_| result.is_some()) {
-                entry.probe = result;
-            }
-            if self.is_live() {
-                summary.objects.retain(|object| Kind::of(object).is_some_and(Kind::is_flux));
-            }
-            self.register_rendered(&id, &summary);
         }
     }
 }
