@@ -25,14 +25,17 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
 });
 
 /// Kinds with no namespace that are newer than kustomize's own table.
-const NEWER_CLUSTER_SCOPED: [&str; 11] = [
+const NEWER_CLUSTER_SCOPED: [&str; 14] = [
     "DeviceClass",
     "FlowSchema",
     "GatewayClass",
+    "IPAddress",
     "IngressClass",
     "MutatingAdmissionPolicy",
     "MutatingAdmissionPolicyBinding",
     "PriorityLevelConfiguration",
+    "ResourceSlice",
+    "ServiceCIDR",
     "ValidatingAdmissionPolicy",
     "ValidatingAdmissionPolicyBinding",
     "VolumeAttributesClass",

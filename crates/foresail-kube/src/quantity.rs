@@ -24,6 +24,11 @@ impl Quantity {
         Some(Self { billionths: if text.starts_with('-') { -size } else { size } })
     }
 
+    /// How many billionths it is.
+    pub fn billionths(self) -> i128 {
+        self.billionths
+    }
+
     /// The quantity in a field, which may be text or a number.
     pub fn of(field: &Node) -> Option<Self> {
         Self::parse(&field.scalar_text()?)
