@@ -36,7 +36,8 @@ def documents(text: str) -> list[Any]:
 def with_server(minor: int) -> dict[str, str]:
     """An environment in which the rig starts this version of Kubernetes, which is installed if need be."""
     prefix = CACHE / f"kubernetes-{RELEASES[minor]}"
-    if not prefix.exists():
+    # The newest comes with the other reference programs.
+    if minor != max(RELEASES) and not prefix.exists():
         install = ["micromamba", "create", "-y", "-q", "--no-deps", "-p", str(prefix), "-c", "conda-forge"]
         subprocess.run([*install, f"kubernetes-server={RELEASES[minor]}"], check=True, stdout=sys.stderr)
     return os.environ | {"IN_CLUSTER": "1", "PATH": f"{prefix}/bin:{os.environ['PATH']}"}

@@ -13,6 +13,10 @@ from apiserver import PROJECT, Object, documents
 from merging import merged, write_table
 
 
+# flux-operator patches these into the kinds that Alerts and Receivers may name.
+OPERATOR_KINDS = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"]
+
+
 def reduced(schema: Object) -> Object:
     kept = {key: value for key, value in schema.items() if key != "description"}
     if "properties" in schema:
@@ -38,6 +42,9 @@ def served(folder: Path) -> dict[str, tuple[Object, Object]]:
 def schema_of(version: Object) -> Object:
     schema = reduced(version["schema"]["openAPIV3Schema"])
     schema["properties"]["status"] = {"x-kubernetes-preserve-unknown-fields": True}
+    spec = schema["properties"]["spec"].get("properties", {})
+    for references in (spec[name] for name in ("eventSources", "resources") if name in spec):
+        references["items"]["properties"]["kind"]["enum"] += OPERATOR_KINDS
     return schema
 
 

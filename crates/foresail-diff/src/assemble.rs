@@ -93,7 +93,9 @@ impl Diff {
             || self.changes.iter().any(|change| change.status.new == Some(Status::Failed))
         {
             Verdict::Broken
-        } else if self.changes.iter().flat_map(|change| &change.risks).any(|risk| risk.severity != Severity::Info) {
+        } else if self.changes.iter().flat_map(|change| &change.risks).any(|risk| risk.severity != Severity::Info)
+            || (!self.changes.is_empty() && self.diagnostics.iter().any(Problem::is_new_warning))
+        {
             Verdict::Risky
         } else if self.settings_changed || self.changes.iter().any(|change| !change.routine) {
             Verdict::Changes

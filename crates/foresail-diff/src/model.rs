@@ -432,10 +432,25 @@ impl Problem {
         Self { severity, location, code: code.to_owned(), message: message.to_owned(), chain: Vec::new() }
     }
 
+    /// Whether it is a warning of validation, which a diff has only if the change is to blame for it.
+    pub(crate) fn is_new_warning(&self) -> bool {
+        let mut codes = foresail_engine::Code::ALL.iter().filter(|code| code.is_of_validation());
+        self.severity == Severity::Warning && codes.any(|code| code.as_str() == self.code)
+    }
+
     /// Whether it tells of something that could not be checked, and not of a fault.
     pub fn is_gap(&self) -> bool {
         use foresail_engine::Code::*;
-        let gaps = [Lookup, Offline, SourceUndefined, SourceUnsupported, UnknownObject, UnknownVariable, Unsupported];
+        let gaps = [
+            Lookup,
+            NotJudged,
+            Offline,
+            SourceUndefined,
+            SourceUnsupported,
+            UnknownObject,
+            UnknownVariable,
+            Unsupported,
+        ];
         self.severity != Severity::Error && gaps.iter().any(|code| code.as_str() == self.code)
     }
 }

@@ -59,10 +59,14 @@ codes! {
     ChartInvalid = "chart-invalid",
     /// A `${source.…}` or `${chart.…}` name is unknown, or gives a version that isn't SemVer.
     ChartVariable = "chart-variable",
+    /// An object's CRD comes only after the object's Kustomization or release has succeeded.
+    CrdTooLate = "crd-too-late",
     /// Kustomizations create each other, or objects wait for each other through `dependsOn`.
     Cycle = "cycle",
     /// `dependsOn` names an object that is not in the cluster's tree.
     DependencyMissing = "dependency-missing",
+    /// An object has a field that its schema lacks. The field is dropped, and has no effect.
+    DroppedField = "dropped-field",
     /// A release can't be exported without writing a secret or a guess.
     ExportImpossible = "export-impossible",
     /// A download failed or was refused.
@@ -93,12 +97,20 @@ codes! {
     MissingPath = "missing-path",
     /// The chart of an unchanged release can't be had, so a diff can't tell whether the change bears on what it holds.
     NotChecked = "not-checked",
+    /// A rule could not be evaluated, or a fault may be due to values that only the cluster has.
+    NotJudged = "not-judged",
     /// `reconcile` may not use it: Flux's lockdown forbids it, a tenant's account could not have written it, or it is mapped for previews.
     NotPermitted = "not-permitted",
     /// A download is needed, it is not cached, and `--offline` is set.
     Offline = "offline",
+    /// A workload is accepted, and the API server would refuse its pods.
+    PodsRefused = "pods-refused",
     /// A post-renderer failed, or the chart's output can't pass through kustomize as Flux requires.
     PostRenderFailed = "post-render-failed",
+    /// An object or a patch names what the change takes away, or what has a near name.
+    ReferenceMissing = "reference-missing",
+    /// The API server would refuse an object. It is a warning where something unseen may mend or allow it.
+    Refused = "refused",
     /// The chart's templates failed with these values.
     RenderFailed = "render-failed",
     /// A `ResourceSet` can't be rendered.
@@ -162,6 +174,14 @@ impl Code {
                 | SourceUndefined
                 | TwoOwners
                 | UnknownKind
+        )
+    }
+
+    /// Whether validation gives it. A diff has such a warning only if the base lacks it.
+    pub fn is_of_validation(self) -> bool {
+        matches!(
+            self,
+            Self::CrdTooLate | Self::DroppedField | Self::PodsRefused | Self::ReferenceMissing | Self::Refused
         )
     }
 

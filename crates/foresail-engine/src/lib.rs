@@ -87,3 +87,4 @@ pub use secrets::written::mask_secret_data;
 pub use secrets::{Gate, Redacted};
 pub use settings::{ClusterSettings, Options, SourceMapping};
 pub use shard::Shard;
+pub use validate::pass::Validation;

@@ -8,6 +8,7 @@ use foresail_kube::ObjectId;
 use foresail_yaml::{Maskable, Node};
 
 use crate::cache::Weigh;
+use crate::unknown::Placeholders;
 use crate::{Code, Diagnostic, Severity};
 
 /// How far a Kustomization or a release got. Two are equal if they say the same, wherever their lines are.
@@ -131,6 +132,12 @@ pub struct Release {
     pub diagnostics: Vec<Diagnostic>,
     /// How long rendering it took.
     pub elapsed: std::time::Duration,
+    /// What it was rendered from.
+    pub(crate) loaded_chart: Option<foresail_helm::Chart>,
+    /// Those that it was rendered with.
+    pub(crate) placeholders: Placeholders,
+    /// Whether it was rendered without some values that only the cluster has.
+    pub(crate) lacks_values: bool,
 }
 
 impl Release {

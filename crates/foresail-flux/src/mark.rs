@@ -15,6 +15,8 @@ pub enum Mark {
     SsaIgnore,
     /// A Kustomization makes it, and never updates it.
     SsaIfNotPresent,
+    /// A Kustomization adds it to what the cluster has, so it may be only a part of an object.
+    SsaMerge,
     /// A Kustomization deletes it and makes it again when it can't be updated.
     Force,
     /// A Kustomization replaces no variable in it.
@@ -41,6 +43,7 @@ impl Mark {
             Self::ReconcileDisabled => ("kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
             Self::SsaIgnore => ("kustomize.toolkit.fluxcd.io/ssa", "Ignore"),
             Self::SsaIfNotPresent => ("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent"),
+            Self::SsaMerge => ("kustomize.toolkit.fluxcd.io/ssa", "Merge"),
             Self::Force => ("kustomize.toolkit.fluxcd.io/force", "enabled"),
             Self::SubstituteDisabled => ("kustomize.toolkit.fluxcd.io/substitute", "disabled"),
             Self::DecryptDisabled => ("kustomize.toolkit.fluxcd.io/decrypt", "disabled"),

@@ -228,6 +228,15 @@ impl<'a> HelmRelease<'a> {
         is_true(&self.field("install")["createNamespace"]) && text(self.target_namespace_node()).is_some()
     }
 
+    /// Whether it leaves Helm 4 to apply on the server's side, as that does by default.
+    pub fn applies_server_side(self) -> bool {
+        match text(&self.field("upgrade")["serverSideApply"]) {
+            Some("enabled") => true,
+            Some("disabled") => false,
+            _ => self.field("install")["serverSideApply"].as_bool() != Some(false),
+        }
+    }
+
     /// Whether an install skips the chart's `crds/`, and `upgrade` doesn't ask for them.
     pub fn skips_crds(self) -> bool {
         let is_asked_for = text(&self.field("upgrade")["crds"]).is_some_and(|policy| policy != "Skip");

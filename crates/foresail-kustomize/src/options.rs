@@ -17,6 +17,8 @@ pub struct Options<'a> {
     pub decrypt: Option<&'a Decrypt<'a>>,
     /// Masks what is secret in a resource, so that a field which a replacement or a variable copies from it stays so.
     pub mask_secrets: Option<fn(&mut foresail_yaml::Node)>,
+    /// Is told each `target` of a patch that selects nothing, which kustomize passes over in silence.
+    pub unmatched: Option<&'a dyn Fn(&foresail_yaml::Node)>,
 }
 
 /// The order of a build's resources.

@@ -12,6 +12,9 @@ use crate::request::Unknowns;
 /// The kinds whose objects an operator turns into a Secret or a ConfigMap, by a word in the kind.
 const MAKERS: [&str; 4] = ["Bundle", "Certificate", "OnePasswordItem", "Secret"];
 
+/// Where a ConfigMap or a Secret has its keys.
+const DATA: [&str; 3] = ["data", "stringData", "binaryData"];
+
 /// A name in an object that stands for another object, or for a key or a port of one.
 #[derive(Debug, Clone)]
 pub struct Reference<'a> {
@@ -208,7 +211,7 @@ impl<'a> Inventory<'a> {
             .items()
             .iter()
             .map(|port| &port[if part.as_str().is_some() { "name" } else { "port" }]);
-        let entries = || ["data", "stringData", "binaryData"].into_iter().flat_map(|map| object[map].entries());
+        let entries = || DATA.into_iter().flat_map(|map| object[map].entries());
         if ports.clone().any(|port| port.maskable() == wanted) || entries().any(|(key, _)| key == wanted.expose()) {
             return Lookup::Found;
         }
@@ -223,7 +226,7 @@ impl<'a> Inventory<'a> {
             .filter(|port| !port.is_null() && !object["spec"].has_secrets())
             .map(|port| port.maskable().to_string())
             .next();
-        let are_keys_shown = ["data", "stringData", "binaryData"].iter().all(|map| object[map].mask().is_none());
+        let are_keys_shown = DATA.iter().all(|map| object[map].mask().is_none());
         let keys =
             entries().filter(|(_, value)| are_keys_shown && !value.has_secret_key()).map(|(key, _)| key.as_str());
         Lookup::NoPart(port.or_else(|| near_name(part, keys)))
@@ -246,4 +249,19 @@ pub fn near_name<'c>(written: &Node, names: impl Iterator<Item = &'c str>) -> Op
     };
     let mut near = names.filter(|name| names::without_hash(name) == Some(written) || is_slip(name));
     near.next().map(str::to_owned)
+}
+
+/// Whether a change of an object, or its removal, can break a reference. A hashed name changes with its references.
+pub fn takes_a_name_away(was: &Node, now: Option<&Node>) -> bool {
+    const NAMED_KINDS: [&str; 7] =
+        ["ConfigMap", "Deployment", "PersistentVolumeClaim", "Secret", "Service", "ServiceAccount", "StatefulSet"];
+    let parts = |object: &Node| -> BTreeSet<String> {
+        let keys = DATA.into_iter().flat_map(|map| object[map].entries()).map(|(key, _)| key.to_string());
+        let ports = object["spec"]["ports"].items().iter().flat_map(|port| [&port["name"], &port["port"]]);
+        keys.chain(ports.map(|port| port.maskable().expose().to_owned())).collect()
+    };
+    let id = ResourceId::of(was);
+    NAMED_KINDS.contains(&id.built_in_kind())
+        && names::without_hash(&id.name).is_none()
+        && now.is_none_or(|now| !parts(was).is_subset(&parts(now)))
 }

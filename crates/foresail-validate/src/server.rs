@@ -83,7 +83,11 @@ impl Cluster {
             (Some(versions), _) if !versions.contains(&version) => {
                 call.not_served(&format!("Flux 2.{}", self.flux.versions().oldest()), &versions)
             }
-            (_, Some(served)) => call.judge(Kind::Flux(served)),
+            (_, Some(served)) => {
+                let mut answer = call.judge(Kind::Flux(served));
+                answer.faults.iter_mut().filter(|_| self.flux.is_newer()).for_each(|fault| fault.doubt());
+                answer
+            }
             (_, None) => call.without_schema(),
         }
     }
@@ -142,11 +146,7 @@ impl Call<'_> {
             Kind::BuiltIn(schema) => decode(sent, schema, self.reading(Family::BuiltIn)),
             Kind::Custom(served) => decode(sent, served.schema(), self.reading(Family::Custom)),
             Kind::Flux(served) => {
-                let mut reading =
-                    Reading { versions: flux.versions(), program: "Flux 2.", ..self.reading(Family::Custom) };
-                if !flux.knows_all_fields() {
-                    reading.unknown_field = reading.unknown_field.max(Outcome::MayBeRefused);
-                }
+                let reading = Reading { versions: flux.versions(), program: "Flux 2.", ..self.reading(Family::Custom) };
                 decode(sent, served.schema(), reading)
             }
         };

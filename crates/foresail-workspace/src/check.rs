@@ -1,9 +1,9 @@
 //! Resolving everything, for its problems.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foresail_diff::Problem;
-use foresail_engine::{Code, Diagnostic, Kustomization, Redacted, Release, Severity, Status};
+use foresail_engine::{Code, Diagnostic, Kustomization, Redacted, Release, Severity, Status, Validation};
 use foresail_flux::{Kind, ObjectKey};
 use foresail_report::junit::{self, Case};
 
@@ -21,6 +21,10 @@ pub struct Checked {
     pub summary: Summary,
     /// The sources that `foresail.yaml` maps and nothing uses. It is empty unless all was resolved, with no error.
     pub unused_mappings: Vec<ObjectKey>,
+    /// How many objects were held to a schema.
+    pub checked_objects: usize,
+    /// How many objects there are of each kind that has no schema, by `Kind.group`.
+    pub kinds_without_schema: BTreeMap<String, usize>,
     cases: Vec<Case>,
 }
 
@@ -32,20 +36,25 @@ impl Checked {
 }
 
 impl Workspace {
-    /// Resolves everything. Faults that leave things buildable, such as two owners of a resource, are errors here.
+    /// Resolves and validates everything. Faults that leave things buildable, such as two owners of a resource, are errors here.
     pub fn check(&self) -> Result<Checked> {
         let (session, state) = self.on_work_tree(Needs { unread_values: true, ..Needs::default() })?;
         let mut summary = Summary::new(&state.repository);
         let mut cases = Vec::new();
+        let mut validation = Validation::default();
         let walked = session.each_cluster(&state, |cluster| {
             let entry = cluster.entry().to_string();
             let first_diagnostic = summary.diagnostics.len();
             let finish = |release: Release| {
                 session.timings.note(&release);
-                (release.id, release.status, release.diagnostics)
+                release
             };
             let resolved = session.timings.stage("render", || cluster.resolve(|id| session.wants(id), finish));
-            for (id, status, diagnostics) in resolved {
+            let mut validated =
+                session.timings.stage("validate", || cluster.validate(&resolved, |id| session.wants(id)));
+            summary.diagnostics.append(&mut validated.diagnostics);
+            validation.extend(validated);
+            for Release { id, status, diagnostics, .. } in resolved {
                 cases.push(case(&entry, &cluster.gate().key(&ObjectKey::new(Kind::HelmRelease, id)), &status));
                 summary.add_release(&status, diagnostics);
             }
@@ -67,7 +76,13 @@ impl Workspace {
         }
         let is_whole = !summary.has_errors() && !session.is_narrowed() && self.settings.shard.is_none();
         let unused_mappings = if is_whole { unused_mappings(&session, &state) } else { Vec::new() };
-        Ok(Checked { summary, unused_mappings, cases })
+        Ok(Checked {
+            summary,
+            unused_mappings,
+            checked_objects: validation.checked,
+            kinds_without_schema: validation.without_schema,
+            cases,
+        })
     }
 }
 

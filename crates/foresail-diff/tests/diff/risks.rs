@@ -8,7 +8,9 @@ use crate::fleet::{Fleet, deployment, kustomization, object, release};
 #[track_caller]
 fn risks(code: RiskCode, fleet: &Fleet) -> Vec<Risk> {
     let diff = fleet.diff();
-    assert!(!matches!(diff.verdict, Verdict::Broken | Verdict::None), "{}{diff:#?}", fleet.0);
+    // An object here has only the fields that its risk is about, so the API server would refuse many.
+    let fails = diff.diagnostics.iter().any(|problem| problem.severity == Severity::Error && problem.code != "refused");
+    assert!(!fails && diff.verdict != Verdict::None, "{}{diff:#?}", fleet.0);
     diff.changes.into_iter().flat_map(|change| change.risks).filter(|risk| risk.code == code).collect()
 }
 
@@ -369,7 +371,7 @@ fn wider_rbac() {
             object("ClusterRoleBinding", &format!("roleRef: {{kind: ClusterRole, name: web}}\nsubjects: [{member}]"));
         Fleet::of(&added(&(role("resources: [pods], verbs: [list]") + &binding))).diff().verdict
     };
-    assert_eq!(bound("{kind: ServiceAccount, name: web}"), Verdict::Changes);
+    assert_eq!(bound("{kind: ServiceAccount, name: web, namespace: shop}"), Verdict::Changes);
     assert_eq!(bound("{kind: Group, name: 'system:unauthenticated'}"), Verdict::Risky);
 
     let binding = |subjects: &str| {

@@ -37,7 +37,7 @@ fn anything_more_is_not_routine() {
         Fleet::release("values: {tag: 1.«2→3».0, arg: «a→b»}", &both),
         Fleet::release("timeout: «1m→2m»\nvalues: {tag: 1.«2→3».0}", &both),
         Fleet::of(&deployment("image: '«a→b»:1.2.0'")),
-        Fleet::of(&release("")).with_chart("1.«0→1».0", &format!("«→{}»", object("Service", ""))),
+        Fleet::of(&release("")).with_chart("1.«0→1».0", &format!("«→{}»", object("ServiceAccount", ""))),
         Fleet::of(&object("Service", "  labels: {app.kubernetes.io/version: «a→b»}")),
         Fleet::of(&object("Service", "  annotations: {checksum/config: «a1b2c3d4→b1b2c3d4»}")),
         Fleet::of(&deployment("image: 'a:«16.1@sha256:ab→16.2»'")),
@@ -99,10 +99,8 @@ fn a_broken_base_does_not_block_its_repair() {
         Fleet::release("values: {a: «null→1»}", &object("ConfigMap", "data: {a: '{{ required \"no a\" .Values.a }}'}"))
             .diff();
     assert_eq!((diff.verdict, diff.changes[0].status.old), (Verdict::Changes, Some(Status::Failed)));
-    assert_eq!(
-        Fleet::release("«a: [→»", &deployment("securityContext: {privileged: true}")).diff().verdict,
-        Verdict::Changes
-    );
+    let pod = object("Pod", "spec: {containers: [{name: app, image: a, securityContext: {privileged: true}}]}");
+    assert_eq!(Fleet::release("«a: [→»", &pod).diff().verdict, Verdict::Changes);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod pair;
 mod releases;
+mod validation;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -71,8 +72,15 @@ pub fn compare(
     let mut graphs = Pair { base, head };
     // An unchanged chart may render a Kustomization for a folder that has changed.
     graphs.sides_mut().for_each(ClusterGraph::look_into_remote_charts);
-    let mut comparison = match releases(&mut graphs, &wanted, thoroughness) {
-        Ok((found, others)) => assemble(&graphs, found, others, &wanted),
+    let compared = releases(&mut graphs, &wanted, thoroughness).and_then(|(found, others)| {
+        let findings = validation::diagnostics(&mut graphs, &found, &wanted)?;
+        let mut comparison = assemble(&graphs, found, others, &wanted);
+        comparison.diagnostics.extend(findings);
+        comparison.diagnostics.sort();
+        Ok(comparison)
+    });
+    let mut comparison = match compared {
+        Ok(comparison) => comparison,
         Err(OverBudget) => {
             let mut comparison = assemble(&graphs, Differences::default(), Vec::new(), &|_| false);
             comparison.diagnostics =

@@ -64,6 +64,8 @@ pub(crate) struct KustomizationEntry {
     pub unlisted: Unlisted,
     pub built: Option<Kustomization>,
     pub variables: Option<Arc<Variables>>,
+    /// The targets of its patches that select nothing.
+    pub unmatched_targets: Vec<Node>,
     /// The folders of the tree under review that it read from.
     pub folders: BTreeSet<String>,
 }
@@ -83,7 +85,15 @@ pub(crate) struct ReleaseEntry {
 
 impl KustomizationEntry {
     pub(crate) fn new(object: Node, owner: Option<ObjectKey>) -> Self {
-        Self { object, owner, unlisted: Unlisted::AllResources, built: None, variables: None, folders: BTreeSet::new() }
+        Self {
+            object,
+            owner,
+            unlisted: Unlisted::AllResources,
+            built: None,
+            variables: None,
+            unmatched_targets: Vec::new(),
+            folders: BTreeSet::new(),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The kustomize build, reused wherever what it read is provably the same.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -35,6 +36,8 @@ struct Inputs<'a> {
 
 pub(crate) struct Output {
     pub resources: Vec<Node>,
+    /// The targets of patches that select nothing.
+    pub unmatched_targets: Vec<Node>,
     pub folders: BTreeSet<String>,
     reads: Reads,
 }
@@ -72,12 +75,13 @@ pub(super) fn kustomize(
     }
 
     let recorder = Recorder::new(tree.clone());
-    let mut resources = run_masked(scope, &recorder, &inputs, decryption).map_err(located)?;
+    let unmatched = RefCell::default();
+    let mut resources = run_masked(scope, &recorder, &inputs, decryption, &unmatched).map_err(located)?;
     let reads = recorder.finish();
     decryption.map_or(Ok(()), |decryption| decryption.resources(&*tree, &reads, &mut resources))?;
     let read_from = reads.files().filter_map(TreePath::parent).chain([inputs.folder.clone()]);
     let folders = read_from.filter(|_| source.reads_repository()).map(|folder| tree.label(&folder)).collect();
-    let output = Arc::new(Output { resources, folders, reads });
+    let output = Arc::new(Output { resources, unmatched_targets: unmatched.take(), folders, reads });
     if decryption.is_none() {
         scope.engine.cache.set(&key, output.clone());
     }
@@ -102,9 +106,15 @@ fn folder(tree: &dyn Tree, source: &Source, written: &str, entry: &TreePath) -> 
 }
 
 /// A parent's substitution can put secrets into this spec's patches.
-fn run_masked(scope: Scope, tree: &dyn Tree, inputs: &Inputs, decryption: Option<&Decryption>) -> Step<Vec<Node>> {
+fn run_masked(
+    scope: Scope,
+    tree: &dyn Tree,
+    inputs: &Inputs,
+    decryption: Option<&Decryption>,
+    unmatched: &RefCell<Vec<Node>>,
+) -> Step<Vec<Node>> {
     let Exact(edits) = inputs.edits;
-    let real = run(scope, tree, inputs, edits, decryption);
+    let real = run(scope, tree, inputs, edits, decryption, &|target| unmatched.borrow_mut().push(target.clone()));
     if !edits.has_secrets() {
         return real;
     }
@@ -113,13 +123,14 @@ fn run_masked(scope: Scope, tree: &dyn Tree, inputs: &Inputs, decryption: Option
             if !scope.masks_secrets() {
                 return failure;
             }
-            let decoy = run(scope, tree, inputs, &Decoy::Texts.of(edits), decryption).err().map(Stop::into_diagnostic);
+            let decoy =
+                run(scope, tree, inputs, &Decoy::Texts.of(edits), decryption, &|_| ()).err().map(Stop::into_diagnostic);
             let message = mask_message(&failure.message, decoy.as_ref().map(|decoy| decoy.message.as_str()));
             Diagnostic { message, ..failure }
         })
     })?;
     for kind in Decoy::BOTH {
-        match run(scope, tree, inputs, &kind.of(edits), decryption) {
+        match run(scope, tree, inputs, &kind.of(edits), decryption, &|_| ()) {
             Ok(decoy) => mask_resources(&mut resources, &decoy.iter().collect::<Vec<_>>(), kind),
             Err(_) => resources.iter_mut().for_each(mask_content),
         }
@@ -133,6 +144,7 @@ fn run(
     inputs: &Inputs,
     edits: &Node,
     decryption: Option<&Decryption>,
+    unmatched: &dyn Fn(&Node),
 ) -> Step<Vec<Node>> {
     let mut kustomization = generate::kustomization(tree, &inputs.folder, inputs.unlisted)?;
     generate::edit(&mut kustomization, Kustomization(edits), tree, &inputs.folder, inputs.features);
@@ -140,6 +152,7 @@ fn run(
     let decrypt = decryption.map(|decryption| |path: &TreePath, content| decryption.file(path, content));
     let mut options = Options::default();
     options.order = Order::Input;
+    options.unmatched = Some(unmatched);
     options.remote = Some(&remote);
     options.mask_secrets = Some(mask_secret_data);
     options.decrypt = decrypt.as_ref().map(|decrypt| decrypt as _);

@@ -39,6 +39,8 @@ pub(crate) struct Built {
     pub variables: Option<Arc<Variables>>,
     /// What it issued for unknown variables.
     pub placeholders: Placeholders,
+    /// The targets of patches that select nothing.
+    pub unmatched_targets: Vec<Node>,
     /// The folders of the tree under review that it read from.
     pub folders: BTreeSet<String>,
 }
@@ -63,7 +65,11 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
         })
     })?;
 
-    let mut built = Built { folders: output.folders.clone(), ..Built::default() };
+    let mut built = Built {
+        folders: output.folders.clone(),
+        unmatched_targets: output.unmatched_targets.clone(),
+        ..Built::default()
+    };
     let labels = kustomization.object().owner_labels(Kind::Kustomization);
     let mut volume = Volume::default();
     for resource in &output.resources {

@@ -29,7 +29,8 @@ impl Mentions {
     const ALL: Self = Self { flux_api: true, admission_policy: true, commit: false };
 
     pub(super) fn in_text(text: &[u8]) -> Self {
-        let policies: [&[u8]; 2] = [b"ValidatingAdmissionPolicy", b"ValidatingPolicy"];
+        let policies: [&[u8]; 3] =
+            [b"ValidatingAdmissionPolicy", b"ValidatingPolicy", b"pod-security.kubernetes.io/enforce"];
         Self {
             flux_api: names_flux_api(text),
             admission_policy: policies.iter().any(|kind| memmem::find(text, kind).is_some()),

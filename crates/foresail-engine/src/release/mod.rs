@@ -217,6 +217,9 @@ impl Plan {
             unread: Vec::new(),
             diagnostics: self.notes.clone(),
             elapsed: Duration::ZERO,
+            placeholders: Placeholders::default(),
+            lacks_values: false,
+            loaded_chart: None,
         }
     }
 

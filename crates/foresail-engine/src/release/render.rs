@@ -263,6 +263,9 @@ impl Rendering<'_> {
         }
         release.diagnostics.extend(warnings.into_iter().map(|warning| Diagnostic::warning(Code::Unsupported, warning)));
         release.unread = unread;
+        release.loaded_chart = Some(self.prepared.chart.clone());
+        release.placeholders.clone_from(&self.placeholders);
+        release.lacks_values = !self.plan.values.missing.is_empty();
         let is_sensitive = |value: &UnreadValue| release.values.at(&value.path).is_some_and(Node::has_secrets);
         // Where a whole map is secret, so are its keys.
         let unused: Vec<_> = release

@@ -16,8 +16,10 @@ pub(super) fn faults(resource: &Node, placeholders: &Placeholders) -> Vec<Diagno
     checker.names();
     // Masks must not hide a fault, so the real object is checked, and the shown one says which keys may be named.
     let shown = resource.redacted();
-    let mut shown_templates = pods::templates(&shown);
-    for template in pods::templates(resource) {
+    // The server takes any labels for a CronJob's Jobs, whose template is the first.
+    let unchecked = usize::from(resource["kind"].as_str() == Some("CronJob"));
+    let mut shown_templates = pods::templates(&shown).skip(unchecked);
+    for template in pods::templates(resource).skip(unchecked) {
         checker.metadata(&template["metadata"], &shown_templates.next().unwrap_or(&Node::null())["metadata"]);
     }
     checker.metadata(&resource["metadata"], &shown["metadata"]);

@@ -2,6 +2,7 @@
 
 mod kind;
 mod metadata;
+pub(crate) mod pass;
 
 use foresail_flux::schema::{self, Rule, Violation};
 use foresail_flux::{HelmRelease, Kind, Object, ObjectKey};

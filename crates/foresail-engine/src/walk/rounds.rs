@@ -95,6 +95,7 @@ impl Walker<'_> {
             let owner = entry.owner.clone();
             entry.variables = built.variables;
             entry.folders = built.folders;
+            entry.unmatched_targets.clone_from(&built.unmatched_targets);
             entry.built = Some(Kustomization { key, object, owner, status, resources: built.resources, diagnostics });
         }
     }

@@ -103,6 +103,10 @@ impl<'a> Folder<'a> {
         self.build.options.mask_secrets
     }
 
+    pub(crate) fn note_unmatched(&self, target: &Node) {
+        self.build.options.unmatched.iter().for_each(|tell| tell(target));
+    }
+
     pub(super) fn fetch(&self, reference: &RemoteRef) -> Result<(Arc<dyn Tree>, TreePath)> {
         let fetched = self
             .build

@@ -100,6 +100,9 @@ pub(crate) fn apply(entry: Setting, folder: &Folder, resources: &mut Resources) 
     let target = entry.get("target");
     let targets =
         target.is_set().then(|| Selector::read(target)).transpose()?.map(|selector| selector.patch_targets(resources));
+    if targets.as_ref().is_some_and(Vec::is_empty) {
+        folder.note_unmatched(target.node);
+    }
     let budget = resources.budget;
     if source.is_list() {
         let patch = JsonPatch::parse(&source)?;
@@ -141,6 +144,9 @@ pub(crate) fn apply_json(entry: Setting, inline: &str, folder: &Folder, resource
         return Err(invalid("the patch is empty; remove its entry"));
     }
     let targets = Selector::read(entry.get("target"))?.patch_targets(resources);
+    if targets.is_empty() {
+        folder.note_unmatched(entry.get("target").node);
+    }
     let budget = resources.budget;
     targets.into_iter().try_for_each(|slot| resources.edit(slot, |resource| patch.apply(resource, budget)))
 }

@@ -30,7 +30,8 @@ const MAX_NESTING: u16 = 32;
 const PARSER_STACK: usize = 256 << 20;
 
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
-    let libraries: [fn(&mut Env) -> Result<(), DeclarationError>; 11] = [
+    type Library = fn(&mut Env) -> Result<(), DeclarationError>;
+    let libraries: [Library; 11] = [
         extensions::bindings,
         extensions::lists,
         extensions::network,

@@ -41,9 +41,9 @@ impl FluxApis {
         self.minor.map_or(Versions::between(Self::KNOWN), Versions::only)
     }
 
-    /// Whether a field that the table lacks is sure to be unknown to this Flux.
-    pub(crate) fn knows_all_fields(self) -> bool {
-        self.minor.is_none_or(|minor| minor <= *Self::KNOWN.end())
+    /// Whether it may allow more than the table knows of.
+    pub(crate) fn is_newer(self) -> bool {
+        self.minor.is_some_and(|minor| minor > *Self::KNOWN.end())
     }
 
     /// The schema of this version of the kind, whichever Flux serves it.

@@ -17,7 +17,7 @@ enum If {
 }
 
 /// Each type's fields, with their defaults as JSON.
-const PLAIN: &[(&str, &[(&str, If, &str)])] = &[
+const PLAIN: &[(&str, &[Row])] = &[
     ("admissionregistration.v1.MatchResources", &[MATCH_POLICY, NAMESPACE_SELECTOR, OBJECT_SELECTOR]),
     ("admissionregistration.v1.MutatingWebhook", WEBHOOK),
     ("admissionregistration.v1.MutatingWebhook", &[("reinvocationPolicy", If::Unset, r#""Never""#)]),
@@ -133,7 +133,7 @@ const PLAIN: &[(&str, &[(&str, If, &str)])] = &[
     ),
 ];
 
-type Row = (&'static str, If, &'static str);
+type Row<T = &'static str> = (&'static str, If, T);
 
 const FAILURE_POLICY: Row = ("failurePolicy", If::Unset, r#""Fail""#);
 const FILE_MODE: Row = ("defaultMode", If::Unset, "420");
@@ -147,7 +147,7 @@ const VOLUME_MODE: Row = ("volumeMode", If::Unset, r#""Filesystem""#);
 const WEBHOOK: &[Row] =
     &[FAILURE_POLICY, MATCH_POLICY, NAMESPACE_SELECTOR, OBJECT_SELECTOR, ("timeoutSeconds", If::Unset, "10")];
 
-static BY_TYPE: LazyLock<HashMap<&str, Vec<(&str, If, Node)>>> = LazyLock::new(|| {
+static BY_TYPE: LazyLock<HashMap<&str, Vec<Row<Node>>>> = LazyLock::new(|| {
     let mut table: HashMap<&str, Vec<_>> = HashMap::new();
     for (name, rows) in PLAIN {
         let read = |(field, when, text): &Row| (*field, *when, parsed(text));

@@ -32,6 +32,7 @@ pub(super) fn pod(spec: Field) {
     };
     let context = spec.get("securityContext");
     shared(context);
+    host_processes(spec);
     id(context.get("fsGroup"));
     context.each("supplementalGroups", id);
     context.get("fsGroupChangePolicy").one_of(&["OnRootMismatch", "Always"]);
@@ -51,6 +52,23 @@ pub(super) fn pod(spec: Field) {
                 spec.get("hostNetwork").forbidden("with `hostUsers: false`");
             }
         }
+    }
+}
+
+/// On Windows, either all of a pod's containers run on the host or none does.
+fn host_processes(spec: Field) {
+    let flag_of = |holder: &Field| holder.node["securityContext"]["windowsOptions"]["hostProcess"].as_bool();
+    let containers = spec.get("containers").items().chain(spec.get("initContainers").items());
+    let flags: Vec<bool> =
+        containers.map(|container| flag_of(&container).or(flag_of(&spec)).unwrap_or(false)).collect();
+    if !flags.contains(&true) || spec.has_unknowns() {
+        return;
+    }
+    if flags.contains(&false) {
+        spec.refuse("must have `hostProcess` for all its containers, or for none");
+    }
+    if spec.get("hostNetwork").is_zero() {
+        spec.get("hostNetwork").lacks("must be `true` with `hostProcess`");
     }
 }
 

@@ -159,7 +159,7 @@ fn a_slip_in_a_kind_or_its_group_drops_nothing_silently() {
         ("gateway.networking.k8s.io/v1", "Gateway"),
     ];
     let others: String = others.iter().map(|(api, kind)| object(api, kind)).collect();
-    cluster().with("apps/a.yaml", others).run("check cluster").exits(0).never_shows("unknown-kind");
+    cluster().with("apps/a.yaml", others).run("check cluster").says("validated").never_shows("unknown-kind");
 }
 
 #[test]

@@ -20,5 +20,6 @@ mod preview_label;
 mod proof;
 mod rig;
 mod secrets;
+mod validation;
 mod values_from;
 mod walk;

@@ -1,0 +1,81 @@
+//! Asking of each rendered object what the API server would say, and whether what it names is there.
+
+mod change;
+mod order;
+mod owner;
+mod record;
+mod references;
+mod server;
+mod trace;
+
+use std::collections::BTreeMap;
+
+use foresail_flux::ObjectKey;
+use foresail_kube::{ObjectId, ResourceId};
+use foresail_yaml::Node;
+
+pub(crate) use self::change::{Side, judge_change};
+use self::owner::State;
+use crate::{ClusterGraph, Diagnostic, Release, Severity};
+
+/// What came of validating a cluster.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Validation {
+    /// The problems.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many objects were held to a schema.
+    pub checked: usize,
+    /// How many objects there are of each kind that has no schema, by `Kind.group`.
+    pub without_schema: BTreeMap<String, usize>,
+}
+
+impl Validation {
+    /// Adds another cluster's.
+    pub fn extend(&mut self, other: Self) {
+        self.diagnostics.extend(other.diagnostics);
+        self.checked += other.checked;
+        for (kind, count) in other.without_schema {
+            *self.without_schema.entry(kind).or_default() += count;
+        }
+    }
+}
+
+/// A problem with one object of one owner.
+struct Finding {
+    owner: ObjectKey,
+    object: ResourceId,
+    diagnostic: Diagnostic,
+}
+
+impl Finding {
+    fn new(owner: &ObjectKey, object: &Node, diagnostic: Diagnostic) -> Self {
+        let diagnostic = diagnostic.sensitive(object.has_secrets());
+        Self { owner: owner.clone(), object: ResourceId::of(object), diagnostic }
+    }
+}
+
+impl ClusterGraph {
+    /// Validates what the `wanted` Kustomizations and these `releases` apply. CRDs, namespaces, policies and what is
+    /// referred to may come from any Kustomization, from these releases and from stand-ins.
+    pub fn validate(&self, releases: &[Release], wanted: impl Fn(&ObjectId) -> bool) -> Validation {
+        let state = State::new(self, releases.iter());
+        let mut validation = Validation::default();
+        for site in state.sites() {
+            let judged = server::judge(&site, |owner| wanted(&owner.key.id), |_| true);
+            // With no change to blame, the cluster has most likely had the CRD for long.
+            let mut late = order::findings(&site);
+            late.iter_mut().for_each(|finding| finding.diagnostic.severity = Severity::Info);
+            let findings = judged.findings.into_iter().chain(late).chain(references::findings(&site, None));
+            let shown = findings
+                .filter(|finding| wanted(&finding.owner.id))
+                .map(|finding| self.add_context(finding.diagnostic, &finding.owner));
+            validation.extend(Validation {
+                diagnostics: shown.collect(),
+                checked: judged.checked,
+                without_schema: judged.without_schema,
+            });
+        }
+        validation
+    }
+}

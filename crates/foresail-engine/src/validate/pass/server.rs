@@ -1,0 +1,199 @@
+//! The API server's answers, as diagnostics.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foresail_flux::{Kind, Mark, v1};
+use foresail_kube::field::text;
+use foresail_kube::{ResourceId, api_group, describe};
+use foresail_validate::{Answer, Cause, Fault, Hint, Method, Outcome, Request, Unknowns};
+use foresail_yaml::{Node, Segment, Text};
+
+use super::owner::{Owner, Site};
+use super::{Finding, record, trace};
+use crate::unknown::Placeholders;
+use crate::{Code, Diagnostic, Release, Role, Severity};
+
+#[derive(Default)]
+pub(super) struct Judged {
+    pub findings: Vec<Finding>,
+    pub checked: usize,
+    pub without_schema: BTreeMap<String, usize>,
+    pub groups_without_schema: BTreeSet<Text>,
+}
+
+/// Asks about the chosen objects of the chosen owners.
+pub(super) fn judge(
+    site: &Site,
+    is_wanted: impl Fn(&Owner) -> bool,
+    is_chosen: impl Fn(&Node) -> bool + Sync,
+) -> Judged {
+    let owners: Vec<&Owner> = site.owners.iter().copied().filter(|owner| is_wanted(owner)).collect();
+    let results = site.graph.inputs.engine.run_all(&owners, |owner| {
+        let mut judged = Judged::default();
+        for (object, role) in owner.resources.iter().filter(|(object, _)| is_chosen(object)) {
+            judged.add(site, owner, object, *role);
+        }
+        judged
+            .findings
+            .extend(owner.release.and_then(record::fault).map(|fault| Finding::new(&owner.key, owner.object, fault)));
+        Ok(judged)
+    });
+    let mut all = Judged::default();
+    for (owner, result) in owners.iter().zip(results) {
+        let judged = result.unwrap_or_else(|stop| Judged {
+            findings: vec![Finding::new(&owner.key, owner.object, stop.into_diagnostic())],
+            ..Judged::default()
+        });
+        all.findings.extend(judged.findings);
+        all.groups_without_schema.extend(judged.groups_without_schema);
+        all.checked += judged.checked;
+        judged
+            .without_schema
+            .into_iter()
+            .for_each(|(kind, count)| *all.without_schema.entry(kind).or_default() += count);
+    }
+    all
+}
+
+impl Judged {
+    fn add(&mut self, site: &Site, owner: &Owner, object: &Node, role: Role) {
+        let Answer { had_schema, mut faults, .. } = site.server.create(&Request {
+            object: &as_sent(object, owner, role),
+            default_namespace: owner.default_namespace,
+            // helm-controller reads `crds/` into Go types.
+            method: if role == Role::Crd { Method::Create } else { owner.method },
+            is_partial: owner.release.is_none() && Mark::SsaMerge.is_on(object),
+            unknowns: site.hidden,
+        });
+        if had_schema {
+            self.checked += 1;
+        } else if v1::Release::of(object).is_none() {
+            self.groups_without_schema.insert(api_group(object).into());
+            let group = object["apiVersion"].maskable().part(foresail_kube::group_of);
+            let kind = format!("{}.{group}", object["kind"].maskable().hidden_if(object.mask().is_some()));
+            *self.without_schema.entry(kind.trim_end_matches('.').to_owned()).or_default() += 1;
+        }
+        if faults.is_empty() || is_faulted_by_walk(site, owner, object) {
+            return;
+        }
+        if super::super::resource(object, &Placeholders::default()).next().is_some() {
+            let is_told = |fault: &Fault| {
+                fault.cause == Cause::NotServed || fault.path.segments().contains(&Segment::from("metadata"))
+            };
+            faults.retain(|fault| !is_told(fault) || fault.cause == Cause::NoNamespace);
+        }
+        faults.retain(|fault| role != Role::Crd || fault.outcome != Outcome::Dropped);
+        for mut fault in faults {
+            if fault.cause == Cause::Missing && may_be_a_part(site, owner, object) {
+                fault.doubt();
+            }
+            let found = diagnostic(&fault, object, owner, site.hidden);
+            self.findings.push(Finding::new(&owner.key, object, found));
+        }
+    }
+}
+
+/// Helm marks what it sends as its own, which a policy can see.
+fn as_sent(object: &Node, owner: &Owner, role: Role) -> Node {
+    let mut sent = object.clone();
+    let Some(release) = owner.release.filter(|_| role == Role::Manifest && object["metadata"].as_map().is_some())
+    else {
+        return sent;
+    };
+    let marks = [
+        ("labels", "app.kubernetes.io/managed-by", Node::from("Helm")),
+        ("annotations", "meta.helm.sh/release-name", release.release_name.clone().into()),
+        ("annotations", "meta.helm.sh/release-namespace", release.target_namespace.clone().into()),
+    ];
+    for (map, key, value) in marks {
+        let entries = sent.entry("metadata").entry(map);
+        if (entries.is_null() || entries.as_map().is_some()) && entries.get(key).is_none() {
+            *entries.entry(key) = value;
+        }
+    }
+    sent
+}
+
+/// The walk has reported a Flux object that it can't read.
+fn is_faulted_by_walk(site: &Site, owner: &Owner, object: &Node) -> bool {
+    let is_walked = Kind::of(object).is_some_and(|kind| kind.is_flux() && (owner.release.is_none() || kind.is_owner()));
+    let mut notes = Vec::new();
+    is_walked && (super::super::flux_object(site.graph.scope(), object, &mut notes).is_err() || !notes.is_empty())
+}
+
+/// Whether it may only add to an object that something else has made, although it isn't marked as a part.
+fn may_be_a_part(site: &Site, owner: &Owner, object: &Node) -> bool {
+    let is_add_on = text(&object["metadata"]["namespace"]) == Some("kube-system") && !api_group(object).contains('.');
+    let is_shared = || {
+        let id = ResourceId::of(object);
+        let mut others = site.owners.iter().filter(|other| other.key != owner.key).flat_map(|other| other.objects());
+        others.any(|(other, _)| other["metadata"]["name"] == object["metadata"]["name"] && ResourceId::of(other) == id)
+    };
+    owner.release.is_none() && (is_add_on || Mark::PruneDisabled.is_on(object) || is_shared())
+}
+
+fn diagnostic(fault: &Fault, object: &Node, owner: &Owner, hidden: &dyn Unknowns) -> Diagnostic {
+    let name = describe(object);
+    let message = &fault.message;
+    let value = owner.release.and_then(|release| trace::to_values(fault, object, &release.values));
+    let rests_on_unknowns =
+        owner.release.is_some_and(|release| may_rest_on_unknowns(fault, object, release, value, hidden));
+    let info = |message| Diagnostic::new(Severity::Info, Code::NotJudged, message);
+    let mut diagnostic = match fault.outcome {
+        Outcome::Undecided => info(format!("{name} is not wholly checked: {message}")),
+        _ if rests_on_unknowns => {
+            info(format!("{name} is rendered without values that only the cluster has, and as it is here, {message}"))
+        }
+        Outcome::Refused => Diagnostic::error(Code::Refused, format!("the API server would refuse {name}: {message}")),
+        Outcome::MayBeRefused => {
+            Diagnostic::warning(Code::Refused, format!("the API server may refuse {name}: {message}"))
+        }
+        Outcome::PodsRefused => Diagnostic::warning(
+            Code::PodsRefused,
+            format!("{name} is accepted, but its pods would be refused: {message}"),
+        ),
+        Outcome::Dropped => Diagnostic::warning(
+            Code::DroppedField,
+            format!("a field of {name} is dropped, and has no effect: {message}"),
+        ),
+    };
+    diagnostic = match (&fault.hint, fault.cause) {
+        (Some(Hint::Meant(word)), _) => diagnostic.suggesting(Some(word)),
+        (Some(Hint::Advice(advice)), _) => diagnostic.with_hint(advice),
+        (None, Cause::NoNamespace) => {
+            diagnostic.with_hint("set `metadata.namespace`, a kustomization's `namespace`, or `targetNamespace`")
+        }
+        (None, _) => diagnostic,
+    };
+    let is_near_secrets =
+        owner.object.has_secrets() || owner.release.is_some_and(|release| release.values.has_secrets());
+    let places = value.into_iter().chain(fault.places(object));
+    places.fold(diagnostic, Diagnostic::at).sensitive(is_near_secrets)
+}
+
+/// A template can turn a placeholder into anything, and a missing file can set any value. So such a release's fault is
+/// certain only where it is plainly not made from them. `value` is what it was traced to.
+fn may_rest_on_unknowns(
+    fault: &Fault,
+    object: &Node,
+    release: &Release,
+    value: Option<&Node>,
+    hidden: &dyn Unknowns,
+) -> bool {
+    if release.placeholders.is_empty() && !release.lacks_values {
+        return false;
+    }
+    let Some(node) = object.at(&fault.path) else { return true };
+    let inline = foresail_flux::HelmRelease(&release.object).values();
+    let has_last_word = || value.is_some_and(|value| trace::holds(inline, value));
+    let is_plain = match node.as_str() {
+        Some(text) => !text.is_empty() && !hidden.hide_key(text) && value.is_some(),
+        None => node.as_i64().is_some_and(|number| number != 0) || node.as_bool() == Some(true) || node.count() > 1,
+    };
+    match fault.cause {
+        _ if release.lacks_values && !has_last_word() => true,
+        Cause::UnknownField | Cause::OtherVersion | Cause::NotServed => false,
+        Cause::Invalid | Cause::PodSecurity => !is_plain,
+        Cause::Missing | Cause::Rule | Cause::NoNamespace | Cause::Policy => true,
+    }
+}
