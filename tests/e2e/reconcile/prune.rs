@@ -1,4 +1,4 @@
-use super::fleet::{Fleet, NOTHING, config_map, helm_release, kustomization, marked};
+use super::fleet::{Ended, Fleet, NOTHING, config_map, helm_release, kustomization, marked};
 use super::records::ledger;
 
 #[test]
@@ -198,4 +198,22 @@ fn a_count_of_failures_goes_with_its_helm_release() {
     assert_eq!(counts(), 2);
     fleet.expect("--prune", "b=pruned");
     assert_eq!(counts(), 0);
+}
+
+#[test]
+fn an_uninstall_does_not_wait_for_a_namesake_that_a_controller_makes() {
+    let fleet = Fleet::new();
+    fleet.release("a", "timeout: 5s");
+    fleet.expect("", "a=installed");
+    fleet.remove("cluster/a.yaml");
+    let maps = fleet.path("configmaps");
+    let proxy = fleet.proxy(move |request, api| {
+        let answer = api.forward(request);
+        if request.method == "DELETE" && request.path.starts_with(&maps) {
+            api.create(&maps, serde_json::json!({"metadata": {"name": "a"}}));
+        }
+        answer
+    });
+    Ended::of(fleet.spawn_through(&proxy, "--prune")).is("a=pruned");
+    assert!(fleet.has("configmaps/a"));
 }

@@ -270,7 +270,7 @@ impl Kustomization<'_> {
             (Err(error), Some(live)) if self.recreates(object, live, &error) => {
                 self.leave.require([live])?;
                 objects::delete(&self.api, live, "Background")?;
-                wait::until_gone(&self.api, vec![object.reference.clone()], self.timeout())?;
+                wait::until_gone(&self.api, std::slice::from_ref(live), self.timeout())?;
                 object.apply(&self.api, Manager::FORESAIL, None)?
             }
             (applied, _) => applied?,

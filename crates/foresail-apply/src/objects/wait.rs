@@ -1,5 +1,6 @@
 //! Waiting for objects, by asking ever less often.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -42,11 +43,18 @@ pub(crate) fn until_healthy<'o>(
     })
 }
 
-pub(crate) fn until_gone(api: &Api, objects: Vec<Reference>, timeout: Duration) -> Result<()> {
-    until(api, objects, timeout, |_, live| match live {
-        Some(_) => Readiness::Waiting("it is still being deleted".into()),
-        None => Readiness::Ready,
+/// Waits until the very objects that were seen as `deleted` are gone. A controller may make another of the same name at
+/// once, as Kubernetes' own does when it is just updating an aggregated ClusterRole.
+pub(crate) fn until_gone(api: &Api, deleted: &[Value], timeout: Duration) -> Result<()> {
+    let uids: HashSet<&str> = deleted.iter().map(uid).collect();
+    until(api, deleted.iter().map(Reference::of).collect(), timeout, |_, live| match live {
+        Some(live) if uids.contains(uid(live)) => Readiness::Waiting("it is still being deleted".into()),
+        _ => Readiness::Ready,
     })
+}
+
+fn uid(live: &Value) -> &str {
+    text(&live["metadata"]["uid"])
 }
 
 /// Waits for discovery to list the kind of an established CRD, which takes a moment more.

@@ -126,7 +126,7 @@ impl HookRunner<'_> {
         for object in self.hooks.objects(api, index)? {
             // One that a killed run was deleting would pass for this run's.
             let dying = object.live(api)?.filter(|live| !live["metadata"]["deletionTimestamp"].is_null());
-            wait::until_gone(api, dying.iter().map(Reference::of).collect(), self.timeout)?;
+            wait::until_gone(api, dying.as_slice(), self.timeout)?;
             let made = object.apply(api, Manager::HELM, None)?;
             if !object.is_named() {
                 generated.push(Reference::of(&made));
@@ -143,10 +143,9 @@ impl HookRunner<'_> {
         let entries = &record.content["hooks"];
         for &index in hooks.iter().rev().filter(|index| has_policy(&entries[**index], policy)) {
             for live in self.made_by(&entries[index], &self.hooks.objects(api, index)?)? {
-                let reference = Reference::of(&live);
-                if !reference.is_definition() && self.leave.covers(&live) {
+                if !Reference::of(&live).is_definition() && self.leave.covers(&live) {
                     objects::delete(api, &live, "Background")?;
-                    wait::until_gone(api, vec![reference], self.timeout)?;
+                    wait::until_gone(api, &[live], self.timeout)?;
                 }
             }
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::handle::Release;
 use super::history::History;
 use super::ownership::{disown, is_kept};
-use crate::api::{Api, Reference};
+use crate::api::Api;
 use crate::error::Result;
 use crate::objects::difference::ObjectChange;
 use crate::objects::{self, Object};
@@ -60,11 +60,9 @@ impl Leftovers {
         self.moving.retain(is_other);
     }
 
-    /// Returns those that are being deleted.
-    pub(super) fn remove(&self, api: &Api, propagation: &str) -> Result<Vec<Reference>> {
+    pub(super) fn remove(&self, api: &Api, propagation: &str) -> Result<()> {
         self.moving.iter().try_for_each(|live| disown(api, live))?;
-        self.to_delete.iter().try_for_each(|live| objects::delete(api, live, propagation))?;
-        Ok(self.to_delete.iter().map(Reference::of).collect())
+        self.to_delete.iter().try_for_each(|live| objects::delete(api, live, propagation))
     }
 
     /// What a dry run shows: all that git lets go.

@@ -211,7 +211,7 @@ impl Rollout<'_> {
         let applied = applied.collect::<Result<Vec<_>>>()?;
         let mut leftovers = self.leftovers()?;
         leftovers.spare(&applied);
-        leftovers.remove(api, "Background").map(|_| applied)
+        leftovers.remove(api, "Background").map(|()| applied)
     }
 
     pub(super) fn leftovers(&self) -> Result<Leftovers> {

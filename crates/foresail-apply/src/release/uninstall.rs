@@ -33,9 +33,10 @@ pub(crate) fn uninstall(release: &Release, history: &History, entry: &Entry) -> 
     record.set_status(Status::Uninstalling, Some("Deletion in progress"));
     storage.update(&record)?;
     runner(HookEvent::PreDelete).all(&mut record, |_| options.runs_hooks)?;
-    let deleted = Leftovers::find(release, history, &[])?.remove(storage.api, &removal.propagation)?;
+    let leftovers = Leftovers::find(release, history, &[])?;
+    leftovers.remove(storage.api, &removal.propagation)?;
     if options.waits {
-        wait::until_gone(storage.api, deleted, options.timeout)?;
+        wait::until_gone(storage.api, &leftovers.to_delete, options.timeout)?;
     }
     runner(HookEvent::PostDelete).all(&mut record, |_| options.runs_hooks)?;
 
