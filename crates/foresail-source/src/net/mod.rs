@@ -4,6 +4,7 @@
 
 mod clients;
 mod document;
+mod host;
 mod message;
 mod send;
 mod tls;
@@ -14,14 +15,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use foresail_compat::without_credentials;
 use foresail_runtime::Memo;
 use tokio::runtime::Runtime;
-use tokio::sync::Semaphore;
+
 use url::Url;
 
 pub(crate) use clients::resolve;
 pub(crate) use document::{revalidate, stored};
+pub(crate) use host::Turn;
 pub(crate) use message::{Call, Reply};
 pub(crate) use tls::Tls;
 
+use self::host::Host;
 use crate::{Event, Options, Result, failed};
 
 const WITHHELD: &str = "an address that may be secret";
@@ -30,14 +33,14 @@ const WITHHELD: &str = "an address that may be secret";
 pub(crate) struct Network {
     options: Arc<Options>,
     clients: Memo<Tls, Result<reqwest::Client>>,
-    turns: Memo<String, Arc<Semaphore>>,
+    hosts: Memo<String, Arc<Host>>,
     /// Whether events must name no address.
     pub(crate) is_discreet: AtomicBool,
 }
 
 impl Network {
     pub(crate) fn new(options: Arc<Options>) -> Self {
-        Self { options, clients: Memo::default(), turns: Memo::default(), is_discreet: AtomicBool::new(false) }
+        Self { options, clients: Memo::default(), hosts: Memo::default(), is_discreet: AtomicBool::new(false) }
     }
 
     /// `address`, which holds no credential, unless a secret may have been substituted into it.
@@ -56,10 +59,11 @@ impl Network {
         }
     }
 
-    /// Waits until `host` is busy with few enough of our requests.
-    pub(crate) async fn turn(&self, host: &str) -> Result<tokio::sync::OwnedSemaphorePermit> {
-        const PER_HOST: usize = 8;
-        self.turns.get_or(&host.to_owned(), || Arc::new(Semaphore::new(PER_HOST))).acquire_owned().await.map_err(failed)
+    /// Waits for a turn at `authority`, which is a host and its port.
+    pub(crate) async fn turn(&self, authority: &str) -> Result<Turn> {
+        let patience = self.options.timeout * send::MAX_TRIES_WHEN_SILENT;
+        let host = self.hosts.get_or(&authority.to_owned(), || Arc::new(Host::new(patience)));
+        host.turn().await.ok_or_else(|| failed(format!("{authority} has timed out too often, and is given up on")))
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use foresail_flux::fetch::FetchError;
 use foresail_runtime::{Backoff, GaveUp, retry};
 use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION};
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, RequestBuilder, StatusCode};
 use url::Url;
 
 use super::{Call, Network, Reply, runtime, show};
@@ -15,7 +15,7 @@ use crate::{Event, Policy, Result, failed};
 const MAX_REDIRECTS: usize = 10;
 const MAX_TRIES: u32 = 4;
 /// Waiting for a silent server is slow, so it gets fewer.
-const MAX_TRIES_WHEN_SILENT: u32 = 2;
+pub(super) const MAX_TRIES_WHEN_SILENT: u32 = 2;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 /// A whole transfer may take this many times the timeout, so that a trickle ends too.
 const TIMEOUTS_PER_TRANSFER: u32 = 20;
@@ -25,11 +25,12 @@ struct Setback {
     cause: String,
     tries: u32,
     retry_after: Option<Duration>,
+    is_timeout: bool,
 }
 
 impl From<FetchError> for Setback {
     fn from(error: FetchError) -> Self {
-        Self { cause: error.to_string(), tries: 1, retry_after: None }
+        Self { cause: error.to_string(), tries: 1, retry_after: None, is_timeout: false }
     }
 }
 
@@ -66,7 +67,7 @@ impl Network {
             if matches!(reply.status.as_u16(), 408 | 429 | 500 | 502..=504 | 520..=524) {
                 let retry_after =
                     reply.header("retry-after").and_then(|text| retry_after(text, jiff::Timestamp::now()));
-                return Err(Setback { cause: reply.describe(), tries: MAX_TRIES, retry_after });
+                return Err(Setback { cause: reply.describe(), tries: MAX_TRIES, retry_after, is_timeout: false });
             }
             match reply.header("location").filter(|_| reply.status.is_redirection()) {
                 // A body may hold a credential too.
@@ -96,37 +97,47 @@ impl Network {
         if call.method == Method::POST {
             request = request.body(call.body.clone());
         }
-        let too_large = || failed(format!("{} is larger than the limit of {} MiB", show(&url), call.limit >> 20));
         let mut reply = runtime()?.block_on(async {
-            let _turn = self.turn(url.authority()).await?;
-            let mut response = request.send().await.map_err(|error| setback(&url, "can't reach", &error))?;
-            let status = response.status();
-            let mut body = Vec::new();
-            if status.is_success() && status != StatusCode::NO_CONTENT {
-                let announced = response.content_length().unwrap_or(0);
-                if announced > call.limit {
-                    return Err(too_large().into());
-                }
-                body.reserve(announced as usize);
-                while let Some(chunk) =
-                    response.chunk().await.map_err(|error| setback(&url, "was cut off from", &error))?
-                {
-                    if (body.len() + chunk.len()) as u64 > call.limit {
-                        return Err(too_large().into());
-                    }
-                    body.extend_from_slice(&chunk);
-                }
+            let turn = self.turn(url.authority()).await?;
+            let received = receive(request, &url, call.limit).await;
+            match &received {
+                Err(setback) if setback.is_timeout => turn.note_timeout(url.path()),
+                _ => turn.note_answer(),
             }
-            Ok::<_, Setback>(Reply { url: url.clone(), status, headers: response.headers().clone(), body, logged_in })
+            received.map(|reply| Reply { logged_in, ..reply })
         })?;
         if call.gzip && !reply.body.is_empty() && reply.header("content-encoding") == Some("gzip") {
             let unpacked = unpack(&reply.body, call.limit);
             reply.body = unpacked
                 .map_err(|error| failed(format!("{} is damaged: {error}", show(&url))))?
-                .ok_or_else(too_large)?;
+                .ok_or_else(|| too_large(&url, call.limit))?;
         }
         Ok(reply)
     }
+}
+
+async fn receive(request: RequestBuilder, url: &Url, limit: u64) -> std::result::Result<Reply, Setback> {
+    let mut response = request.send().await.map_err(|error| setback(url, "can't reach", &error))?;
+    let status = response.status();
+    let mut body = Vec::new();
+    if status.is_success() && status != StatusCode::NO_CONTENT {
+        let announced = response.content_length().unwrap_or(0);
+        if announced > limit {
+            return Err(too_large(url, limit).into());
+        }
+        body.reserve(announced as usize);
+        while let Some(chunk) = response.chunk().await.map_err(|error| setback(url, "was cut off from", &error))? {
+            if (body.len() + chunk.len()) as u64 > limit {
+                return Err(too_large(url, limit).into());
+            }
+            body.extend_from_slice(&chunk);
+        }
+    }
+    Ok(Reply { url: url.clone(), status, headers: response.headers().clone(), body, logged_in: false })
+}
+
+fn too_large(url: &Url, limit: u64) -> FetchError {
+    failed(format!("{} is larger than the limit of {} MiB", show(url), limit >> 20))
 }
 
 /// `None` if it unpacks to more than `limit` bytes.
@@ -158,7 +169,7 @@ fn setback(url: &Url, what: &str, error: &reqwest::Error) -> Setback {
         let lasting = causes(error).any(|cause| cause.is::<FetchError>() || is_about_a_certificate(cause));
         (format!("{what} {url}: {cause}"), if lasting { 1 } else { MAX_TRIES })
     };
-    Setback { cause, tries, retry_after: None }
+    Setback { cause, tries, retry_after: None, is_timeout: error.is_timeout() }
 }
 
 /// rustls' error arrives inside `io::Error`s, whose `source` passes over what they wrap.

@@ -50,6 +50,33 @@ fn a_stalled_download_ends() {
 }
 
 #[test]
+fn a_host_that_stalls_on_everything_is_given_up_on() {
+    let server = Server::start(|_| Response { stalls: true, ..cut_off() });
+    let mut machine = Machine::new();
+    machine.options.timeout = Duration::from_millis(100);
+    let client = machine.client();
+    for folder in 0..10 {
+        let error = client.get(web(&format!("{}/{folder}", server.url()), "*")).err().unwrap();
+        assert_has(&error.to_string(), "timed out");
+    }
+    assert_eq!(server.take_paths(), ["/0/index.yaml", "/0/index.yaml", "/1/index.yaml"]);
+}
+
+#[test]
+fn files_that_stall_leave_a_host_that_answers_in_use() {
+    let server = Server::start(|request| {
+        if request.path.starts_with("/stalls") { Response { stalls: true, ..cut_off() } } else { repository(request) }
+    });
+    let mut machine = Machine::new();
+    machine.options.timeout = Duration::from_millis(500);
+    let client = machine.client();
+    for round in 0..2 {
+        let get = |folder: &str| client.get(web(&format!("{}/{folder}-{round}", server.url()), "*"));
+        assert!(get("stalls").is_err() && get("answers").is_ok());
+    }
+}
+
+#[test]
 fn passing_faults_are_waited_out_as_the_server_asks() {
     let count = AtomicUsize::new(0);
     let server = Server::start(move |request| match count.fetch_add(1, SeqCst) {

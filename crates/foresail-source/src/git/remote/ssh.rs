@@ -12,7 +12,6 @@ use gix_transport::client::git::blocking_io::Connection;
 use russh::client::{Config, Handle, Msg};
 use russh::keys::{Algorithm, PrivateKey, PrivateKeyWithHashAlg, PublicKey, PublicKeyOrCertificate, decode_secret_key};
 use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf};
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::address::SshAddress;
 use super::failure_slot::FailureSlot;
@@ -20,7 +19,7 @@ use super::http::MAX_PACK_SIZE;
 use super::known_hosts;
 use crate::context::Context;
 use crate::credentials::text;
-use crate::net::{self, runtime};
+use crate::net::{self, Turn, runtime};
 use crate::{Environment, Result, failed};
 
 /// How much of the server's standard error is kept for a message, in bytes.
@@ -35,15 +34,17 @@ pub(super) fn connect(
     let host = format!("{}:{}", address.host, address.port);
     let timeout = context.options.timeout;
     let turn = runtime()?.block_on(context.network.turn(&host))?;
-    let opened = within(timeout, async {
+    let opening = async {
         let session = log_in(context, address, access).await?;
         let channel = session.channel_open_session().await.map_err(failed)?;
         channel.set_env(false, "GIT_PROTOCOL", "version=2").await.map_err(failed)?;
         let path = address.path.strip_prefix('/').filter(|path| path.starts_with('~')).unwrap_or(&address.path);
         channel.exec(false, format!("git-upload-pack '{}'", path.replace('\'', r"'\''"))).await.map_err(failed)?;
         Ok((session, channel.split()))
-    });
-    let (session, (from, to)) = opened.map_err(|error| failed(format!("ssh://{host}: {error}")))?;
+    };
+    let opened =
+        within(timeout, opening).inspect(|_| turn.note_answer()).inspect_err(|_| turn.note_timeout(&address.path));
+    let (session, (from, to)) = opened.flatten().map_err(|error| failed(format!("ssh://{host}: {error}")))?;
     let output = Output { from, host, timeout, failure, unread: Cursor::default(), received: 0, complaint: Vec::new() };
     let input = Input { to, timeout, _session: session, _turn: turn };
     Ok(Connection::new(
@@ -57,8 +58,9 @@ pub(super) fn connect(
     ))
 }
 
-fn within<T>(timeout: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    runtime()?.block_on(async { tokio::time::timeout(timeout, work).await.map_err(|_| failed("it timed out"))? })
+/// Fails if `work` takes too long.
+fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T> {
+    runtime()?.block_on(async { tokio::time::timeout(timeout, work).await.map_err(|_| failed("it timed out")) })
 }
 
 struct KnownKeys(Vec<PublicKey>);
@@ -188,7 +190,7 @@ impl Output {
 impl Read for Output {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.position() == self.unread.get_ref().len() as u64 {
-            let chunk = within(self.timeout, self.next_chunk()).map_err(|error| {
+            let chunk = within(self.timeout, self.next_chunk()).flatten().map_err(|error| {
                 _ = self.failure.set(failed(format!("ssh://{}: {error}", self.host)));
                 io::Error::other(error)
             })?;
@@ -203,13 +205,13 @@ pub(super) struct Input {
     to: ChannelWriteHalf<Msg>,
     timeout: Duration,
     _session: Handle<KnownKeys>,
-    _turn: OwnedSemaphorePermit,
+    _turn: Turn,
 }
 
 impl Write for Input {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let sent = within(self.timeout, async { self.to.data_bytes(bytes.to_vec()).await.map_err(failed) });
-        sent.map(|()| bytes.len()).map_err(io::Error::other)
+        sent.flatten().map(|()| bytes.len()).map_err(io::Error::other)
     }
 
     fn flush(&mut self) -> io::Result<()> {
