@@ -1,6 +1,6 @@
 //! Finds the fields in which two nodes differ. It compares real values, so masks decide only how a field is listed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
@@ -209,11 +209,12 @@ impl<'a> Walk<'a> {
             let is_secret = old.into_iter().chain(new).any(|item| item[key].mask().is_some());
             self.below(step.clone(), if is_secret { position.into() } else { step }, old, new);
         };
-        for (position, name) in old_names.iter().enumerate().filter(|(_, name)| !new_names.contains(name)) {
+        let [old_positions, new_positions] = [&old_names, &new_names].map(|names| positions(names));
+        for (position, name) in old_names.iter().enumerate().filter(|(_, name)| !new_positions.contains_key(name)) {
             item(position, name, Some(&old[position]), None);
         }
         for (position, name) in new_names.iter().enumerate() {
-            let before = old_names.iter().position(|other| other == name).map(|at| &old[at]);
+            let before = old_positions.get(name).map(|&at| &old[at]);
             item(position, name, before, Some(&new[position]));
         }
     }
@@ -227,7 +228,8 @@ impl<'a> Walk<'a> {
 
     fn compare_order(&mut self, old: &[Maskable], new: &[Maskable]) {
         let shared = |ours: &[Maskable], theirs: &[Maskable]| -> Node {
-            ours.iter().filter(|name| theirs.contains(name)).cloned().map(Node::from).collect()
+            let theirs = positions(theirs);
+            ours.iter().filter(|name| theirs.contains_key(name)).cloned().map(Node::from).collect()
         };
         let before = shared(old, new);
         let after = shared(new, old);
@@ -273,6 +275,10 @@ fn names(items: &[Node], key: &str) -> Option<Vec<Maskable>> {
         seen.insert(name.clone()).then_some(name)
     };
     items.iter().map(name).collect()
+}
+
+fn positions(names: &[Maskable]) -> BTreeMap<&Maskable, usize> {
+    names.iter().zip(0..).collect()
 }
 
 fn hash(node: &Node) -> u64 {
