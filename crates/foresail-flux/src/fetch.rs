@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foresail_tree::Tree;
 
-use crate::{GitReference, OciReference};
+use crate::{GitReference, Kind, OciReference, Source};
 
 /// Gets charts and artifacts that are not in the repository.
 pub trait Fetcher: Send + Sync {
@@ -74,6 +74,23 @@ pub enum Location {
 }
 
 impl Location {
+    /// Where the files of a source of this `kind` are, if it is at `url`. None for a kind whose files can't be had.
+    pub fn of(kind: Kind, source: Source, url: &str) -> Option<Self> {
+        let url = url.to_owned();
+        match kind {
+            Kind::GitRepository => Some(Self::Git {
+                url,
+                reference: source.git_reference(),
+                recurse_submodules: source.recurse_submodules(),
+            }),
+            Kind::OCIRepository => {
+                let layer_media_type = source.layer_media_type().map(str::to_owned);
+                Some(Self::Oci { url, reference: source.oci_reference(), layer_media_type })
+            }
+            _ => None,
+        }
+    }
+
     /// Its address.
     pub fn url(&self) -> &str {
         let (Self::Chart { url, .. } | Self::Oci { url, .. } | Self::Git { url, .. } | Self::File { url }) = self;

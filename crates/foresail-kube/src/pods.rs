@@ -4,6 +4,23 @@ use foresail_yaml::Node;
 
 use crate::api_group;
 
+/// What the `baseline` Pod Security level allows a container to add.
+pub const BASELINE_CAPABILITIES: [&str; 13] = [
+    "AUDIT_WRITE",
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "MKNOD",
+    "NET_BIND_SERVICE",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
+];
+
 /// Every pod specification in an object, wherever its kind keeps them, so that custom resources count too.
 pub fn specs(object: &Node) -> Vec<&Node> {
     fn collect<'a>(node: &'a Node, found: &mut Vec<&'a Node>) {

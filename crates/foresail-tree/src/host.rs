@@ -17,7 +17,8 @@ impl HostTree {
     /// The file system that holds `path`, and where `path` is in it.
     pub fn open(path: &Path) -> Result<(Self, TreePath), Error> {
         let absolute = fs::canonicalize(path).map_err(|error| Error::from_io(path.display().to_string(), &error))?;
-        let (mut root, mut inside) = (PathBuf::new(), TreePath::root());
+        let mut root = PathBuf::new();
+        let mut inside = TreePath::root();
         for component in absolute.components() {
             match component {
                 Component::Normal(name) => inside = inside.join(&name.to_string_lossy())?,

@@ -12,23 +12,6 @@ use crate::objects::{describe, enumerate, text};
 use crate::subject::Subject;
 use crate::{Risk, RiskCode};
 
-/// What the `baseline` Pod Security level allows a container to add.
-const ORDINARY_CAPABILITIES: [&str; 13] = [
-    "AUDIT_WRITE",
-    "CHOWN",
-    "DAC_OVERRIDE",
-    "FOWNER",
-    "FSETID",
-    "KILL",
-    "MKNOD",
-    "NET_BIND_SERVICE",
-    "SETFCAP",
-    "SETGID",
-    "SETPCAP",
-    "SETUID",
-    "SYS_CHROOT",
-];
-
 pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risks: &mut Vec<Risk>) {
     for resource in &subject.resources {
         let Some(new) = &resource.new else { continue };
@@ -71,7 +54,7 @@ fn grants(object: &Node) -> BTreeMap<Maskable, (&'static str, &Node)> {
             }
             for capability in context["capabilities"]["add"].items() {
                 let name = text(capability).part(|name| name.trim_start_matches("CAP_"));
-                if !ORDINARY_CAPABILITIES.contains(&name.expose()) {
+                if !foresail_kube::pods::BASELINE_CAPABILITIES.contains(&name.expose()) {
                     found.insert(name.within(|name| format!("the capability `{name}`")), ("capabilities", capability));
                 }
             }

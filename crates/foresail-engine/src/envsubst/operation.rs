@@ -38,7 +38,8 @@ impl Operation {
     }
 
     pub(super) fn apply(self, value: String, arguments: &[String]) -> Result<String, &'static str> {
-        let (first, second) = (arguments.first().map_or("", String::as_str), arguments.get(1).map(String::as_str));
+        let first = arguments.first().map_or("", String::as_str);
+        let second = arguments.get(1).map(String::as_str);
         let (head, tail) = value.split_at(value.chars().next().map_or(0, char::len_utf8));
         Ok(match self {
             Self::Default if value.is_empty() => first.to_owned(),

@@ -69,7 +69,8 @@ impl<'a> Parser<'a> {
     }
 
     fn expression(&mut self) -> Parsed<Part<'a>> {
-        let (offset, whole) = (self.offset(), self.rest);
+        let offset = self.offset();
+        let whole = self.rest;
         self.eat("${");
         let is_source = self.syntax != Syntax::Flux && SOURCE_PREFIXES.iter().any(|start| self.rest.starts_with(start));
         let is_length = self.eat("#");

@@ -114,7 +114,8 @@ fn globs(folder: &TreePath, text: &str) -> Vec<(String, bool)> {
 
 impl Rules {
     fn new(patterns: &[(String, bool)]) -> Self {
-        let (mut globs, mut excludes) = (GlobSetBuilder::new(), Vec::new());
+        let mut globs = GlobSetBuilder::new();
+        let mut excludes = Vec::new();
         for (pattern, excluding) in patterns {
             // A broken pattern matches nothing, as in git.
             if let Ok(glob) = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build() {

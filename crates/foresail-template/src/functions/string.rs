@@ -183,7 +183,8 @@ fn indent(call: &Call<'_>, before: &[u8]) -> Result<Value> {
     for end in memchr::memchr_iter(b'\n', text).map(|newline| newline + 1).chain([text.len()]) {
         at += width;
         out[at..at + end - start].copy_from_slice(&text[start..end]);
-        (start, at) = (end, at + end - start);
+        at += end - start;
+        start = end;
     }
     ok(out)
 }

@@ -7,22 +7,6 @@ use crate::field::Field;
 use crate::request::Unknowns;
 use crate::versions::Versions;
 
-const CAPABILITIES: [&str; 13] = [
-    "AUDIT_WRITE",
-    "CHOWN",
-    "DAC_OVERRIDE",
-    "FOWNER",
-    "FSETID",
-    "KILL",
-    "MKNOD",
-    "NET_BIND_SERVICE",
-    "SETFCAP",
-    "SETGID",
-    "SETPCAP",
-    "SETUID",
-    "SYS_CHROOT",
-];
-
 /// Each safe sysctl, with the version of the standard that first allows it.
 const SYSCTLS: [(&str, u64); 14] = [
     ("kernel.shm_rmid_forced", 0),
@@ -169,7 +153,7 @@ impl<'a> Judge<'a> {
             context
                 .at("capabilities.add")
                 .items()
-                .for_each(|added| self.allow(added, |name| CAPABILITIES.contains(&name)));
+                .for_each(|added| self.allow(added, |name| foresail_kube::pods::BASELINE_CAPABILITIES.contains(&name)));
         }
         for container in &self.containers {
             container.get("ports").items().for_each(|port| self.forbid(port.get("hostPort")));

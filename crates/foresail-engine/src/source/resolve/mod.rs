@@ -166,18 +166,7 @@ impl<'a, 'n> Resolver<'a, 'n> {
     }
 
     fn elsewhere(&self, key: &ObjectKey, spec: flux::Source, url: &str) -> Step<Source> {
-        let url = url.to_owned();
-        let location = match key.kind {
-            Kind::GitRepository => {
-                Location::Git { url, reference: spec.git_reference(), recurse_submodules: spec.recurse_submodules() }
-            }
-            Kind::OCIRepository => {
-                let layer_media_type = spec.layer_media_type().map(str::to_owned);
-                Location::Oci { url, reference: spec.oci_reference(), layer_media_type }
-            }
-            _ => return Err(unsupported(key).into()),
-        };
-        self.remote(key, location)
+        self.remote(key, Location::of(key.kind, spec, url).ok_or_else(|| unsupported(key))?)
     }
 
     fn remote(&self, key: &ObjectKey, location: Location) -> Step<Source> {
