@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Times foresail beside its peers on one made mono-repo, in turns, after checking that it gives helm's resources.
 
-Races: build, diff, chart, scale, jobs. Each prints its ratio and target; the exit status is 1 if one is missed.
-Every run starts with an empty cache. helm, kustomize, flux and flux-local come from PATH, and the charts from
-FORESAIL_CORPUS.
+Races: build, diff, chart, scale, jobs, check. Each prints its ratio and target; the exit status is 1 if one is missed.
+A run starts with an empty cache, or if it is called warm, with the one that `check` left on the base commit.
+helm, kustomize, flux and flux-local come from PATH, and the charts from FORESAIL_CORPUS.
 """
 
 import argparse
@@ -32,15 +32,24 @@ Command = list[Any]
 Result = tuple[str, float, float]  # what was compared, the ratio, the least that it should be
 
 
+class Warm(list[Any]):
+    """A command that starts with a copy of a cache."""
+
+    cache: Path
+
+
 def measure(command: Command, cwd: Path) -> tuple[float, float]:
     """Seconds and peak megabytes of one run."""
     with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryFile() as errors:
+        if isinstance(command, Warm):
+            shutil.copytree(command.cache, cache, dirs_exist_ok=True)
         env = {**os.environ, "XDG_CACHE_HOME": cache}
         start = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), cwd=cwd, env=env, stdout=subprocess.DEVNULL, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
-        if status:
+        # Releases of one chart share its cluster-wide objects, which `check` rightly calls a fault.
+        if os.waitstatus_to_exitcode(status) not in ((0, 1) if command[1] == "check" else (0,)):
             errors.seek(0)
             sys.exit(f"{command[0]} failed: {errors.read().decode()[-300:]}")
     return seconds, usage.ru_maxrss / 1024
@@ -83,6 +92,22 @@ class Race:
     def foresail_diff(self) -> Command:
         return [self.binary, "diff", ENTRY, *KUBE, "--base", "HEAD~1", "--head", "HEAD"]
 
+    def foresail_check(self) -> Command:
+        return [self.binary, "check", ENTRY, *KUBE]
+
+    def base(self, root: Path) -> Path:
+        base = root.with_name(f"{root.name}-base")
+        if not base.exists():
+            output(["git", "worktree", "add", "-q", "--detach", base, "HEAD~1"], root)
+        return base
+
+    def warm_diff(self, root: Path) -> Command:
+        command = Warm(self.foresail_diff())
+        command.cache = root.with_name(f"{root.name}-cache")
+        env = {**os.environ, "XDG_CACHE_HOME": str(command.cache)}
+        subprocess.run(self.foresail_check(), cwd=self.base(root), env=env, capture_output=True, check=False)
+        return command
+
     def check_equal(self, root: Path) -> None:
         """Every release is rendered, and one of each chart has helm's workloads."""
         built = {
@@ -111,20 +136,23 @@ class Race:
             helm=[*parallel, "-L1", "helm"],
             helm_start_up=[*parallel, "-I{}", "helm", "version"],
         )
-        yield "build against flux-local", flux_local / ours, 40
-        yield "build against helm on all cores", helm / ours, 25
-        yield "build against helm less its start-up", (helm - start_up) / ours, 10
+        yield "build against flux-local", flux_local / ours, 100
+        yield "build against helm on all cores", helm / ours, 50
+        yield "build against helm less its start-up", (helm - start_up) / ours, 18
 
     def diff(self) -> Iterator[Result]:
-        root, base = self.repo(self.releases), self.folder / "base"
-        output(["git", "worktree", "add", "-q", "--detach", base, "HEAD~1"], root)
+        root = self.repo(self.releases)
         if monorepo.release(monorepo.CHANGED)[1] not in output(self.foresail_diff(), root):
             sys.exit("foresail's diff doesn't name the changed release")
-        paths = ["--path", ENTRY, "--path-orig", base / ENTRY]
-        ours, theirs = self.times(
-            root, foresail=self.foresail_diff(), flux_local=["flux-local", "diff", "hr", "-A", *paths, *FLUX_LOCAL]
+        paths = ["--path", ENTRY, "--path-orig", self.base(root) / ENTRY]
+        ours, warm, theirs = self.times(
+            root,
+            foresail=self.foresail_diff(),
+            warm=self.warm_diff(root),
+            flux_local=["flux-local", "diff", "hr", "-A", *paths, *FLUX_LOCAL],
         )
         yield "one-release diff against flux-local", theirs / ours, 200
+        yield "the same, warm", theirs / warm, 400
 
     def chart(self) -> Iterator[Result]:
         for name in LARGE_CHARTS:
@@ -137,10 +165,17 @@ class Race:
     def scale(self) -> Iterator[Result]:
         (small,) = self.times(self.repo(self.releases), build=self.foresail_build())
         root = self.repo(self.releases * 10)
-        large, diff = self.times(root, build_ten_times=self.foresail_build(), diff_ten_times=self.foresail_diff())
+        large, diff, warm = self.times(
+            root, build_ten_times=self.foresail_build(), diff_ten_times=self.foresail_diff(), warm=self.warm_diff(root)
+        )
         yield "releases a second at ten times the size", 10 * small / large, 0.9
         yield "500 MB against peak memory there", 500 / measure(self.foresail_build(), root)[1], 1
         yield "one-release diff against a full build there", large / diff, 10
+        yield "the same, warm", large / warm, 25
+
+    def check(self) -> Iterator[Result]:
+        build, check = self.times(self.repo(self.releases), build=self.foresail_build(), check=self.foresail_check())
+        yield "build against check", build / check, 0.5
 
     def jobs(self) -> Iterator[Result]:
         one, two = self.times(
@@ -150,7 +185,7 @@ class Race:
 
 
 def main() -> int:
-    races = ["build", "diff", "chart", "scale", "jobs"]
+    races = ["build", "diff", "chart", "scale", "jobs", "check"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("races", nargs="*", metavar="RACE")
     parser.add_argument("--bin", default="target/release/foresail")

@@ -19,31 +19,40 @@ use crate::{
 pub(crate) const SCHEMA: u32 = 1;
 
 impl Diff {
-    /// What differs in these clusters, less what `ignore` hides.
-    pub fn of(comparisons: &[Comparison], ignore: &[IgnoreRule]) -> Self {
-        let mut diff = Self::of_changes(Vec::new(), Vec::new());
-        for comparison in comparisons {
-            let mut subjects = Subject::all(comparison, &comparison.releases, &comparison.kustomizations);
-            let wanted = subjects.len();
-            subjects.extend(Subject::all(comparison, &comparison.other_releases, &comparison.other_kustomizations));
-            let surroundings = Surroundings::new(&subjects);
-            let mut cluster = Cluster {
-                name: comparison.cluster.clone(),
-                unchanged: comparison.unchanged,
-                commit_only: comparison.commit_only.iter().map(|id| comparison.gate.id(id).to_string()).collect(),
-                ignored: 0,
-            };
-            for subject in &subjects[..wanted] {
-                match describe(subject, &surroundings, ignore, &mut cluster.ignored) {
-                    Some(change) => diff.changes.push(change),
-                    None => cluster.unchanged += usize::from(subject.key.kind == Kind::HelmRelease),
-                }
+    /// What differs in one cluster, less what `ignore` hides.
+    pub fn of(comparison: &Comparison, ignore: &[IgnoreRule]) -> Self {
+        let mut subjects = Subject::all(comparison, &comparison.releases, &comparison.kustomizations);
+        let wanted = subjects.len();
+        subjects.extend(Subject::all(comparison, &comparison.other_releases, &comparison.other_kustomizations));
+        let surroundings = Surroundings::new(&subjects);
+        let mut cluster = Cluster {
+            name: comparison.cluster.clone(),
+            unchanged: comparison.unchanged,
+            commit_only: comparison.commit_only.iter().map(|id| comparison.gate.id(id).to_string()).collect(),
+            ignored: 0,
+        };
+        let mut changes = Vec::new();
+        for subject in &subjects[..wanted] {
+            match describe(subject, &surroundings, ignore, &mut cluster.ignored) {
+                Some(change) => changes.push(change),
+                None => cluster.unchanged += usize::from(subject.key.kind == Kind::HelmRelease),
             }
-            diff.clusters.push(cluster);
-            diff.diagnostics.extend(comparison.diagnostics.iter().map(Problem::from));
         }
-        diff.settle();
-        diff
+        cluster.commit_only.sort();
+        let diagnostics = comparison.diagnostics.iter().map(Problem::from).collect();
+        Self { clusters: vec![cluster], ..Self::of_changes(changes, diagnostics) }
+    }
+
+    /// The diffs of several clusters, as one.
+    pub fn of_clusters(diffs: Vec<Self>) -> Self {
+        let mut whole = Self::of_changes(Vec::new(), Vec::new());
+        for diff in diffs {
+            whole.clusters.extend(diff.clusters);
+            whole.changes.extend(diff.changes);
+            whole.diagnostics.extend(diff.diagnostics);
+        }
+        whole.settle();
+        whole
     }
 
     /// A diff of changes that were found some other way, such as with [`Change::between`].

@@ -31,7 +31,7 @@ mod workers;
 
 use foresail_flux::fetch::FetchError;
 
-pub use self::cache::{Cache, Usage};
+pub use self::cache::{Cache, Results, Usage};
 pub use self::client::Client;
 pub use self::git::{Commit, GitError, Repository};
 pub use self::options::{Environment, Event, Options, Progress};

@@ -38,7 +38,8 @@ impl Checked {
 impl Workspace {
     /// Resolves and validates everything. Faults that leave things buildable, such as two owners of a resource, are errors here.
     pub fn check(&self) -> Result<Checked> {
-        let (session, state) = self.on_work_tree(Needs { unread_values: true, ..Needs::default() })?;
+        let (session, state) =
+            self.on_work_tree(Needs { unread_values: true, stored_results: true, ..Needs::default() })?;
         let mut summary = Summary::new(&state.repository);
         let mut cases = Vec::new();
         let mut validation = Validation::default();

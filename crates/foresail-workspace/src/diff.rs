@@ -86,10 +86,10 @@ impl Workspace {
     }
 
     pub(crate) fn compare(&self, base: &State, head: &State, options: DiffOptions) -> Result<Forecast> {
-        let session = self.session(&base.config, Needs { unread_values: true, ..Needs::default() })?;
+        let session =
+            self.session(&base.config, Needs { unread_values: true, stored_results: true, ..Needs::default() })?;
         let thoroughness = if options.render_all { Thoroughness::RenderAll } else { Thoroughness::SkipProven };
-        let comparisons = session.compare(base, head, thoroughness)?;
-        let mut diff = session.timings.stage("diff", || Diff::of(&comparisons, &base.config.ignore));
+        let (mut diff, diagnostics) = session.compare(base, head, thoroughness)?;
         if base.config_text != head.config_text {
             diff.note_changed_settings();
         }
@@ -104,7 +104,7 @@ impl Workspace {
             diff.check_images(|repository, version| answers[&(repository.to_owned(), version.to_owned())].clone());
             other_problems.extend(diff.diagnostics.iter().filter(|problem| !known.contains(problem)).cloned());
         }
-        let diagnostics = comparisons.iter().flat_map(|comparison| comparison.diagnostics.clone()).collect();
+
         Ok(Forecast { diff, diagnostics, tree: head.repository.tree().clone(), other_problems })
     }
 }

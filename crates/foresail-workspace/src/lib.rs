@@ -48,6 +48,7 @@ mod init;
 mod list;
 mod live;
 mod pattern;
+mod results;
 mod review;
 mod selection;
 mod session;

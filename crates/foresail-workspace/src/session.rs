@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use foresail_engine::{ClusterGraph, ClusterSettings, Comparison, Engine, Options, Thoroughness};
+use foresail_diff::Diff;
+use foresail_engine::{ClusterGraph, ClusterSettings, Diagnostic, Engine, Options, Thoroughness};
 use foresail_kube::ObjectId;
 use foresail_source::Client;
 use foresail_tree::{EntryKind, HostTree, Tree, TreePath};
@@ -17,7 +18,7 @@ use crate::selection::Selection;
 use crate::settings::Settings;
 use crate::summary::Summary;
 use crate::timings::Timings;
-use crate::{Result, unused_settings};
+use crate::{Result, results, unused_settings};
 
 /// What a call needs of the engine, beyond what the settings say.
 #[derive(Clone, Copy, Default)]
@@ -30,6 +31,8 @@ pub(crate) struct Needs {
     pub made_up: bool,
     /// Masks, even if secrets are to be shown: they are what keeps a secret out of the files that are written.
     pub masks: bool,
+    /// What earlier runs have learned of charts and releases, and a place for what this one learns.
+    pub stored_results: bool,
     pub purpose: Purpose,
 }
 
@@ -69,6 +72,9 @@ impl Session {
         options.repeatable = !needs.real_randomness;
         options.mark_made_up = needs.made_up;
         options.track_reads = needs.unread_values;
+        options.memory_budget = settings.memory_budget;
+        options.result_store =
+            settings.downloads.cache_dir.as_deref().filter(|_| needs.stored_results).and_then(results::store);
         options.chart_dirs = settings.chart_dirs.iter().map(|path| chart_dir(path)).collect::<Result<_>>()?;
         Ok(Self {
             engine: Engine::new(options, Arc::new(client.clone()))?,
@@ -161,8 +167,14 @@ impl Session {
         self.selection.check_matched()
     }
 
-    /// Compares every cluster of either state.
-    pub(crate) fn compare(&self, base: &State, head: &State, thoroughness: Thoroughness) -> Result<Vec<Comparison>> {
+    /// Compares every cluster of either state, and lets go of each before the next. With the diff come the problems of
+    /// the head in full.
+    pub(crate) fn compare(
+        &self,
+        base: &State,
+        head: &State,
+        thoroughness: Thoroughness,
+    ) -> Result<(Diff, Vec<Diagnostic>)> {
         let existing = |state: &State, entries: Vec<TreePath>| -> BTreeSet<TreePath> {
             entries
                 .into_iter()
@@ -177,7 +189,8 @@ impl Session {
             after.extend(self.overlooked(head, &wanted)?.into_iter().filter(|entry| before.contains(entry)));
         }
         let entries: BTreeSet<&TreePath> = before.iter().chain(&wanted).collect();
-        let mut comparisons = Vec::new();
+        let mut diffs = Vec::new();
+        let mut diagnostics = Vec::new();
         for (index, entry) in entries.iter().copied().enumerate() {
             self.engine.keep_renders(index + 1 < entries.len());
             tracing::debug!("comparing the cluster {entry}");
@@ -203,10 +216,11 @@ impl Session {
                 .iter()
                 .filter_map(|pair| pair.head.as_ref())
                 .for_each(|release| self.timings.note(release));
-            comparisons.push(comparison);
+            diffs.push(self.timings.stage("diff", || Diff::of(&comparison, &base.config.ignore)));
+            diagnostics.extend(comparison.diagnostics);
         }
         self.selection.check_matched()?;
-        Ok(comparisons)
+        Ok((Diff::of_clusters(diffs), diagnostics))
     }
 
     pub(crate) fn wants(&self, id: &ObjectId) -> bool {

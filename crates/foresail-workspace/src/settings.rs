@@ -43,6 +43,8 @@ pub struct Settings {
     pub show_secrets: bool,
     /// The number of threads; by default one for each core.
     pub jobs: Option<u16>,
+    /// How much memory a run may hold, in MiB; by default 2,048.
+    pub memory_budget: Option<usize>,
     /// Where the time goes is recorded here.
     pub timings: Timings,
     /// Who is told of warnings, as they come up.

@@ -59,6 +59,9 @@ pub(crate) struct RepositoryFlags {
     /// The number of threads [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
+    /// How much memory the run may hold, in MiB [default: 2048]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u32).range(16..))]
+    pub memory_budget: Option<u32>,
     /// Take only this process's share of the releases; I counts from 0
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
@@ -128,6 +131,7 @@ impl RepositoryFlags {
             stock_flux: self.stock_flux,
             show_secrets: self.show_secrets,
             jobs: self.jobs,
+            memory_budget: self.memory_budget.map(|mib| mib as usize),
             timings: if self.timings { Timings::start() } else { Timings::default() },
             on_warning: Some(std::sync::Arc::new(output::warn)),
         }

@@ -4,6 +4,7 @@ mod applying;
 mod extensions;
 mod fleet;
 mod limits;
+mod one_answer;
 mod work_trees;
 
 use std::path::{Path, PathBuf};

@@ -66,7 +66,7 @@ impl Fleet {
         let repositories = sides(&self.0).map(|text| Repository::new(Arc::new(MemoryTree::from_text(&text).unwrap())));
         let (entry, settings) = (TreePath::new("cluster").unwrap(), ClusterSettings::default());
         let [base, head] = repositories.each_ref().map(|repository| Some(engine.walk(repository, &entry, &settings)));
-        let mut diff = Diff::of(&[compare(base, head, wanted, Thoroughness::SkipProven)], ignore);
+        let mut diff = Diff::of(&compare(base, head, wanted, Thoroughness::SkipProven), ignore);
         diff.trace_to_edits(&**repositories[0].tree(), &**repositories[1].tree());
         diff
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::Write;
 
-use foresail_diff::Diff;
 use foresail_engine::Thoroughness;
 use foresail_forge::{Forge, Proposal, Proposed};
 use foresail_images::{Image, Update};
@@ -103,7 +102,7 @@ impl Updates<'_> {
         let base_branch = git.current_branch().or_else(|| git.default_branch());
         let base_branch = base_branch
             .ok_or_else(|| Error::Refused("check out the branch that the pull request is for".to_owned()))?;
-        let comparisons = self.session.compare(&self.before, after, Thoroughness::SkipProven)?;
+        let (diff, _) = self.session.compare(&self.before, after, Thoroughness::SkipProven)?;
         let stored = |name: &str| Ok((name.to_owned(), after.repository.tree().read(&TreePath::new(name)?)?.to_vec()));
         let message = CommitMessage::of(&self.change.updates);
         let proposal = Proposal {
@@ -113,7 +112,7 @@ impl Updates<'_> {
             files: &self.files().map(stored).collect::<Result<Vec<_>>>()?,
             message: &message.whole,
             title: &message.subject,
-            body: &markdown_for(forge).render(&Diff::of(&comparisons, &self.before.config.ignore)),
+            body: &markdown_for(forge).render(&diff),
         };
         Ok(Some(forge.connect(self.session.client.http_client()?)?.propose(proposal)?))
     }

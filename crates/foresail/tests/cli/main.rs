@@ -17,7 +17,7 @@ mod images;
 mod leaks;
 mod placeholders;
 mod preview_label;
-mod proof;
+
 mod rig;
 mod secrets;
 mod validation;

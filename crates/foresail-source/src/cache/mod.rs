@@ -1,14 +1,17 @@
-//! Downloads on disk.
+//! Downloads and results on disk.
 //!
 //! ```text
 //! v1/blobs/<sha256 of the content>
 //! v1/records/<sha256 of the source>/<sha256 of the name>    what a version, tag or branch was last seen to be
 //! v1/git/<sha256 of the address and commit>/                a bare repository with that one commit
+//! v1/results/<bucket>/<sha256 of the build and inputs>      what was learned of a chart or a release
 //! v1/tmp/                                                   whatever is being written
 //! ```
 //!
 //! Everything is renamed into place and checked when read, so no lock is needed, and what is damaged or absent is
 //! downloaded again. A write that fails is passed over: the run goes on without.
+
+mod results;
 
 use std::fs;
 use std::io::{self, Write};
@@ -17,6 +20,7 @@ use std::time::{Duration, SystemTime};
 
 use tempfile::{NamedTempFile, TempDir};
 
+pub use self::results::Results;
 use crate::digest::Digest;
 
 const LAYOUT: &str = "v1";
@@ -36,7 +40,7 @@ pub struct Cache {
 pub struct Usage {
     /// Archives, indexes, manifests and commits.
     pub downloads: u64,
-    /// Their size, with the records that lead to them.
+    /// Their size, with the records that lead to them and the results that were worked out from them.
     pub bytes: u64,
 }
 
@@ -71,9 +75,9 @@ impl Cache {
     fn tally(&self, counts: impl Fn(&str, &Path) -> io::Result<bool>) -> io::Result<Usage> {
         let mut usage = Usage::default();
         let Some(root) = &self.root else { return Ok(usage) };
-        for area in ["blobs", "git", "records", "tmp"] {
+        for area in ["blobs", "git", "records", "results", "tmp"] {
             let mut items = children(&root.join(area));
-            if area == "records" {
+            if matches!(area, "records" | "results") {
                 items = items.iter().flat_map(|source| children(source)).collect();
             }
             for item in items {
