@@ -35,6 +35,10 @@ inputs:
   setup-only:
     description: Whether to review nothing, and only put foresail on the PATH of later steps.
     default: "false"
+  warm-cache:
+    description: >-
+      Whether to review nothing, and only fill the cache that pull requests start from. For pushes to the default branch.
+    default: "false"
 
 outputs:
   verdict:
@@ -112,6 +116,7 @@ runs:
         INPUT_FROM: ${{ inputs.from }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_WARM_CACHE: ${{ inputs.warm-cache }}
 
     # Enterprise Server has no artifacts of this version, and the review stands without them.
     - if: always() && inputs.artifact != '' && steps.review.outputs.reports != ''

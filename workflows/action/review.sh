@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Part of action.yml: turns its inputs, which arrive as INPUT_* variables, into a call of `foresail review`.
+# Part of action.yml: turns its inputs, which arrive as INPUT_* variables, into a call of `foresail review`,
+# or of `foresail check` to fill the cache.
 set -euo pipefail
-arguments=(review "--comment-key=${INPUT_COMMENT_KEY:-default}" "--cache-dir=$RUNNER_TEMP/foresail.cache")
+foresail=${INPUT_BINARY:-$RUNNER_TEMP/foresail.bin/foresail}
+arguments=("--cache-dir=$RUNNER_TEMP/foresail.cache")
 
 # Adds the words of a text, with nothing expanded. A line stays whole if it is one `--flag=value`, or a folder: here, or
 # because it is a line of a block of `paths`, whose folders may be gone or start at `--repo`.
@@ -18,6 +20,20 @@ add() {
   done <<<"$1"
 }
 
+add_args_and_paths() {
+  add "${INPUT_ARGS:-}"
+  arguments+=(--)
+  add "${INPUT_PATHS:-}" "$([[ ${INPUT_PATHS:-} != *$'\n'* ]] || echo block)"
+}
+
+if [[ ${INPUT_WARM_CACHE:-} == true ]]; then
+  add_args_and_paths
+  # A cache is saved only by a job that passes, so the problems that check finds must not fail it.
+  "$foresail" check "${arguments[@]}" || (($? == 1))
+  exit 0
+fi
+
+arguments+=("--comment-key=${INPUT_COMMENT_KEY:-default}")
 [[ -z ${INPUT_FAIL_ON:-} ]] || arguments+=("--fail-on=$INPUT_FAIL_ON")
 [[ -z ${INPUT_SHARD:-} ]] || arguments+=("--shard=$INPUT_SHARD")
 [[ ${INPUT_COMMENT:-true} == true ]] || arguments+=(--no-comment)
@@ -34,8 +50,6 @@ if [[ -d ${INPUT_FROM:-} ]]; then
 elif [[ -n ${INPUT_FROM:-} ]]; then
   arguments+=("--from=$INPUT_FROM")
 fi
-add "${INPUT_ARGS:-}"
-arguments+=(--)
-add "${INPUT_PATHS:-}" "$([[ ${INPUT_PATHS:-} != *$'\n'* ]] || echo block)"
+add_args_and_paths
 
-exec "${INPUT_BINARY:-$RUNNER_TEMP/foresail.bin/foresail}" "${arguments[@]}"
+exec "$foresail" review "${arguments[@]}"

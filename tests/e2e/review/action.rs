@@ -153,6 +153,18 @@ fn setting_up_gives_later_steps_the_command() {
 }
 
 #[test]
+fn a_push_fills_the_cache_whatever_it_holds() {
+    let scene = Scene::new();
+    scene.push("main", CART, "interval:", "misspelt:");
+    let steps = "      - run: ls \"$RUNNER_TEMP/foresail.cache/v1\"\n";
+    assert_has(
+        &act(&scene, &(workflow("warm-cache.yml") + steps), "push", &json!({"ref": "refs/heads/main"})),
+        "| results",
+    );
+    assert_eq!(scene.github.state().requests, [""; 0]);
+}
+
+#[test]
 fn a_release_is_verified_and_without_one_cargo_builds() {
     let sandbox = Sandbox::new();
     let releases = release(&sandbox);
