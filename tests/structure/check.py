@@ -39,8 +39,9 @@ def circles(crate: Path) -> Iterator[str]:
 
 
 def flux_fields() -> set[str]:
-    table = (CRATES / "foresail-flux/src/schema/fields.yaml").read_text()
-    return set(re.findall(r"\b([a-z]+[A-Z]\w*)[!~+-]?:", table)) - SHARED_NAMES
+    lines = (CRATES / "foresail-validate/src/custom/flux.tsv").read_text().splitlines()
+    table = "".join(line for line in lines if not line.startswith("notification."))
+    return set(re.findall(r'"([a-z]+[A-Z]\w*)":\{', table)) - SHARED_NAMES - {"additionalProperties"}
 
 
 def field_reads(crate: Path, fields: set[str]) -> Iterator[str]:

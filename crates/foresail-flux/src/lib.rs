@@ -9,10 +9,9 @@
 //! controller to act otherwise. [`prune`] says what becomes of an object that leaves git, [`DataLossLeave`] whether
 //! data may go with it, and [`FluxFeatures`] what differs between versions of Flux.
 //!
-//! [`schema`] checks an object against its CRD, [`v1`] turns a release of Flux v1 into today's, and [`fetch`] says how
-//! a source's files are asked for.
+//! [`v1`] turns a release of Flux v1 into today's, and [`fetch`] says how a source's files are asked for.
 //!
-//! To read a new field, add it to `schema/fields.yaml`, and add a method to the view of its kind.
+//! To read a new field, add a method to the view of its kind.
 //!
 //! ```
 //! use foresail_flux::{HelmRelease, Kind};
@@ -49,7 +48,7 @@ pub mod paths;
 pub mod prune;
 mod reference;
 mod release;
-pub mod schema;
+
 mod source;
 pub mod v1;
 mod view;

@@ -35,6 +35,7 @@ mod request;
 mod rules;
 mod schema;
 mod server;
+mod shape;
 mod versions;
 
 pub use answer::{Answer, Cause, Fault, Hint, Outcome};
@@ -43,4 +44,5 @@ pub use cluster::Cluster;
 pub use field::MAX_FAULTS;
 pub use request::{AllKnown, Method, Request, Unknowns};
 pub use rules::MAX_DATA_SIZE;
+pub use shape::flux_shape;
 pub use versions::Versions;

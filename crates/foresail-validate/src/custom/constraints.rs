@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use foresail_yaml::{Node, Value};
 
-use crate::answer::Outcome;
+use crate::answer::{Hint, Outcome};
 use crate::decode::{Family, has_type};
 use crate::field::{Field, either, quote};
 use crate::form::{self, Form};
@@ -91,7 +91,10 @@ fn string(field: Field, text: &str, schema: &Schema) {
     if let Some(regex) = pattern.as_str().filter(|_| !field.review.unknowns.hide(pattern)).and_then(compiled::regex)
         && !regex.is_match(text)
     {
-        field.must(format!("match {}", quote(pattern.maskable().shown())));
+        // Kubebuilder's pattern for a duration, which says little to most.
+        let is_duration = pattern.as_str().is_some_and(|pattern| pattern.starts_with(r"^([0-9]+(\.[0-9]+)?(ms|s|m"));
+        let hint = is_duration.then(|| Hint::Advice("write a duration such as `30s` or `10m`".to_owned()));
+        field.must_with(format!("match {}", quote(pattern.maskable().shown())), hint);
     }
     if let Some((_, form)) = FORMATS.iter().find(|(name, _)| *name == schema.format())
         && !(form.fits)(text)

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use foresail_flux::{Action, HelmRelease, Kind, KubeConfig, Mark, Object, ObjectKey, v1};
-use foresail_validate::{Cluster, Method, Unknowns, Versions};
+use foresail_validate::{Cluster, Method, Versions};
 use foresail_yaml::Node;
 
 use crate::graph::release_key;
 use crate::nodes::any_text;
-use crate::secrets::sops;
+
 use crate::unknown::Placeholders;
+use crate::validate::hidden::Hidden;
 use crate::{ClusterGraph, Kustomization, Release, Role, Status};
 
 /// A Kustomization, a `ResourceSet` or a release that has been rendered.
@@ -59,24 +60,11 @@ impl<'a> Owner<'a> {
     }
 }
 
-/// What stands in for values that only the cluster has.
-pub(super) struct Hidden(Placeholders);
-
-impl Unknowns for Hidden {
-    fn hide(&self, node: &Node) -> bool {
-        node.as_str().is_some_and(|text| self.hide_key(text))
-    }
-
-    fn hide_key(&self, key: &str) -> bool {
-        self.0.are_in_text(key) || sops::is_encrypted(key)
-    }
-}
-
 /// All that one state of a repository is known to apply.
 pub(super) struct State<'a> {
     pub graph: &'a ClusterGraph,
     pub owners: Vec<Owner<'a>>,
-    pub hidden: Hidden,
+    placeholders: Placeholders,
 }
 
 /// One API server: the cluster's own, or one that a `kubeConfig` leads to.
@@ -85,7 +73,7 @@ pub(super) struct Site<'a> {
     pub destination: Option<KubeConfig<'a>>,
     pub owners: Vec<&'a Owner<'a>>,
     pub stand_ins: &'a [Node],
-    pub hidden: &'a Hidden,
+    pub hidden: Hidden<'a>,
     pub server: Cluster,
 }
 
@@ -99,7 +87,7 @@ impl<'a> State<'a> {
             placeholders.extend(&release.placeholders);
             owners.push(Owner::of_release(release, has_helm_4));
         }
-        Self { graph, owners, hidden: Hidden(placeholders) }
+        Self { graph, owners, placeholders }
     }
 
     pub(super) fn sites(&self) -> Vec<Site<'_>> {
@@ -118,7 +106,7 @@ impl<'a> State<'a> {
             let versions = if is_stated { Versions::only(settings.kube_minor()) } else { Versions::ANY };
             let flux = graph.flux_version.filter(|_| is_own).map(|version| version.minor.into());
             let server = Cluster::new(versions, objects(&owners, stand_ins)).with_flux(flux);
-            sites.push(Site { graph, destination, owners, stand_ins, hidden: &self.hidden, server });
+            sites.push(Site { graph, destination, owners, stand_ins, hidden: Hidden(&self.placeholders), server });
         }
         sites
     }

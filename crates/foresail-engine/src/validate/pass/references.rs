@@ -14,11 +14,11 @@ use super::owner::{Owner, Site, objects};
 use crate::{Code, Diagnostic, Status};
 
 pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
-    let inventory = Inventory::new(objects(&site.owners, site.stand_ins), site.hidden);
+    let inventory = Inventory::new(objects(&site.owners, site.stand_ins), &site.hidden);
     let earlier = base.map(|base| {
         let owners: Vec<&Owner> =
             base.owners.iter().copied().filter(|owner| !is_out_of_sight(owner, base, site)).collect();
-        Inventory::new(objects(&owners, base.stand_ins).collect::<Vec<_>>().into_iter(), base.hidden)
+        Inventory::new(objects(&owners, base.stand_ins).collect::<Vec<_>>().into_iter(), &base.hidden)
     });
     let mut findings = unmatched_patches(site, base);
     for owner in &site.owners {

@@ -63,7 +63,7 @@ impl Judged {
             // helm-controller reads `crds/` into Go types.
             method: if role == Role::Crd { Method::Create } else { owner.method },
             is_partial: owner.release.is_none() && Mark::SsaMerge.is_on(object),
-            unknowns: site.hidden,
+            unknowns: &site.hidden,
         });
         if had_schema {
             self.checked += 1;
@@ -87,7 +87,7 @@ impl Judged {
             if fault.cause == Cause::Missing && may_be_a_part(site, owner, object) {
                 fault.doubt();
             }
-            let found = diagnostic(&fault, object, owner, site.hidden);
+            let found = diagnostic(&fault, object, owner, &site.hidden);
             self.findings.push(Finding::new(&owner.key, object, found));
         }
     }
@@ -118,7 +118,9 @@ fn as_sent(object: &Node, owner: &Owner, role: Role) -> Node {
 fn is_faulted_by_walk(site: &Site, owner: &Owner, object: &Node) -> bool {
     let is_walked = Kind::of(object).is_some_and(|kind| kind.is_flux() && (owner.release.is_none() || kind.is_owner()));
     let mut notes = Vec::new();
-    is_walked && (super::super::flux_object(site.graph.scope(), object, &mut notes).is_err() || !notes.is_empty())
+    is_walked
+        && (super::super::flux_object(site.graph.scope(), object, &mut notes).is_err()
+            || notes.iter().any(|note| note.code.fails_check()))
 }
 
 /// Whether it may only add to an object that something else has made, although it isn't marked as a part.
