@@ -12,7 +12,6 @@ from typing import Any
 from apiserver import PROJECT, Object, documents
 from merging import merged, write_table
 
-
 # flux-operator patches these into the kinds that Alerts and Receivers may name.
 OPERATOR_KINDS = ["FluxInstance", "ResourceSet", "ResourceSetInputProvider"]
 
