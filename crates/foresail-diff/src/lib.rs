@@ -5,6 +5,21 @@
 //! and its verdict does not depend on what is masked.
 //! It has a [`Change`] for each release and Kustomization that differs, with its [`Field`]s and [`Risk`]s.
 //!
+//! ```
+//! use foresail_diff::Change;
+//! use foresail_flux::{Kind, ObjectKey};
+//! use foresail_kube::ObjectId;
+//!
+//! let map = |colour: &str| {
+//!     let text = format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{colour: {colour}}}}}");
+//!     foresail_yaml::helm::parse(&text, None)
+//! };
+//! let release = ObjectKey::new(Kind::HelmRelease, ObjectId::new("shop", "cart"));
+//! let change = Change::between("prod", &release, Some(&[map("red")?]), Some(&[map("blue")?]));
+//! assert_eq!(change.unwrap().resources[0].fields[0].path, "data.colour");
+//! # Ok::<(), foresail_yaml::Error>(())
+//! ```
+//!
 //! Nothing here knows how a diff is shown, or where it is sent.
 
 mod assemble;

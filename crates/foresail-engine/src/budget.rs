@@ -4,12 +4,27 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::{Code, Diagnostic};
 
-/// A quarter of it is for the cache, which only gets slower when it is full. Half is for the releases that a diff
-/// holds, and the rest for the report that is made of them.
+/// A quarter of it is for the cache, which only gets slower when it is full. Half is for the releases that a run
+/// holds at once, and the rest for the report that is made of them.
 pub(crate) struct Budget {
     bytes: usize,
     /// What the changes of the clusters that are done still hold.
     reported: AtomicUsize,
+}
+
+/// How many more bytes may be held.
+pub(crate) struct Room(AtomicUsize);
+
+impl Room {
+    /// Whether `bytes` fit. Once some don't, none do, so that whether all fit doesn't depend on their order.
+    pub(crate) fn take(&self, bytes: usize) -> bool {
+        let take = |room: usize| Some(room.saturating_sub(bytes));
+        self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take).is_ok_and(|room| room > bytes)
+    }
+
+    pub(crate) fn is_exceeded(&self) -> bool {
+        self.0.load(Ordering::Relaxed) == 0
+    }
 }
 
 impl Budget {
@@ -23,9 +38,13 @@ impl Budget {
         self.bytes / 4
     }
 
-    /// What is left for the changed releases of one cluster.
+    /// What is left for the releases of one cluster.
     pub(crate) fn for_releases(&self) -> usize {
         (self.bytes / 2).saturating_sub(self.reported.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn room(&self) -> Room {
+        Room(self.for_releases().into())
     }
 
     pub(crate) fn note_reported(&self, bytes: usize) {
@@ -34,7 +53,7 @@ impl Budget {
 
     pub(crate) fn exceeded(&self) -> Diagnostic {
         let message = format!(
-            "the changed releases are too large for the memory budget of {} MiB, so none of this cluster's is shown",
+            "this cluster's releases are too large for the memory budget of {} MiB, so they were not judged",
             self.bytes >> 20
         );
         Diagnostic::error(Code::Limit, message)

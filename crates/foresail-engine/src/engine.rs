@@ -60,6 +60,11 @@ impl Engine {
         self.pool.current_num_threads()
     }
 
+    /// How many bytes of [releases](crate::Release::weight) its budget lets a caller hold at once.
+    pub fn room_for_releases(&self) -> usize {
+        self.budget.for_releases()
+    }
+
     /// Whether what is rendered from now on stays in memory, for later clusters that have the same releases.
     pub fn keep_renders(&self, keep: bool) {
         self.keeps_renders.store(keep, Ordering::Relaxed);

@@ -141,6 +141,11 @@ pub struct Release {
 }
 
 impl Release {
+    /// Roughly how many bytes its resources take. All releases of a chart share its `crds/`, so those don't count.
+    pub fn weight(&self) -> usize {
+        self.resources.iter().filter(|resource| resource.role != Role::Crd).map(Weigh::weight).sum()
+    }
+
     pub(crate) fn ended_by(mut self, reason: Diagnostic) -> Self {
         self.status = Status::ended_by(reason.clone());
         self.diagnostics.push(reason);

@@ -130,13 +130,13 @@ impl Placeholders {
         found.into_iter().rev().fold(text.to_owned(), |text, word| text.replace(word.as_str(), &change(word)))
     }
 
-    /// `node` with other text in each placeholder's place.
-    pub(crate) fn varied(&self, node: &Node) -> Node {
+    /// `node` with what `vary` makes of each placeholder in its place.
+    pub(crate) fn varied(&self, node: &Node, vary: fn(&str) -> String) -> Node {
         let mut varied = node.clone();
         if self.are_in(node) {
             each_scalar(&mut varied, |scalar| {
                 if let Some(text) = scalar.as_str() {
-                    scalar.value = foresail_yaml::Value::String(self.replaced(text, |word| format!("x{word}x")).into());
+                    scalar.value = foresail_yaml::Value::String(self.replaced(text, vary).into());
                 }
             });
         }

@@ -100,6 +100,11 @@ impl Kind {
         !self.group().is_empty()
     }
 
+    /// Whether its objects say where files are, or make an artifact of others.
+    pub fn is_source(self) -> bool {
+        self.group() == SOURCE_GROUP || self == Self::ArtifactGenerator
+    }
+
     /// Whether its objects apply other objects, and so own them.
     pub fn is_owner(self) -> bool {
         matches!(self, Self::Kustomization | Self::HelmRelease | Self::ResourceSet)

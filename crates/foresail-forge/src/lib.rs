@@ -20,7 +20,7 @@
 //! # }
 //! ```
 //!
-//! Another forge is a folder beside `github`, and a line in `environment.rs`. It implements [`Ci`], [`Forge`] and the
+//! Another forge is a folder beside `github`, which `environment.rs` chooses. It implements [`Ci`], [`Forge`] and the
 //! few requests of `Api`. Markers, the order of racing runs, finding a line in a patch and retries are shared.
 //!
 //! Nothing here knows Kubernetes or what a diff is: bodies arrive as finished Markdown.

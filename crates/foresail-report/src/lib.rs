@@ -3,6 +3,16 @@
 //! Every format is a function of a [`foresail_diff::Diff`], which is already redacted, so a saved diff gives the same
 //! report as the run that made it. A diff may come from a stranger's pull request: whatever it holds stays text.
 //!
+//! ```
+//! use foresail_diff::Diff;
+//! use foresail_report::{Colour, json, text};
+//!
+//! let diff = Diff::of_changes(Vec::new(), Vec::new());
+//! let saved = Diff::from_json(&json(&diff))?;
+//! assert_eq!(text(&saved, Colour::Never), text(&diff, Colour::Never));
+//! # Ok::<(), foresail_diff::ReadError>(())
+//! ```
+//!
 //! Nothing here reads a repository or prints.
 
 mod escape;

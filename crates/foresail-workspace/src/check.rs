@@ -46,13 +46,9 @@ impl Workspace {
         let walked = session.each_cluster(&state, |cluster| {
             let entry = cluster.entry().to_string();
             let first_diagnostic = summary.diagnostics.len();
-            let finish = |release: Release| {
-                session.timings.note(&release);
-                release
-            };
-            let resolved = session.timings.stage("render", || cluster.resolve(|id| session.wants(id), finish));
-            let mut validated =
-                session.timings.stage("validate", || cluster.validate(&resolved, |id| session.wants(id)));
+            let (resolved, mut validated) =
+                session.timings.stage("render and validate", || cluster.resolve_and_validate(|id| session.wants(id)));
+            resolved.iter().for_each(|release| session.timings.note(release));
             summary.diagnostics.append(&mut validated.diagnostics);
             validation.extend(validated);
             for Release { id, status, diagnostics, .. } in resolved {

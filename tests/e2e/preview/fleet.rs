@@ -41,7 +41,9 @@ fn a_hundred_releases_from_git_and_from_a_helm_repository() {
         let changes = diff["changes"].as_array().unwrap().iter().filter(|change| change["kind"] == "HelmRelease");
         assert_eq!(changes.map(|change| &change["name"]).collect::<Vec<_>>(), ["podinfo-0000"]);
     }
-    assert_eq!(server.take_paths().len(), 2, "a diff fetches the index and the one chart that it renders");
+    assert_eq!(server.take_paths().len(), 11, "a diff looks into each chart once");
+    json(&sandbox, "diff --repo remote --base HEAD~1 --head HEAD --cache-dir empty");
+    assert_eq!(server.take_paths(), [""; 0]);
 }
 
 #[test]

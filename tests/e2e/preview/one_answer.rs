@@ -8,7 +8,7 @@ use super::fixture;
 use crate::rig::{Sandbox, stdout};
 
 /// Each changes what some release or Kustomization reads, by another route. Any of them can be made together.
-const EDITS: [&str; 22] = [
+const EDITS: [&str; 23] = [
     "sed -i 's/tier: base/tier: edited/' base/web.yaml",
     "sed -i s/mild/hot/ component/kustomization.yaml",
     "sed -i s/zone-a/zone-edited/ clusters/a/vars.yaml",
@@ -29,6 +29,7 @@ const EDITS: [&str; 22] = [
     "sed -i s/single/double/ tenant/guest.yaml",
     "mv generated/movable.yaml tenant/",
     "sed -i 's/name: store,/name: renamed,/' generated/store.yaml",
+    "sed s/settings/optional/ generated/settings.yaml > generated/twin.yaml",
     "rm generated/settings.yaml",
     "sed -i 's/path: tenant/path: files/' charts/maker/templates/all.yaml",
 ];

@@ -14,16 +14,6 @@ use crate::json::to_node;
 use crate::live;
 use crate::release::Entry;
 
-const SOURCES: [Kind; 7] = [
-    Kind::GitRepository,
-    Kind::OCIRepository,
-    Kind::HelmRepository,
-    Kind::HelmChart,
-    Kind::Bucket,
-    Kind::ExternalArtifact,
-    Kind::ArtifactGenerator,
-];
-
 static NOTHING: Node = Node::null();
 
 pub(super) struct Walk<'a> {
@@ -56,7 +46,7 @@ impl<'a> Walk<'a> {
             objects.insert(key.clone(), v1::as_v2(&release.object));
             values.insert(key, release.values);
         }
-        let sources = SOURCES.into_iter().flat_map(|kind| cluster.objects(kind));
+        let sources = Kind::all().filter(|kind| kind.is_source()).flat_map(|kind| cluster.objects(kind));
         let sources = sources.filter_map(|source| Some((ObjectKey::of(source)?, source))).collect();
         Self { cluster, api, objects, flux_v1, values, built, sources, live_sources: Mutex::default() }
     }

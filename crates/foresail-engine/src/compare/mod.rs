@@ -12,7 +12,7 @@ use foresail_yaml::Node;
 
 pub use self::pair::Pair;
 use self::releases::{Differences, Finder, OverBudget};
-use crate::cache::Weigh;
+
 use crate::graph::{ClusterGraph, release_key};
 use crate::kustomization::{files_differ, likely_folder};
 use crate::secrets::Gate;
@@ -74,7 +74,14 @@ pub fn compare(
     graphs.sides_mut().for_each(ClusterGraph::look_into_remote_charts);
     let compared = releases(&mut graphs, &wanted, thoroughness).and_then(|(found, others)| {
         let findings = validation::diagnostics(&mut graphs, &found, &wanted)?;
-        let mut comparison = assemble(&graphs, found, others, &wanted);
+        let new = new_objects(&graphs, &found);
+        if let Some(head) = graphs.head.as_mut().filter(|_| !new.is_empty()) {
+            // Any unchanged release may have one of them too.
+            head.summarize(
+                &head.plans().map(|plan| &plan.id).filter(|id| head.summary(id).is_none()).cloned().collect(),
+            );
+        }
+        let mut comparison = assemble(&graphs, found, others, &new, &wanted);
         comparison.diagnostics.extend(findings);
         comparison.diagnostics.sort();
         Ok(comparison)
@@ -82,7 +89,7 @@ pub fn compare(
     let mut comparison = match compared {
         Ok(comparison) => comparison,
         Err(OverBudget) => {
-            let mut comparison = assemble(&graphs, Differences::default(), Vec::new(), &|_| false);
+            let mut comparison = assemble(&graphs, Differences::default(), Vec::new(), &BTreeSet::new(), &|_| false);
             comparison.diagnostics =
                 Vec::from_iter(graphs.latest().map(|graph| graph.about_cluster(graph.inputs.engine.budget.exceeded())));
             comparison
@@ -129,6 +136,13 @@ fn has_other_objects<'a, T, I: Iterator<Item = &'a Node>>(pair: &'a Pair<T>, obj
     pair.both().is_none_or(|(base, head)| objects(base).map(ResourceId::of).ne(objects(head).map(ResourceId::of)))
 }
 
+/// The objects that any Kustomization, or any of the releases that were `found`, has in the head alone.
+fn new_objects(graphs: &Pair<ClusterGraph>, found: &Differences) -> BTreeSet<ResourceId> {
+    let mut new: BTreeSet<ResourceId> = found.releases.values().flat_map(|pair| gained(pair, objects_of)).collect();
+    new.extend(kustomizations(graphs).values().flat_map(|pair| gained(pair, |built| built.resources.iter())));
+    new
+}
+
 /// The objects that an owner has in the head alone.
 fn gained<'a, T, I: Iterator<Item = &'a Node>>(
     pair: &'a Pair<T>,
@@ -156,6 +170,7 @@ fn assemble(
     graphs: &Pair<ClusterGraph>,
     found: Differences,
     other_releases: Vec<Pair<Release>>,
+    new: &BTreeSet<ResourceId>,
     wanted: &dyn Fn(&ObjectId) -> bool,
 ) -> Comparison {
     let Some(latest) = graphs.latest() else { return Comparison::default() };
@@ -189,10 +204,10 @@ fn assemble(
     }
     comparison.commit_only = found.commit_only.into_iter().collect();
     comparison.releases = found.releases.into_values().collect();
-    comparison.add_diagnostics(graphs.head.as_ref());
+    comparison.add_diagnostics(graphs.head.as_ref(), new);
     // An object that is added or removed is listed whole, so the report holds on to as much.
     let one_sided = comparison.releases.iter().filter(|pair| pair.both().is_none()).filter_map(Pair::latest);
-    latest.inputs.engine.budget.note_reported(one_sided.map(|release| release.resources.weight()).sum());
+    latest.inputs.engine.budget.note_reported(one_sided.map(|release| release.weight()).sum());
     comparison
 }
 
@@ -202,11 +217,9 @@ impl Comparison {
         self.placeholders.are_in_text(text)
     }
 
-    fn add_diagnostics(&mut self, head: Option<&ClusterGraph>) {
+    fn add_diagnostics(&mut self, head: Option<&ClusterGraph>, new: &BTreeSet<ResourceId>) {
         let all_kustomizations = || self.kustomizations.iter().chain(&self.other_kustomizations);
         // Which unchanged releases have been looked at varies, so only what the change brings can make them conflict.
-        let mut new: BTreeSet<ResourceId> = self.releases.iter().flat_map(|pair| gained(pair, objects_of)).collect();
-        new.extend(all_kustomizations().flat_map(|pair| gained(pair, |built| built.resources.iter())));
         let mut all = head.map(|head| head.diagnostics_with(|_, id| new.contains(id))).unwrap_or_default();
 
         let hiding = self

@@ -5,14 +5,13 @@
 //! those differ, both its results are compared. If it follows the commit, it is listed apart.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foresail_flux::fetch::Revision;
 use foresail_kube::ObjectId;
 
 use super::{Pair, Thoroughness};
 use crate::apis::Apis;
-use crate::cache::Weigh;
+use crate::budget::Room;
 use crate::digest::Digest;
 use crate::graph::{ClusterGraph, Group, release_key};
 use crate::release::RenderMode;
@@ -34,14 +33,13 @@ pub(super) struct Differences {
 
 pub(super) struct Finder<'a> {
     graphs: &'a mut Pair<ClusterGraph>,
-    /// How many more bytes of releases may be held.
-    room: AtomicUsize,
+    room: Option<Room>,
 }
 
 impl<'a> Finder<'a> {
     pub(super) fn new(graphs: &'a mut Pair<ClusterGraph>) -> Self {
-        let room = graphs.latest().map_or(0, |graph| graph.inputs.engine.budget.for_releases());
-        Self { graphs, room: room.into() }
+        let room = graphs.latest().map(|graph| graph.inputs.engine.budget.room());
+        Self { graphs, room }
     }
 
     pub(super) fn find(
@@ -89,15 +87,7 @@ impl<'a> Finder<'a> {
         type Side = fn(&mut Pair<Release>) -> &mut Option<Release>;
         let sides: [(_, Side); 2] =
             [(&mut self.graphs.base, |pair| &mut pair.base), (&mut self.graphs.head, |pair| &mut pair.head)];
-        // Once one doesn't fit, none is held, so that whether all fit doesn't depend on the order.
-        let hold = |release: Release| {
-            let weight = release.resources.weight();
-            let take = |room: usize| Some(room.saturating_sub(weight));
-            self.room
-                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
-                .is_ok_and(|room| room > weight)
-                .then_some(release)
-        };
+        let hold = |release: Release| self.room.as_ref()?.take(release.weight()).then_some(release);
         for (graph, side) in sides {
             let Some(graph) = graph else { continue };
             let lacking = ids.iter().filter(|id| releases.get_mut(id).is_none_or(|pair| side(pair).is_none()));

@@ -70,7 +70,8 @@ fn key_of(line: &str) -> Option<&str> {
     key.contains(char::is_alphanumeric).then(|| &line[..line.len() - value.trim_start_matches(' ').len()])
 }
 
-/// Masks each resource by its counterpart: the one of the same name, else the next unclaimed one of its kind.
+/// Masks each resource by its counterpart: the one of the same name, else the next unclaimed one of its kind, else
+/// one that has its name under another kind.
 pub(crate) fn mask_resources<'a>(real: impl IntoIterator<Item = &'a mut Node>, decoy: &[&Node], kind: Decoy) {
     let identity =
         |node: &Node| [&node["kind"], &node["metadata"]["namespace"], &node["metadata"]["name"]].map(text_of);
@@ -79,8 +80,9 @@ pub(crate) fn mask_resources<'a>(real: impl IntoIterator<Item = &'a mut Node>, d
     let mut renamed: Vec<usize> = unclaimed.into_values().collect();
     renamed.sort_unstable();
     for (counterpart, resource) in paired {
-        let of_its_kind = renamed.iter().position(|&at| decoy[at]["kind"] == resource["kind"]);
-        match counterpart.or_else(|| of_its_kind.filter(|_| kind == Decoy::Texts).map(|at| renamed.remove(at))) {
+        let alike = |field: fn(&Node) -> &Node| renamed.iter().position(|&at| field(decoy[at]) == field(resource));
+        let similar = alike(|node| &node["kind"]).or_else(|| alike(|node| &node["metadata"]["name"]));
+        match counterpart.or_else(|| similar.filter(|_| kind == Decoy::Texts).map(|at| renamed.remove(at))) {
             Some(at) => {
                 mask_differences(resource, decoy[at], kind);
                 if resource.mask().is_some() {

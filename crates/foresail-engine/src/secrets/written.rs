@@ -116,12 +116,19 @@ fn mask_data_fields(object: &mut Node) {
     mask_entries(object, |key, _| is_meant_as(key, &DATA_FIELDS));
 }
 
-/// Wrong indentation puts a Secret's data, or a key of it, at the top or somewhere in `metadata`.
+/// Wrong indentation puts a Secret's data, or a key of it, at the top or somewhere in `metadata`. A stray line that is
+/// indented joins the value above it, after a space.
 fn mask_all_but_public(secret: &mut Node) {
     let is_scalar = |node: &Node| node.scalar_text().is_some();
-    mask_entries(secret, |key, value| !PUBLIC_FIELDS.contains(&key) || (key != "metadata" && !is_scalar(value)));
+    let has_space = |node: &Node| node.as_str().is_some_and(|text| text.contains(char::is_whitespace));
+    mask_entries(secret, |key, value| {
+        !PUBLIC_FIELDS.contains(&key) || has_space(value) || (key != "metadata" && !is_scalar(value))
+    });
     let Some(metadata) = secret.get_mut("metadata") else { return };
-    mask_entries(metadata, |key, _| !METADATA_FIELDS.split(' ').any(|field| field == key));
+    mask_entries(metadata, |key, value| has_space(value) || !METADATA_FIELDS.split(' ').any(|field| field == key));
+    if let Some(labels) = metadata.get_mut("labels") {
+        mask_entries(labels, |_, value| has_space(value));
+    }
     for field in ["labels", "annotations"] {
         let Some(map) = metadata.get_mut(field) else { continue };
         let has_swallowed_data = DATA_FIELDS.iter().any(|field| map.get(field).is_some_and(is_blank));

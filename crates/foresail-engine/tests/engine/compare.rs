@@ -180,11 +180,11 @@ fn nothing_made_from_a_secret_is_kept() {
 }
 
 #[test]
-fn an_object_that_an_unchanged_release_has_too_is_found_when_all_are_rendered() {
+fn an_object_that_an_unchanged_release_has_too_is_found() {
     let twins = release("a", "fixed", "") + &release("b", "fixed", "") + &release("c", "echo", "");
     let base = Files::new().with_chart("fixed", &config_map("shop/old", "{}")).with("cluster/a.yaml", twins);
     let head = base.clone().with("cluster/c.yaml", config_map("shop/c", "{}"));
-    let comparison = Runs::default().diff_as(Thoroughness::RenderAll, &base, &head);
+    let comparison = Runs::default().diff(&base, &head);
     assert_eq!(codes(&comparison), [Code::TwoOwners]);
     assert!(comparison.diagnostics[0].message.starts_with("ConfigMap shop/c "));
 }
@@ -203,4 +203,20 @@ fn a_change_that_passes_the_budget_ends_with_its_name() {
     assert_eq!(codes(&refused), [Code::Limit]);
     assert!(refused.releases.is_empty() && refused.diagnostics[0].message.contains("2 MiB"));
     assert_eq!(codes(&runs.diff_as(Thoroughness::RenderAll, &head(9), &head(9))), []);
+}
+
+#[test]
+fn a_cluster_that_passes_the_budget_is_not_validated() {
+    let large = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }, data: {a: {{ repeat 400000 "a" }} }}"#;
+    let codes = |count| {
+        let releases: String = (0..count).map(|at| release(&format!("r{at}"), "large", "")).collect();
+        let files = Files::new().with_chart("large", large).with("cluster/a.yaml", releases);
+        let engine = Runs { memory_budget: Some(2), ..Runs::default() }.engine();
+        let mut graph = engine.walk(&files.repository(), &entry(), &ClusterSettings::default());
+        let (releases, validation) = graph.resolve_and_validate(|_| true);
+        assert_eq!(releases.len(), count);
+        Vec::from_iter(validation.diagnostics.iter().map(|diagnostic| diagnostic.code))
+    };
+    assert_eq!(codes(2), []);
+    assert_eq!(codes(3), [Code::Limit]);
 }

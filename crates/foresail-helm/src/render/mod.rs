@@ -1,5 +1,6 @@
 //! Running a chart's templates, and sorting what they give.
 
+mod blanks;
 mod crd;
 mod document;
 mod hook;

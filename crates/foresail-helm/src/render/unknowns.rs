@@ -5,6 +5,7 @@ use std::rc::Rc;
 use foresail_template::{Guesses, Reads};
 use foresail_yaml::{Node, Text};
 
+use super::blanks::Broken;
 use super::document::{Document, Tally};
 use super::scope::Scopes;
 use super::template_file::TemplateFile;
@@ -26,7 +27,7 @@ pub struct Unknowns<'a> {
 /// Whether the real values might give another outcome than `values` do: no failure of the templates, or, where they
 /// don't fail, objects of another shape. If not, what fails with these values fails with any.
 ///
-/// It runs the templates once more, and checks no schema.
+/// It runs the templates again, and checks no schema.
 pub fn may_rest_on_unknowns(chart: &Chart, values: &Node, context: &Context<'_>, unknowns: Unknowns<'_>) -> bool {
     let guesses = Rc::new(Guesses::new(unknowns.placeholders, unknowns.all_but.is_some()));
     let mut world = World::new(context);
@@ -52,7 +53,11 @@ pub fn may_rest_on_unknowns(chart: &Chart, values: &Node, context: &Context<'_>,
             Err(_) => guesses.take_failure(),
             Ok(_) if file.name.ends_with("NOTES.txt") => continue,
             Ok(output) if Document::all_in(file, &output, &mut Tally::default()).is_ok() => continue,
-            Ok(_) => guesses.count() > before,
+            Ok(_) if guesses.count() == before => false,
+            Ok(_) => unknowns.all_but.is_none_or(|known| {
+                Broken { chart, context, file: &file.name, placeholders: unknowns.placeholders, known }
+                    .may_be_mended(values)
+            }),
         };
         // A file that fails for want of a value must not hide a later one that fails with any.
         if !(rests_on_guess || (file.chart > 0 && may_switch_subcharts)) {

@@ -14,8 +14,10 @@ use crate::session::{Needs, Session};
 use crate::summary::Summary;
 use crate::workspace::Workspace;
 
-/// How many releases are held in memory at a time, for each thread.
-const BATCH_PER_THREAD: usize = 64;
+/// How many releases are held in memory at a time, for each thread: at first, and at most. Between the two it is as
+/// many of the largest so far as the memory budget has room for.
+const FIRST_BATCH_PER_THREAD: usize = 4;
+const MAX_BATCH_PER_THREAD: usize = 64;
 
 impl Workspace {
     /// Resolves everything. `convert` gets each Kustomization and each release, the latter on the thread that rendered
@@ -60,28 +62,33 @@ fn build_cluster<T: Send + 'static>(
     let timings = &session.timings;
     cluster.prefetch(|id| session.wants(id));
     let mut done = BTreeSet::new();
+    let threads = session.engine.threads();
+    let mut batch_size = FIRST_BATCH_PER_THREAD * threads;
+    let mut largest = 1;
     // A chart can hold more Kustomizations and releases, so both are looked for after each batch.
     loop {
         let fresh =
             cluster.kustomizations().filter(|built| session.wants(&built.key.id) && done.insert(built.key.clone()));
         timings.stage("print", || sink(fresh.map(|built| convert(Owner::Kustomization(built))).collect()))?;
         let unresolved = cluster.unresolved().filter(|id| session.wants(id));
-        let batch: BTreeSet<ObjectId> = unresolved.take(BATCH_PER_THREAD * session.engine.threads()).cloned().collect();
+        let batch: BTreeSet<ObjectId> = unresolved.take(batch_size).cloned().collect();
         if batch.is_empty() {
             session.summarise(cluster, summary);
             return Ok(());
         }
         let finish = |release: Release| {
             timings.note(&release);
-            (convert(Owner::Release(&release)), release.status, release.diagnostics)
+            (convert(Owner::Release(&release)), release.weight(), release.status, release.diagnostics)
         };
         let mut results = Vec::new();
-        for (result, status, diagnostics) in
+        for (result, weight, status, diagnostics) in
             timings.stage("render", || cluster.resolve(|id| batch.contains(id), finish))
         {
             summary.add_release(&status, diagnostics);
             results.push(result);
+            largest = largest.max(weight);
         }
+        batch_size = (session.engine.room_for_releases() / largest).clamp(1, MAX_BATCH_PER_THREAD * threads);
         timings.stage("print", || sink(results))?;
     }
 }

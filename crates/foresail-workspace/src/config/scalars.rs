@@ -121,12 +121,11 @@ impl JsonSchema for Scalar {
 }
 
 fn source_key(text: &str) -> Result<ObjectKey, &'static str> {
-    use Kind::{Bucket, ExternalArtifact, GitRepository, HelmRepository, OCIRepository};
     let [kind, namespace, name] = text.split('/').collect::<Vec<_>>()[..] else {
         return Err("write a source as Kind/namespace/name");
     };
-    let kind = Kind::named(kind)
-        .filter(|kind| matches!(kind, GitRepository | OCIRepository | HelmRepository | Bucket | ExternalArtifact));
+    let kind =
+        Kind::named(kind).filter(|kind| kind.is_source() && !matches!(kind, Kind::HelmChart | Kind::ArtifactGenerator));
     let kind = kind.ok_or("the kinds are GitRepository, OCIRepository, HelmRepository, Bucket and ExternalArtifact")?;
     Ok(ObjectKey::new(kind, ObjectId::new(namespace, name)))
 }

@@ -79,6 +79,11 @@ fn a_missing_file_of_values_excuses_what_it_could_set() {
         (r#"{{ if not (hasKey .Values.db "password") }}{{ fail "no" }}{{ end }}"#, "skipped"),
         (r#"{{ if .Values.db.enabled }}{{ fail "no" }}{{ end }}"#, "failed"),
         (r#"# {{ .Values.other }}{{ include "no.such.template" . }}"#, "failed"),
+        ("a:\n  b: {{ .Values.other | quote }}\n c: d", "failed"),
+        ("{{ with .Values.other }}a: b{{ end }}\nc: [", "failed"),
+        ("image: {{ .Values.name }}:{{ .Values.tag }}\nb: c:{{ .Values.port }}", "skipped"),
+        ("a:\n  {{- toYaml .Values.db.labels | nindent 2 }}\n  b: c", "skipped"),
+        ("a:\n  {{- toYaml .Values.hosts | nindent 2 }}\n  - b: c", "skipped"),
     ] {
         let spec = "valuesFrom: [{kind: Secret, name: absent}]\nvalues: {db: {enabled: true}}";
         assert_eq!(

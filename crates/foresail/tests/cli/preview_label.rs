@@ -12,6 +12,7 @@ fn repository() -> Repo {
         ("time", r#"{{ now | date "2006" }}"#),
         ("key", r#"{{ genPrivateKey "rsa" | sha256sum }}"#),
         ("placeholder", "{{ b64enc .Values.host }}"),
+        ("number", "{{ int .Values.host }}"),
     ]
     .map(|(name, value)| config_map(&format!("shop/{name}"), &format!("{{a: '{value}'}}")))
     .concat();
@@ -45,12 +46,15 @@ fn labelled(flags: &str) -> Vec<String> {
 
 #[test]
 fn what_is_masked_seeded_or_unknown_has_it_and_nothing_else() {
-    assert_eq!(labelled(""), ["a", "encrypted", "key", "masked", "placeholder", "random", "time", "upper", "values"]);
+    assert_eq!(
+        labelled(""),
+        ["a", "encrypted", "key", "masked", "number", "placeholder", "random", "time", "upper", "values"]
+    );
 }
 
 #[test]
 fn with_secrets_shown_only_what_is_unknown_keeps_it() {
-    assert_eq!(labelled("--show-secrets"), ["a", "encrypted", "placeholder", "upper"]);
+    assert_eq!(labelled("--show-secrets"), ["a", "encrypted", "number", "placeholder", "upper"]);
 }
 
 #[test]
@@ -59,4 +63,12 @@ fn files_have_it_and_json_does_not() {
     repo.build("").exits(0).never_shows("foresail/preview");
     repo.run("build --output ../out").exits(0);
     assert!(repo.read("../out/cluster/HelmRelease/shop/a/ConfigMap_shop_random.yaml").contains("foresail/preview"));
+}
+
+#[test]
+fn a_default_that_a_missing_file_may_override_has_it() {
+    let repo = Repo::new()
+        .with_chart("c", &secret("shop/login", "{password: changeme}"))
+        .with("a.yaml", release("a", "c", "valuesFrom: [{kind: Secret, name: absent}]"));
+    repo.run("build --show-secrets").exits(0).prints("not for applying");
 }

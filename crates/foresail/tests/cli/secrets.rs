@@ -347,3 +347,23 @@ fn a_broken_patch_for_a_secret_is_not_quoted() {
         assert_hidden(&repo);
     }
 }
+
+#[test]
+fn a_kind_made_from_a_secret_is_masked() {
+    let repo = Repo::new()
+        .with_chart("c", "{apiVersion: {{ .Values.a }}.io/v1, kind: {{ title .Values.a }}, metadata: {name: a}}")
+        .with("a.yaml", release("a", "c", "valuesFrom: [{kind: Secret, name: s}]"))
+        .with("s.yaml", secret("shop/s", "{values.yaml: 'a: hunter'}"));
+    for command in ["build", "check"] {
+        repo.run(command).exits(0).never_shows("unter");
+    }
+}
+
+#[test]
+fn a_stray_line_that_joins_a_public_field_of_a_secret_is_masked() {
+    let lines = ["apiVersion: v1", "kind: Secret", "type: Opaque", "metadata:\n  name: s", "  labels:\n    a: b"];
+    for after in [0, 2, 3, 4] {
+        let text = [&lines[..=after], &["      hunter2"], &lines[after + 1..]].concat().join("\n");
+        Repo::cluster("").with("apps/s.yaml", text).run("build").never_shows("hunter2");
+    }
+}

@@ -56,9 +56,28 @@ impl Finding {
 }
 
 impl ClusterGraph {
-    /// Validates what the `wanted` Kustomizations and these `releases` apply. CRDs, namespaces, policies and what is
-    /// referred to may come from any Kustomization, from these releases and from stand-ins.
-    pub fn validate(&self, releases: &[Release], wanted: impl Fn(&ObjectId) -> bool) -> Validation {
+    /// Resolves the `wanted` releases, and validates what they and the `wanted` Kustomizations apply. CRDs, namespaces,
+    /// policies and what is referred to may come from any Kustomization, from these releases and from stand-ins.
+    ///
+    /// That takes holding all these releases at once. If they pass the memory budget, that is the one problem, and some
+    /// come back without their resources.
+    pub fn resolve_and_validate(&mut self, wanted: impl Fn(&ObjectId) -> bool) -> (Vec<Release>, Validation) {
+        let room = self.inputs.engine.budget.room();
+        let releases = self.resolve(&wanted, |release| {
+            if room.take(release.weight()) { release } else { Release { resources: Vec::new(), ..release } }
+        });
+        let validation = if room.is_exceeded() {
+            Validation {
+                diagnostics: vec![self.about_cluster(self.inputs.engine.budget.exceeded())],
+                ..Validation::default()
+            }
+        } else {
+            self.validate(&releases, wanted)
+        };
+        (releases, validation)
+    }
+
+    fn validate(&self, releases: &[Release], wanted: impl Fn(&ObjectId) -> bool) -> Validation {
         let state = State::new(self, releases.iter());
         let mut validation = Validation::default();
         for site in state.sites() {
