@@ -108,7 +108,9 @@ fn objects(fleet: &Fleet) -> BTreeMap<String, Value> {
         let metadata = &object["metadata"];
         let name = metadata["name"].as_str().unwrap();
         let is_record = name.starts_with("sh.helm.release.") || name.starts_with("foresail.");
-        if is_record || !metadata["ownerReferences"].is_null() || !metadata["deletionTimestamp"].is_null() {
+        // Whether such a Job is still there depends on how long the step took.
+        let expires = !object["spec"]["ttlSecondsAfterFinished"].is_null();
+        if is_record || expires || !metadata["ownerReferences"].is_null() || !metadata["deletionTimestamp"].is_null() {
             continue;
         }
         let key = format!("{} {} {name}", object["kind"], metadata["namespace"]);
