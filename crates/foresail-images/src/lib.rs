@@ -8,10 +8,10 @@
 //! use foresail_images::{Finder, Image, Registry};
 //!
 //! /// `finder` has been shown the releases.
-//! fn outdated(finder: Finder, registry: &dyn Registry) -> Vec<Image> {
+//! fn with_another_tag(finder: Finder, registry: &dyn Registry) -> Vec<Image> {
 //!     let mut inventory = finder.finish(|_cluster, _release| true);
 //!     inventory.look_up(registry, |_image| true);
-//!     inventory.images.into_iter().filter(|image| image.is_behind).collect()
+//!     inventory.images.into_iter().filter(|image| image.latest.as_ref().is_some_and(|tag| *tag != image.tag)).collect()
 //! }
 //! ```
 
