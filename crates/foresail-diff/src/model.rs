@@ -433,7 +433,7 @@ impl Problem {
     }
 
     /// Whether it is a warning of validation, which a diff has only if the change is to blame for it.
-    pub(crate) fn is_new_warning(&self) -> bool {
+    pub fn is_new_warning(&self) -> bool {
         let mut codes = foresail_engine::Code::ALL.iter().filter(|code| code.is_of_validation());
         self.severity == Severity::Warning && codes.any(|code| code.as_str() == self.code)
     }

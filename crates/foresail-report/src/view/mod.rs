@@ -104,6 +104,8 @@ fn headline(diff: &Diff, errors: usize, risks: usize) -> String {
     };
     let refused = distinct(&|change| change.risks.iter().any(|risk| risk.severity == Severity::Error));
     let unseen = distinct(&|change| change.status.new.or(change.status.old) == Some(Status::Skipped));
+    let warnings = diff.diagnostics.iter().filter(|problem| problem.is_new_warning());
+    let risks = risks + warnings.map(|problem| &problem.message).collect::<BTreeSet<_>>().len();
     let concern = match diff.verdict {
         Verdict::Broken => format!(" {} must be fixed.", count(errors.max(1), "error")),
         Verdict::Risky if refused > 0 => format!(" {refused} will fail to apply."),

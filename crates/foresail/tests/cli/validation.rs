@@ -255,3 +255,64 @@ fn helms_record_must_fit_in_a_secret() {
     diff(&with(600_000), &with(900_000)).exits(1).prints("would refuse Helm's record");
     check(&with(600_000)).exits(0).never_shows("record");
 }
+
+fn queue_under(rules: &str, mode: &str) -> Repo {
+    let definition = definition("v1", "Fast, Slow").replace("type: string,", &format!("type: string, {rules}"));
+    Repo::cluster("").with("cluster/crd.yaml", definition).with("apps/queue.yaml", queue(mode))
+}
+
+#[test]
+fn an_object_that_the_base_has_is_judged_as_an_update() {
+    let immutable = "x-kubernetes-validations: [{rule: self == oldSelf, message: it is fixed}],";
+    diff(&queue_under(immutable, "Fast"), &queue_under(immutable, "Slow")).exits(1).prints("it is fixed");
+    let only_later =
+        "x-kubernetes-validations: [{rule: \"oldSelf.hasValue() || self == 'Fast'\", optionalOldSelf: true}],";
+    finds_nothing(diff(&queue_under(only_later, "Fast"), &queue_under(only_later, "Slow")).exits(0));
+}
+
+#[test]
+fn a_new_rule_only_warns_of_an_object_that_is_there() {
+    let stricter = diff(&queue_under("", "Fast"), &queue_under("maxLength: 3,", "Fast")).exits(0);
+    stricter.diagnostic("warning refused apps/queue.yaml:4");
+    let saved = Repo::new().with("diff.json", stricter.stdout);
+    saved.run("report diff.json").prints("1 risk needs a look");
+    diff(&queue_under("", "Fast"), &queue_under("maxLength: 3,", "Slow")).exits(1);
+}
+
+#[test]
+fn an_old_fault_that_moves_down_its_list_is_still_old() {
+    let with = |ports: &str| Repo::cluster("").with("apps/a.yaml", deployment("a", &format!("envFrom: [{ports}]")));
+    let old = "{prefix: a}";
+    diff(&with(old), &with(&format!("{{secretRef: {{name: a}}}}, {old}"))).exits(0).prints("as in the base");
+}
+
+#[test]
+fn what_may_be_a_part_or_is_not_rolled_out_is_only_a_warning() {
+    let mount = deployment("a", "volumeMounts: [{name: live, mountPath: /a}]");
+    let bare = "{apiVersion: storage.k8s.io/v1, kind: StorageClass, metadata: {name: gp2, annotations: {a: b}}}";
+    let plain = |object: &str| Repo::cluster("").with("apps/a.yaml", object);
+    let chart = |template: &str| Repo::cluster("").with_chart("c", template).with("apps/a.yaml", release("a", "c", ""));
+    let hook = |event| mount.replace("namespace: shop", &format!("annotations: {{helm.sh/hook: {event}}}"));
+    for repo in [plain(&mount.replace("shop", "kube-system")), plain(bare), chart(&hook("pre-delete"))] {
+        check(&repo).exits(0).prints("may refuse");
+    }
+    for repo in [plain(&mount), chart(&hook("pre-upgrade"))] {
+        check(&repo).exits(1).prints("would refuse");
+    }
+}
+
+#[test]
+fn what_a_chart_makes_of_an_empty_lookup_is_not_judged() {
+    let template = deployment("a", "ports: [{containerPort: {{ len (lookup \"v1\" \"Node\" \"\" \"\") }} }]");
+    let repo = Repo::cluster("").with_chart("c", &template).with("apps/a.yaml", release("a", "c", ""));
+    check(&repo).exits(0).prints("not-judged");
+}
+
+#[test]
+fn an_object_that_is_not_pruned_still_holds_its_references() {
+    let with = |more: &str| {
+        let user = deployment("web", "envFrom: [{configMapRef: {name: scripts}}]");
+        Repo::cluster("").edit("cluster/apps.yaml", "prune: true", "prune: false").with("apps/all.yaml", user + more)
+    };
+    finds_nothing(diff(&with(&config_map("shop/scripts", "{}")), &with("")));
+}

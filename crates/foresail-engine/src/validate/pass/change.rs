@@ -10,7 +10,7 @@ use foresail_validate::references::takes_a_name_away;
 use foresail_yaml::{Node, Text};
 
 use super::owner::{Owner, Site, State};
-use super::{Finding, order, references, server};
+use super::{Essence, Finding, order, references, server};
 use crate::{ClusterGraph, Code, Diagnostic, Release, Severity};
 
 /// One state of a cluster, with those of its releases that have been rendered.
@@ -177,14 +177,14 @@ pub(crate) fn judge_change(base: Option<Side>, head: Side, wanted: &dyn Fn(&Obje
         bearing.iter().for_each(|object| interest.add_bearing(object));
         let reaches_all = is_other_server || !bearing.is_empty();
         let is_chosen = |object: &Node| reaches_all || changes.sent.contains(&ResourceId::of(object));
-        let judged = server::judge(&site, |owner| reaches_all || wanted(&owner.key.id), is_chosen);
+        let judged = server::judge(&site, base_site, |owner| reaches_all || wanted(&owner.key.id), is_chosen);
         interest.definitions.extend(judged.groups_without_schema);
         let mut findings = judged.findings;
         findings.extend(order::findings(&site).into_iter().chain(references::findings(&site, base_site)));
         findings.retain(|finding| reaches_all || !losing.is_empty() || wanted(&finding.owner.id));
         let old = base_site.filter(|_| !findings.is_empty()).map(|base| found_in(base, &findings)).unwrap_or_default();
-        for Finding { owner, object, mut diagnostic } in findings {
-            let is_old = old.contains(&(object.clone(), diagnostic.message.clone()));
+        for Finding { owner, object, mut diagnostic, essence } in findings {
+            let is_old = old.contains(&(object.clone(), essence));
             if is_old && (diagnostic.severity != Severity::Error || !changes.sent.contains(&object)) {
                 continue;
             }
@@ -213,9 +213,9 @@ fn is_same_server(base: &ClusterGraph, head: &ClusterGraph) -> bool {
 }
 
 /// What the base has to say about the objects of these findings, whoever applied them there.
-fn found_in(base: &Site, findings: &[Finding]) -> BTreeSet<(ResourceId, String)> {
+fn found_in(base: &Site, findings: &[Finding]) -> HashSet<(ResourceId, Essence)> {
     let ids: HashSet<&ResourceId> = findings.iter().map(|finding| &finding.object).collect();
-    let judged = server::judge(base, |_| true, |object| ids.contains(&ResourceId::of(object)));
+    let judged = server::judge(base, None, |_| true, |object| ids.contains(&ResourceId::of(object)));
     let all = judged.findings.into_iter().chain(order::findings(base)).chain(references::findings(base, None));
-    all.map(|finding| (finding.object, finding.diagnostic.message)).collect()
+    all.map(|finding| (finding.object, finding.essence)).collect()
 }

@@ -12,7 +12,8 @@ use std::collections::BTreeMap;
 
 use foresail_flux::ObjectKey;
 use foresail_kube::{ObjectId, ResourceId};
-use foresail_yaml::Node;
+use foresail_validate::{Cause, Fault, Outcome};
+use foresail_yaml::{Node, Segment};
 
 pub(crate) use self::change::{Side, judge_change};
 use self::owner::State;
@@ -46,12 +47,42 @@ struct Finding {
     owner: ObjectKey,
     object: ResourceId,
     diagnostic: Diagnostic,
+    essence: Essence,
+}
+
+/// What makes two findings about one object the same, before and after a change.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Essence {
+    /// The server's. An item that is added to a list moves the others, so its path has no positions.
+    Fault {
+        outcome: Outcome,
+        cause: Cause,
+        path: Vec<Segment>,
+        value: Option<String>,
+    },
+    Message(String),
 }
 
 impl Finding {
     fn new(owner: &ObjectKey, object: &Node, diagnostic: Diagnostic) -> Self {
         let diagnostic = diagnostic.sensitive(object.has_secrets());
-        Self { owner: owner.clone(), object: ResourceId::of(object), diagnostic }
+        let essence = Essence::Message(diagnostic.message.clone());
+        Self { owner: owner.clone(), object: ResourceId::of(object), diagnostic, essence }
+    }
+
+    fn of_fault(owner: &ObjectKey, object: &Node, fault: &Fault, diagnostic: Diagnostic) -> Self {
+        let finding = Self::new(owner, object, diagnostic);
+        let segments = fault.path.segments();
+        if !segments.iter().any(|segment| matches!(segment, Segment::Index(_))) {
+            return finding;
+        }
+        let essence = Essence::Fault {
+            outcome: fault.outcome,
+            cause: fault.cause,
+            path: segments.iter().filter(|segment| !matches!(segment, Segment::Index(_))).cloned().collect(),
+            value: object.at(&fault.path).and_then(Node::scalar_text).map(String::from),
+        };
+        Self { essence, ..finding }
     }
 }
 
@@ -81,7 +112,7 @@ impl ClusterGraph {
         let state = State::new(self, releases.iter());
         let mut validation = Validation::default();
         for site in state.sites() {
-            let judged = server::judge(&site, |owner| wanted(&owner.key.id), |_| true);
+            let judged = server::judge(&site, None, |owner| wanted(&owner.key.id), |_| true);
             // With no change to blame, the cluster has most likely had the CRD for long.
             let mut late = order::findings(&site);
             late.iter_mut().for_each(|finding| finding.diagnostic.severity = Severity::Info);

@@ -1,10 +1,10 @@
 //! Names that lead nowhere. Much lives outside git, so one counts only if it used to hold or a near name exists.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use foresail_flux::{HelmRelease, Kind, Kustomization};
-use foresail_kube::describe;
+use foresail_flux::{HelmRelease, Kind, Kustomization, prune};
 use foresail_kube::field::text;
+use foresail_kube::{ResourceId, describe};
 use foresail_validate::Unknowns;
 use foresail_validate::references::{Inventory, Lookup, Reference, near_name};
 use foresail_yaml::{Node, json};
@@ -20,6 +20,7 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
             base.owners.iter().copied().filter(|owner| !is_out_of_sight(owner, base, site)).collect();
         Inventory::new(objects(&owners, base.stand_ins).collect::<Vec<_>>().into_iter(), &base.hidden)
     });
+    let left_behind = base.map(|base| Inventory::new(left_behind(base, site).into_iter(), &base.hidden));
     let mut findings = unmatched_patches(site, base);
     for owner in &site.owners {
         let of_objects = owner.objects().flat_map(|(object, namespace)| {
@@ -31,6 +32,9 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
                 Lookup::NoTarget(near) => (reference.describe_target(), near, reference.name),
                 Lookup::NoPart(near) => (reference.describe_part(), near, reference.part.unwrap_or(reference.name)),
             };
+            if left_behind.as_ref().is_some_and(|left| left.find(&reference) == Lookup::Found) {
+                continue;
+            }
             let held = earlier.as_ref().is_some_and(|earlier| earlier.find(&reference) == Lookup::Found);
             if !held && near.is_none() {
                 continue;
@@ -46,6 +50,17 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The objects that leave git, and that their owners don't delete.
+fn left_behind<'a>(base: &Site<'a>, head: &Site) -> Vec<(&'a Node, &'a str)> {
+    let in_head: HashSet<ResourceId> = objects(&head.owners, &[]).map(|(object, _)| ResourceId::of(object)).collect();
+    let kept = |owner: &&'a Owner<'a>| {
+        let prunes = prune::prunes(head.graph.object(&owner.key).unwrap_or(owner.object));
+        let kind = owner.key.kind;
+        owner.objects().filter(move |(object, _)| !prunes || prune::keep_mark(kind, *object).is_some())
+    };
+    base.owners.iter().flat_map(kept).filter(|(object, _)| !in_head.contains(&ResourceId::of(object))).collect()
 }
 
 /// Whether an owner of the base can't be rendered in the head, so that what it had is not gone but unseen.

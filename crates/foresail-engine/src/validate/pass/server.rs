@@ -1,10 +1,11 @@
 //! The API server's answers, as diagnostics.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use foresail_flux::{Kind, Mark, v1};
+use foresail_flux::{Kind, Kustomization, Mark, v1};
+use foresail_helm::HookEvent;
 use foresail_kube::field::text;
-use foresail_kube::{ResourceId, api_group, describe};
+use foresail_kube::{Metadata, ResourceId, api_group, describe};
 use foresail_validate::{Answer, Cause, Fault, Hint, Method, Outcome, Request, Unknowns};
 use foresail_yaml::{Node, Segment, Text};
 
@@ -21,17 +22,27 @@ pub(super) struct Judged {
     pub groups_without_schema: BTreeSet<Text>,
 }
 
-/// Asks about the chosen objects of the chosen owners.
+/// Asks about the chosen objects of the chosen owners. One that the `base` has is sent as an update of that.
 pub(super) fn judge(
     site: &Site,
+    base: Option<&Site>,
     is_wanted: impl Fn(&Owner) -> bool,
     is_chosen: impl Fn(&Node) -> bool + Sync,
 ) -> Judged {
     let owners: Vec<&Owner> = site.owners.iter().copied().filter(|owner| is_wanted(owner)).collect();
+    let earlier = base.iter().flat_map(|base| &base.owners).flat_map(|owner| {
+        let lasting = owner.resources.iter().filter(|(_, role)| *role != Role::Hook);
+        lasting.map(move |&(object, role)| (ResourceId::of(object), (object, *owner, role)))
+    });
+    let earlier: HashMap<ResourceId, _> = earlier.collect();
     let results = site.graph.inputs.engine.run_all(&owners, |owner| {
         let mut judged = Judged::default();
         for (object, role) in owner.resources.iter().filter(|(object, _)| is_chosen(object)) {
-            judged.add(site, owner, object, *role);
+            let is_made_anew =
+                *role == Role::Hook || (owner.release.is_none() && Kustomization(owner.object).forces(*object));
+            let old = earlier.get(&ResourceId::of(object)).filter(|_| !is_made_anew);
+            let old = old.map(|&(object, owner, role)| as_sent(object, owner, role));
+            judged.add(site, owner, object, *role, old.as_ref());
         }
         judged
             .findings
@@ -56,15 +67,16 @@ pub(super) fn judge(
 }
 
 impl Judged {
-    fn add(&mut self, site: &Site, owner: &Owner, object: &Node, role: Role) {
-        let Answer { had_schema, mut faults, .. } = site.server.create(&Request {
+    fn add(&mut self, site: &Site, owner: &Owner, object: &Node, role: Role, old: Option<&Node>) {
+        let request = Request {
             object: &as_sent(object, owner, role),
             default_namespace: owner.default_namespace,
             // helm-controller reads `crds/` into Go types.
             method: if role == Role::Crd { Method::Create } else { owner.method },
             is_partial: owner.release.is_none() && Mark::SsaMerge.is_on(object),
             unknowns: &site.hidden,
-        });
+        };
+        let Answer { had_schema, mut faults, .. } = ask(site, &request, old);
         if had_schema {
             self.checked += 1;
         } else if v1::Release::of(object).is_none() {
@@ -83,14 +95,38 @@ impl Judged {
             faults.retain(|fault| !is_told(fault) || fault.cause == Cause::NoNamespace);
         }
         faults.retain(|fault| role != Role::Crd || fault.outcome != Outcome::Dropped);
+        let as_a_part =
+            may_be_a_part(site, owner, object).then(|| ask(site, &Request { is_partial: true, ..request }, old));
+        let is_put_off = role == Role::Hook && !runs_on_rollout(object);
         for mut fault in faults {
-            if fault.cause == Cause::Missing && may_be_a_part(site, owner, object) {
+            if is_put_off || as_a_part.as_ref().is_some_and(|answer| !answer.faults.contains(&fault)) {
                 fault.doubt();
             }
             let found = diagnostic(&fault, object, owner, &site.hidden);
-            self.findings.push(Finding::new(&owner.key, object, found));
+            self.findings.push(Finding::of_fault(&owner.key, object, &fault, found));
         }
     }
+}
+
+fn ask(site: &Site, request: &Request, old: Option<&Node>) -> Answer {
+    let Some(old) = old else { return site.server.create(request) };
+    let mut answer = site.server.update(old, request);
+    if old == request.object {
+        // The server lets an object that is there break a new rule, until it must be made again.
+        let mut when_new = site.server.create(request).faults;
+        when_new.retain(|fault| !answer.faults.contains(fault));
+        when_new.iter_mut().for_each(Fault::doubt);
+        answer.faults.extend(when_new);
+    }
+    answer
+}
+
+/// A hook for a deletion or a rollback keeps no release from becoming ready.
+fn runs_on_rollout(hook: &Node) -> bool {
+    use HookEvent::{PostInstall, PostUpgrade, PreInstall, PreUpgrade};
+    let events = hook.annotation("helm.sh/hook").unwrap_or_default().to_lowercase();
+    let mut events = events.split(',').filter_map(|name| HookEvent::parse(name.trim()));
+    events.any(|event| matches!(event, PreInstall | PostInstall | PreUpgrade | PostUpgrade))
 }
 
 /// Helm marks what it sends as its own, which a policy can see.
@@ -131,7 +167,8 @@ fn may_be_a_part(site: &Site, owner: &Owner, object: &Node) -> bool {
         let mut others = site.owners.iter().filter(|other| other.key != owner.key).flat_map(|other| other.objects());
         others.any(|(other, _)| other["metadata"]["name"] == object["metadata"]["name"] && ResourceId::of(other) == id)
     };
-    owner.release.is_none() && (is_add_on || Mark::PruneDisabled.is_on(object) || is_shared())
+    let is_bare = object.entries().all(|(field, _)| matches!(field.as_str(), "apiVersion" | "kind" | "metadata"));
+    owner.release.is_none() && (is_add_on || is_bare || Mark::PruneDisabled.is_on(object) || is_shared())
 }
 
 fn diagnostic(fault: &Fault, object: &Node, owner: &Owner, hidden: &dyn Unknowns) -> Diagnostic {
@@ -173,7 +210,7 @@ fn diagnostic(fault: &Fault, object: &Node, owner: &Owner, hidden: &dyn Unknowns
     places.fold(diagnostic, Diagnostic::at).sensitive(is_near_secrets)
 }
 
-/// A template can turn a placeholder into anything, and a missing file can set any value. So such a release's fault is
+/// A template can turn a placeholder or an empty `lookup` into anything, and a missing file can set any value. So such a release's fault is
 /// certain only where it is plainly not made from them. `value` is what it was traced to.
 fn may_rest_on_unknowns(
     fault: &Fault,
@@ -182,7 +219,8 @@ fn may_rest_on_unknowns(
     value: Option<&Node>,
     hidden: &dyn Unknowns,
 ) -> bool {
-    if release.placeholders.is_empty() && !release.lacks_values {
+    let has_looked_up = release.diagnostics.iter().any(|note| note.code == Code::Lookup);
+    if release.placeholders.is_empty() && !release.lacks_values && !has_looked_up {
         return false;
     }
     let Some(node) = object.at(&fault.path) else { return true };
