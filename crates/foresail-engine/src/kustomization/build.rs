@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use foresail_flux::{FluxFeatures, Kind, Kustomization};
 use foresail_kustomize::{Options, Order};
@@ -23,6 +24,8 @@ use crate::source::{self, Source};
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic};
 
+static BUILDS: AtomicU64 = AtomicU64::new(0);
+
 /// All that a build depends on, but for files.
 #[derive(Hash)]
 struct Inputs<'a> {
@@ -35,6 +38,8 @@ struct Inputs<'a> {
 }
 
 pub(crate) struct Output {
+    /// Stands for all of it in a key, which spares hashing its resources with their histories.
+    pub serial: u64,
     pub resources: Vec<Node>,
     /// The targets of patches that select nothing.
     pub unmatched_targets: Vec<Node>,
@@ -81,7 +86,8 @@ pub(super) fn kustomize(
     decryption.map_or(Ok(()), |decryption| decryption.resources(&*tree, &reads, &mut resources))?;
     let read_from = reads.files().filter_map(TreePath::parent).chain([inputs.folder.clone()]);
     let folders = read_from.filter(|_| source.reads_repository()).map(|folder| tree.label(&folder)).collect();
-    let output = Arc::new(Output { resources, unmatched_targets: unmatched.take(), folders, reads });
+    let serial = BUILDS.fetch_add(1, Ordering::Relaxed);
+    let output = Arc::new(Output { serial, resources, unmatched_targets: unmatched.take(), folders, reads });
     if decryption.is_none() {
         scope.engine.cache.set(&key, output.clone());
     }

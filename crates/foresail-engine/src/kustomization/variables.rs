@@ -9,6 +9,7 @@ use foresail_yaml::{MASK, Node, Text};
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::environment::Presence;
 use crate::index::data;
+use crate::nodes::Exact;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::sops;
@@ -81,6 +82,11 @@ impl Variables {
             variables.named.entry(name.into()).or_insert_with(|| Variable::given(value, false));
         }
         Ok(Some(variables))
+    }
+
+    /// Its values with their lines and masks, which its own hash leaves out.
+    pub(super) fn exact_values(&self) -> Vec<Exact<'_>> {
+        self.named.values().filter_map(|variable| variable.value.as_ref()).map(Exact).collect()
     }
 
     /// A value that the user gives stands for that of the object, and is as secret as the object's data would be.

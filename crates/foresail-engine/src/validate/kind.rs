@@ -1,5 +1,7 @@
 //! A typo in `kind` or `apiVersion`, which would otherwise make a release vanish without a word.
 
+use std::collections::BTreeSet;
+
 use foresail_compat::nearest;
 use foresail_flux::{Kind, Kustomization, v1};
 use foresail_kube::apis::{built_in_kinds, built_in_versions, is_built_in_group};
@@ -66,10 +68,10 @@ pub(crate) fn flux_kind_meant(resource: &Node) -> Option<Kind> {
     let kind = text(&resource["kind"])?;
     // Without its version, `apiVersion` is the group alone.
     let group = Some(api_group(resource)).filter(|group| !group.is_empty()).or(text(&resource["apiVersion"]))?;
-    let is_meant_for_flux = nearest(group, flux_kinds().map(Kind::group)).is_some()
+    let is_meant_for_flux = nearest(group, flux_kinds().map(Kind::group).collect::<BTreeSet<_>>()).is_some()
         || (group == "kustomize.config.k8s.io" && !Kustomization(resource).source_ref().node().is_null())
         || (!could_be_custom(group) && Kind::named(kind).is_some_and(Kind::is_flux));
-    let near = nearest(kind, flux_kinds().map(Kind::as_str)).filter(|_| is_meant_for_flux).and_then(Kind::named);
+    let near = is_meant_for_flux.then(|| nearest(kind, flux_kinds().map(Kind::as_str))).flatten().and_then(Kind::named);
     // These two are alone in their groups.
     near.or([Kind::HelmRelease, Kind::Kustomization].into_iter().find(|only| only.group() == group))
 }

@@ -50,7 +50,8 @@ impl Walker<'_> {
         let scope = self.graph.scope();
         let pending: Vec<(&ObjectKey, &KustomizationEntry)> =
             self.graph.kustomizations.iter().filter(|(key, entry)| key.kind == kind && entry.built.is_none()).collect();
-        let outcomes = scope.engine.run_all(&pending, |(_, entry)| attempt(scope, entry));
+        let depth = self.depth;
+        let outcomes = scope.engine.run_all(&pending, |(_, entry)| attempt(scope, entry, depth));
         let keys: Vec<ObjectKey> = pending.into_iter().map(|(key, _)| key.clone()).collect();
         let mut has_built = false;
         for (key, outcome) in keys.into_iter().zip(outcomes) {
@@ -118,7 +119,7 @@ impl Walker<'_> {
     }
 }
 
-fn attempt(scope: Scope, entry: &KustomizationEntry) -> Step<Attempt> {
+fn attempt(scope: Scope, entry: &KustomizationEntry, depth: Depth) -> Step<Attempt> {
     validate::references(scope, &entry.object)?;
     let mut notes = Vec::new();
     let result = split_pending(match Kind::of(&entry.object) {
@@ -136,7 +137,9 @@ fn attempt(scope: Scope, entry: &KustomizationEntry) -> Step<Attempt> {
             notes.extend(kustomization::passed_over(scope, &entry.object)?);
         }
     }
-    check_resources(scope, built, &mut notes);
+    if depth == Depth::Releases {
+        check_resources(scope, built, &mut notes);
+    }
     Ok(Attempt { result, notes })
 }
 

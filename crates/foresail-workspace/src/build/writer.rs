@@ -79,7 +79,7 @@ impl Writer {
         let mut shown = self.gate.node(object).into_inner();
         let (key, value) = PREVIEW_LABEL;
         *shown.entry("metadata").entry("labels").entry(key) = value.into();
-        self.node(&shown, out);
+        helm::write_yaml(&shown, &mut out.open);
     }
 
     fn needs_label(&self, object: &Node) -> bool {
