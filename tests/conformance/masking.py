@@ -23,11 +23,12 @@ def objects(namespace: str, chart: str, values: Path) -> Iterator[Any]:
         "chart": {"spec": {"chart": chart, "sourceRef": source}},
         "valuesFrom": [{"kind": "Secret", "name": "corpus"}],
     }
-    for api, kind, fields in [
+    described: list[tuple[str, str, dict[str, Any]]] = [
         ("helm.toolkit.fluxcd.io/v2", "HelmRelease", {"spec": release}),
         ("source.toolkit.fluxcd.io/v1", "HelmRepository", {"spec": {"url": "https://a.invalid"}}),
         ("v1", "Secret", {"stringData": {"values.yaml": values.read_text()}}),
-    ]:
+    ]
+    for api, kind, fields in described:
         yield {"apiVersion": api, "kind": kind, "metadata": {"name": "corpus", "namespace": namespace}, **fields}
 
 
