@@ -156,6 +156,7 @@ fn setting_up_gives_later_steps_the_command() {
 fn a_push_fills_the_cache_whatever_it_holds() {
     let scene = Scene::new();
     scene.push("main", CART, "interval:", "misspelt:");
+    scene.check_out("main");
     let steps = "      - run: ls \"$RUNNER_TEMP/foresail.cache/v1\"\n";
     assert_has(
         &act(&scene, &(workflow("warm-cache.yml") + steps), "push", &json!({"ref": "refs/heads/main"})),
