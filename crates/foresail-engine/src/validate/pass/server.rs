@@ -44,9 +44,8 @@ pub(super) fn judge(
             let old = old.map(|&(object, owner, role)| as_sent(object, owner, role));
             judged.add(site, owner, object, *role, old.as_ref());
         }
-        judged
-            .findings
-            .extend(owner.release.and_then(record::fault).map(|fault| Finding::new(&owner.key, owner.object, fault)));
+        let too_large = owner.release.and_then(|release| record::fault(&site.graph.inputs.engine.cache, release));
+        judged.findings.extend(too_large.map(|fault| Finding::new(&owner.key, owner.object, fault)));
         Ok(judged)
     });
     let mut all = Judged::default();
