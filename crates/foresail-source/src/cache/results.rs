@@ -19,7 +19,7 @@ const BLOCK: u64 = 4096;
 /// a miss. A run trims a folder to its share of the limit before it first writes there, the least recently used first.
 pub struct Results {
     cache: Cache,
-    build: Vec<u8>,
+    build: Digest,
     bucket_bytes: u64,
     trimmed: [Once; BUCKETS],
 }
@@ -28,7 +28,7 @@ impl Cache {
     /// `build` tells this program from any other, which might work out something else from the same inputs.
     pub fn results(&self, build: &[u8]) -> Results {
         let trimmed = [const { Once::new() }; BUCKETS];
-        Results { cache: self.clone(), build: build.to_vec(), bucket_bytes: MAX_BYTES / BUCKETS as u64, trimmed }
+        Results { cache: self.clone(), build: Digest::of(build), bucket_bytes: MAX_BYTES / BUCKETS as u64, trimmed }
     }
 }
 
@@ -54,7 +54,7 @@ impl Results {
     }
 
     fn place(&self, key: &[u8; 32]) -> Option<(Digest, PathBuf)> {
-        let name = Digest::of(&[key, &self.build[..]].concat());
+        let name = Digest::of(&[key, self.build.hex().as_bytes()].concat());
         let file = self.cache.root.as_ref()?.join(format!("results/{:02x}/{}", key[0], name.hex()));
         Some((name, file))
     }
