@@ -2,7 +2,7 @@
 
 use foresail_flux::{DataLossLeave, ObjectKey};
 use foresail_kube::ResourceId;
-use foresail_kube::data::Holder;
+use foresail_kube::data::Holders;
 use serde_json::Value;
 
 use crate::api::Reference;
@@ -12,6 +12,7 @@ use crate::error::{Error, Result};
 #[derive(Debug, Clone)]
 pub(crate) struct Leave {
     pub allowed: DataLossLeave,
+    pub holders: Holders,
     /// Where more can be given: the owner itself, or the nearest above it that git still has.
     pub annotate_at: Option<ObjectKey>,
 }
@@ -19,7 +20,12 @@ pub(crate) struct Leave {
 impl Leave {
     /// Whether `live` may be deleted, as far as data goes.
     pub(crate) fn covers(&self, live: &Value) -> bool {
-        !holds_data(live) || self.allowed.allows(&id_of(live))
+        !self.is_needed_for(live) || self.allowed.allows(&id_of(live))
+    }
+
+    /// Whether `object` holds data.
+    pub(crate) fn is_needed_for(&self, object: &Value) -> bool {
+        self.holders.of_json(object).is_some()
     }
 
     /// Fails unless it covers all of `deleted`, with the annotation that would.
@@ -49,10 +55,6 @@ impl Leave {
         };
         Err(Error::Blocked(format!("data would be lost with {}; to allow that, {advice}", names.join(", "))))
     }
-}
-
-pub(crate) fn holds_data(object: &Value) -> bool {
-    Holder::of_json(object).is_some()
 }
 
 fn id_of(object: &Value) -> ResourceId {

@@ -1,18 +1,20 @@
 //! Puts a [`Diff`] together: from the engine's comparisons, or from lists of objects.
 
-use foresail_engine::Comparison;
+use std::collections::BTreeMap;
+
+use foresail_engine::{Code, Comparison, Diagnostic};
 use foresail_flux::{Kind, ObjectKey, paths};
 use foresail_kube::ResourceId;
 use foresail_yaml::{Node, Segment};
 
 use crate::fields::{self, Delta};
 use crate::ignore::Ignored;
-use crate::images;
 use crate::risks::{self, Surroundings};
 use crate::routine::{Bumps, is_routine_spec};
 use crate::subject::{Side, Subject};
 use crate::{
-    Change, ChangeKind, Chart, Cluster, Diff, IgnoreRule, Problem, RiskCode, Severity, Sides, Status, Verdict,
+    Change, ChangeKind, Chart, Cluster, Diff, Edits, IgnoreRule, Location, Problem, RiskCode, Sides, Status, Verdict,
+    causes, images, problem, upstream,
 };
 
 /// The version of the JSON format.
@@ -20,7 +22,7 @@ pub(crate) const SCHEMA: u32 = 1;
 
 impl Diff {
     /// What differs in one cluster, less what `ignore` hides.
-    pub fn of(comparison: &Comparison, ignore: &[IgnoreRule]) -> Self {
+    pub fn of(comparison: &Comparison, edits: &Edits, ignore: &[IgnoreRule]) -> Self {
         let mut subjects = Subject::all(comparison, &comparison.releases, &comparison.kustomizations);
         let wanted = subjects.len();
         subjects.extend(Subject::all(comparison, &comparison.other_releases, &comparison.other_kustomizations));
@@ -32,15 +34,33 @@ impl Diff {
             ignored: 0,
         };
         let mut changes = Vec::new();
+        let mut changed = BTreeMap::new();
         for subject in &subjects[..wanted] {
-            match describe(subject, &surroundings, ignore, &mut cluster.ignored) {
-                Some(change) => changes.push(change),
+            match describe(subject, &surroundings, edits, ignore, &mut cluster.ignored) {
+                Some(change) => {
+                    changed.insert(change.owner(), subject);
+                    changes.push(change);
+                }
                 None => cluster.unchanged += usize::from(subject.key.kind == Kind::HelmRelease),
             }
         }
-        cluster.commit_only.sort();
-        let diagnostics = comparison.diagnostics.iter().map(Problem::from).collect();
-        Self { clusters: vec![cluster], ..Self::of_changes(changes, diagnostics) }
+        let of_head = |diagnostic: &Diagnostic| {
+            let subject = diagnostic.chain.last().and_then(|owner| changed.get(owner));
+            let related = diagnostic.is_old && subject.is_some_and(|subject| is_in_the_way(diagnostic, subject));
+            Problem { related, ..Problem::from(diagnostic) }
+        };
+        let of_base = |diagnostic: &Diagnostic| Problem {
+            location: Location::base(diagnostic.origin.as_ref()),
+            new: None,
+            ..Problem::from(diagnostic)
+        };
+        let mut diff = Self {
+            clusters: vec![cluster],
+            fixed: comparison.fixed.iter().map(of_base).collect(),
+            ..Self::of_changes(changes, comparison.diagnostics.iter().map(of_head).collect())
+        };
+        diff.settle();
+        diff
     }
 
     /// The diffs of several clusters, as one.
@@ -50,6 +70,7 @@ impl Diff {
             whole.clusters.extend(diff.clusters);
             whole.changes.extend(diff.changes);
             whole.diagnostics.extend(diff.diagnostics);
+            whole.fixed.extend(diff.fixed);
         }
         whole.settle();
         whole
@@ -66,6 +87,9 @@ impl Diff {
             clusters: Vec::new(),
             changes,
             diagnostics,
+            fixed: Vec::new(),
+            causes: Vec::new(),
+            accepted: false,
         };
         diff.settle();
         diff
@@ -74,6 +98,12 @@ impl Diff {
     /// Says that `foresail.yaml` differs.
     pub fn note_changed_settings(&mut self) {
         self.settings_changed = true;
+        self.settle();
+    }
+
+    /// Adds problems that were found some other way.
+    pub fn add_problems(&mut self, problems: impl IntoIterator<Item = Problem>) {
+        self.diagnostics.extend(problems);
         self.settle();
     }
 
@@ -92,28 +122,30 @@ impl Diff {
         self.changes.iter_mut().for_each(|change| change.risks.sort());
         self.clusters.sort_by(|a, b| a.name.cmp(&b.name));
         self.clusters.iter_mut().for_each(|cluster| cluster.commit_only.sort());
-        self.diagnostics.sort();
-        self.diagnostics.dedup();
+        problem::settle(&mut self.diagnostics);
+        problem::settle(&mut self.fixed);
+        self.causes = causes::gather(&self.changes);
         self.verdict = self.judge();
     }
+}
 
-    fn judge(&self) -> Verdict {
-        if self.diagnostics.iter().any(|problem| problem.severity == Severity::Error)
-            || self.changes.iter().any(|change| change.status.new == Some(Status::Failed))
-        {
-            Verdict::Broken
-        } else if self.changes.iter().flat_map(|change| &change.risks).any(|risk| risk.severity != Severity::Info)
-            || (!self.changes.is_empty() && self.diagnostics.iter().any(Problem::is_new_warning))
-        {
-            Verdict::Risky
-        } else if self.settings_changed || self.changes.iter().any(|change| !change.routine) {
-            Verdict::Changes
-        } else if self.changes.is_empty() {
-            Verdict::None
-        } else {
-            Verdict::Routine
-        }
-    }
+/// Whether a problem that the base has too keeps this change of its owner from being checked.
+fn is_in_the_way(diagnostic: &Diagnostic, subject: &Subject<'_>) -> bool {
+    let Some(head) = &subject.head else { return false };
+    let has_new_chart = subject.both_releases().is_some_and(|(old, new)| old.chart != new.chart);
+    let is_in_new_field = |word: &str| {
+        let of_resources = subject.resources.iter().flat_map(|resource| resource.listed());
+        let mut deltas = of_resources.chain(subject.values.iter().cloned());
+        let has_word = |side: &Option<Node>| {
+            side.as_ref().is_some_and(|node| foresail_yaml::json::to_string_raw(node).contains(word))
+        };
+        deltas.any(|delta| has_word(&delta.new) && !has_word(&delta.old))
+    };
+    head.status.reason().is_some_and(|reason| reason.message == diagnostic.message)
+        || (diagnostic.code == Code::UnknownObject
+            && has_new_chart
+            && head.release.is_some_and(|release| release.lacks_values))
+        || diagnostic.placeholder().is_some_and(is_in_new_field)
 }
 
 impl Change {
@@ -128,7 +160,7 @@ impl Change {
         change.risks = risks::live::find(&subject);
         for resource in &subject.resources {
             let fields = fields::listed(&resource.listed(), |delta| Bumps::default().fold(resource.latest(), delta));
-            change.resources.push(resource.to_resource(fields));
+            change.resources.push(resource.to_resource(fields, true));
         }
         (change.change != ChangeKind::Changed || !change.resources.is_empty()).then_some(change)
     }
@@ -155,25 +187,30 @@ impl Change {
             images: Vec::new(),
             resources: Vec::new(),
             risks: Vec::new(),
+            edits: Vec::new(),
+            chart_notes: Vec::new(),
+            chart_defaults: Vec::new(),
         }
     }
 }
 
 /// The change of one subject, if there is anything to tell. `hidden` counts what the rules hide.
-fn describe(
-    subject: &Subject<'_>,
-    surroundings: &Surroundings<'_>,
+fn describe<'a>(
+    subject: &Subject<'a>,
+    surroundings: &Surroundings<'a>,
+    edits: &Edits,
     rules: &[IgnoreRule],
     hidden: &mut usize,
 ) -> Option<Change> {
     let mut change = heading(subject);
     let ignored = Ignored::new(rules, &subject.cluster.cluster, &subject.key.id);
-    let images = images::compare(subject);
+    let mut images = images::compare(subject);
+    images.iter_mut().for_each(|image| edits.trace_into_chart(&mut image.location));
     for image in &images {
         let holds_placeholder = image.new.as_ref().is_some_and(|new| subject.cluster.holds_placeholder(new.expose()));
         change.images.push(image.shown(holds_placeholder || ignored.risk(RiskCode::MissingImage)));
     }
-    change.risks = risks::find(subject, &images, surroundings);
+    change.risks = risks::find(subject, &images, surroundings, edits);
     change.risks.retain(|risk| !ignored.risk(risk.code));
 
     let bumps = Bumps::new(&subject.chart(), &images);
@@ -191,7 +228,10 @@ fn describe(
         && values.iter().all(|delta| bumps.is_routine_value(delta));
     change.spec = fields::listed(spec.iter().copied(), |_| None);
     change.values = fields::listed(values.iter().copied(), |_| None);
-    for resource in &subject.resources {
+    let fate = risks::Fates::of(subject);
+    let withheld = subject.withheld.iter().flat_map(|withheld| &withheld.resources);
+    let all = subject.resources.iter().map(|resource| (resource, fate.is_applied(resource)));
+    for (resource, applied) in all.chain(withheld.map(|resource| (resource, false))) {
         if ignored.resource(resource.id()) {
             *hidden += 1;
             continue;
@@ -203,12 +243,19 @@ fn describe(
         if is_changed && deltas.is_empty() {
             continue;
         }
-        change.routine &= is_changed && deltas.iter().all(|delta| bumps.is_routine_field(subject, resource, delta));
+        let follows_bump = || is_changed && deltas.iter().all(|delta| bumps.is_routine_field(subject, resource, delta));
+        change.routine &= follows_bump() || (!applied && resource.role != foresail_engine::Role::Manifest);
         let fields = fields::listed(&deltas, |delta| bumps.fold(resource.latest(), delta));
-        change.resources.push(resource.to_resource(fields));
+        change.resources.push(resource.to_resource(fields, applied));
     }
     let has_content = !(change.resources.is_empty() && change.risks.is_empty() && spec.is_empty() && values.is_empty());
-    (has_content || subject.differs_beyond_fields()).then_some(change)
+    if !has_content && !subject.differs_beyond_fields() {
+        return None;
+    }
+    change.edits = causes::edits::of(subject, &images, edits);
+    change.chart_notes = upstream::notes(subject);
+    change.chart_defaults = upstream::defaults(subject);
+    Some(change)
 }
 
 fn heading(subject: &Subject<'_>) -> Change {

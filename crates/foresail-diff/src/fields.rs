@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
 use foresail_kube::immutable::FieldChange;
-use foresail_yaml::{MASK, Maskable, Node, Origin, Path, Segment, Text, Value};
+use foresail_yaml::{MASK, Maskable, Node, Note, Origin, Path, Segment, Text, Value};
 use similar::{Algorithm, DiffTag};
 
 use crate::{ChangeKind, Field, Fold, Location};
@@ -61,6 +61,11 @@ impl Delta {
         })
     }
 
+    /// Whether any upgrade would change it, whatever else that brings.
+    pub(crate) fn is_anew(&self) -> bool {
+        self.old.is_some() && self.new.as_ref().is_some_and(is_anew)
+    }
+
     pub(crate) fn last_key(&self) -> &str {
         self.keys().next_back().unwrap_or_default()
     }
@@ -111,6 +116,11 @@ pub(crate) fn listed<'d>(
     let mut fields: Vec<Field> = deltas.into_iter().map(|delta| delta.to_field(fold(delta))).collect();
     fields.dedup_by(|a, b| a.secret && a == b);
     fields
+}
+
+/// Whether each revision makes this scalar anew.
+pub(crate) fn is_anew(node: &Node) -> bool {
+    node.notes().contains(&Note::Anew)
 }
 
 fn first_origin(node: &Node) -> Option<&Origin> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use foresail_compat::ImageReference;
-use foresail_flux::Kind;
+use foresail_flux::{Kind, is_flux_group};
 use foresail_kube::ResourceId;
 use foresail_yaml::{Maskable, Node};
 
@@ -28,13 +28,15 @@ pub(crate) struct ImageChange {
     pub(crate) old: Option<Maskable>,
     pub(crate) new: Option<Maskable>,
     pub(crate) location: Location,
+    /// Whether an operator may make another reference of its parts.
+    is_guessed: bool,
 }
 
 impl ImageChange {
     fn new(old: Option<&Maskable>, new: Option<&Maskable>, location: Location) -> Self {
         let is_secret = old.into_iter().chain(new).any(Maskable::is_masked);
         let [old, new] = [old, new].map(|side| side.map(|image| image.clone().hidden_if(is_secret)));
-        Self { old, new, location }
+        Self { old, new, location: Location { resource: None, ..location }, is_guessed: false }
     }
 
     /// Both references, if it is replaced.
@@ -44,7 +46,7 @@ impl ImageChange {
 
     pub(crate) fn shown(&self, is_exempt: bool) -> Image {
         let [old, new] = [&self.old, &self.new].map(|side| side.as_ref().map(Maskable::to_string));
-        Image { old, new, location: self.location.clone(), is_exempt }
+        Image { old, new, location: self.location.clone(), is_exempt: is_exempt || self.is_guessed }
     }
 }
 
@@ -58,6 +60,30 @@ pub(crate) fn retagged<'a>(old: &'a str, new: &'a str) -> Option<(&'a str, &'a s
 
 pub(crate) fn is_image(delta: &Delta) -> bool {
     delta.is_under(&["spec"]) && KEYS.contains(&delta.last_key()) && delta.new.as_ref().and_then(reference).is_some()
+}
+
+/// Whether it is the `tag` or the `digest` of a custom resource's `image`, whose operator puts the reference together.
+pub(crate) fn is_tag(resource: &Changed, delta: &Delta) -> bool {
+    let mut keys = delta.keys().rev();
+    let is_version = matches!(keys.next(), Some("tag" | "digest" | "version"));
+    is_version
+        && keys.next().is_some_and(|key| key == "image" || key.ends_with("Image"))
+        && delta.is_under(&["spec"])
+        && resource.id().built_in_kind().is_empty()
+        && !is_flux_group(&resource.id().group)
+}
+
+/// The references that such a field is a part of. An operator's default repository is called after its kind.
+fn assembled(resource: &Changed, delta: &Delta) -> Option<[Maskable; 2]> {
+    let (old, new) = delta.texts()?;
+    let mut path = delta.path.clone();
+    path.pop();
+    let image = resource.latest().at(&path)?;
+    let written = ["repository", "name"].into_iter().find_map(|key| image.get(key)).map(Node::maskable);
+    let repository = written.unwrap_or_else(|| resource.id().kind.to_lowercase().as_str().into());
+    let mark = if delta.last_key() == "digest" { '@' } else { ':' };
+    let reference = |version: Maskable| version.within(|version| format!("{}{mark}{version}", repository.expose()));
+    Some([old, new].map(|version| reference(version).hidden_if(repository.is_masked())))
 }
 
 /// The images that differ, sorted. One that merely moves between containers is not among them.
@@ -81,6 +107,13 @@ pub(crate) fn compare(subject: &Subject<'_>) -> Vec<ImageChange> {
             gone.remove(&old);
             came.remove(&new);
             add(ImageChange::new(Some(&old), Some(&new), subject.blame(resource, Some(delta))));
+        }
+        for delta in resource.deltas.iter().filter(|delta| is_tag(resource, delta)) {
+            let Some([old, new]) = assembled(resource, delta) else { continue };
+            add(ImageChange {
+                is_guessed: true,
+                ..ImageChange::new(Some(&old), Some(&new), subject.blame(resource, Some(delta)))
+            });
         }
     }
     for new in came {

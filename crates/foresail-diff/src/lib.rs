@@ -23,21 +23,26 @@
 //! Nothing here knows how a diff is shown, or where it is sent.
 
 mod assemble;
+mod causes;
 mod edits;
 mod fields;
 mod ignore;
 mod images;
 mod model;
 mod objects;
+mod problem;
 mod resources;
 mod risks;
 mod routine;
 mod saved;
 mod subject;
+mod upstream;
+mod verdict;
 
+pub use edits::Edits;
 pub use ignore::IgnoreRule;
 pub use model::{
-    Change, ChangeKind, Chart, Cluster, Diff, Field, Fold, Image, Location, Problem, Resource, Risk, RiskCode,
-    Severity, Sides, Status, Verdict,
+    Cause, Change, ChangeKind, Chart, ChartNote, Cluster, Diff, Edit, Field, Fold, Image, Location, Problem, Resource,
+    Risk, RiskCode, Severity, Sides, Status, Verdict,
 };
 pub use saved::ReadError;

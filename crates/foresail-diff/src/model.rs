@@ -31,6 +31,15 @@ pub struct Diff {
     pub changes: Vec<Change>,
     /// The problems of the head.
     pub diagnostics: Vec<Problem>,
+    /// The errors of the base that the head lacks.
+    #[serde(default)]
+    pub fixed: Vec<Problem>,
+    /// The edits that explain the changes, worst first.
+    #[serde(default)]
+    pub causes: Vec<Cause>,
+    /// Whether the pull request has the label that lets its review pass.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accepted: bool,
 }
 
 /// Defines an enum whose variants are words of the contract.
@@ -63,15 +72,15 @@ macro_rules! words {
 words! {
     /// How much attention a diff needs, from least to most.
     Verdict {
-        /// Nothing changes.
+        /// Nothing reaches a cluster.
         None = "none",
-        /// Only image tags, chart versions and the labels that follow them change.
+        /// Only versions and what follows them change, and all that could bear on that was checked.
         Routine = "routine",
-        /// Something else changes.
+        /// Something else changes, or something that could bear on the change was not checked.
         Changes = "changes",
-        /// There is a risk that is more than information.
+        /// There is a new warning.
         Risky = "risky",
-        /// Something in the head fails.
+        /// There is a new error: something no longer renders, or the cluster will refuse it.
         Broken = "broken",
     }
 }
@@ -122,6 +131,8 @@ words! {
         Checksum = "checksum",
         /// Part of a CRD's schema.
         CrdSchema = "crd-schema",
+        /// What each upgrade makes anew: a random value, the time or the revision's number.
+        Anew = "anew",
     }
 }
 
@@ -139,10 +150,20 @@ words! {
         MissingImage = "missing-image",
         /// Something that holds data will be deleted, or a claim shrinks.
         DataLoss = "data-loss",
+                /// An object moves, and its old owner may delete it after the new one has taken it.
+        Moved = "moved",
+        /// `force` deletes an object, since it can't be updated.
+        Recreated = "recreated",
+        /// An upgrade draws a credential or a name anew.
+        Redrawn = "redrawn",
+        /// A Service loses its address, a port or its pods, or a host or a route disappears.
+        Traffic = "traffic",
         /// Flux will uninstall the release before it installs it again.
         Reinstall = "reinstall",
         /// A workload's replicas become 0.
         ScaledToZero = "scaled-to-zero",
+                /// A workload's `replicas` is removed, and so falls back to 1.
+        ScaledToDefault = "scaled-to-default",
         /// Something gains access to hosts, the API or the network.
         Privilege = "privilege",
         /// A major version changes, or a version goes down.
@@ -151,7 +172,7 @@ words! {
         Orphaned = "orphaned",
         /// The change waits behind `suspend`, or `suspend` itself changes.
         Suspended = "suspended",
-        /// A chart from git changes but its version doesn't.
+        /// Something differs, and won't be sent to the cluster.
         NotRolledOut = "not-rolled-out",
         /// helm-controller applies a release that uses an extension.
         ExtensionIgnored = "extension-ignored",
@@ -232,6 +253,56 @@ pub struct Change {
     pub resources: Vec<Resource>,
     /// What may go wrong, worst first.
     pub risks: Vec<Risk>,
+    /// The edits that it comes from.
+    #[serde(default)]
+    pub edits: Vec<Edit>,
+    /// What its chart says of the versions after the base's, up to the head's.
+    #[serde(default, rename = "chartNotes", skip_serializing_if = "Vec::is_empty")]
+    pub chart_notes: Vec<ChartNote>,
+    /// Its chart's defaults that differ, where the release doesn't set the value.
+    #[serde(default, rename = "chartDefaults", skip_serializing_if = "Vec::is_empty")]
+    pub chart_defaults: Vec<Field>,
+}
+
+/// An edit of the repository, as one change sees it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Edit {
+    /// Where it is.
+    #[serde(flatten)]
+    pub location: Location,
+    /// Whether that line was found by its text, as a variable's is, and not by where the field is written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub traced: bool,
+    /// What it does.
+    pub message: String,
+}
+
+/// An edit, or the same edit in several places, with all that it reaches.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Cause {
+    /// What it does.
+    pub message: String,
+    /// Its first place.
+    #[serde(flatten)]
+    pub location: Location,
+    /// How many places it has.
+    pub places: usize,
+    /// The releases and Kustomizations that it changes, as `HelmRelease shop/cart`.
+    pub owners: Vec<String>,
+    /// Their positions in the diff's changes.
+    pub changes: Vec<usize>,
+}
+
+/// A piece of a chart's own text. It is a stranger's, and is cut to a bound.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChartNote {
+    /// The file or the annotation.
+    pub source: String,
+    /// The text.
+    pub text: String,
 }
 
 /// A release's chart. A Kustomization's is empty.
@@ -278,6 +349,9 @@ pub struct Resource {
     pub name: String,
     /// What happens to it. A generated ConfigMap or Secret whose name gets a new hash is changed.
     pub change: ChangeKind,
+    /// Whether the difference reaches the cluster.
+    #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
+    pub applied: bool,
     /// The fields that differ. For an added or a removed object, these are its top-level fields.
     pub fields: Vec<Field>,
 }
@@ -308,6 +382,10 @@ pub struct Field {
     pub fold: Option<Fold>,
 }
 
+fn yes() -> bool {
+    true
+}
+
 fn changed() -> ChangeKind {
     ChangeKind::Changed
 }
@@ -325,10 +403,14 @@ pub struct Risk {
     /// The line that causes it.
     #[serde(flatten)]
     pub location: Location,
+    /// The object that it is about, as `Deployment shop/cart`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
 }
 
-/// A diagnostic of the head.
+/// A diagnostic.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Problem {
     /// How much it matters.
@@ -343,6 +425,18 @@ pub struct Problem {
     /// The cluster, Kustomizations and release that led there.
     #[serde(default)]
     pub chain: Vec<String>,
+    /// The other chains that lead to the same error.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also_in: Vec<Vec<String>>,
+    /// Whether the base lacks it. A diff of the first format doesn't say: see [`Problem::is_new`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) new: Option<bool>,
+    /// Whether it keeps something of the change from being checked, although the base has it too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub related: bool,
+    /// The object that it is about, as `Deployment shop/cart`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
 }
 
 /// A line of a file, if one is known.
@@ -360,6 +454,9 @@ pub struct Location {
     /// Set while this is only the start of a chart's template: words that the edit behind it is likely to hold.
     #[serde(skip)]
     pub(crate) edit_clues: Option<Vec<String>>,
+    /// The object whose difference it was found for, until a risk takes that over.
+    #[serde(skip)]
+    pub(crate) resource: Option<String>,
 }
 
 impl Location {
@@ -399,58 +496,17 @@ impl From<&foresail_engine::Status> for Status {
     }
 }
 
-impl From<&foresail_engine::Diagnostic> for Problem {
-    fn from(diagnostic: &foresail_engine::Diagnostic) -> Self {
-        Self {
-            severity: match diagnostic.severity {
-                foresail_engine::Severity::Error => Severity::Error,
-                foresail_engine::Severity::Warning => Severity::Warning,
-                foresail_engine::Severity::Info => Severity::Info,
-            },
-            location: Location::head(diagnostic.origin.as_ref()),
-            code: diagnostic.code.as_str().to_owned(),
-            message: diagnostic.full_message(),
-            chain: diagnostic.chain.clone(),
-        }
+impl Change {
+    /// As the last link of a diagnostic's chain has it: `HelmRelease shop/cart`.
+    pub fn owner(&self) -> String {
+        format!("{} {}/{}", self.kind, self.namespace, self.name)
     }
 }
 
-impl std::fmt::Display for Problem {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}[{}]: {}", self.severity, self.code, self.message)?;
-        match (&self.location.file, self.location.line) {
-            (Some(file), Some(line)) => write!(f, "\n  --> {file}:{line}"),
-            (Some(file), None) => write!(f, "\n  --> {file}"),
-            (None, _) => Ok(()),
-        }
-    }
-}
-
-impl Problem {
-    /// A problem that does not come from the engine.
-    pub fn new(severity: Severity, code: &str, message: &str, location: Location) -> Self {
-        Self { severity, location, code: code.to_owned(), message: message.to_owned(), chain: Vec::new() }
-    }
-
-    /// Whether it is a warning of validation, which a diff has only if the change is to blame for it.
-    pub fn is_new_warning(&self) -> bool {
-        let mut codes = foresail_engine::Code::ALL.iter().filter(|code| code.is_of_validation());
-        self.severity == Severity::Warning && codes.any(|code| code.as_str() == self.code)
-    }
-
-    /// Whether it tells of something that could not be checked, and not of a fault.
-    pub fn is_gap(&self) -> bool {
-        use foresail_engine::Code::*;
-        let gaps = [
-            Lookup,
-            NotJudged,
-            Offline,
-            SourceUndefined,
-            SourceUnsupported,
-            UnknownObject,
-            UnknownVariable,
-            Unsupported,
-        ];
-        self.severity != Severity::Error && gaps.iter().any(|code| code.as_str() == self.code)
+impl Resource {
+    /// `Deployment shop/cart`.
+    pub fn title(&self) -> String {
+        let namespace = self.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
+        format!("{} {namespace}{}", self.kind, self.name)
     }
 }

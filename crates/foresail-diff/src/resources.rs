@@ -1,13 +1,13 @@
 //! Pairs the objects of two sides.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foresail_engine::Role;
 use foresail_kube::ResourceId;
 use foresail_kube::names::without_hash;
 use foresail_yaml::{Node, Path, Segment};
 
-use crate::fields::{self, Delta};
+use crate::fields::{self, Delta, is_anew};
 use crate::objects::{shown_id, text};
 use crate::{ChangeKind, Field, Resource};
 
@@ -33,7 +33,7 @@ pub(crate) fn compare(old: &[Object<'_>], new: &[Object<'_>]) -> Vec<Changed> {
     for (side, objects) in [old, new].into_iter().enumerate() {
         let mut counts = BTreeMap::new();
         for &object in objects {
-            let id = ResourceId::of(object.0);
+            let id = ResourceId::stored(object.0);
             let is_hook = object.1 == Role::Hook;
             let count = counts.entry((id.clone(), is_hook)).and_modify(|count| *count += 1).or_insert(0);
             slots.entry((id, is_hook, *count)).or_default()[side] = Some(object);
@@ -41,8 +41,20 @@ pub(crate) fn compare(old: &[Object<'_>], new: &[Object<'_>]) -> Vec<Changed> {
     }
     let mut generated: BTreeMap<ResourceId, Vec<Slot<'_>>> = BTreeMap::new();
     let mut pairs = Vec::new();
-    for ((id, ..), slot) in slots {
-        match unhashed(id).filter(|_| slot.iter().any(Option::is_none)) {
+    // A hook that each revision names anew is told by the template that makes it.
+    let template = |object: &Node| Some(object.origin.as_ref()?.file.name().rsplit_once("templates/")?.1.to_owned());
+    let renamed = new.iter().filter(|(object, role)| *role == Role::Hook && is_anew(&object["metadata"]["name"]));
+    let renamed: BTreeSet<String> = renamed.filter_map(|(object, _)| template(object)).collect();
+    for ((id, is_hook, _), slot) in slots {
+        let made_by = slot
+            .iter()
+            .flatten()
+            .find_map(|(object, _)| template(object).filter(|name| is_hook && renamed.contains(name)));
+        let stem = match made_by {
+            Some(name) => Some(ResourceId { name: name.into(), ..id }),
+            None => unhashed(id),
+        };
+        match stem.filter(|_| slot.iter().any(Option::is_none)) {
             Some(stem) => generated.entry(stem).or_default().push(slot),
             None => pairs.push(slot),
         }
@@ -69,12 +81,17 @@ fn unhashed(id: ResourceId) -> Option<ResourceId> {
 impl Changed {
     fn between(old: Option<Object<'_>>, new: Option<Object<'_>>) -> Option<Self> {
         let deltas = match old.zip(new) {
-            Some((old, new)) => Some(fields::of_objects(old.0, new.0)).filter(|deltas| !deltas.is_empty())?,
+            Some((old, new)) => {
+                let mut deltas = fields::of_objects(old.0, new.0);
+                // Two objects with one identity differ in their namespaces only if the server ignores those.
+                deltas.retain(|delta| !delta.is_under(&["metadata", "namespace"]));
+                Some(deltas).filter(|deltas| !deltas.is_empty())?
+            }
             None => Vec::new(),
         };
         let role = new.or(old)?.1;
         let [old, new] = [old, new].map(|side| side.map(|(object, _)| object.with_masks_spread()));
-        Some(Self { id: ResourceId::of(new.as_ref().or(old.as_ref())?), role, old, new, deltas })
+        Some(Self { id: ResourceId::stored(new.as_ref().or(old.as_ref())?), role, old, new, deltas })
     }
 
     /// The head's object, or the base's if it is removed.
@@ -120,7 +137,7 @@ impl Changed {
         parts.into_iter().chain(schemas).map(one_sided).collect()
     }
 
-    pub(crate) fn to_resource(&self, fields: Vec<Field>) -> Resource {
+    pub(crate) fn to_resource(&self, fields: Vec<Field>, applied: bool) -> Resource {
         let id = shown_id(self.latest());
         Resource {
             api_version: text(&self.latest()["apiVersion"]).to_string(),
@@ -128,6 +145,7 @@ impl Changed {
             namespace: Some(id.namespace.to_string()).filter(|namespace| !namespace.is_empty()),
             name: id.name.to_string(),
             change: ChangeKind::between(&self.old, &self.new),
+            applied,
             fields,
         }
     }

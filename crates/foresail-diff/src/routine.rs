@@ -51,6 +51,9 @@ impl Bumps {
         {
             return Some(Fold::CrdSchema);
         }
+        if delta.is_anew() {
+            return Some(Fold::Anew);
+        }
         let [.., Segment::Key(metadata), Segment::Key(map), Segment::Key(key)] = delta.path.segments() else {
             return None;
         };
@@ -74,7 +77,10 @@ impl Bumps {
         let [old, new] = [old.expose(), new.expose()];
         match self.fold(resource.latest(), delta) {
             Some(Fold::CrdSchema) => false,
-            Some(Fold::VersionLabel | Fold::Checksum) => !self.0.is_empty(),
+            Some(Fold::VersionLabel | Fold::Checksum | Fold::Anew) => !self.0.is_empty(),
+            None if images::is_tag(resource, delta) => {
+                is_bump(ImageReference::split(&format!("a:{old}")), ImageReference::split(&format!("a:{new}")))
+            }
             None if images::is_image(delta) => is_bump(ImageReference::split(old), ImageReference::split(new)),
             // An operator is told its operand's image in an argument or a variable.
             None if old.contains('/')

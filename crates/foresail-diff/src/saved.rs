@@ -65,7 +65,7 @@ impl Diff {
         let count =
             self.shards.first().map(|shard| shard.count as usize).filter(|count| *count != self.shards.len())?;
         let message = format!("only {} of {count} shards are here, so changes may be missing", self.shards.len());
-        Some(Problem::new(Severity::Error, "review-failed", &message, Location::default()))
+        Some(Problem::new(Severity::Error, Problem::REVIEW_FAILED, &message, Location::default()))
     }
 
     /// A part may itself be a merge that lacked a shard, which this merge may bring.
@@ -100,6 +100,7 @@ impl Diff {
         self.shards.extend(other.shards);
         self.changes.extend(other.changes);
         self.diagnostics.extend(other.diagnostics);
+        self.fixed.extend(other.fixed);
         Ok(())
     }
 }

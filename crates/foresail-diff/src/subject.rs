@@ -1,7 +1,10 @@
 //! A release or a Kustomization with both its sides, and what differs between them.
 
-use foresail_engine::{Comparison, Diagnostic, Kustomization, Pair, Release, Role, Status};
-use foresail_flux::{Kind, ObjectKey, paths};
+use std::collections::HashMap;
+
+use foresail_engine::{Applier, Comparison, Diagnostic, Kustomization, Pair, Release, Resource, Role, Status};
+use foresail_flux::{Kind, Mark, ObjectKey, paths};
+use foresail_kube::ResourceId;
 use foresail_yaml::{Maskable, Node};
 
 use crate::Chart;
@@ -9,6 +12,8 @@ use crate::fields::{self, Delta};
 use crate::resources::{self, Changed, Object};
 
 /// What releases and Kustomizations have in common, on one side.
+#[derive(Clone)]
+
 pub(crate) struct Side<'a> {
     /// The Flux object, with its masks spread.
     pub(crate) object: Node,
@@ -29,7 +34,10 @@ pub(crate) struct Subject<'a> {
     /// How a HelmRelease differs, but for its values. A Kustomization's own fields show under what applies it.
     pub(crate) spec: Vec<Delta>,
     pub(crate) values: Vec<Delta>,
+    /// What differs, and is sent to the cluster.
     pub(crate) resources: Vec<Changed>,
+    /// The rest of the way to what git has, if the cluster doesn't get all of that.
+    pub(crate) withheld: Option<Box<Self>>,
 }
 
 impl<'a> Side<'a> {
@@ -88,9 +96,9 @@ impl<'a> Subject<'a> {
 
     fn of_release(cluster: &'a Comparison, pair: &'a Pair<Release>) -> Option<Self> {
         let key = ObjectKey::new(Kind::HelmRelease, pair.latest()?.id.clone());
-        let objects =
-            |release: &'a Release| release.resources.iter().map(|found| (&found.object, found.role)).collect();
-        let mut subject = Self::new(cluster, key, pair, Side::of_release, objects);
+        let listed = |resources: &'a [Resource]| resources.iter().map(|found| (&found.object, found.role)).collect();
+        let sent = pair.head.as_ref().and_then(|head| head.rollout.sent.as_deref()).map(listed);
+        let mut subject = Self::new(cluster, key, pair, Side::of_release, |release| listed(&release.resources), sent);
         if let Some((base, head)) = pair.base.as_ref().zip(pair.head.as_ref()) {
             subject.spec = fields::of_objects(&base.object, &head.object);
             subject.spec.retain(|delta| !delta.is_under(paths::VALUES));
@@ -115,7 +123,8 @@ impl<'a> Subject<'a> {
     fn of_kustomization(cluster: &'a Comparison, pair: &'a Pair<Kustomization>) -> Option<Self> {
         let objects =
             |built: &'a Kustomization| built.resources.iter().map(|object| (object, Role::Manifest)).collect();
-        Some(Self::new(cluster, pair.latest()?.key.clone(), pair, Side::of_kustomization, objects))
+        let sent = pair.head.as_ref().and_then(|head| sent_by(head, pair.base.as_ref()));
+        Some(Self::new(cluster, pair.latest()?.key.clone(), pair, Side::of_kustomization, objects, sent))
     }
 
     /// Of an owner about which nothing is known but its objects. None if it has neither side.
@@ -140,6 +149,7 @@ impl<'a> Subject<'a> {
             new_objects,
             spec: Vec::new(),
             values: Vec::new(),
+            withheld: None,
         })
     }
 
@@ -149,18 +159,47 @@ impl<'a> Subject<'a> {
         pair: &'a Pair<T>,
         side: impl Fn(&'a T) -> Side<'a>,
         objects: impl Fn(&'a T) -> Vec<Object<'a>>,
+        sent: Option<Vec<Object<'a>>>,
     ) -> Self {
         let base = pair.base.as_ref().map(&side);
         let head = pair.head.as_ref().map(&side);
         let is_comparable = base.iter().chain(&head).all(Side::is_rendered);
-        let [old_objects, new_objects] = [&pair.base, &pair.head].map(|side| {
-            let mut objects = side.as_ref().filter(|_| is_comparable).map(&objects).unwrap_or_default();
+        let compared = |objects: Option<Vec<Object<'a>>>| {
+            let mut objects = objects.filter(|_| is_comparable).unwrap_or_default();
             objects.retain(|(object, _)| Kind::of(object) != Some(Kind::HelmRelease));
             objects
-        });
-        let resources =
-            if old_objects == new_objects { Vec::new() } else { resources::compare(&old_objects, &new_objects) };
-        Self { cluster, key, base, head, old_objects, new_objects, spec: Vec::new(), values: Vec::new(), resources }
+        };
+        let between = |old_objects: Vec<Object<'a>>, new_objects: Vec<Object<'a>>| Self {
+            cluster,
+            key: key.clone(),
+            base: base.clone(),
+            head: head.clone(),
+            resources: if old_objects == new_objects {
+                Vec::new()
+            } else {
+                resources::compare(&old_objects, &new_objects)
+            },
+            old_objects,
+            new_objects,
+            spec: Vec::new(),
+            values: Vec::new(),
+            withheld: None,
+        };
+        let [deployed, written] = [&pair.base, &pair.head].map(|side| compared(side.as_ref().map(&objects)));
+        let Some(sent) = sent.map(|sent| compared(Some(sent))) else { return between(deployed, written) };
+        let withheld = Some(between(sent.clone(), written)).filter(|withheld| !withheld.resources.is_empty());
+        Self { withheld: withheld.map(Box::new), ..between(deployed, sent) }
+    }
+
+    /// What differs, whether it is sent or not.
+    pub(crate) fn all_resources(&self) -> impl Iterator<Item = &Changed> {
+        self.resources.iter().chain(self.withheld.iter().flat_map(|withheld| &withheld.resources))
+    }
+
+    /// Whether `foresail reconcile` applies it in Flux's place.
+    pub(crate) fn is_reconciled(&self) -> bool {
+        let side = self.latest();
+        side.release.map_or(side.view().is_handed_over(), |release| release.applier == Applier::Reconcile)
     }
 
     /// The head, or the base of what is removed.
@@ -202,7 +241,10 @@ impl<'a> Subject<'a> {
     }
 
     pub(crate) fn differs(&self) -> bool {
-        !(self.resources.is_empty() && self.spec.is_empty() && self.values.is_empty()) || self.differs_beyond_fields()
+        self.all_resources().next().is_some()
+            || !self.spec.is_empty()
+            || !self.values.is_empty()
+            || self.differs_beyond_fields()
     }
 
     /// Whether it comes or goes, or its status or chart differs.
@@ -244,6 +286,23 @@ impl<'a> Subject<'a> {
         // The two sides may disagree on who owns whom, which could make a ring.
         std::iter::successors(first, next).take(MAX_OWNERS)
     }
+}
+
+/// What the cluster has once `head` is applied, if that is not all that it holds.
+fn sent_by<'a>(head: &'a Kustomization, base: Option<&'a Kustomization>) -> Option<Vec<Object<'a>>> {
+    let deployed = base.into_iter().flat_map(|base| &base.resources);
+    if foresail_flux::Object(&head.object).is_paused() {
+        return Some(deployed.map(|object| (object, Role::Manifest)).collect());
+    }
+    if head.key.kind != Kind::Kustomization || head.resources.iter().all(|object| Mark::freezing(object).is_none()) {
+        return None;
+    }
+    let deployed: HashMap<ResourceId, &Node> = deployed.map(|object| (ResourceId::stored(object), object)).collect();
+    let arrival = |object: &'a Node| match deployed.get(&ResourceId::stored(object)) {
+        Some(was) if Mark::freezing(object).is_some() => Some(*was),
+        _ => Some(object).filter(|object| Mark::excluding(*object).is_none()),
+    };
+    Some(head.resources.iter().filter_map(arrival).map(|object| (object, Role::Manifest)).collect())
 }
 
 const MAX_OWNERS: usize = 64;

@@ -69,7 +69,7 @@ codes! {
     DroppedField = "dropped-field",
     /// A release can't be exported without writing a secret or a guess.
     ExportImpossible = "export-impossible",
-    /// A download failed or was refused.
+        /// A download failed or was refused. In a diff, the outage of a server that the base uses too is a warning.
     FetchFailed = "fetch-failed",
     /// The cluster's Flux version does not have this field or API version.
     FluxVersion = "flux-version",
@@ -87,7 +87,7 @@ codes! {
     KustomizeFailed = "kustomize-failed",
     /// A stated limit was passed.
     Limit = "limit",
-    /// A template calls `lookup`, which finds nothing in a preview.
+        /// A template calls `lookup` for something that only the cluster can tell.
     Lookup = "lookup",
     /// A field that the CRD requires is absent, though nothing rendered depends on it.
     MissingField = "missing-field",
@@ -101,6 +101,8 @@ codes! {
     NotJudged = "not-judged",
     /// `reconcile` may not use it: Flux's lockdown forbids it, a tenant's account could not have written it, or it is mapped for previews.
     NotPermitted = "not-permitted",
+        /// A manifest is added or edited, and no Kustomization of any cluster reads it.
+    NotDeployed = "not-deployed",
     /// A download is needed, it is not cached, and `--offline` is set.
     Offline = "offline",
     /// A workload is accepted, and the API server would refuse its pods.
@@ -177,14 +179,6 @@ impl Code {
         )
     }
 
-    /// Whether validation gives it. A diff has such a warning only if the base lacks it.
-    pub fn is_of_validation(self) -> bool {
-        matches!(
-            self,
-            Self::CrdTooLate | Self::DroppedField | Self::PodsRefused | Self::ReferenceMissing | Self::Refused
-        )
-    }
-
     /// A limit has one code, at whichever step it is passed.
     pub(crate) fn or_limit(self, is_limit: bool) -> Self {
         if is_limit { Self::Limit } else { self }
@@ -212,16 +206,47 @@ pub struct Diagnostic {
     /// The name that was probably meant.
     pub suggestion: Option<String>,
     /// One thing to do about it, if that name is not the answer.
-    pub remedy: Option<String>,
+    pub remedy: Option<Box<str>>,
     /// How the walk got there, outermost first: the cluster, Kustomizations, the release.
     pub chain: Vec<String>,
     /// Whether the line at `origin` may hold a secret, and so must not be quoted.
     pub sensitive: bool,
+    /// In a comparison, whether the base has it too.
+    pub is_old: bool,
+    pub(crate) topic: Option<Box<Topic>>,
     /// Whether the clone lacks what was to be read, so that this says nothing of the commit.
     pub(crate) is_fault_of_clone: bool,
 }
 
+/// What a diagnostic's message names, for those who would otherwise have to search it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Topic {
+    Resource(String),
+    Placeholder(String),
+    /// The server that gave no answer.
+    Outage(String),
+}
+
 impl Diagnostic {
+    /// The object that it is about, as `Deployment shop/cart`.
+    pub fn resource(&self) -> Option<&str> {
+        if let Topic::Resource(name) = self.topic.as_deref()? { Some(name) } else { None }
+    }
+
+    /// The placeholder that it tells of.
+    pub fn placeholder(&self) -> Option<&str> {
+        if let Topic::Placeholder(word) = self.topic.as_deref()? { Some(word) } else { None }
+    }
+
+    pub(crate) fn unreachable_server(&self) -> Option<&str> {
+        if let Topic::Outage(server) = self.topic.as_deref()? { Some(server) } else { None }
+    }
+
+    #[must_use]
+    pub(crate) fn about(self, topic: Option<Topic>) -> Self {
+        Self { topic: topic.map(Box::new), ..self }
+    }
+
     /// A diagnostic with no place yet.
     pub fn new(severity: Severity, code: Code, message: impl Into<String>) -> Self {
         Self {
@@ -233,6 +258,8 @@ impl Diagnostic {
             remedy: None,
             chain: Vec::new(),
             sensitive: false,
+            is_old: false,
+            topic: None,
             is_fault_of_clone: false,
         }
     }
@@ -263,7 +290,7 @@ impl Diagnostic {
     /// Says what to do.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
-        self.remedy = Some(hint.into());
+        self.remedy = Some(hint.into().into());
         self
     }
 
@@ -285,7 +312,7 @@ impl Diagnostic {
         match (&self.suggestion, &self.remedy) {
             (Some(meant), Some(remedy)) => Some(format!("did you mean `{meant}`? If not, {remedy}")),
             (Some(meant), None) => Some(format!("did you mean `{meant}`?")),
-            (None, remedy) => remedy.clone(),
+            (None, remedy) => remedy.as_deref().map(str::to_owned),
         }
     }
 

@@ -6,8 +6,15 @@ use foldhash::HashMap;
 use foresail_flux::fetch::{Artifact, FetchError, Fetcher, Request};
 use foresail_runtime::lock;
 
+use crate::diagnostic::Topic;
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic};
+
+/// The host and the port of an address of any form.
+pub(crate) fn server_of(address: &str) -> &str {
+    let rest = address.split_once("://").map_or(address, |(_, rest)| rest);
+    rest.split('/').next().and_then(|authority| authority.rsplit('@').next()).unwrap_or_default()
+}
 
 type Waiter = Box<dyn FnOnce() + Send>;
 
@@ -39,7 +46,11 @@ impl Downloads {
                 Err(Diagnostic::warning(Code::Offline, format!("{name} can't be read: {error}")).into())
             }
             Some(Download::Done(Err(error))) => {
-                Err(Diagnostic::error(Code::FetchFailed, format!("{name} can't be read: {error}")).into())
+                let failure = Diagnostic::error(Code::FetchFailed, format!("{name} can't be read: {error}"));
+                let is_outage = matches!(error, FetchError::Unreachable(_));
+                Err(failure
+                    .about(is_outage.then(|| Topic::Outage(server_of(request.location.url()).to_owned())))
+                    .into())
             }
             Some(Download::Running(_)) | None => Err(Stop::Download(Box::new(request.clone()))),
         }

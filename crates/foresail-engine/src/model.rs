@@ -3,11 +3,12 @@
 //! Nodes here hold real values. Those that depend on a secret carry a mask, and must pass through
 //! [`Node::redacted`] before they are shown.
 
-use foresail_flux::ObjectKey;
+use foresail_flux::{Action, ObjectKey};
 use foresail_kube::ObjectId;
 use foresail_yaml::{Maskable, Node};
 
 use crate::cache::Weigh;
+use crate::settings::Applier;
 use crate::unknown::Placeholders;
 use crate::{Code, Diagnostic, Severity};
 
@@ -132,12 +133,20 @@ pub struct Release {
     pub diagnostics: Vec<Diagnostic>,
     /// How long rendering it took.
     pub elapsed: std::time::Duration,
+    /// What applies it.
+    pub applier: Applier,
+    /// What a cluster gets of it.
+    pub rollout: Rollout,
     /// What it was rendered from.
-    pub(crate) loaded_chart: Option<foresail_helm::Chart>,
+    pub loaded_chart: Option<foresail_helm::Chart>,
+    /// Whether it was rendered without some values that only the cluster has.
+    pub lacks_values: bool,
+    /// Its Secrets, with only that masked which comes from another secret.
+    pub(crate) traced_secrets: Vec<Node>,
+    /// Whether a template drew a random value or read the clock.
+    pub(crate) used_entropy: bool,
     /// Those that it was rendered with.
     pub(crate) placeholders: Placeholders,
-    /// Whether it was rendered without some values that only the cluster has.
-    pub(crate) lacks_values: bool,
 }
 
 impl Release {
@@ -232,4 +241,35 @@ impl Extension {
             Self::Map => "map",
         }
     }
+}
+
+/// What a cluster gets of a release. Outside a comparison it is a first install of everything.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Rollout {
+    /// An install or an upgrade; none if nothing starts either.
+    pub action: Option<Action>,
+    /// Why more than its `crds/` differs from what the cluster gets.
+    pub hold: Option<Hold>,
+    /// The objects that the cluster then has, if they are not those of the release.
+    pub sent: Option<Vec<Resource>>,
+}
+
+impl Default for Rollout {
+    fn default() -> Self {
+        Self { action: Some(Action::Install), hold: None, sent: None }
+    }
+}
+
+/// Why a cluster doesn't get what git has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hold {
+    /// Neither its chart nor its values change, so nothing starts an upgrade.
+    NoUpgrade,
+    /// Its chart's files change and its version doesn't, so Flux keeps the package that it has.
+    StalePackage,
+    /// The upgrade starts from the values and the defaults of the revision before.
+    PreservedValues,
+    /// It is suspended, or what applies it is.
+    Suspended,
 }

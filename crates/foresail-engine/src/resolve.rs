@@ -71,6 +71,11 @@ impl ClusterGraph {
         }
     }
 
+    /// The same, for those of `ids` that have none.
+    pub(crate) fn summarize_lacking(&mut self, ids: &BTreeSet<ObjectId>) {
+        self.summarize(&ids.iter().filter(|id| self.summary(id).is_none()).cloned().collect());
+    }
+
     /// Looks for Flux objects in the charts that must be downloaded, too.
     pub(crate) fn look_into_remote_charts(&mut self) {
         self.looks_into_remote_charts = true;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foresail_flux::{FluxVersion, ObjectKey};
+use foresail_kube::data::Holders;
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::Node;
 
@@ -54,6 +55,20 @@ pub struct ClusterSettings {
     pub preview_sources: BTreeSet<ObjectKey>,
     /// On a real cluster, the account of whatever names none, instead of the one that the repository gives Flux.
     pub default_service_account: Option<String>,
+    /// What applies the releases that are not handed over one by one.
+    pub applier: Applier,
+    /// The kinds whose objects take data with them.
+    pub holders: Holders,
+}
+
+/// What applies a release, and so by whose rules a change arrives.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Applier {
+    /// helm-controller.
+    #[default]
+    Flux,
+    /// `foresail reconcile`.
+    Reconcile,
 }
 
 impl ClusterSettings {

@@ -157,6 +157,16 @@ impl<'a> ActionSpec<'a> {
         }
     }
 
+    /// As [`Self::crds`], as far as Flux promises it: its manual and its CRD give `Skip` for an upgrade that names none.
+    pub fn promised_crds(self) -> CrdPolicy {
+        if self.action == Action::Upgrade && self.node()["crds"].is_null() { CrdPolicy::Skip } else { self.crds() }
+    }
+
+    /// Whether an upgrade starts from the values, and the chart's defaults, of the revision before.
+    pub fn preserves_values(self) -> bool {
+        is_true(&self.node()["preserveValues"])
+    }
+
     /// How often it is tried again.
     pub fn retries(self) -> Retries {
         match u32::try_from(self.node()["remediation"]["retries"].as_i64().unwrap_or_default()) {

@@ -198,4 +198,19 @@ pub enum FetchError {
     /// It was tried, or refused. What needs it fails.
     #[error("{0}")]
     Failed(String),
+    /// Its server gave no answer, or said that it can't answer now. What needs it fails, through no fault of its own.
+    #[error("{0}")]
+    Unreachable(String),
+}
+
+impl FetchError {
+    /// The same kind of failure, with `place` before its text.
+    #[must_use]
+    pub fn within(self, place: &str) -> Self {
+        match self {
+            Self::Offline => Self::Offline,
+            Self::Failed(cause) => Self::Failed(format!("{place}: {cause}")),
+            Self::Unreachable(cause) => Self::Unreachable(format!("{place}: {cause}")),
+        }
+    }
 }

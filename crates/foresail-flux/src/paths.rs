@@ -24,6 +24,9 @@ pub const TARGET_NAMESPACE: Keys = &["spec", "targetNamespace"];
 pub const STORAGE_NAMESPACE: Keys = &["spec", "storageNamespace"];
 /// How a HelmRelease's failed upgrade is remediated.
 pub const UPGRADE_REMEDIATION: Keys = &["spec", "upgrade", "remediation", "strategy"];
+
+/// Whether an upgrade keeps the values of the revision before.
+pub const PRESERVE_VALUES: Keys = &["spec", "upgrade", "preserveValues"];
 /// A HelmRelease's `values`.
 pub const VALUES: Keys = &["spec", "values"];
 /// The name in an entry of a HelmRelease's `valuesFrom`.

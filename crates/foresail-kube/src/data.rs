@@ -49,33 +49,53 @@ const CUSTOM: &[(&str, &[&str])] = &[
     ("snapshot.storage.k8s.io", &["VolumeSnapshot", "VolumeSnapshotContent"]),
 ];
 
-impl Holder {
+/// The kinds that hold data: those that are known, and those that a repository adds.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Holders {
+    /// Each as its group and its kind.
+    added: Vec<(String, String)>,
+}
+
+impl Holders {
+    /// Adds a custom kind.
+    pub fn add(&mut self, group: &str, kind: &str) {
+        self.added.push((group.to_owned(), kind.to_owned()));
+    }
+
+    /// Adds all that `other` has.
+    pub fn extend(&mut self, other: &Self) {
+        self.added.extend_from_slice(&other.added);
+    }
+
     /// How a manifest's object holds data, if it is known to.
-    pub fn of(object: &Node) -> Option<Self> {
+    pub fn of(&self, object: &Node) -> Option<Holder> {
         let retention = &object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"];
-        Self::with_retention(&ResourceId::of(object), retention.as_str())
+        self.with_retention(&ResourceId::of(object), retention.as_str())
     }
 
     /// The same, of an object as the API server answers it.
-    pub fn of_json(object: &serde_json::Value) -> Option<Self> {
+    pub fn of_json(&self, object: &serde_json::Value) -> Option<Holder> {
         let id = ResourceId::new(object["apiVersion"].as_str()?, object["kind"].as_str()?, "", "");
         let retention = &object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"];
-        Self::with_retention(&id, retention.as_str())
+        self.with_retention(&id, retention.as_str())
     }
 
-    fn with_retention(id: &ResourceId, when_deleted: Option<&str>) -> Option<Self> {
+    fn with_retention(&self, id: &ResourceId, when_deleted: Option<&str>) -> Option<Holder> {
         match (id.group.as_str(), id.kind.as_str()) {
-            ("", "PersistentVolumeClaim") => Some(Self::Claim),
-            ("", "PersistentVolume") => Some(Self::Volume),
-            ("", "Namespace") => Some(Self::Namespace),
-            ("apiextensions.k8s.io", "CustomResourceDefinition") => Some(Self::Definition),
-            _ if is_stateful_set(id) && when_deleted == Some("Delete") => Some(Self::StatefulSet),
+            ("", "PersistentVolumeClaim") => Some(Holder::Claim),
+            ("", "PersistentVolume") => Some(Holder::Volume),
+            ("", "Namespace") => Some(Holder::Namespace),
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => Some(Holder::Definition),
+            _ if is_stateful_set(id) && when_deleted == Some("Delete") => Some(Holder::StatefulSet),
             (group, kind) => {
-                CUSTOM.iter().any(|(known, kinds)| *known == group && kinds.contains(&kind)).then_some(Self::Custom)
+                let is_known = CUSTOM.iter().any(|(known, kinds)| *known == group && kinds.contains(&kind));
+                (is_known || self.added.iter().any(|(group, kind)| id.is(group, kind))).then_some(Holder::Custom)
             }
         }
     }
+}
 
+impl Holder {
     /// What is lost with it, as a sentence.
     pub fn loss(self) -> &'static str {
         match self {
@@ -151,8 +171,8 @@ mod tests {
         for (api_version, kind, spec, expected) in cases {
             let text = format!("{{apiVersion: {api_version}, kind: {kind}, spec: {spec}}}");
             let object = foresail_yaml::helm::parse(&text, None).unwrap();
-            assert_eq!(Holder::of(&object), expected, "{text}");
-            assert_eq!(Holder::of_json(&serde_json::to_value(&object).unwrap()), expected, "{text}");
+            assert_eq!(Holders::default().of(&object), expected, "{text}");
+            assert_eq!(Holders::default().of_json(&serde_json::to_value(&object).unwrap()), expected, "{text}");
         }
     }
 }

@@ -74,6 +74,15 @@ impl ResourceId {
         Self::new(api_version, kind, namespace, name)
     }
 
+    /// The same, as the API server has it: a built-in kind that has no namespace loses the one that is written.
+    pub fn stored(object: &Node) -> Self {
+        let id = Self::of(object);
+        let is_needless = !id.namespace.is_empty()
+            && crate::apis::is_built_in_group(&id.group)
+            && crate::apis::seems_cluster_scoped(object);
+        if is_needless { Self { namespace: Text::new(), ..id } } else { id }
+    }
+
     /// Whether it is of this kind in this group.
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group == group

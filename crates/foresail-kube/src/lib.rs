@@ -2,7 +2,7 @@
 //!
 //! A [`ResourceId`] says which object of a cluster a manifest stands for, and [`Metadata`] reads its labels and
 //! annotations. The modules hold one family of rules each: which [`apis`] are built in and which kinds have no
-//! namespace, which [`names`] are valid, where [`pods`] are described, which fields are [`immutable`], and which
+//! namespace, which [`names`] are valid, where [`pods`] are described, which [`routes`] are served, which fields are [`immutable`], and which
 //! objects hold [`data`].
 //!
 //! ```
@@ -13,7 +13,7 @@
 //!     None,
 //! )?;
 //! assert_eq!(ResourceId::of(&claim).to_string(), "PersistentVolumeClaim shop/data");
-//! assert_eq!(data::Holder::of(&claim), Some(data::Holder::Claim));
+//! assert_eq!(data::Holders::default().of(&claim), Some(data::Holder::Claim));
 //! assert!(Quantity::parse("1Gi") > Quantity::parse("1000M"));
 //! # Ok::<(), foresail_yaml::Error>(())
 //! ```
@@ -27,6 +27,7 @@ mod metadata;
 pub mod names;
 pub mod pods;
 mod quantity;
+pub mod routes;
 
 pub use identity::{ObjectId, ResourceId, api_group, definition_spec, describe, group_of};
 pub use metadata::{Metadata, selects};

@@ -1,75 +1,157 @@
 //! The diff as one HTML file that needs nothing else.
+//!
+//! A browser takes seconds to lay out a hundred thousand rows. So the lines of the diffs are data, and the page's
+//! script makes rows of them when they are opened.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use foresail_diff::Diff;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
+use serde_json::json;
 
-use crate::view::{Block, Line, Report, Sign, common_ends};
+use crate::view::{Alert, Line, Report};
 use crate::{Links, escape, templates};
 
-/// The whole report, with search, filters and side-by-side diffs.
+/// How many releases or objects a finding or a cause links to by name. Its filter shows them all.
+const MAX_LINKS: usize = 6;
+
+/// The whole report, with links, search, filters and side-by-side diffs.
 pub fn html(diff: &Diff, links: &Links) -> String {
     let mut report = Report::new(diff, links);
-    let blocks = |entry: &mut crate::view::Entry| -> Value {
-        let block = |block: Block| context!(rows => Value::from_safe_string(rows(&block.lines)), title => block.title, change => block.change.as_str());
-        std::mem::take(&mut entry.content.blocks).into_iter().map(block).collect::<Vec<_>>().into()
+    let mut page = Page::default();
+    let addresses = page.addresses(&report);
+    let to_entry =
+        |at: &usize| context!(id => addresses[*at].0.as_str(), title => report.entries[*at].content.title.as_str());
+    let to_entries = |entries: &BTreeSet<usize>| entries.iter().take(MAX_LINKS).map(to_entry).collect::<Vec<_>>();
+    let block_of = |(entry, resource): &(usize, Option<String>)| {
+        report.entries[*entry].content.blocks.iter().position(|block| Some(&block.title) == resource.as_ref())
     };
-    let blocks: Vec<Value> = report.entries.iter_mut().map(blocks).collect();
-    let effects: BTreeSet<&str> =
-        report.entries.iter().flat_map(|entry| &entry.effects).map(|effect| effect.code).collect();
+
+    let mut findings: Vec<Vec<(Option<usize>, Value)>> = vec![Vec::new(); report.entries.len()];
+    let mut listed = |alerts: &[Alert]| -> Vec<Value> {
+        let mut items = Vec::new();
+        for alert in alerts {
+            let id = page.address(&alert.code);
+            let back = context!(id => id.as_str(), code => alert.code.as_str(), severity => Serde(alert.severity));
+            alert.targets.iter().for_each(|target| findings[target.0].push((block_of(target), back.clone())));
+            let link = |target: &(usize, Option<String>)| match block_of(target).zip(target.1.as_deref()) {
+                Some((block, title)) => context!(id => addresses[target.0].1[block].as_str(), title => title),
+                None => to_entry(&target.0),
+            };
+            let links: Vec<Value> = alert.targets.iter().take(MAX_LINKS).map(link).collect();
+            let entries: BTreeSet<usize> = alert.targets.iter().map(|(entry, _)| *entry).collect();
+            let more = alert.targets.len() - links.len();
+            items.push(context!(id => id, links => links, more => more, entries => Serde(entries), ..Value::from(Serde(alert))));
+        }
+        items
+    };
+    let [alerts, fixed, gaps, warnings] =
+        [&report.alerts, &report.fixed, &report.gaps, &report.warnings].map(|list| listed(list));
+
+    let causes = report.causes.iter().map(|cause| {
+        let links = to_entries(&cause.entries);
+        context!(more => cause.entries.len() - links.len(), links => links, ..Value::from(Serde(cause)))
+    });
+    let causes: Vec<Value> = causes.collect();
+    let mut common = Vec::new();
+    for edit in &report.common {
+        common.push(context!(id => page.address("same"), lines => page.store(&edit.lines), ..Value::from(Serde(edit))));
+    }
+    let mut charts = Vec::new();
+    for chart in &report.charts {
+        let defaults = (!chart.defaults.is_empty()).then(|| page.store(&chart.defaults));
+        charts.push(context!(id => page.address(&chart.title), defaults => defaults, ..Value::from(Serde(chart))));
+    }
+    let effects: BTreeSet<String> = report
+        .alerts
+        .iter()
+        .map(|alert| alert.code.clone())
+        .chain(report.entries.iter().flat_map(|entry| &entry.effects).map(|effect| effect.code.to_owned()))
+        .collect();
+    let mut entries = Vec::new();
+    for ((entry, (id, block_ids)), findings) in report.entries.iter_mut().zip(&addresses).zip(&findings) {
+        let of = |block: Option<usize>| {
+            findings.iter().filter(|(at, _)| *at == block).map(|(_, link)| link.clone()).collect::<Vec<_>>()
+        };
+        let mut blocks = Vec::new();
+        for (at, block) in std::mem::take(&mut entry.content.blocks).into_iter().enumerate() {
+            let id = block_ids[at].as_str();
+            blocks.push(context!(id => id, remark => block.remark(), title => block.title, lines => page.store(&block.lines), findings => of(Some(at))));
+        }
+        entries
+            .push(context!(id => id.as_str(), blocks => blocks, findings => of(None), ..Value::from(Serde(&*entry))));
+    }
+    report.entries.clear();
 
     let mut environment = templates::environment(|text| escape::html(&escape::printable(text)));
     environment.add_filter("prose", templates::safe(escape::html_prose));
+    environment.add_filter(
+        "text",
+        templates::safe(|text| escape::html(&text.lines().map(escape::printable).collect::<Vec<_>>().join("\n"))),
+    );
     environment.add_filter("json", |list: Value| serde_json::to_string(&list).unwrap_or_default());
-    let page = context! {
+    let whole = context! {
         report => Serde(&report),
-        blocks => blocks,
+        causes => causes,
+        alerts => alerts,
+        common => common,
+        entries => entries,
+        charts => charts,
+        fixed => fixed,
+        gaps => gaps,
+        warnings => warnings,
         effects => Serde(effects),
+        lines => Value::from_safe_string(page.data()),
         style => Value::from_safe_string(include_str!("../templates/report.css").to_owned()),
         script => Value::from_safe_string(include_str!("../templates/report.js").to_owned()),
     };
-    environment.render_str(include_str!("../templates/report.html.j2"), page).expect("the built-in template is tested")
+    environment.render_str(include_str!("../templates/report.html.j2"), whole).expect("the built-in template is tested")
 }
 
-/// Table rows with the base on the left and the head on the right.
-fn rows(mut lines: &[Line]) -> String {
-    let mut html = String::new();
-    while let Some(first) = lines.first() {
-        if first.sign == Sign::Same {
-            let text = escape::html(&first.text);
-            html += &format!("<tr><td>{text}</td><td>{text}</td></tr>");
-            lines = &lines[1..];
-            continue;
-        }
-        let [removed, added] = [Sign::Removed, Sign::Added].map(|sign| {
-            let (run, rest) = lines.split_at(lines.iter().take_while(|line| line.sign == sign).count());
-            lines = rest;
-            run
-        });
-        for at in 0..removed.len().max(added.len()) {
-            let [old, new] = [removed, added].map(|run| run.get(at).map(|line| line.text.as_str()));
-            let ends = old.zip(new).map(|(old, new)| common_ends(old, new));
-            html += &format!("<tr>{}{}</tr>", cell(old, "del", ends), cell(new, "ins", ends));
-        }
+#[derive(Default)]
+struct Page {
+    ids: HashSet<String>,
+    lines: Vec<serde_json::Value>,
+}
+
+impl Page {
+    /// A fragment made from `name`, so that it still leads there in the report of a later push.
+    fn address(&mut self, name: &str) -> String {
+        let words =
+            name.split(|c: char| !c.is_ascii_alphanumeric() && !"./-".contains(c)).filter(|word| !word.is_empty());
+        // The slash keeps it apart from the page's own ids.
+        let stem = format!("/{}", words.collect::<Vec<_>>().join("_"));
+        let id = if self.ids.contains(&stem) { format!("{stem}~{}", self.ids.len()) } else { stem };
+        self.ids.insert(id.clone());
+        id
     }
-    html
-}
 
-/// One side of a changed line. `ends` are the bytes that it shares with the other side, at its start and its end.
-fn cell(text: Option<&str>, element: &str, ends: Option<(usize, usize)>) -> String {
-    let Some(text) = text else { return "<td class=\"gap\"></td>".to_owned() };
-    let content = match ends {
-        Some((start, end)) => {
-            // Whole words, or `1.8.2` against `1.9.2` would mark a lone digit.
-            let is_word = |c: char| c.is_alphanumeric() || c == '.';
-            let start = text[..start].trim_end_matches(is_word).len();
-            let end = text.len() - text[text.len() - end..].trim_start_matches(is_word).len();
-            let [before, middle, after] = [&text[..start], &text[start..end], &text[end..]].map(escape::html);
-            format!("{before}<{element}>{middle}</{element}>{after}")
+    /// That of each entry, and those of its blocks.
+    fn addresses(&mut self, report: &Report) -> Vec<(String, Vec<String>)> {
+        let mut addresses = Vec::new();
+        for entry in &report.entries {
+            let name = format!("{}/{}", entry.clusters[0], entry.content.title);
+            let blocks =
+                entry.content.blocks.iter().map(|block| self.address(&format!("{name}/{}", block.title))).collect();
+            addresses.push((self.address(&name), blocks));
         }
-        None => escape::html(text),
-    };
-    format!("<td class=\"{element}\">{content}</td>")
+        addresses
+    }
+
+    /// Keeps `lines` for the script, and gives their number there. A line is its sign and its text, or a list of that
+    /// and what it stands for.
+    fn store(&mut self, lines: &[Line]) -> usize {
+        let line = |line: &Line| {
+            let signed = format!("{}{}", line.sign.as_char(), line.text);
+            if line.folded.is_empty() { json!(signed) } else { json!([signed, line.folded]) }
+        };
+        self.lines.push(lines.iter().map(line).collect());
+        self.lines.len() - 1
+    }
+
+    /// JSON in which nothing can end a script, or be a command to a CI runner.
+    fn data(self) -> String {
+        serde_json::Value::from(self.lines).to_string().replace('<', "\\u003c").replace("##[", "#\\u0023[")
+    }
 }

@@ -55,7 +55,7 @@ pub fn write(cases: Vec<Case>, problems: &[Problem]) -> String {
 pub fn of_diff(diff: &Diff) -> String {
     let case = |change: &Change| Case {
         cluster: change.cluster.clone(),
-        name: format!("{} {}/{}", change.kind, change.namespace, change.name),
+        name: change.owner(),
         skipped: change.message.clone().filter(|_| change.status.new == Some(Status::Skipped)),
     };
     let problem = |change: &Change, risk: &Risk| {
@@ -65,7 +65,16 @@ pub fn of_diff(diff: &Diff) -> String {
         problem
     };
     let risks = diff.changes.iter().flat_map(|change| change.risks.iter().map(move |risk| problem(change, risk)));
-    write(diff.changes.iter().map(case).collect(), &risks.chain(diff.diagnostics.clone()).collect::<Vec<_>>())
+    let in_each_chain = |problem: &Problem| -> Vec<Problem> {
+        let copy = |chain: &Vec<String>| {
+            let mut copy = problem.clone();
+            copy.chain.clone_from(chain);
+            copy
+        };
+        problem.chains().map(copy).collect()
+    };
+    let own = diff.diagnostics.iter().filter(|problem| problem.severity != Severity::Error || problem.is_new());
+    write(diff.changes.iter().map(case).collect(), &risks.chain(own.flat_map(in_each_chain)).collect::<Vec<_>>())
 }
 
 fn test_case(cluster: &str, name: &str, Outcome { skipped, problems }: &Outcome<'_>) -> TestCase {

@@ -1,13 +1,13 @@
 //! The diff as a forge's Markdown, within a size.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use foresail_diff::{ChangeKind, Diff, Severity};
 use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 use serde::Serialize;
 
-use crate::view::{Alert, Entry, Report};
+use crate::view::{Alert, Block, Entry, Line, Report};
 use crate::{Links, escape, templates};
 
 const BUILT_IN: &str = include_str!("../templates/comment.md.j2");
@@ -15,6 +15,10 @@ const BUILT_IN: &str = include_str!("../templates/comment.md.j2");
 const FUEL: u64 = 5_000_000;
 /// What is kept of a list that does not fit whole.
 const FEW: usize = 20;
+/// How many causes, and how many charts' notes, a comment has. The full report has them all.
+const LEADING: usize = 5;
+/// The most bytes of one note of a chart, and of its defaults.
+const MAX_CHART_TEXT: usize = 700;
 
 /// How to write Markdown.
 #[derive(Debug, Clone, Default)]
@@ -22,7 +26,8 @@ const FEW: usize = 20;
 pub struct Markdown {
     /// Where it points.
     pub links: Links,
-    /// The most bytes that it may have. Sections are left out before rows, and rows before risks.
+    /// The most bytes that it may have. Sections are left out before rows, and rows before risks. The verdict and the
+    /// worst finding stay.
     pub limit: Option<usize>,
     /// How the forge marks what needs attention.
     pub callouts: Callouts,
@@ -58,11 +63,27 @@ pub enum TemplateError {
 impl Markdown {
     /// The report, by the built-in template.
     pub fn render(&self, diff: &Diff) -> String {
-        self.fit(&environment(self.callouts), "foresail", diff).unwrap_or_else(|_| {
-            // Only a limit of a few hundred bytes gets here.
-            let headline = format!("### {}\n", Report::new(diff, &self.links).headline);
-            headline[..headline.floor_char_boundary(self.limit.unwrap_or(usize::MAX))].to_owned()
-        })
+        // Only a limit of a few hundred bytes leaves no room for the template.
+        self.fit(&environment(self.callouts), "foresail", diff).unwrap_or_else(|_| self.briefest(diff))
+    }
+
+    /// The verdict, and as much of the worst finding, or else of the headline, as fits.
+    fn briefest(&self, diff: &Diff) -> String {
+        let report = Report::new(diff, &self.links);
+        let limit = self.limit.unwrap_or(usize::MAX);
+        let worst = report.alerts.first().map(|alert| format!("`{}` {}: {}", alert.code, alert.about, alert.message));
+        let text = worst.unwrap_or(report.headline);
+        // Escaping comes after cutting, or what is left of a code span would be read as Markdown.
+        let with = |end: usize| {
+            let rest = if end < text.len() { "…" } else { "" };
+            format!("**{}** {}{rest}\n", report.verdict, escape::markdown_prose(&text[..end]))
+        };
+        let ends = (0..=text.len().min(limit)).rev().filter(|end| text.is_char_boundary(*end));
+        let fitting = ends
+            .filter(|end| text[..*end].matches('`').count().is_multiple_of(2))
+            .map(with)
+            .find(|line| line.len() <= limit);
+        fitting.unwrap_or_else(|| report.verdict.as_str().chars().take(limit).collect())
     }
 
     /// The report, by a team's minijinja template, which errors call `name`. It may extend `foresail`, the built-in one.
@@ -117,13 +138,18 @@ impl Markdown {
             }
         }
         let bare = Share { rows: 0, sections: 0, diagnostics: 0, ..brief };
-        match largest(alerts, &|alerts| Share { alerts, ..bare })? {
-            Some((_, text)) => Ok(text),
-            None => {
-                let fewest = largest(entries.max(alerts), &|names| Share { alerts: 0, names, ..bare })?;
-                fewest.map(|(_, text)| text).ok_or(TemplateError::TooLong(limit))
+        let worst = alerts.min(1);
+        if let Some((_, text)) = largest(alerts - worst, &|more| Share { alerts: worst + more, ..bare })? {
+            return Ok(text);
+        }
+        for causes in [LEADING, 0] {
+            if let Some((_, text)) =
+                largest(entries.max(alerts), &|names| Share { alerts: worst, names, causes, ..bare })?
+            {
+                return Ok(text);
             }
         }
+        Err(TemplateError::TooLong(limit))
     }
 }
 
@@ -149,6 +175,7 @@ fn environment<'a>(callouts: Callouts) -> Environment<'a> {
 struct Share {
     /// Whether added objects are spelled out.
     bodies: bool,
+    causes: usize,
     sections: usize,
     rows: usize,
     diagnostics: usize,
@@ -160,6 +187,7 @@ struct Share {
 impl Share {
     const ALL: Self = Self {
         bodies: true,
+        causes: LEADING,
         sections: usize::MAX,
         rows: usize::MAX,
         diagnostics: usize::MAX,
@@ -176,6 +204,12 @@ struct Page {
     alerts: Vec<Value>,
     /// For each entry, its diff with and without the bodies of added objects.
     diffs: Vec<[Value; 2]>,
+    /// The same, less what is common.
+    own_diffs: Vec<[Value; 2]>,
+    /// The rows of the table: entries that differ only by their names are one.
+    table: Vec<Value>,
+    common: Vec<Value>,
+    charts: Vec<Value>,
 }
 
 /// The alerts of one code, by name only.
@@ -189,34 +223,69 @@ struct Tally<'a> {
 
 impl Page {
     fn new(mut report: Report, full_report: Option<String>) -> Self {
-        let diffs =
-            report.entries.iter().map(|entry| [true, false].map(|bodies| diff_text(entry, bodies).into())).collect();
+        let both = |blocks: &[Block]| [true, false].map(|bodies| diff_text(blocks, bodies).into());
+        let diffs = report.entries.iter().map(|entry| both(&entry.content.blocks)).collect();
+        let own_diffs = report.entries.iter().map(|entry| both(&entry.own)).collect();
         report.entries.iter_mut().for_each(|entry| entry.content.blocks.clear());
         let rows = report.entries.iter().map(|entry| Serde(entry).into()).collect();
         let alerts = report.alerts.iter().map(|alert| Serde(alert).into()).collect();
-        Self { report, full_report, rows, alerts, diffs }
+        let common = report
+            .common
+            .iter()
+            .map(|common| context!(diff => lines_text(&common.lines), ..Value::from(Serde(common))));
+        let charts = report.charts.iter().take(LEADING).map(|chart| {
+            let notes = chart.notes.iter().map(|note| context!(source => note.source.as_str(), text => first_lines(&note.text)));
+            context!(title => chart.title.as_str(), notes => notes.collect::<Vec<_>>(), defaults => first_lines(&lines_text(&chart.defaults)))
+        });
+        let common = common.collect();
+        let charts = charts.collect();
+        Self { table: table(&report.entries), report, full_report, rows, alerts, diffs, own_diffs, common, charts }
     }
 
     fn context(&self, share: Share, limit: usize) -> Value {
         fn first<T>(items: &[T], most: usize) -> &[T] {
             &items[..items.len().min(most)]
         }
-        let Report { verdict, headline, gaps, warnings, notes, unchanged, clusters, base, head, .. } = &self.report;
-        let diffs = self.diffs.iter().map(|both| &both[usize::from(!share.bodies)]);
+        let Report {
+            verdict,
+            headline,
+            causes,
+            fixed,
+            gaps,
+            warnings,
+            notes,
+            unchanged,
+            elsewhere,
+            clusters,
+            base,
+            head,
+            ..
+        } = &self.report;
+        let version = usize::from(!share.bodies);
         // One vast section must not crowd out all that follow it.
         let is_modest = |diff: &Value| share.bodies || diff.as_str().is_some_and(|text| text.len() < limit / 4 * 3);
-        let sections = self.rows.iter().zip(diffs).filter(|(_, diff)| is_modest(diff)).take(share.sections);
-        let sections: Vec<Value> =
-            sections.map(|(entry, diff)| context!(entry => entry.clone(), diff => diff.clone())).collect();
+        let section = |at: usize| {
+            let [diff, own] = [&self.diffs, &self.own_diffs].map(|diffs| diffs[at][version].clone());
+            is_modest(&own).then(|| context!(entry => self.rows[at].clone(), diff => diff, own => own))
+        };
+        let sections: Vec<Value> = (0..self.rows.len()).filter_map(section).take(share.sections).collect();
+        let is_modest_edit = |common: &&Value| common.get_attr("diff").is_ok_and(|diff| is_modest(&diff));
         let rows = first(&self.rows, share.rows);
         let alerts = first(&self.alerts, share.alerts);
         context! {
             verdict => Serde(verdict),
             headline => headline.as_str(),
+            causes => Serde(first(causes, share.causes)),
+            table => first(&self.table, share.rows).to_vec(),
+            common => self.common.iter().filter(is_modest_edit).take(share.sections).cloned().collect::<Vec<_>>(),
+            charts => first(&self.charts, share.sections).to_vec(),
+            fixed => Serde(first(fixed, share.diagnostics)),
+            elsewhere => elsewhere.as_str(),
             alerts => alerts.to_vec(),
             tallies => Serde(tallies(&self.report.alerts[alerts.len()..], share.names)),
             entries => rows.to_vec(),
             omitted => context! {
+                causes => causes.len().saturating_sub(share.causes),
                 entries => self.rows.len() - rows.len(),
                 sections => self.rows.len() - sections.len(),
                 bodies => !share.bodies,
@@ -253,20 +322,44 @@ fn tallies(alerts: &[Alert], names: usize) -> Vec<Tally<'_>> {
         .collect()
 }
 
-/// An entry in the `diff` language. No line starts with text from the repository.
-fn diff_text(entry: &Entry, bodies: bool) -> String {
+/// A row for each run of entries that read the same but for their names.
+fn table(entries: &[Entry]) -> Vec<Value> {
+    let mut rows: Vec<(&Entry, Vec<&str>)> = Vec::new();
+    let mut places = HashMap::new();
+    for entry in entries {
+        let content = &entry.content;
+        let effects: Vec<&str> = entry.effects.iter().map(|effect| effect.code).collect();
+        let likeness = (content.change, &entry.clusters, &content.chart, &content.images, &content.resources, effects);
+        let place = *places.entry(likeness).or_insert(rows.len());
+        match rows.get_mut(place) {
+            Some((_, titles)) => titles.push(&content.title),
+            None => rows.push((entry, vec![&content.title])),
+        }
+    }
+    rows.into_iter().map(|(entry, titles)| context!(titles => Serde(titles), ..Value::from(Serde(entry)))).collect()
+}
+
+/// Blocks in the `diff` language. No line starts with text from the repository.
+fn diff_text(blocks: &[Block], bodies: bool) -> String {
     let mut text = String::new();
-    for block in &entry.content.blocks {
-        let title = escape::one_line(&block.title);
-        let (heading, has_body) = match block.change {
-            ChangeKind::Changed => (format!("@@ {title} @@\n"), true),
-            ChangeKind::Added => (format!("@@ {title} (added) @@\n"), bodies),
-            ChangeKind::Removed => (format!("@@ {title} (removed) @@\n"), false),
-        };
-        text.push_str(&heading);
-        for line in block.lines.iter().filter(|_| has_body) {
-            text.extend([format!("{} {}", line.sign.as_char(), line.text).trim_end(), "\n"]);
+    for block in blocks {
+        let remark = Some(block.remark()).filter(|remark| !remark.is_empty()).map(|remark| format!(" ({remark})"));
+        text += &format!("@@ {}{} @@\n", escape::one_line(&block.title), remark.unwrap_or_default());
+        if block.change == ChangeKind::Changed || (bodies && block.change == ChangeKind::Added) {
+            text += &lines_text(&block.lines);
         }
     }
     text
+}
+
+fn lines_text(lines: &[Line]) -> String {
+    lines.iter().map(|line| format!("{} {}", line.sign.as_char(), line.text).trim_end().to_owned() + "\n").collect()
+}
+
+fn first_lines(text: &str) -> String {
+    if text.len() <= MAX_CHART_TEXT {
+        return text.to_owned();
+    }
+    let start = &text[..text.floor_char_boundary(MAX_CHART_TEXT)];
+    format!("{}\n…", start.rsplit_once('\n').map_or(start, |(lines, _)| lines))
 }

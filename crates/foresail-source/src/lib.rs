@@ -42,3 +42,7 @@ type Result<T> = std::result::Result<T, FetchError>;
 fn failed(cause: impl ToString) -> FetchError {
     FetchError::Failed(cause.to_string())
 }
+
+fn unreachable(cause: impl ToString) -> FetchError {
+    FetchError::Unreachable(cause.to_string())
+}

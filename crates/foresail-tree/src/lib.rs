@@ -32,6 +32,6 @@ pub use host::HostTree;
 pub use memory::MemoryTree;
 pub use overlay::Overlay;
 pub use path::TreePath;
-pub use record::{Reads, Recorder, same_content};
+pub use record::{Reads, Recorder, changed_files, same_content};
 pub use sub::SubTree;
 pub use tree::{Bytes, ContentId, Entry, EntryKind, Listing, Tree};

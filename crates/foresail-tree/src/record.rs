@@ -102,6 +102,29 @@ pub fn same_content(a: &dyn Tree, b: &dyn Tree, path: &TreePath) -> bool {
     }
 }
 
+/// The files with a `wanted` name that differ between two trees, or that only one of them has, sorted.
+pub fn changed_files(a: &dyn Tree, b: &dyn Tree, wanted: impl Fn(&str) -> bool) -> Vec<TreePath> {
+    let mut changed = Vec::new();
+    let mut pending = vec![TreePath::root()];
+    while let Some(folder) = pending.pop() {
+        let [ours, theirs] = [a, b].map(|tree| tree.list(&folder).unwrap_or_default());
+        let only_theirs = theirs.iter().filter(|entry| {
+            let found = ours.binary_search_by(|own| own.name.cmp(&entry.name));
+            !found.is_ok_and(|at| ours[at].kind == entry.kind)
+        });
+        for entry in ours.iter().chain(only_theirs) {
+            let Ok(path) = folder.join(&entry.name) else { continue };
+            match entry.kind {
+                EntryKind::Folder if !same_id(a, b, &path) => pending.push(path),
+                EntryKind::File if wanted(&entry.name) && !same_file(a, b, &path) => changed.push(path),
+                _ => {}
+            }
+        }
+    }
+    changed.sort();
+    changed
+}
+
 fn same_id(a: &dyn Tree, b: &dyn Tree, path: &TreePath) -> bool {
     b.content_id(path).is_some_and(|id| a.content_id(path) == Some(id))
 }

@@ -76,6 +76,12 @@ impl Fault {
         places
     }
 
+    /// Whether the server is sure to answer that the object is invalid, and not that it can't be read or is forbidden.
+    pub fn is_of_content(&self) -> bool {
+        self.outcome == Outcome::Refused
+            && matches!(self.cause, Cause::Missing | Cause::Invalid | Cause::Rule | Cause::Policy)
+    }
+
     /// Takes away the certainty of a refusal.
     pub fn doubt(&mut self) {
         self.outcome = self.outcome.max(Outcome::MayBeRefused);

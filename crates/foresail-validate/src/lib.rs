@@ -36,6 +36,7 @@ mod rules;
 mod schema;
 mod server;
 mod shape;
+mod update;
 mod versions;
 
 pub use answer::{Answer, Cause, Fault, Hint, Outcome};

@@ -13,8 +13,8 @@ use crate::custom::{self, FluxApis, Served};
 use crate::decode::{Family, Reading, decode};
 use crate::field::{Field, Review, either};
 use crate::request::{Method, Request};
-use crate::rules;
 use crate::schema::Schema;
+use crate::{rules, update};
 
 /// The most that etcd stores of one object by default, in bytes.
 const MAX_OBJECT_SIZE: usize = 1536 << 10;
@@ -46,11 +46,22 @@ impl Cluster {
         self.answer(request, None)
     }
 
-    /// What it says to an object that replaces `old`: a CRD's transition rules apply, and a value that stays as it was
-    /// may break a rule. Which fields of a built-in kind can't change is for [`foresail_kube::immutable`] to say.
+    /// What it says to an object that replaces `old`: a CRD's transition rules apply, a value that stays as it was
+    /// may break a rule, and a server-side apply keeps the defaults that `old` got. Which fields of a built-in kind
+    /// can't change is for [`foresail_kube::immutable`] to say.
     pub fn update(&self, old: &Node, request: &Request) -> Answer {
-        let before = self.create(&Request { object: old, is_partial: true, ..*request });
-        self.answer(request, Some(&before.stored))
+        let before = self.create(&Request { object: old, is_partial: true, ..*request }).stored;
+        let mut answer = self.answer(request, Some(&before));
+        if request.method != Method::Create
+            && !answer.is_refusal()
+            && let Some(merged) = update::over_defaults(old, &before, request.object)
+        {
+            let mut conflicts = self.answer(&Request { object: &merged, ..*request }, Some(&before)).faults;
+            conflicts.retain(|fault| fault.outcome == Outcome::Refused);
+            conflicts.iter_mut().for_each(update::blame_default);
+            answer.faults.extend(conflicts);
+        }
+        answer
     }
 
     fn answer(&self, request: &Request, old: Option<&Node>) -> Answer {
@@ -206,7 +217,10 @@ impl Call<'_> {
             rules::metadata::namespace(object.at("metadata.namespace"));
         }
         match kind {
-            Kind::BuiltIn(schema) => rules::apply(schema.name, object),
+            Kind::BuiltIn(schema) => {
+                rules::apply(schema.name, object);
+                self.old.iter().for_each(|old| update::stored_versions(object, old));
+            }
             Kind::Custom(served) | Kind::Flux(served) => {
                 custom::check_constraints(object, served.schema());
                 if let Some(old) = self.old {

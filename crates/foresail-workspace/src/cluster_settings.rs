@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use foresail_engine::ClusterSettings;
+use foresail_engine::{Applier, ClusterSettings};
 use foresail_tree::TreePath;
 use foresail_yaml::{Node, Origin, kustomize};
 
 use crate::Result;
 use crate::checkout::State;
-use crate::config::{FILE_NAME, SourceKey};
+use crate::config::{AppliedBy, DataKind, FILE_NAME, SourceKey};
 use crate::error::Error;
 use crate::settings::Settings;
 
@@ -38,6 +38,12 @@ pub(crate) fn of(
         settings.api_versions.extend(layer.api_versions);
         settings.vars.extend(layer.vars);
         sources.extend(layer.sources);
+        settings.applier = match layer.applied_by {
+            Some(AppliedBy::Flux) => Applier::Flux,
+            Some(AppliedBy::Reconcile) => Applier::Reconcile,
+            None => settings.applier,
+        };
+        layer.data_kinds.iter().for_each(|DataKind((group, kind))| settings.holders.add(group, kind));
         for file in layer.stand_ins.iter().filter(|_| purpose == Purpose::Preview) {
             let bytes = state.repository.tree().read(&file.0);
             let bytes = bytes.map_err(|error| Error::failed(format!("{FILE_NAME}: `standIns`"), error))?;

@@ -1,6 +1,6 @@
 //! From two states of the repository to their diff.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -45,7 +45,7 @@ pub struct DiffOptions {
 pub struct Forecast {
     /// What changes. It has all the problems too, in short.
     pub diff: Diff,
-    /// The problems that the engine found in the head.
+    /// The problems that the engine found in the head, as far as they bear on the change.
     pub diagnostics: Vec<Diagnostic>,
     /// The files that those point into.
     pub tree: Arc<dyn Tree>,
@@ -56,7 +56,7 @@ pub struct Forecast {
 impl From<Diff> for Forecast {
     /// For a diff whose files are not at hand.
     fn from(diff: Diff) -> Self {
-        let other_problems = diff.diagnostics.clone();
+        let other_problems = diff.diagnostics.iter().filter(|problem| problem.bears_on_change()).cloned().collect();
         Self { diff, diagnostics: Vec::new(), tree: Arc::new(MemoryTree::default()), other_problems }
     }
 }
@@ -89,14 +89,17 @@ impl Workspace {
         let session =
             self.session(&base.config, Needs { unread_values: true, stored_results: true, ..Needs::default() })?;
         let thoroughness = if options.render_all { Thoroughness::RenderAll } else { Thoroughness::SkipProven };
-        let (mut diff, diagnostics) = session.compare(base, head, thoroughness)?;
+        let (mut diff, mut diagnostics) = session.compare(base, head, thoroughness)?;
+        let related: BTreeSet<&str> =
+            diff.diagnostics.iter().filter(|problem| problem.related).map(|problem| &*problem.message).collect();
+        diagnostics.retain(|diagnostic| !diagnostic.is_old || related.contains(&*diagnostic.full_message()));
         if base.config_text != head.config_text {
             diff.note_changed_settings();
         }
         if let Some(shard) = self.settings.shard {
             diff.note_shard(shard);
         }
-        diff.trace_to_edits(&**base.repository.tree(), &**head.repository.tree());
+
         let mut other_problems = Vec::new();
         if options.check_images {
             let answers = session.timings.stage("check images", || ask_registries(&session.client, &diff));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use foresail_diff::Diff;
+use foresail_diff::{Diff, Edits};
 use foresail_engine::{ClusterGraph, ClusterSettings, Diagnostic, Engine, Options, Thoroughness};
 use foresail_kube::ObjectId;
 use foresail_source::Client;
@@ -189,6 +189,10 @@ impl Session {
             after.extend(self.overlooked(head, &wanted)?.into_iter().filter(|entry| before.contains(entry)));
         }
         let entries: BTreeSet<&TreePath> = before.iter().chain(&wanted).collect();
+        let edits = Edits::between(base.repository.tree().clone(), head.repository.tree().clone());
+        // A cluster that is not compared may read any file.
+        let mut unread = if self.named.is_empty() { edits.manifests().to_vec() } else { Vec::new() };
+        unread.retain(|file| !head.config.names_as_stand_in(file));
         let mut diffs = Vec::new();
         let mut diagnostics = Vec::new();
         for (index, entry) in entries.iter().copied().enumerate() {
@@ -216,11 +220,14 @@ impl Session {
                 .iter()
                 .filter_map(|pair| pair.head.as_ref())
                 .for_each(|release| self.timings.note(release));
-            diffs.push(self.timings.stage("diff", || Diff::of(&comparison, &base.config.ignore)));
+            diffs.push(self.timings.stage("diff", || Diff::of(&comparison, &edits, &base.config.ignore)));
+            unread.retain(|file| !comparison.may_read(file));
             diagnostics.extend(comparison.diagnostics);
         }
         self.selection.check_matched()?;
-        Ok((Diff::of_clusters(diffs), diagnostics))
+        let mut diff = Diff::of_clusters(diffs);
+        diff.add_problems(unread.iter().filter_map(|file| edits.not_deployed(file)));
+        Ok((diff, diagnostics))
     }
 
     pub(crate) fn wants(&self, id: &ObjectId) -> bool {

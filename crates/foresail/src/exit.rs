@@ -3,8 +3,8 @@
 use std::io;
 use std::process::ExitCode;
 
-use foresail_diff::Verdict;
-use foresail_workspace::{Error, Summary, Workspace};
+use foresail_diff::{Diff, Verdict};
+use foresail_workspace::{Error, FailOn, Summary, Workspace};
 
 use crate::errors::{UsageError, describe};
 use crate::output::{diagnostics, summary, timings};
@@ -25,10 +25,11 @@ impl Outcome {
         Self::failed_if(found.has_errors())
     }
 
-    /// `tells_changes` is `--exit-code`.
-    pub(crate) fn of_verdict(verdict: Verdict, tells_changes: bool) -> Self {
-        match verdict {
-            Verdict::Broken => Self::Failed,
+    /// `tells_changes` is `--exit-code`. With no `fail_on`, only what no longer renders fails.
+    pub(crate) fn of_diff(diff: &Diff, fail_on: Option<FailOn>, tells_changes: bool) -> Self {
+        let reaches = |fail_on: FailOn| fail_on.verdict().is_some_and(|mildest| diff.verdict >= mildest);
+        match diff.verdict {
+            _ if fail_on.map_or(diff.stops_rendering(), reaches) => Self::Failed,
             Verdict::None => Self::Fine,
             _ if tells_changes => Self::Changed,
             _ => Self::Fine,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use foresail_flux::prune::{self, Fate};
 use foresail_flux::{DataLossLeave, ObjectKey};
+use foresail_kube::data::Holders;
 
 use crate::api::Identity;
 use crate::installation::Installation;
@@ -15,6 +16,7 @@ use crate::settings::Settings;
 #[derive(Debug, Default)]
 pub(crate) struct Desired {
     pub installation: Installation,
+    pub holders: Holders,
     /// Every Kustomization, `ResourceSet` and HelmRelease.
     pub declared: BTreeMap<ObjectKey, Declared>,
     /// The HelmReleases that are stored at each address. More than one is a fault.
@@ -141,7 +143,7 @@ impl Desired {
         let lists = lists.chain(settings.allow_data_loss.then_some("*"));
         let is_in_a_file = |key: &ObjectKey| self.declared.get(key).is_some_and(|declared| declared.is_in_a_file);
         let annotate_at = owners.iter().filter_map(Link::key).find(is_in_a_file);
-        Leave { allowed: lists.map(DataLossLeave::parse).collect(), annotate_at }
+        Leave { allowed: lists.map(DataLossLeave::parse).collect(), holders: self.holders.clone(), annotate_at }
     }
 
     /// What may be deleted of the release of `entry`.

@@ -137,13 +137,12 @@ fn hook_entry(hook: &Template) -> Value {
         let list = metadata["annotations"].get(key).map(written);
         list.iter().flat_map(|list| list.split(',')).map(|word| word.trim().to_lowercase()).collect()
     };
-    let event = |word: &String| if word == "test-success" { Some(HookEvent::Test) } else { HookEvent::parse(word) };
     json!({
         "name": written(&metadata["name"]),
         "kind": hook.object["kind"],
         "path": hook.name.as_str(),
         "manifest": helm::to_yaml(&hook.object),
-        "events": words("helm.sh/hook").iter().filter_map(event).map(HookEvent::as_str).collect::<Vec<_>>(),
+        "events": HookEvent::all_of(&hook.object).into_iter().flatten().map(HookEvent::as_str).collect::<Vec<_>>(),
         "weight": written(&metadata["annotations"]["helm.sh/hook-weight"]).parse::<i64>().unwrap_or_default(),
         "delete_policies": words("helm.sh/hook-delete-policy"),
         "last_run": {"phase": ""},

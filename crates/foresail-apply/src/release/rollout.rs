@@ -18,7 +18,7 @@ use super::state::State;
 use crate::api::Reference;
 use crate::error::{Error, Result};
 use crate::json::items;
-use crate::leave::holds_data;
+
 use crate::objects::{self, Manager, Object, readiness, wait};
 
 pub(super) struct Rollout<'a> {
@@ -52,7 +52,8 @@ impl Rollout<'_> {
             }
         }
         self.live = objects.iter().map(|object| object.live(api)).collect::<Result<_>>()?;
-        let is_adopted_data = |live: &Value| Owner::of(live).as_ref() != Some(owner) && holds_data(live);
+        let leave = &self.release.leave;
+        let is_adopted_data = |live: &Value| Owner::of(live).as_ref() != Some(owner) && leave.is_needed_for(live);
         self.receipt.has_adopted_data |= self.live.iter().flatten().any(is_adopted_data);
         if self.context.settings.take_ownership {
             return Ok(self);
@@ -79,7 +80,7 @@ impl Rollout<'_> {
             self.due_hooks(|entry| has_policy(entry, DeletePolicy::BeforeHookCreation) && has_yet_to_run(entry))?;
         // What an install finds may be left of an attempt that was undone. Like a CRD, it is used as it is.
         let replaced = replaced.iter().filter(|hook| self.action != Action::Install && !hook.reference.is_definition());
-        for hook in replaced.filter(|hook| holds_data(&hook.body)) {
+        for hook in replaced.filter(|hook| self.release.leave.is_needed_for(&hook.body)) {
             data.extend(hook.live(self.release.storage.api)?);
         }
         self.release.leave.require_all(&data, &self.scaled_down()?)

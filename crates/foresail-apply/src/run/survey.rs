@@ -25,8 +25,12 @@ pub(super) fn desired(
     walk: &Walk,
     observed: &Observed,
 ) -> Desired {
-    let mut desired =
-        Desired { installation: installation.clone(), incomplete_walk: incomplete_walk(walk), ..Desired::default() };
+    let mut desired = Desired {
+        installation: installation.clone(),
+        holders: walk.cluster.settings().holders.clone(),
+        incomplete_walk: incomplete_walk(walk),
+        ..Desired::default()
+    };
     for key in walk.keys() {
         let declared = declared(settings, subject, installation, walk, observed, key);
         // A release for another cluster keeps its record there.

@@ -9,12 +9,17 @@ use foresail_yaml::Node;
 
 use crate::Location;
 use crate::fields::Delta;
+use crate::objects::shown_id;
 use crate::resources::Changed;
 use crate::subject::{Subject, applied_in_head};
 
 impl Subject<'_> {
     /// The line that makes `resource` differ: in `delta`, or by being added or removed.
     pub(crate) fn blame(&self, resource: &Changed, delta: Option<&Delta>) -> Location {
+        Location { resource: Some(shown_id(resource.latest()).to_string()), ..self.line_behind(resource, delta) }
+    }
+
+    fn line_behind(&self, resource: &Changed, delta: Option<&Delta>) -> Location {
         if self.head.is_none() {
             return self.location_of(&[]);
         }

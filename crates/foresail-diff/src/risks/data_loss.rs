@@ -3,8 +3,8 @@
 use foresail_engine::Role;
 use foresail_flux::{Action, DataLossLeave, HelmRelease, Kind, prune};
 use foresail_helm::{DeletePolicy, HookEvent};
+use foresail_kube::ResourceId;
 use foresail_kube::data::{self, Holder};
-use foresail_kube::{Metadata, Quantity, ResourceId};
 use foresail_yaml::Node;
 
 use super::lifecycle;
@@ -15,7 +15,6 @@ use crate::{Location, Risk, RiskCode};
 
 pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     for resource in &subject.resources {
-        risks.extend(shrinking_claim(subject, resource));
         risks.extend(scaled_down(subject, resource));
     }
     let reinstall = lifecycle::reinstall_cause(subject);
@@ -23,7 +22,7 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         for object in uninstalled(subject).filter(|object| is_in_head(subject, object)) {
             let event = format!("{} will be deleted and made again when the release is reinstalled.", describe(object));
             let advice = if keeps_its_records(subject) { String::new() } else { leave_advice(subject, object) };
-            let message = loss(object).map(|loss| format!("{event} {loss}{advice}"));
+            let message = loss(subject, object).map(|loss| format!("{event} {loss}{advice}"));
             risks.extend(message.map(|message| Risk::new(RiskCode::DataLoss, message, location.clone())));
         }
     }
@@ -40,8 +39,8 @@ fn keeps_its_records(subject: &Subject<'_>) -> bool {
 }
 
 /// What is lost with an object, as a sentence.
-pub(super) fn loss(object: &Node) -> Option<&'static str> {
-    match Holder::of(object) {
+pub(super) fn loss(subject: &Subject<'_>, object: &Node) -> Option<&'static str> {
+    match subject.cluster.holders.of(object) {
         Some(holder) => Some(holder.loss()),
         // Nothing is destroyed, so `reconcile` needs no leave, but its users will find their data gone.
         None if ResourceId::of(object).built_in_kind() == "StatefulSet" => {
@@ -53,13 +52,13 @@ pub(super) fn loss(object: &Node) -> Option<&'static str> {
 
 /// The risk of an `event` that deletes `object`, by a route that `reconcile` takes only by leave.
 pub(super) fn guarded(subject: &Subject<'_>, object: &Node, event: &str, location: Location) -> Option<Risk> {
-    let message = format!("{event} {}{}", loss(object)?, leave_advice(subject, object));
+    let message = format!("{event} {}{}", loss(subject, object)?, leave_advice(subject, object));
     Some(Risk::new(RiskCode::DataLoss, message, location))
 }
 
 /// What `reconcile` will do about deleting `object`: a sentence with a space before it, or nothing.
 pub(super) fn leave_advice(subject: &Subject<'_>, object: &Node) -> String {
-    Holder::of(object).map(|_| advice_on(subject, object)).unwrap_or_default()
+    subject.cluster.holders.of(object).map(|_| advice_on(subject, object)).unwrap_or_default()
 }
 
 fn advice_on(subject: &Subject<'_>, object: &Node) -> String {
@@ -100,53 +99,34 @@ fn replaced_hooks(subject: &Subject<'_>, action: Action, risks: &mut Vec<Risk>) 
     let Some((_, head)) = subject.both().filter(|_| subject.key.kind == Kind::HelmRelease && subject.differs()) else {
         return;
     };
-    if !HelmRelease(&head.object).action(action).runs_hooks() {
+    let is_started = head.release.is_some_and(|release| release.rollout.action.is_some());
+    if !is_started || !HelmRelease(&head.object).action(action).runs_hooks() {
         return;
     }
-    let events = match action {
-        Action::Install => [HookEvent::PreInstall, HookEvent::PostInstall],
-        _ => [HookEvent::PreUpgrade, HookEvent::PostUpgrade],
-    };
-    let lists = |object: &Node, key: &str, word: &str| {
-        object.annotation(key).unwrap_or_default().split(',').any(|listed| listed.trim().eq_ignore_ascii_case(word))
-    };
-    let has_policy = |object: &Node, policy: DeletePolicy| match object.annotation("helm.sh/hook-delete-policy") {
-        Some(_) => lists(object, "helm.sh/hook-delete-policy", policy.as_str()),
-        None => policy == DeletePolicy::BeforeHookCreation,
-    };
+    let is_of_action = if action == Action::Install { HookEvent::is_of_install } else { HookEvent::is_of_upgrade };
     for (hook, _) in subject.new_objects.iter().filter(|(_, role)| *role == Role::Hook) {
         // Helm never deletes a hook that is a CRD.
-        if Holder::of(hook).is_none_or(|holder| holder == Holder::Definition) {
+        if subject.cluster.holders.of(hook).is_none_or(|holder| holder == Holder::Definition) {
             continue;
         }
         let id = ResourceId::of(hook);
         let is_left_behind = |(old, role): &(&Node, Role)| {
-            *role == Role::Hook && ResourceId::of(old) == id && !has_policy(old, DeletePolicy::HookSucceeded)
+            *role == Role::Hook && ResourceId::of(old) == id && !DeletePolicy::HookSucceeded.holds_for(old)
         };
         let is_deleted =
-            has_policy(hook, DeletePolicy::BeforeHookCreation) || has_policy(hook, DeletePolicy::HookSucceeded);
-        let is_due = events.iter().any(|event| lists(hook, "helm.sh/hook", event.as_str()));
+            DeletePolicy::BeforeHookCreation.holds_for(hook) || DeletePolicy::HookSucceeded.holds_for(hook);
+        let is_due = HookEvent::all_of(hook).into_iter().flatten().any(is_of_action);
         if is_due && is_deleted && subject.old_objects.iter().any(is_left_behind) {
             let message = format!(
                 "{} is a hook, so Helm deletes it when the {} runs it again. {} `foresail reconcile` does so only with the annotation `{}`.",
                 describe(hook),
                 action.as_str(),
-                loss(hook).unwrap_or_default(),
+                loss(subject, hook).unwrap_or_default(),
                 DataLossLeave::annotation_for([&shown_id(hook)]),
             );
             risks.push(Risk::new(RiskCode::DataLoss, message, subject.chart_location()));
         }
     }
-}
-
-fn shrinking_claim(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {
-    let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "resources", "requests", "storage"]))?;
-    let (old, new) = delta.texts().filter(|_| resource.id().built_in_kind() == "PersistentVolumeClaim")?;
-    (Quantity::parse(new.expose())? < Quantity::parse(old.expose())?).then(|| {
-        let what = describe(resource.latest());
-        let message = format!("{what} shrinks from `{old}` to `{new}`. Kubernetes will refuse that, and making the claim again loses its data.");
-        Risk::new(RiskCode::DataLoss, message, subject.blame(resource, Some(delta)))
-    })
 }
 
 fn scaled_down(subject: &Subject<'_>, resource: &Changed) -> Option<Risk> {

@@ -1,49 +1,44 @@
-//! `immutable-field`: updates that the API server refuses.
+//! Updates that the API server refuses: `immutable-field`, or under `force` a deletion.
 
 use foresail_engine::Role;
-use foresail_flux::{Action, HelmRelease, Kind, Kustomization, Mark, Remediation, paths};
+use foresail_flux::{Action, HelmRelease, Kind, Kustomization, Remediation, paths};
+use foresail_kube::Quantity;
 use foresail_yaml::{MASK, Node, json};
 
 use super::{data_loss, lifecycle};
 use crate::fields::Delta;
-use crate::objects::describe;
+use crate::objects::{describe, enumerate};
+use crate::resources::Changed;
 use crate::subject::Subject;
-use crate::{Risk, RiskCode};
+use crate::{Location, Risk, RiskCode};
+
+/// Why the server won't make an update.
+struct Refusal<'a> {
+    code: RiskCode,
+    /// A clause.
+    reason: String,
+    advice: String,
+    delta: &'a Delta,
+}
 
 pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let Some(head) = subject.head.as_ref().filter(|_| lifecycle::reinstall_cause(subject).is_none()) else { return };
-    let is_release = subject.key.kind == Kind::HelmRelease;
     let mut is_refused = false;
     for resource in subject.resources.iter().filter(|resource| resource.role != Role::Hook) {
         let Some((old, new)) = resource.updated() else { continue };
-        if !is_release && Mark::freezing(new).is_some() {
-            continue;
+        let refusal = fixed_field(subject, resource, old, new).or_else(|| shrinking_claim(resource));
+        let location =
+            || subject.blame(resource, refusal.as_ref().map(|refusal| refusal.delta).or(resource.deltas.first()));
+        if subject.key.kind == Kind::Kustomization && Kustomization(&head.object).forces(new) {
+            let invalid = subject.cluster.recreated.get(resource.id());
+            let reason = invalid.map(|invalid| &invalid.reason).or(refusal.as_ref().map(|refusal| &refusal.reason));
+            let comes_back = invalid.is_none_or(|invalid| invalid.comes_back);
+            risks.extend(reason.map(|reason| recreated(subject, resource, reason, comes_back, location())));
+        } else if let Some(Refusal { code, reason, advice, .. }) = &refusal {
+            let message = format!("Kubernetes will refuse to update {}, since {reason}. {advice}", describe(new));
+            risks.push(Risk::new(*code, message, location()).certain());
+            is_refused |= resource.role == Role::Manifest;
         }
-        let mut deltas = resource.deltas.iter();
-        let Some((field, delta)) = deltas.find_map(|delta| Some((delta.as_change().immutable_field(old, new)?, delta)))
-        else {
-            continue;
-        };
-        let location = subject.blame(resource, Some(delta));
-        let what = describe(new);
-        if !is_release && Kustomization(&head.object).forces(new) {
-            let event =
-                format!("{what} will be deleted and made again, since `{field}` can't change and `force` is on.");
-            risks.extend(data_loss::guarded(subject, old, &event, location));
-            continue;
-        }
-        let advice = match (resource.id().kind.as_str(), field) {
-            ("StatefulSet", "spec.volumeClaimTemplates") => {
-                "Change the claims themselves, then delete the StatefulSet with `--cascade=orphan`.".to_owned()
-            }
-            (kind, _) => format!("Give the {kind} a new name, or delete it first."),
-        };
-        let message = format!(
-            "Kubernetes will refuse to update {what}, since its `{field}` can't change{}. {advice}",
-            movement(delta)
-        );
-        risks.push(Risk::new(RiskCode::ImmutableField, message, location));
-        is_refused |= resource.role == Role::Manifest;
     }
     let remediation = HelmRelease(&head.object).action(Action::Upgrade).remediation(1);
     if is_refused && remediation == Some(Remediation::Uninstall) {
@@ -56,15 +51,80 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     }
 }
 
-/// " (`a` → `b`)", if that is short enough for a sentence.
-fn movement(delta: &Delta) -> String {
-    const LONGEST: usize = 60;
-    let show = |side: &Option<Node>| match side {
-        None => Some("unset".to_owned()),
-        Some(node) => Some(node.as_str().map_or_else(|| json::to_string_raw(node), str::to_owned))
-            .filter(|text| text.len() <= LONGEST && text != MASK && !text.is_empty() && !text.contains(['\n', '`']))
-            .map(|text| format!("`{text}`")),
+fn fixed_field<'a>(subject: &Subject<'_>, resource: &'a Changed, old: &Node, new: &Node) -> Option<Refusal<'a>> {
+    // What stands in for an unknown value may be the very one that the cluster has.
+    let is_known = |delta: &&Delta| {
+        !delta
+            .texts()
+            .is_some_and(|(old, new)| [old, new].iter().any(|text| subject.cluster.holds_placeholder(text.expose())))
     };
-    let [old, new] = delta.shown_values();
-    show(&old).zip(show(&new)).map(|(old, new)| format!(" ({old} → {new})")).unwrap_or_default()
+    let refused = resource
+        .deltas
+        .iter()
+        .filter(is_known)
+        .filter_map(|delta| Some((delta.as_change().immutable_field(old, new)?, delta)));
+    let refused: Vec<(&str, &Delta)> = refused.collect();
+    let &(field, first) = refused.first()?;
+    let deltas: Vec<&Delta> = refused.iter().filter(|(other, _)| *other == field).map(|(_, delta)| *delta).collect();
+    let advice = match (resource.id().kind.as_str(), field) {
+        ("StatefulSet", "spec.volumeClaimTemplates") => {
+            "Change the claims themselves, then delete the StatefulSet with `--cascade=orphan`.".to_owned()
+        }
+        (kind, _) => format!("Give the {kind} a new name, or delete it first."),
+    };
+    let delta = deltas.iter().copied().find(|delta| delta.new.is_some()).unwrap_or(first);
+    let reason = format!("its `{field}` can't change{}", movement(&deltas));
+    Some(Refusal { code: RiskCode::ImmutableField, reason, advice, delta })
+}
+
+fn shrinking_claim(resource: &Changed) -> Option<Refusal<'_>> {
+    let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "resources", "requests", "storage"]))?;
+    let (old, new) = delta.texts().filter(|_| resource.id().built_in_kind() == "PersistentVolumeClaim")?;
+    (Quantity::parse(new.expose())? < Quantity::parse(old.expose())?).then(|| Refusal {
+        code: RiskCode::DataLoss,
+        reason: format!("it shrinks from `{old}` to `{new}`"),
+        advice: "Making the claim again loses its data.".to_owned(),
+        delta,
+    })
+}
+
+fn recreated(subject: &Subject<'_>, resource: &Changed, reason: &str, comes_back: bool, location: Location) -> Risk {
+    let then = if comes_back { " and made again" } else { ", and can't be made again" };
+    let event = format!("{} will be deleted{then}, since {reason} and `force` is on.", describe(resource.latest()));
+    let old = resource.old.as_ref().unwrap_or(resource.latest());
+    data_loss::guarded(subject, old, &event, location.clone()).unwrap_or_else(|| {
+        let risk = Risk::new(RiskCode::Recreated, event, location);
+        // That is what `force` is for: nothing goes through these.
+        let is_harmless = matches!(resource.id().built_in_kind(), "Job" | "ConfigMap" | "Secret");
+        if is_harmless && comes_back { risk.informative() } else { risk }
+    })
+}
+
+/// " (`a` → `b`)", if that is short enough for a sentence. Where keys come or go, they are named too.
+fn movement(deltas: &[&Delta]) -> String {
+    const LONGEST: usize = 60;
+    let has_keys = deltas.len() > 1 || deltas.iter().any(|delta| delta.is_under(&["spec", "selector"]));
+    let side = |at: usize| -> Option<String> {
+        let show = |delta: &&Delta| {
+            let node = delta.shown_values().into_iter().nth(at).flatten()?;
+            let text = node.as_str().map_or_else(|| json::to_string_raw(&node), str::to_owned);
+            let key = delta
+                .shown_path()
+                .segments()
+                .last()
+                .map(|last| std::iter::once(last.clone()).collect::<foresail_yaml::Path>().to_string());
+            let key = key
+                .filter(|_| has_keys)
+                .map(|key| format!("{}: ", key.trim_matches(['[', ']', '"'])))
+                .unwrap_or_default();
+            let is_plain = text.len() <= LONGEST
+                && text != MASK
+                && !text.is_empty()
+                && !format!("{key}{text}").contains(['\n', '`']);
+            Some(is_plain.then(|| format!("`{key}{text}`")))
+        };
+        let shown: Vec<String> = deltas.iter().filter_map(show).collect::<Option<_>>()?;
+        Some(if shown.is_empty() { "unset".to_owned() } else { enumerate(shown) })
+    };
+    side(0).zip(side(1)).map(|(old, new)| format!(" ({old} → {new})")).unwrap_or_default()
 }

@@ -1,9 +1,8 @@
-//! Whether and how Flux acts on a change: `reinstall`, `suspended`, `not-rolled-out`, `extension-ignored`.
+//! Whether and how Flux acts on a change: `reinstall`, `suspended`, `extension-ignored`.
 
-use foresail_engine::Release;
+use foresail_engine::{Release, Rename};
 use foresail_flux::{HelmRelease, Kind, is_flux_group, paths};
 use foresail_kube::field::is_true;
-use foresail_yaml::Maskable;
 
 use super::Surroundings;
 use crate::objects::{describe, enumerate, text};
@@ -12,23 +11,18 @@ use crate::{Location, Risk, RiskCode};
 
 /// What makes helm-controller uninstall this release and install it again, and where that is written.
 pub(super) fn reinstall_cause(subject: &Subject<'_>) -> Option<(String, Location)> {
-    let ((base, head), (old, new)) = subject.both().zip(subject.both_releases())?;
-    let is_in_place = HelmRelease(&head.object).upgrades_renamed_chart();
-    // Until a chart is read its name is a guess, so only like is compared with like.
-    let knows_chart =
-        base.is_rendered() == head.is_rendered() && (head.is_rendered() || !new.chart.requested_version.is_empty());
-    let chart_field =
-        if HelmRelease(&head.object).chart_ref().is_some() { paths::CHART_REF } else { paths::CHART_NAME };
-    let mut names: Vec<(&str, &Maskable, &Maskable, &[&str])> = vec![
-        ("target namespace", &old.target_namespace, &new.target_namespace, paths::TARGET_NAMESPACE),
-        ("name", &old.release_name, &new.release_name, paths::RELEASE_NAME),
-        ("storage namespace", &old.storage_namespace, &new.storage_namespace, paths::STORAGE_NAMESPACE),
-    ];
-    if knows_chart && !is_in_place {
-        names.push(("chart", &old.chart.name, &new.chart.name, chart_field));
-    }
-    let (what, old, new, keys) =
-        names.into_iter().find(|(_, old, new, _)| !old.is_empty() && !new.is_empty() && old != new)?;
+    let (old, new) = subject.both_releases()?;
+    let chart_field = if HelmRelease(&new.object).chart_ref().is_some() { paths::CHART_REF } else { paths::CHART_NAME };
+    let (what, old, new, keys) = match new.renames(old)? {
+        Rename::TargetNamespace => {
+            ("target namespace", &old.target_namespace, &new.target_namespace, paths::TARGET_NAMESPACE)
+        }
+        Rename::Release => ("name", &old.release_name, &new.release_name, paths::RELEASE_NAME),
+        Rename::StorageNamespace => {
+            ("storage namespace", &old.storage_namespace, &new.storage_namespace, paths::STORAGE_NAMESPACE)
+        }
+        Rename::Chart => ("chart", &old.chart.name, &new.chart.name, chart_field),
+    };
     Some((format!("its {what} changes from `{old}` to `{new}`"), subject.location_of(keys)))
 }
 
@@ -98,7 +92,7 @@ pub(super) fn suspended(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     let object_differs = subject.both().is_none() || !subject.spec.is_empty() || !subject.values.is_empty();
     if kind == Kind::HelmRelease
         && object_differs
-        && !is_handed_over(subject.latest())
+        && !subject.is_reconciled()
         && let Some(Some((key, owner))) = subject.owners().next().map(|owner| owner.head.map(|head| (owner.key, head)))
         && owner.view().is_paused()
     {
@@ -118,28 +112,8 @@ pub(super) fn suspended(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
     }
 }
 
-pub(super) fn not_rolled_out(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
-    let (Some((old, new)), Some(first)) = (subject.both_releases(), subject.resources.first()) else { return };
-    let is_stale = old.chart.git_content.is_some()
-        && new.chart.git_content.is_some()
-        && old.chart.git_content != new.chart.git_content
-        && (&old.chart.name, &old.chart.version) == (&new.chart.name, &new.chart.version);
-    // With `valuesFiles`, Flux adds the HelmChart's generation to the version, so any edit of `chart` makes a new one.
-    let charts = [old, new].map(|release| HelmRelease(&release.object).chart());
-    let has_values_files = charts.iter().any(|chart| chart.values_files().next().is_some());
-    let is_packed_again = charts.iter().any(|chart| chart.follows_revision())
-        || (has_values_files && subject.spec.iter().any(|delta| delta.is_under(paths::CHART)));
-    if is_stale && !is_packed_again && !is_handed_over(subject.latest()) {
-        let message = format!(
-            "The chart's files change but its version stays `{}`, so Flux keeps the package that it has and none of that rolls out. Raise `version` in `Chart.yaml`, or set `reconcileStrategy: Revision`.",
-            new.chart.version,
-        );
-        risks.push(Risk::new(RiskCode::NotRolledOut, message, subject.blame(first, first.deltas.first())));
-    }
-}
-
 pub(super) fn extension_ignored(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
-    let Some(release) = subject.head.as_ref().filter(|head| !is_handed_over(head)).and_then(|head| head.release) else {
+    let Some(release) = subject.head.as_ref().filter(|_| !subject.is_reconciled()).and_then(|head| head.release) else {
         return;
     };
     if !release.extensions.is_empty() {

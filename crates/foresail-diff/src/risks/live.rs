@@ -11,7 +11,9 @@ pub(crate) fn find(subject: &Subject<'_>) -> Vec<Risk> {
     let surroundings = Surroundings::new(std::slice::from_ref(subject));
     let mut risks = Vec::new();
     for resource in &subject.resources {
-        if let Some((object, loss)) = resource.removed().and_then(|object| Some((object, data_loss::loss(object)?))) {
+        if let Some((object, loss)) =
+            resource.removed().and_then(|object| Some((object, data_loss::loss(subject, object)?)))
+        {
             let message = format!("{} will be deleted. {loss}", describe(object));
             risks.push(Risk::new(RiskCode::DataLoss, message, subject.blame(resource, None)));
         }

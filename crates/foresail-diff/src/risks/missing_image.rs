@@ -30,13 +30,11 @@ impl Diff {
                         let message = format!("`{name}` is not in its registry, so pods will fail to pull it.");
                         change.risks.push(Risk::new(RiskCode::MissingImage, message, location));
                     }
-                    Err(cause) => self.diagnostics.push(Problem {
-                        severity: Severity::Warning,
-                        location,
-                        code: foresail_engine::Code::FetchFailed.as_str().to_owned(),
-                        message: format!("can't tell whether `{name}` is in its registry: {cause}"),
-                        chain: Vec::new(),
-                    }),
+                    Err(cause) => {
+                        let message = format!("can't tell whether `{name}` is in its registry: {cause}");
+                        let code = foresail_engine::Code::FetchFailed.as_str();
+                        self.diagnostics.push(Problem::new(Severity::Warning, code, &message, location));
+                    }
                 }
             }
             change.risks.dedup();

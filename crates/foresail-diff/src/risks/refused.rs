@@ -1,7 +1,8 @@
-//! `refused`: a kind, name or label that the API server won't take, and that the base didn't have.
+//! `refused`: a slip that the walk goes on after, that Flux or the API server won't take, and that the base didn't have.
 
 use foresail_engine::{Code, Diagnostic};
 
+use crate::problem::REFUSALS;
 use crate::subject::{Side, Subject};
 use crate::{Location, Risk, RiskCode};
 
@@ -29,7 +30,7 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
 }
 
 fn refusals<'a>(side: &Side<'a>) -> impl Iterator<Item = &'a Diagnostic> + use<'a> {
-    side.diagnostics.iter().filter(|fault| matches!(fault.code, Code::UnknownKind | Code::InvalidMetadata))
+    side.diagnostics.iter().filter(|fault| REFUSALS.contains(&fault.code))
 }
 
 fn sort(fault: &Diagnostic) -> (Code, Option<&str>) {

@@ -2,15 +2,48 @@
 
 use foresail_engine::Role;
 use foresail_flux::prune::{self, Fate, OnDeletion};
-use foresail_flux::{Kind, ObjectKey};
+use foresail_flux::{Action, HelmRelease, Kind, ObjectKey};
+use foresail_helm::HookEvent;
 use foresail_kube::pods;
 use foresail_yaml::Node;
 
-use super::{Surroundings, data_loss, lifecycle};
+use super::{Surroundings, data_loss, lifecycle, moved};
 use crate::objects::{describe, enumerate};
 use crate::resources::Changed;
 use crate::subject::{Owner, Side, Subject};
 use crate::{Risk, RiskCode};
+
+/// Tells which differences of a subject the cluster never sees, although they are sent.
+pub(crate) struct Fates<'s, 'a> {
+    subject: &'s Subject<'a>,
+    /// Whether it leaves git and stays in the cluster, with all that it has.
+    is_left: bool,
+}
+
+impl<'s, 'a> Fates<'s, 'a> {
+    pub(crate) fn of(subject: &'s Subject<'a>) -> Self {
+        let removed = subject.base.as_ref().filter(|_| subject.head.is_none());
+        let stays =
+            |base: &Side<'_>| why_flux_object_stays(&base.object, &subject.owners().collect::<Vec<_>>()).is_some();
+        Self { subject, is_left: removed.is_some_and(stays) }
+    }
+
+    pub(crate) fn is_applied(&self, resource: &Changed) -> bool {
+        let subject = self.subject;
+        match (&subject.base, resource.removed(), subject.head.as_ref().and_then(|head| head.release)) {
+            (Some(base), Some(object), _) => {
+                !self.is_left && why_resource_stays(subject, base, object, resource.role).is_none()
+            }
+            (_, _, Some(release)) if resource.role == Role::Hook => {
+                let action = release.rollout.action.unwrap_or(Action::Upgrade);
+                let events = HookEvent::all_of(resource.latest()).unwrap_or_default();
+                let is_past = action == Action::Upgrade && events.iter().all(|event| event.is_of_install());
+                !is_past && HelmRelease(&release.object).action(action).runs_hooks()
+            }
+            _ => true,
+        }
+    }
+}
 
 pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risks: &mut Vec<Risk>) {
     let Some(base) = &subject.base else { return };
@@ -30,15 +63,20 @@ pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risk
         pruned_on_its_way(subject, risks);
     }
     let mut orphans: Vec<(String, &Changed)> = Vec::new();
+    let mut moves = Vec::new();
     for resource in subject.resources.iter().filter(|resource| resource.role != Role::Hook) {
         let Some(object) = resource.removed() else { continue };
         let new_owner = surroundings.added.get(resource.id());
         match why_resource_stays(subject, base, object, resource.role) {
             Some(reason) if new_owner.is_none() => orphans.push((reason, resource)),
             Some(_) => {}
-            None => risks.extend(deleted(subject, resource, new_owner.map(|other| &other.key))),
+            None => match deleted(subject, resource, new_owner.map(|other| &other.key)) {
+                Some(risk) => risks.push(risk),
+                None => moves.extend(new_owner.map(|other| (resource, *other))),
+            },
         }
     }
+    moved::check(subject, &moves, risks);
     orphans.sort_by(|a, b| a.0.cmp(&b.0));
     for alike in orphans.chunk_by(|a, b| a.0 == b.0) {
         let (reason, first) = &alike[0];
@@ -64,7 +102,13 @@ fn deleted(subject: &Subject<'_>, resource: &Changed, new_owner: Option<&ObjectK
     let object = resource.latest();
     let location = subject.blame(resource, None);
     let what = describe(object);
-    if let Some(loss) = data_loss::loss(object) {
+    if let Some(loss) = data_loss::loss(subject, object) {
+        let is_in_crds = |other: &Changed| other.id() == resource.id() && other.role == Role::Crd;
+        let what = if subject.all_resources().any(is_in_crds) {
+            format!("{what} moves from `templates/` to `crds/`, so it")
+        } else {
+            what
+        };
         let keep = format!("To keep it, first merge the annotation `{}`.", prune::keep_marks(subject.key.kind)[0]);
         let message = match new_owner {
             // `reconcile` hands it over, so only Flux can lose it.
@@ -102,7 +146,7 @@ fn pruned_on_its_way(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         return;
     }
     for object in data_loss::uninstalled(subject).filter(|object| data_loss::is_in_head(subject, object)) {
-        let Some(loss) = data_loss::loss(object) else { continue };
+        let Some(loss) = data_loss::loss(subject, object) else { continue };
         let message = format!(
             "{} will be deleted and made again if {old_owner}, which this {} leaves, is reconciled before its new owner. {loss}",
             describe(object),

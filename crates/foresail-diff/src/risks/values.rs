@@ -5,16 +5,19 @@ use foresail_yaml::Path;
 
 use crate::fields::Delta;
 use crate::objects::enumerate;
+use crate::resources::Changed;
 use crate::subject::Subject;
-use crate::{Location, Risk, RiskCode};
+use crate::{Edits, Location, Risk, RiskCode};
 
-pub(super) fn no_effect(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
+pub(super) fn no_effect(subject: &Subject<'_>, edits: &Edits, risks: &mut Vec<Risk>) {
     let Some(head) = subject.head.as_ref().and_then(|head| head.release).filter(|_| subject.is_rendered()) else {
         return;
     };
     let base = subject.base.as_ref().and_then(|base| base.release);
     let overlap = |a: &Path, b: &Path| a.starts_with(b) || b.starts_with(a);
-    let set: Vec<&Delta> = subject.values.iter().filter(|delta| delta.new.is_some()).collect();
+    // What comes from a patch or a base that is untouched was written by someone else, and for more than this release.
+    let is_own = |delta: &&Delta| delta.old.is_some() || !edits.spares(&delta.location());
+    let set: Vec<&Delta> = subject.values.iter().filter(|delta| delta.new.is_some()).filter(is_own).collect();
     let mut explained: Vec<&Path> = Vec::new();
     let chart = subject.chart();
     for unread in &head.unread {
@@ -45,7 +48,9 @@ pub(super) fn no_effect(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         set.iter().filter(|delta| !explained.iter().any(|path| overlap(&delta.path, path))).collect();
     // `resources` leaves out the HelmReleases that a chart renders.
     let renders_the_same = base.is_some_and(|base| {
-        base.resources.len() == head.resources.len() && subject.resources.is_empty() && {
+        let follows_upgrade =
+            |resource: &Changed| !resource.deltas.is_empty() && resource.deltas.iter().all(Delta::is_anew);
+        base.resources.len() == head.resources.len() && subject.all_resources().all(follows_upgrade) && {
             let is_release =
                 |resource: &&foresail_engine::Resource| Kind::of(&resource.object) == Some(Kind::HelmRelease);
             base.resources.iter().filter(is_release).eq(head.resources.iter().filter(is_release))

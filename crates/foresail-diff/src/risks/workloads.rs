@@ -1,4 +1,4 @@
-//! What happens to running pods: `restart` and `scaled-to-zero`.
+//! What happens to running pods: `restart`, `scaled-to-zero` and `scaled-to-default`.
 
 use foresail_engine::Role;
 use foresail_kube::field::is_true;
@@ -6,6 +6,7 @@ use foresail_yaml::Node;
 
 use super::lifecycle;
 use crate::objects::{describe, text};
+use crate::resources::Changed;
 use crate::subject::Subject;
 use crate::{Risk, RiskCode};
 
@@ -20,6 +21,7 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
             let message = format!("{} is scaled to 0 replicas, so all its pods will stop.", describe(new));
             risks.push(Risk::new(RiskCode::ScaledToZero, message, subject.blame(resource, Some(delta))));
         }
+        risks.extend(scaled_to_default(subject, resource, old, new));
         let rolls = matches!(resource.id().built_in_kind(), "Deployment" | "StatefulSet" | "DaemonSet")
             && text(&new["spec"]["updateStrategy"]["type"]) != "OnDelete"
             && !(is_true(&new["spec"]["paused"]) || has_no_pods(old) || has_no_pods(new) || is_reinstalled);
@@ -37,4 +39,21 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
             risks.push(Risk::new(RiskCode::Restart, message, subject.blame(resource, Some(delta))));
         }
     }
+}
+
+/// An apply removes a field that it no longer sends, and the server then fills in its default.
+fn scaled_to_default(subject: &Subject<'_>, resource: &Changed, old: &Node, new: &Node) -> Option<Risk> {
+    let delta = resource.deltas.iter().find(|delta| delta.is_under(&["spec", "replicas"]) && delta.new.is_none())?;
+    let scales = |(object, _): &(&Node, Role)| object["spec"]["scaleTargetRef"]["name"] == old["metadata"]["name"];
+    let is_workload = matches!(resource.id().built_in_kind(), "Deployment" | "StatefulSet" | "ReplicaSet");
+    // An autoscaler that is there already has made the field its own.
+    if !is_workload || old["spec"]["replicas"].as_i64()? <= 1 || subject.old_objects.iter().any(scales) {
+        return None;
+    }
+    let message = format!(
+        "{} falls from {} replicas to 1 until something scales it, since `replicas` is removed. If that is for an autoscaler, merge it first.",
+        describe(new),
+        text(&old["spec"]["replicas"])
+    );
+    Some(Risk::new(RiskCode::ScaledToDefault, message, subject.blame(resource, Some(delta))))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use foresail_diff::{Change, Diff, IgnoreRule};
+use foresail_diff::{Change, Diff, Edits, IgnoreRule};
 use foresail_engine::{ClusterSettings, Engine, Options, Repository, Thoroughness, compare};
 use foresail_flux::fetch::Offline;
 use foresail_kube::ObjectId;
@@ -66,9 +66,8 @@ impl Fleet {
         let repositories = sides(&self.0).map(|text| Repository::new(Arc::new(MemoryTree::from_text(&text).unwrap())));
         let (entry, settings) = (TreePath::new("cluster").unwrap(), ClusterSettings::default());
         let [base, head] = repositories.each_ref().map(|repository| Some(engine.walk(repository, &entry, &settings)));
-        let mut diff = Diff::of(&compare(base, head, wanted, Thoroughness::SkipProven), ignore);
-        diff.trace_to_edits(&**repositories[0].tree(), &**repositories[1].tree());
-        diff
+        let edits = Edits::between(repositories[0].tree().clone(), repositories[1].tree().clone());
+        Diff::of(&compare(base, head, wanted, Thoroughness::SkipProven), &edits, ignore)
     }
 
     /// The one change that there is.

@@ -1,8 +1,10 @@
 //! Diffs of small repositories, through the real engine.
 #![cfg(test)]
 
+mod blame;
 mod fields;
 mod fleet;
+mod forecast;
 mod immutable;
 mod masking;
 mod risks;

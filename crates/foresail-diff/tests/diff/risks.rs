@@ -119,7 +119,7 @@ fn data_goes_by_other_routes_than_removal() {
 
     let hook = |annotations: &str| {
         let chart = claim(&format!("  annotations: {{{annotations}}}")) + &object("Service", "spec: {a: «1→2»}");
-        Fleet::release("", &chart)
+        Fleet::of(&release("")).with_chart("1.«0→1».0", &chart)
     };
     flags(DataLoss, hook("helm.sh/hook: pre-upgrade"), "is a hook");
     passes(DataLoss, hook("helm.sh/hook: pre-install"));
@@ -150,7 +150,7 @@ fn what_is_not_pruned_is_orphaned() {
         ),
         (Fleet::of(&removed(&release("suspend: true"))).with_chart("1.0.0", &claim("")), "suspended when"),
         (
-            Fleet::release("", "").with("chart/crds/a.yaml", &removed(&object("CustomResourceDefinition", ""))),
+            Fleet::of(&release("")).with_chart("1.«0→1».0", "").with("chart/crds/a.yaml", &removed(&object("CustomResourceDefinition", ""))),
             "`crds/`",
         ),
         (gone("prune: true, deletionPolicy: Orphan"), "Orphan"),
@@ -472,9 +472,9 @@ fn an_image_that_its_registry_lacks() {
     };
     assert_eq!(images("image: 'r.example/«a→${MISSING}»:1'"), 0);
     assert_eq!(images("image: 'r.example/«a→unknown-horizons»:1'"), 1);
-    assert_eq!(checked(Ok(false)), (Verdict::Risky, MissingImage, false));
+    assert_eq!(checked(Ok(false)), (Verdict::Broken, MissingImage, false));
     assert_eq!(checked(Ok(true)), (Verdict::Routine, Restart, false));
-    assert_eq!(checked(Err("no answer".into())), (Verdict::Routine, Restart, true));
+    assert_eq!(checked(Err("no answer".into())), (Verdict::Changes, Restart, true));
 }
 
 #[test]
@@ -499,7 +499,7 @@ fn a_risk_from_a_chart_points_at_the_edited_line() {
 fn a_new_slip_that_the_api_server_refuses() {
     let misspelt =
         Fleet::of(&release("").replace("kind: HelmRelease", "kind: «HelmRelease→HelmRelase»")).with_chart("1.0.0", "");
-    assert_eq!(misspelt.diff().verdict, Verdict::Risky);
+    assert_eq!(misspelt.diff().verdict, Verdict::Broken);
     assert_eq!(flags(Refused, misspelt, "did you mean `HelmRelease`?"), "apps/all.yaml:2");
     let labelled = object("Service", "  labels: {owner: '{{ .Values.owner }}'}");
     flags(Refused, Fleet::release("values: {owner: '«ann→ann@example.com»'}", &labelled), "owner");

@@ -25,6 +25,11 @@ impl<T> Pair<T> {
         self.base.iter().chain(&self.head)
     }
 
+    /// Each side that it has, with the same side of `other`.
+    pub(super) fn sides_in<'a, U>(&'a mut self, other: &'a Pair<U>) -> impl Iterator<Item = (&'a U, &'a mut T)> {
+        other.base.as_ref().zip(self.base.as_mut()).into_iter().chain(other.head.as_ref().zip(self.head.as_mut()))
+    }
+
     pub(super) fn sides_mut(&mut self) -> impl Iterator<Item = &mut T> {
         self.base.iter_mut().chain(&mut self.head)
     }

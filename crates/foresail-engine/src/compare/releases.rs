@@ -127,8 +127,7 @@ impl<'a> Finder<'a> {
         let Pair { base: Some(base), head: Some(head) } = self.graphs else { return Ids::new() };
         if base.apis == head.apis {
             for graph in [&mut *base, &mut *head] {
-                let unknown = changed.iter().filter(|id| graph.waits.is_awaited(id) && graph.summary(id).is_none());
-                graph.summarize(&unknown.cloned().collect());
+                graph.summarize_lacking(&changed.iter().filter(|id| graph.waits.is_awaited(id)).cloned().collect());
             }
             let mut by_groups = HashMap::new();
             ids.retain(|id| {
@@ -146,7 +145,7 @@ impl<'a> Finder<'a> {
     /// Those of `ids` whose results differ by more than the commit.
     fn with_other_results(&mut self, ids: &Ids, followers: &Ids, changed: &Ids) -> Ids {
         let Pair { base: Some(base), head: Some(head) } = self.graphs else { return Ids::new() };
-        // The error of a changed release counts, also if the base has it.
+        // A changed release that fails is shown, also if the base fails alike.
         let result = |release: Release| {
             (release.status == Status::Rendered || !changed.contains(&release.id)).then(|| digest_of(&release))
         };

@@ -6,16 +6,16 @@ use foresail_kube::ObjectId;
 
 use super::Pair;
 use super::releases::{Differences, Finder, OverBudget};
+use crate::Release;
 use crate::graph::ClusterGraph;
-use crate::validate::pass::{Side, judge_change};
-use crate::{Diagnostic, Release};
+use crate::validate::pass::{Judgement, Side, judge_change};
 
 /// The releases are chosen by their summaries alone, so the answer doesn't depend on what else has been rendered.
-pub(super) fn diagnostics(
+pub(super) fn judge(
     graphs: &mut Pair<ClusterGraph>,
     found: &Differences,
     wanted: &dyn Fn(&ObjectId) -> bool,
-) -> Result<Vec<Diagnostic>, OverBudget> {
+) -> Result<Judgement, OverBudget> {
     let mut others: BTreeMap<ObjectId, Pair<Release>> = BTreeMap::new();
     let mut taken: BTreeSet<ObjectId> = found.releases.keys().cloned().collect();
     loop {
@@ -24,7 +24,7 @@ pub(super) fn diagnostics(
             .base
             .as_ref()
             .map(|graph| Side { graph, releases: pairs().filter_map(|pair| pair.base.as_ref()).collect() });
-        let Some(head) = &graphs.head else { return Ok(Vec::new()) };
+        let Some(head) = &graphs.head else { return Ok(Judgement::default()) };
         let judgement = judge_change(
             base,
             Side { graph: head, releases: pairs().filter_map(|pair| pair.head.as_ref()).collect() },
@@ -36,14 +36,14 @@ pub(super) fn diagnostics(
         let mut more: BTreeSet<ObjectId> = policies.map(|(id, _)| id.clone()).collect();
         let rest: BTreeSet<ObjectId> = rest.filter(|_| !interest.is_empty()).map(|(id, _)| id.clone()).collect();
         if let Some(head) = &mut graphs.head {
-            head.summarize(&rest.iter().filter(|id| head.summary(id).is_none()).cloned().collect());
+            head.summarize_lacking(&rest);
             let is_about = |id: &ObjectId| {
                 head.summary(id).is_some_and(|summary| summary.objects.iter().any(|object| interest.is_in(&object.id)))
             };
             more.extend(rest.into_iter().filter(is_about));
         }
         if more.is_empty() {
-            return Ok(judgement.diagnostics);
+            return Ok(judgement);
         }
         Finder::new(graphs).render(&more, &mut others)?;
         taken.extend(more);

@@ -33,6 +33,11 @@ impl Engine {
         let is_in_use = |path: &TreePath| !is_hidden(path) && source.kind(path) != Ok(None);
         let files: Vec<TreePath> = files.into_iter().filter(is_in_use).collect();
         let overlays = self.pool.install(|| Overlays::among(tree, &files));
+        if found.is_empty()
+            && let Some(entries) = overlays.without_flux(tree)
+        {
+            return entries;
+        }
         let holders = found.iter().filter_map(|(file, _)| Some((file.parent()?, Candidate::Holder)));
         let overlays =
             found.iter().flat_map(|(file, _)| overlays.of_base(file)).map(|folder| (folder, Candidate::Overlay));

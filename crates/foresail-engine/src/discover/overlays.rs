@@ -21,6 +21,25 @@ impl Overlays {
         Self(users)
     }
 
+    /// The overlays that nothing builds on, in a repository whose root can't be built as one, since it would then
+    /// hold a base beside what is made from it.
+    pub(super) fn without_flux(&self, tree: &dyn Tree) -> Option<Vec<TreePath>> {
+        let kustomization = |folder: &TreePath| foresail_kustomize::find_kustomization(tree, folder).ok().flatten();
+        let is_borrowed = |(listed, users): (&TreePath, &Vec<TreePath>)| {
+            users.iter().any(|user| listed.strip_prefix(user).is_none()) && kustomization(listed).is_some()
+        };
+        if kustomization(&TreePath::root()).is_some() || !self.0.iter().any(is_borrowed) {
+            return None;
+        }
+        let is_component =
+            |folder| kustomization(folder).is_some_and(|(_, own)| own["kind"].as_str() == Some("Component"));
+        let folders: BTreeSet<&TreePath> = self.0.values().flatten().collect();
+        let tops = folders
+            .into_iter()
+            .filter(|folder| !self.0.contains_key(folder) && !is_base(folder) && !is_component(folder));
+        Some(tops.cloned().collect::<Vec<_>>()).filter(|tops| !tops.is_empty())
+    }
+
     /// If `file` is in a base, the nearest overlays of it that are none.
     pub(super) fn of_base(&self, file: &TreePath) -> BTreeSet<TreePath> {
         let Some(folder) = file.parent().filter(is_base) else { return BTreeSet::new() };

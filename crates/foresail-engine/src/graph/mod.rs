@@ -16,7 +16,7 @@ pub(crate) use self::waits::{Group, Waits};
 use crate::apis::Apis;
 use crate::environment::Environment;
 use crate::index::Index;
-use crate::kustomization::{Unlisted, Variables};
+use crate::kustomization::{Read, Unlisted, Variables};
 use crate::nodes::any_text;
 use crate::release::{Mentions, Plan};
 use crate::scope::Scope;
@@ -66,8 +66,7 @@ pub(crate) struct KustomizationEntry {
     pub variables: Option<Arc<Variables>>,
     /// The targets of its patches that select nothing.
     pub unmatched_targets: Vec<Node>,
-    /// The folders of the tree under review that it read from.
-    pub folders: BTreeSet<String>,
+    pub read: Arc<Read>,
 }
 
 pub(crate) struct ReleaseEntry {
@@ -92,7 +91,7 @@ impl KustomizationEntry {
             built: None,
             variables: None,
             unmatched_targets: Vec::new(),
-            folders: BTreeSet::new(),
+            read: Arc::default(),
         }
     }
 }
@@ -124,6 +123,11 @@ impl ClusterGraph {
     /// Its entry folder, which is also its name.
     pub fn entry(&self) -> &TreePath {
         &self.inputs.entry
+    }
+
+    /// What is known of it beyond the repository.
+    pub fn settings(&self) -> &ClusterSettings {
+        &self.inputs.settings
     }
 
     /// What all that is shown of it must pass.
@@ -189,16 +193,26 @@ impl ClusterGraph {
 
     /// The problems that lie between objects, such as two owners. Those of releases count once they are resolved.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        self.diagnostics_with(|release, _| release.is_resolved)
+        let mut all = self.structural_faults();
+        all.extend(self.conflicts(|release, _| release.is_resolved));
+        all.sort();
+        all
     }
 
-    /// The same, where an object of a summarized release counts if `is_counted`.
-    pub(crate) fn diagnostics_with(&self, is_counted: impl Fn(&ReleaseEntry, &ResourceId) -> bool) -> Vec<Diagnostic> {
-        let mut all = dependencies::faults(self);
-        all.extend(conflicts::shared_records(self));
-        all.extend(conflicts::contested_resources(self, is_counted));
-        all.extend(self.diagnostics.iter().cloned());
-        Vec::from_iter(all.into_iter().map(|fault| self.about_cluster(fault)).collect::<BTreeSet<_>>())
+    /// The faults in what applies what, and in what waits for what.
+    pub(crate) fn structural_faults(&self) -> Vec<Diagnostic> {
+        self.readied(dependencies::faults(self).into_iter().chain(self.diagnostics.iter().cloned()))
+    }
+
+    /// The objects that get in each other's way, where one of a summarized release counts if `is_counted`.
+    pub(crate) fn conflicts(&self, is_counted: impl Fn(&ReleaseEntry, &ResourceId) -> bool) -> Vec<Diagnostic> {
+        self.readied(
+            conflicts::shared_records(self).into_iter().chain(conflicts::contested_resources(self, is_counted)),
+        )
+    }
+
+    fn readied(&self, faults: impl Iterator<Item = Diagnostic>) -> Vec<Diagnostic> {
+        Vec::from_iter(faults.map(|fault| self.about_cluster(fault)).collect::<BTreeSet<_>>())
     }
 
     /// Readies a diagnostic that belongs to no one object for those who will show it.

@@ -43,8 +43,15 @@ pub(crate) struct Output {
     pub resources: Vec<Node>,
     /// The targets of patches that select nothing.
     pub unmatched_targets: Vec<Node>,
-    pub folders: BTreeSet<String>,
+    pub read: Arc<Read>,
     reads: Reads,
+}
+
+/// What a build has read of the tree under review.
+#[derive(Debug, Default)]
+pub(crate) struct Read {
+    pub folder: Option<String>,
+    pub files: BTreeSet<String>,
 }
 
 impl Weigh for Output {
@@ -84,10 +91,13 @@ pub(super) fn kustomize(
     let mut resources = run_masked(scope, &recorder, &inputs, decryption, &unmatched).map_err(located)?;
     let reads = recorder.finish();
     decryption.map_or(Ok(()), |decryption| decryption.resources(&*tree, &reads, &mut resources))?;
-    let read_from = reads.files().filter_map(TreePath::parent).chain([inputs.folder.clone()]);
-    let folders = read_from.filter(|_| source.reads_repository()).map(|folder| tree.label(&folder)).collect();
+    let read = Arc::new(if source.reads_repository() {
+        Read { folder: Some(tree.label(&inputs.folder)), files: reads.files().map(|file| tree.label(file)).collect() }
+    } else {
+        Read::default()
+    });
     let serial = BUILDS.fetch_add(1, Ordering::Relaxed);
-    let output = Arc::new(Output { serial, resources, unmatched_targets: unmatched.take(), folders, reads });
+    let output = Arc::new(Output { serial, resources, unmatched_targets: unmatched.take(), read, reads });
     if decryption.is_none() {
         scope.engine.cache.set(&key, output.clone());
     }

@@ -10,18 +10,18 @@ mod substitute;
 mod unbuilt;
 mod variables;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use foresail_flux::Kustomization;
 use foresail_yaml::Node;
 
+pub(crate) use self::build::Read;
 use self::decrypt::Decryption;
 pub(crate) use self::generate::{Unlisted, is_yaml, listed, passed_over};
 use self::mapping_hint::offer_mapping;
 pub(crate) use self::mapping_hint::{is_in_clusters, likely_folder};
 use self::post_build::PostBuilt;
-pub(crate) use self::unbuilt::files_differ;
+pub(crate) use self::unbuilt::{files_differ, likely_reads};
 pub(crate) use self::variables::{Naming, Use, Variables};
 use crate::scope::Scope;
 
@@ -41,8 +41,7 @@ pub(crate) struct Built {
     pub placeholders: Placeholders,
     /// The targets of patches that select nothing.
     pub unmatched_targets: Vec<Node>,
-    /// The folders of the tree under review that it read from.
-    pub folders: BTreeSet<String>,
+    pub read: Arc<Read>,
 }
 
 /// Builds `object`. Warnings go to `notes`, also when it then fails.
@@ -73,7 +72,7 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
         variables: variables.map(Arc::new),
         placeholders,
         unmatched_targets: output.unmatched_targets.clone(),
-        folders: output.folders.clone(),
+        read: output.read.clone(),
     })
 }
 

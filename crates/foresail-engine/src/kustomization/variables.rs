@@ -6,6 +6,7 @@ use foresail_compat::nearest;
 use foresail_flux::{self as flux, DataReference, FluxFeatures, Kind, ObjectKey};
 use foresail_yaml::{MASK, Node, Text};
 
+use crate::diagnostic::Topic;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::environment::Presence;
 use crate::index::data;
@@ -179,7 +180,8 @@ impl Variables {
                 };
                 let message = format!("`${{{shown}}}` {why}, so {word} stands in for it");
                 let hint = format!("give its value with {}", naming.remedy(name));
-                Some(Diagnostic::warning(Code::UnknownVariable, message).with_hint(hint))
+                let warning = Diagnostic::warning(Code::UnknownVariable, message).with_hint(hint);
+                Some(warning.about((naming == Naming::Named).then(|| Topic::Placeholder(placeholder(name).into()))))
             }
             Use::Unset => {
                 let complaint = if features.strict_substitution {

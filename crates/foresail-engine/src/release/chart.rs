@@ -76,7 +76,7 @@ impl Plan {
             features: scope.features(),
             outcome: Outcome::default(),
         };
-        let values = self.values_with(&mut replacer)?;
+        let mut values = self.values_with(&mut replacer)?;
         let has_variables = spec.is_from_git && scope.has_extensions();
         let own_site = self.opted_in.substitute.as_deref().map_or(Site::Chart, Site::ChartWith);
         let mut rewrites = Rewrites::new();
@@ -114,6 +114,12 @@ impl Plan {
             defaults = Some(merged);
         }
 
+        if let Some(preserved) = mode.target().and_then(|target| target.preserved.as_ref()) {
+            let given = std::mem::replace(&mut values, preserved.values.clone());
+            values.make_map();
+            helm::merge_values(&mut values, &given);
+            defaults = Some(preserved.defaults.clone());
+        }
         let loaded = stored.load(&rewrites)?;
         let mut chart = defaults
             .clone()

@@ -21,7 +21,7 @@ use crate::stop::Step;
 use crate::{Code, Diagnostic, Engine, Resource};
 
 /// A preview draws the same numbers every time, so that they never show as a change.
-pub(super) const PREVIEW_SEED: u64 = 0;
+pub(crate) const PREVIEW_SEED: u64 = 0;
 
 /// The Kubernetes version and the APIs that a release sees.
 pub(crate) struct ClusterApis {
@@ -210,7 +210,7 @@ impl Job<'_> {
     fn render(&self) -> Result<Output, Failure> {
         let mut rendered =
             self.with_context(|context| foresail_helm::render(&self.prepared.chart, &self.values, context))?;
-        let is_live = self.target.is_some();
+        let is_live = self.target.is_some_and(|target| target.seed.is_none());
         let documents = || rendered.manifests.iter().chain(rendered.hooks.iter().map(|hook| &hook.document));
         let names = documents().map(|made| made.name.clone()).collect();
         let mut output = Output {

@@ -43,7 +43,7 @@ impl LivePlan {
 
     pub(crate) fn render(&self, scope: Scope, capabilities: Capabilities, target: &Target) -> Step<Output> {
         let apis = ClusterApis::live(capabilities);
-        Ok(self.plan.rendering(scope, &apis, RenderMode::Live(target))?.output(&mut Vec::new())?)
+        Ok(self.plan.rendering(scope, &apis, RenderMode::Revision(target))?.output(&mut Vec::new())?)
     }
 }
 

@@ -237,7 +237,7 @@ fn with_decoys(values: &Node, decoys: impl IntoIterator<Item = (Path, Node)>) ->
 }
 
 /// Whether a template or the schema has this text.
-fn spells(chart: &Chart, text: &[u8]) -> bool {
+pub(crate) fn spells(chart: &Chart, text: &[u8]) -> bool {
     chart.templates().iter().chain(chart.schema()).any(|file| memmem::find(&file.content, text).is_some())
         || chart.subcharts().iter().any(|subchart| spells(subchart, text))
 }

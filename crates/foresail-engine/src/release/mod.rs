@@ -34,11 +34,13 @@ use foresail_yaml::{Maskable, Node};
 use self::chart_spec::ChartSpec;
 pub use self::export::Export;
 pub(crate) use self::export::Typed;
-pub(crate) use self::job::{ClusterApis, Output};
+pub(crate) use self::job::{ClusterApis, Output, PREVIEW_SEED};
 pub(crate) use self::live::LivePlan;
+pub(crate) use self::masking::spells;
 pub(crate) use self::mentions::Mentions;
 use self::opt_ins::OptIns;
 use self::survey::Survey;
+pub use self::target::Preserved;
 pub(crate) use self::target::Target;
 use self::values::Values;
 use crate::kustomization::Variables;
@@ -46,7 +48,7 @@ use crate::scope::Scope;
 use crate::source;
 use crate::stop::{Step, split_pending};
 use crate::unknown::Placeholders;
-use crate::{ChartSummary, Diagnostic, Release, Status, validate};
+use crate::{Applier, ChartSummary, Diagnostic, Release, Rollout, Status, validate};
 
 /// Why a release is rendered.
 #[derive(Clone, Copy)]
@@ -56,8 +58,8 @@ pub(crate) enum RenderMode<'a> {
     Probe,
     /// As if the tree under review were this commit.
     AtCommit(&'a Revision),
-    /// As this revision of a real cluster.
-    Live(&'a Target<'a>),
+    /// As this revision of a cluster.
+    Revision(&'a Target<'a>),
 }
 
 impl<'a> RenderMode<'a> {
@@ -66,7 +68,7 @@ impl<'a> RenderMode<'a> {
     }
 
     fn target(self) -> Option<&'a Target<'a>> {
-        if let Self::Live(target) = self { Some(target) } else { None }
+        if let Self::Revision(target) = self { Some(target) } else { None }
     }
 
     pub(crate) fn is_probe(self) -> bool {
@@ -75,6 +77,8 @@ impl<'a> RenderMode<'a> {
 }
 
 /// A HelmRelease with its references followed.
+#[derive(Clone)]
+
 pub(crate) struct Plan {
     pub id: ObjectId,
     /// The HelmRelease as git has it.
@@ -90,6 +94,8 @@ pub(crate) struct Plan {
     survey: Arc<Survey>,
     opted_in: OptIns,
     hides_names: bool,
+    applier: Applier,
+
     notes: Vec<Diagnostic>,
     /// What its values and the files at hand spell.
     pub mentions: Mentions,
@@ -147,6 +153,7 @@ impl Plan {
             survey,
             opted_in: if scope.has_extensions() { OptIns::of(release, variables) } else { OptIns::default() },
             hides_names: scope.masks_secrets() && release.has_secret_names(),
+            applier: if release.object().is_handed_over() { Applier::Reconcile } else { scope.settings.applier },
             notes,
             object,
         })
@@ -165,9 +172,27 @@ impl Plan {
             survey: Arc::default(),
             opted_in: OptIns::default(),
             hides_names: written.has_secrets(),
+            applier: Applier::default(),
             notes: Vec::new(),
             mentions: Mentions::default(),
         }
+    }
+
+    /// The same release with the chart of `other`.
+    pub(crate) fn with_chart_of(&self, other: &Self) -> Self {
+        Self { chart: other.chart.clone(), survey: other.survey.clone(), ..self.clone() }
+    }
+
+    /// Whether each commit gives Flux a new package of its chart, or the edits since `base` do.
+    pub(crate) fn is_packed_anew(&self, base: &Self) -> bool {
+        let [old, new] = [base, self].map(|plan| plan.release().chart());
+        // With `valuesFiles`, Flux adds the HelmChart's generation to the version, so any edit of it makes a new one.
+        let has_values_files = [old, new].iter().any(|chart| chart.values_files().next().is_some());
+        let follows_revision = |plan: &Self| plan.chart.as_ref().is_ok_and(|chart| chart.follows_revision);
+        follows_revision(base)
+            || follows_revision(self)
+            || (has_values_files && old.node() != new.node())
+            || !self.is_post_rendered()
     }
 
     pub(crate) fn release(&self) -> HelmRelease<'_> {
@@ -220,6 +245,10 @@ impl Plan {
             placeholders: Placeholders::default(),
             lacks_values: false,
             loaded_chart: None,
+            applier: self.applier,
+            rollout: Rollout::default(),
+            traced_secrets: Vec::new(),
+            used_entropy: false,
         }
     }
 

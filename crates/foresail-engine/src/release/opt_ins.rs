@@ -19,7 +19,7 @@ const EXPAND: Switch = ("foresail/expand-values", "true");
 const ALL: [Switch; 4] = [SUBSTITUTE, VERSIONING, EXPAND, ("foresail/reconcile", "enabled")];
 
 /// The extensions that the HelmRelease itself turns on.
-#[derive(Default, Hash)]
+#[derive(Clone, Default, Hash)]
 pub(super) struct OptIns {
     /// The owning Kustomization's variables, if they apply to the chart's files.
     pub substitute: Option<Arc<Variables>>,

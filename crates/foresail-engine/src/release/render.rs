@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use foresail_flux::Kind;
 use foresail_helm::{Entropy, Unknowns, UnreadValue};
 use foresail_kube::api_group;
 use foresail_kube::apis::{is_built_in_group, seems_cluster_scoped};
@@ -112,6 +113,7 @@ impl Rendering<'_> {
     }
 
     pub(super) fn job(&self) -> Job<'_> {
+        let seed = self.mode.target().and_then(|target| target.seed).unwrap_or(PREVIEW_SEED);
         Job {
             scope: self.scope,
             plan: self.plan,
@@ -121,7 +123,7 @@ impl Rendering<'_> {
             values: self.prepared.values.clone(),
             checks_schema: true,
             placeholders: &self.words,
-            entropy: if self.scope.is_repeatable() { Entropy::Seeded(PREVIEW_SEED) } else { Entropy::System },
+            entropy: if self.scope.is_repeatable() { Entropy::Seeded(seed) } else { Entropy::System },
             target: self.mode.target(),
             decoy: None,
         }
@@ -249,7 +251,10 @@ impl Rendering<'_> {
     }
 
     fn complete(&self, mut release: Release, output: Output) -> Release {
-        let Output { mut resources, unread, used_lookup, warnings, .. } = output;
+        let Output { mut resources, unread, used_lookup, used_entropy, warnings, .. } = output;
+        let secrets = resources.iter().filter(|resource| Kind::of(&resource.object) == Some(Kind::Secret));
+        release.traced_secrets = secrets.map(|resource| resource.object.clone()).collect();
+        release.used_entropy = used_entropy;
         for Resource { object, role } in &mut resources {
             if *role != Role::Crd {
                 mask_secret_data(object);

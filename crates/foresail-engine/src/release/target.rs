@@ -1,4 +1,4 @@
-//! The revision of a release that is rendered for a real cluster, and its `lookup`.
+//! The revision of a release that is rendered for a cluster, real or foretold, and its `lookup`.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -13,9 +13,21 @@ use crate::secrets::decoy::Decoy;
 pub(crate) struct Target<'a> {
     pub(super) revision: u32,
     pub(super) is_upgrade: bool,
+    /// What a forecast draws its random values from; none for a real cluster.
+    pub(super) seed: Option<u64>,
+    pub(super) preserved: Option<Preserved>,
     lookup: &'a (dyn Lookup + Sync),
     /// A decoy's job must see the objects that the real one saw.
     found: Mutex<HashMap<[String; 4], Option<Node>>>,
+}
+
+/// What an upgrade with `preserveValues` takes from the revision before.
+#[derive(Debug, Clone)]
+pub struct Preserved {
+    /// Its chart's defaults, which take the place of the new chart's.
+    pub defaults: Node,
+    /// The values that it was given, over which the new ones are merged.
+    pub values: Node,
 }
 
 /// `lookup` for one job.
@@ -23,7 +35,15 @@ pub(super) struct Lookups<'a>(pub &'a Target<'a>, pub Option<Decoy>);
 
 impl<'a> Target<'a> {
     pub(crate) fn new(revision: u32, is_upgrade: bool, lookup: &'a (dyn Lookup + Sync)) -> Self {
-        Self { revision, is_upgrade, lookup, found: Mutex::default() }
+        Self { revision, is_upgrade, seed: None, preserved: None, lookup, found: Mutex::default() }
+    }
+
+    pub(crate) fn foretold(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    pub(crate) fn preserving(self, preserved: Option<Preserved>) -> Self {
+        Self { preserved, ..self }
     }
 
     pub(super) fn has_read_secrets(&self) -> bool {

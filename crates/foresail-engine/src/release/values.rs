@@ -21,7 +21,7 @@ use crate::{Code, Diagnostic, Severity};
 
 const USE_LITERAL: &str = "set `literal: true` on the reference to take the text as it is";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Values {
     layers: Vec<Layer>,
     /// What the release hands to Helm, before source variables are replaced.
@@ -33,6 +33,7 @@ pub(super) struct Values {
 }
 
 /// One reference, read.
+#[derive(Clone)]
 struct Layer {
     reference: Node,
     /// As messages name it.
@@ -40,6 +41,7 @@ struct Layer {
     content: Content,
 }
 
+#[derive(Clone)]
 enum Content {
     File(Node),
     /// Text for the `--set` parser.

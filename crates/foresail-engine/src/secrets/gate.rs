@@ -11,7 +11,7 @@ use foresail_yaml::{MASK, Node, Text};
 
 use super::address::mask_credentials;
 use super::written::mask_written;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Topic};
 use crate::nodes::{any_text, each_scalar};
 
 /// Something that has passed the [`Gate`], and may be shown. Nothing else can make one.
@@ -159,7 +159,10 @@ impl Gate {
         }
         diagnostic.message = message;
         diagnostic.suggestion = diagnostic.suggestion.as_deref().map(redact);
-        diagnostic.remedy = diagnostic.remedy.as_deref().map(redact);
+        diagnostic.remedy = diagnostic.remedy.as_deref().map(|remedy| redact(remedy).into());
+        if let Some(Topic::Resource(name)) = diagnostic.topic.as_deref_mut() {
+            *name = redact(name);
+        }
         diagnostic
     }
 }

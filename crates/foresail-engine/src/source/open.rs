@@ -98,7 +98,7 @@ fn download(scope: Scope, source: &Source, request: &Request) -> Step<Artifact> 
         stop.map(|failure| match failure.code {
             Code::FetchFailed if source.sensitive && scope.masks_secrets() => {
                 let message = format!("{} can't be read; its address is secret, and so is the cause", source.name);
-                Diagnostic::error(Code::FetchFailed, message)
+                Diagnostic { message, ..failure }
             }
             _ => failure,
         })

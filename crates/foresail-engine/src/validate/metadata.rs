@@ -41,7 +41,7 @@ impl Checker<'_> {
     fn report(&mut self, fault: &str, place: &Node, hint: Option<&str>) {
         let message = format!("the API server would refuse {}: {fault}", describe(self.resource));
         let mut warning = Diagnostic::warning(Code::InvalidMetadata, message).at(place).at(self.resource);
-        warning.remedy = hint.map(str::to_owned);
+        warning.remedy = hint.map(Into::into);
         self.faults.push(warning.sensitive(self.resource.has_secrets()));
     }
 

@@ -20,7 +20,7 @@ mod root;
 mod rounds;
 mod tenancy;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use foresail_flux::{FluxVersion, Kind, Lockdown, ObjectKey};
@@ -84,17 +84,7 @@ impl Engine {
         entry: &TreePath,
         settings: &ClusterSettings,
     ) -> ClusterGraph {
-        let inputs = self.walk_inputs(environment, repository, entry, settings);
-        let mut previous = PreviousPass::default();
-        for _ in 1..MAX_PASSES {
-            let (graph, learned) = pass(&inputs, &previous, Depth::Releases);
-            if learned == previous {
-                return graph;
-            }
-            tracing::debug!("walking {entry} again, with what was found too late");
-            previous = learned;
-        }
-        pass(&inputs, &previous, Depth::Releases).0
+        walk(&self.walk_inputs(environment, repository, entry, settings), BTreeMap::new())
     }
 
     /// The folders that a walk from `entry` reads, and those of the Kustomizations that it can't build.
@@ -106,8 +96,10 @@ impl Engine {
     ) -> Vec<TreePath> {
         let inputs = self.walk_inputs(Arc::new(Preview), repository, entry, settings);
         let (graph, _) = pass(&inputs, &PreviousPass::default(), Depth::Kustomizations);
-        let read = graph.kustomizations.values().flat_map(|entry| &entry.folders);
-        let read = read.filter_map(|folder| TreePath::new(folder).ok());
+        let reads = || graph.kustomizations.values().map(|entry| &entry.read);
+        let of_files = reads().flat_map(|read| &read.files).filter_map(|file| Some(file.rsplit_once('/')?.0));
+        let folders: BTreeSet<&str> = reads().filter_map(|read| read.folder.as_deref()).chain(of_files).collect();
+        let read = folders.into_iter().filter_map(|folder| TreePath::new(folder).ok());
         let unbuilt = graph.kustomizations().filter(|built| built.status != Status::Rendered);
         let unbuilt = unbuilt.filter_map(|built| kustomization::likely_folder(graph.scope(), &built.object));
         // A file at the root that a build happens to use doesn't make the whole repository its own.
@@ -130,6 +122,20 @@ impl Engine {
             environment,
         }
     }
+}
+
+/// `expected` are objects that count as if git had them.
+pub(crate) fn walk(inputs: &WalkInputs, expected: BTreeMap<ObjectKey, Node>) -> ClusterGraph {
+    let mut previous = PreviousPass { objects: expected, ..PreviousPass::default() };
+    for _ in 1..MAX_PASSES {
+        let (graph, learned) = pass(inputs, &previous, Depth::Releases);
+        if learned == previous {
+            return graph;
+        }
+        tracing::debug!("walking {} again, with what was found too late", inputs.entry);
+        previous = learned;
+    }
+    pass(inputs, &previous, Depth::Releases).0
 }
 
 /// The graph, and all that this pass and the earlier ones have learned.

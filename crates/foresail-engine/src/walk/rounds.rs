@@ -95,7 +95,7 @@ impl Walker<'_> {
         if let Some(entry) = graph.kustomizations.get_mut(&key) {
             let owner = entry.owner.clone();
             entry.variables = built.variables;
-            entry.folders = built.folders;
+            entry.read = built.read;
             entry.unmatched_targets.clone_from(&built.unmatched_targets);
             entry.built = Some(Kustomization { key, object, owner, status, resources: built.resources, diagnostics });
         }

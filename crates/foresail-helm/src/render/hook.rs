@@ -1,3 +1,5 @@
+use foresail_yaml::Node;
+
 use crate::Document;
 
 /// A document that runs at some point of a release's life instead of being part of it.
@@ -62,6 +64,45 @@ named! {
     }
 }
 
+impl HookEvent {
+    /// The events at which `object` runs. None if it is no hook, or has an event that Helm doesn't know.
+    pub fn all_of(object: &Node) -> Option<Vec<Self>> {
+        let listed = annotation(object, "helm.sh/hook")?;
+        let event = |name: &str| Self::parse(name).or((name == "test-success").then_some(Self::Test));
+        listed.split(',').map(str::trim).map(event).collect()
+    }
+
+    /// Whether it comes with an install.
+    pub fn is_of_install(self) -> bool {
+        matches!(self, Self::PreInstall | Self::PostInstall)
+    }
+
+    /// Whether it comes with an upgrade.
+    pub fn is_of_upgrade(self) -> bool {
+        matches!(self, Self::PreUpgrade | Self::PostUpgrade)
+    }
+}
+
+impl DeletePolicy {
+    /// The policies that `hook` names.
+    pub fn all_of(hook: &Node) -> Vec<Self> {
+        let listed = annotation(hook, "helm.sh/hook-delete-policy").unwrap_or_default();
+        listed.split(',').map(str::trim).filter_map(Self::parse).collect()
+    }
+
+    /// Whether `hook` has it, by name or by default.
+    pub fn holds_for(self, hook: &Node) -> bool {
+        match annotation(hook, "helm.sh/hook-delete-policy") {
+            Some(_) => Self::all_of(hook).contains(&self),
+            None => self == Self::BeforeHookCreation,
+        }
+    }
+}
+
+fn annotation(object: &Node, key: &str) -> Option<String> {
+    Some(object["metadata"]["annotations"].get(key)?.scalar_text()?.to_lowercase())
+}
+
 pub(super) enum Class {
     Plain(Document),
     Hook(Hook),
@@ -76,19 +117,16 @@ impl Hook {
     }
 
     pub(super) fn classify(document: Document) -> Class {
-        let annotations = &document.node["metadata"]["annotations"];
-        let annotation = |key| annotations.get(key).and_then(|node| node.scalar_text()).map(|text| text.to_lowercase());
-        let Some(listed) = annotation("helm.sh/hook") else { return Class::Plain(document) };
-        let event = |name: &str| HookEvent::parse(name).or((name == "test-success").then_some(HookEvent::Test));
-        let Some(events) = listed.split(',').map(str::trim).map(event).collect() else {
+        let node = &document.node;
+        let Some(listed) = annotation(node, "helm.sh/hook") else { return Class::Plain(document) };
+        let Some(events) = HookEvent::all_of(node) else {
             let Document { template, kind, name, .. } = &document;
             return Class::Dropped(format!(
                 "Helm drops {kind} {name} of {template}: it doesn't know the hook `{listed}`"
             ));
         };
-        let weight = annotation("helm.sh/hook-weight").and_then(|weight| weight.parse().ok()).unwrap_or(0);
-        let policies = annotation("helm.sh/hook-delete-policy").unwrap_or_default();
-        let delete_policies = policies.split(',').map(str::trim).filter_map(DeletePolicy::parse).collect();
+        let weight = annotation(node, "helm.sh/hook-weight").and_then(|weight| weight.parse().ok()).unwrap_or(0);
+        let delete_policies = DeletePolicy::all_of(node);
         Class::Hook(Self { document, events, weight, delete_policies })
     }
 }

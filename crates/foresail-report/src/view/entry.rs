@@ -6,7 +6,7 @@ use foresail_diff::{Change, ChangeKind, Field, Fold, Image, Resource, RiskCode, 
 use serde::Serialize;
 
 use super::lines::{self, Line};
-use super::{count, group_by, title};
+use super::words::{count, group_by, title};
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Entry {
@@ -15,6 +15,14 @@ pub(crate) struct Entry {
     pub(crate) clusters: Vec<String>,
     /// Its risks' codes, and `failed` or `skipped`, worst first.
     pub(crate) effects: Vec<Effect>,
+    /// Its blocks, less what is [common](super::common).
+    #[serde(skip)]
+    pub(crate) own: Vec<Block>,
+    /// Whether its resources are compared.
+    pub(crate) is_compared: bool,
+    /// The position of the first of its changes.
+    #[serde(skip)]
+    pub(super) change: usize,
 }
 
 /// What must be equal for two clusters to share an entry.
@@ -50,24 +58,79 @@ pub(crate) struct Effect {
 pub(crate) struct Block {
     pub(crate) title: String,
     pub(crate) change: ChangeKind,
+    pub(crate) is_applied: bool,
     pub(crate) lines: Vec<Line>,
 }
 
-pub(super) fn group(changes: &[Change]) -> Vec<Entry> {
+/// A block, before it is made into lines.
+pub(super) struct Part<'a> {
+    pub(super) title: String,
+    pub(super) kind: &'a str,
+    pub(super) change: ChangeKind,
+    pub(super) is_applied: bool,
+    pub(super) fields: Vec<&'a Field>,
+}
+
+impl Block {
+    /// "added", "not applied", both, or nothing.
+    pub(crate) fn remark(&self) -> String {
+        match (self.change, self.is_applied) {
+            (ChangeKind::Changed, true) => String::new(),
+            (ChangeKind::Changed, false) => "not applied".to_owned(),
+            (change, true) => change.to_string(),
+            (ChangeKind::Removed, false) => "removed from git, and stays".to_owned(),
+            (change, false) => format!("{change}, not applied"),
+        }
+    }
+}
+
+/// The entries, and for each change the position of its own.
+pub(super) fn group(changes: &[Change]) -> (Vec<Entry>, Vec<usize>) {
     let contents: Vec<(Content, Vec<Effect>)> =
         changes.iter().map(|change| (content(change), effects(change))).collect();
-    let codes = |effects: &[Effect]| effects.iter().map(|effect| effect.code).collect::<Vec<_>>();
-    let groups = group_by(contents.iter().zip(changes), |&((content, effects), _)| (content, codes(effects)));
-    let entry = |group: Vec<(&(Content, Vec<Effect>), &Change)>| {
-        let (content, effects) = group[0].0.clone();
-        Entry { content, effects, clusters: group.iter().map(|(_, change)| change.cluster.clone()).collect() }
-    };
-    let mut entries: Vec<Entry> = groups.into_iter().map(entry).collect();
-    entries.sort_by_cached_key(|entry| {
-        let worst = entry.effects.first().map_or(Severity::Info, |effect| effect.severity);
-        (worst, entry.content.kind.clone(), entry.content.title.clone())
+    let mut groups = group_by(0..changes.len(), |&at| {
+        let (content, effects) = &contents[at];
+        (content, effects.iter().map(|effect| effect.code).collect::<Vec<_>>())
     });
-    entries
+    groups.sort_by_key(|group| {
+        let (content, effects) = &contents[group[0]];
+        (effects.first().map_or(Severity::Info, |effect| effect.severity), &content.kind, &content.title)
+    });
+    let mut entry_of = vec![0; changes.len()];
+    for (position, group) in groups.iter().enumerate() {
+        group.iter().for_each(|&at| entry_of[at] = position);
+    }
+    let entry = |group: Vec<usize>| {
+        let (content, effects) = contents[group[0]].clone();
+        Entry {
+            content,
+            effects,
+            clusters: group.iter().map(|&at| changes[at].cluster.clone()).collect(),
+            own: Vec::new(),
+            is_compared: not_compared(&changes[group[0]]).is_none(),
+            change: group[0],
+        }
+    };
+    (groups.into_iter().map(entry).collect(), entry_of)
+}
+
+/// A change's own fields, its values, and each resource that has something to show.
+pub(super) fn parts(change: &Change) -> Vec<Part<'_>> {
+    let own = [("HelmRelease", &change.spec), ("values", &change.values)].into_iter().map(|(title, fields)| Part {
+        title: title.to_owned(),
+        kind: title,
+        change: ChangeKind::Changed,
+        is_applied: true,
+        fields: fields.iter().collect(),
+    });
+    let resources = change.resources.iter().map(|resource| Part {
+        title: resource.title(),
+        kind: &resource.kind,
+        change: resource.change,
+        is_applied: resource.applied,
+        fields: resource.fields.iter().filter(|field| field.fold.is_none()).collect(),
+    });
+    own.chain(resources).filter(|part| part.change != ChangeKind::Changed || !part.fields.is_empty()).collect()
 }
 
 fn effects(change: &Change) -> Vec<Effect> {
@@ -92,18 +155,19 @@ fn effects(change: &Change) -> Vec<Effect> {
 }
 
 fn content(change: &Change) -> Content {
-    let own = [("HelmRelease", &change.spec), ("values", &change.values)]
-        .into_iter()
-        .filter(|(_, fields)| !fields.is_empty());
-    let own = own.map(|(title, fields)| Block {
-        title: title.to_owned(),
-        change: ChangeKind::Changed,
+    let block = |Part { title, change, is_applied, fields, .. }| Block {
+        title,
+        change,
+        is_applied,
         lines: lines::of_fields(fields),
-    });
-    let tally = |kind: &ChangeKind| {
-        let number = change.resources.iter().filter(|resource| resource.change == *kind).count();
-        (number > 0).then(|| format!("{number} {kind}"))
     };
+    let tally = |word: &str, is_counted: &dyn Fn(&Resource) -> bool| {
+        let number = change.resources.iter().filter(|resource| is_counted(resource)).count();
+        (number > 0).then(|| format!("{number} {word}"))
+    };
+    let applied = ChangeKind::ALL
+        .iter()
+        .filter_map(|kind| tally(kind.as_str(), &|resource| resource.applied && resource.change == *kind));
     let informative =
         change.risks.iter().filter(|risk| risk.severity == Severity::Info).map(|risk| risk.message.clone());
     Content {
@@ -113,26 +177,18 @@ fn content(change: &Change) -> Content {
         name: change.name.clone(),
         change: change.change,
         chart: match (&change.chart.old, &change.chart.new) {
-            (Some(old), Some(new)) if old != new => format!("{old} → {new}"),
+            (Some(old), Some(new)) if old != new => match [old, new].map(|version| version.split('+').next()) {
+                [Some(old), Some(new)] if old != new => format!("{old} → {new}"),
+                _ => format!("{old} → {new}"),
+            },
             (None, Some(new)) if change.change == ChangeKind::Added => new.clone(),
             _ => String::new(),
         },
         images: change.images.iter().filter(|_| change.change != ChangeKind::Removed).map(image).collect(),
-        resources: ChangeKind::ALL.iter().filter_map(tally).collect::<Vec<_>>().join(", "),
-        blocks: own.chain(change.resources.iter().filter_map(block)).collect(),
+        resources: applied.chain(tally("not applied", &|resource| !resource.applied)).collect::<Vec<_>>().join(", "),
+        blocks: parts(change).into_iter().map(block).collect(),
         notes: not_compared(change).into_iter().chain(folded(change)).chain(informative).collect(),
     }
-}
-
-fn block(resource: &Resource) -> Option<Block> {
-    let shown: Vec<&Field> = resource.fields.iter().filter(|field| field.fold.is_none()).collect();
-    let namespace = resource.namespace.as_ref().map(|namespace| format!("{namespace}/")).unwrap_or_default();
-    let title = format!("{} {namespace}{}", resource.kind, resource.name);
-    (resource.change != ChangeKind::Changed || !shown.is_empty()).then(|| Block {
-        title,
-        change: resource.change,
-        lines: lines::of_fields(shown),
-    })
 }
 
 fn image(image: &Image) -> String {
@@ -151,7 +207,8 @@ fn image(image: &Image) -> String {
 
 fn not_compared(change: &Change) -> Option<String> {
     let event = match (change.status.old, change.status.new) {
-        (_, Some(Status::Failed)) => "It fails",
+        (Some(Status::Failed), Some(Status::Failed)) => "It fails, as it did before",
+        (_, Some(Status::Failed)) => return Some("It fails, so its resources were not compared.".to_owned()),
         (_, Some(Status::Skipped)) => "It was not rendered",
         (Some(Status::Failed), _) => "It failed before this change",
         (Some(Status::Skipped), _) => "It could not be rendered before this change",
@@ -173,6 +230,7 @@ fn folded(change: &Change) -> impl Iterator<Item = String> {
     folds.into_iter().map(|(fold, names)| match fold {
         Fold::CrdSchema if names.len() <= 3 => format!("The schema changes in CRD {}.", names.join(", ")),
         Fold::CrdSchema => format!("Schemas change in {}.", count(names.len(), "CRD")),
+        Fold::Anew => format!("What each upgrade makes anew, such as a random value, changes in {}.", names.join(", ")),
         Fold::Checksum => format!("Checksum annotations change in {}.", count(names.len(), "resource")),
         _ => format!("Version labels change in {}.", count(names.len(), "resource")),
     })

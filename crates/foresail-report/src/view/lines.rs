@@ -39,6 +39,9 @@ impl Sign {
 pub(crate) struct Line {
     pub(crate) sign: Sign,
     pub(crate) text: String,
+    /// What it stands for, if it is cut: its whole text, or the lines that are left out.
+    #[serde(skip)]
+    pub(crate) folded: Vec<String>,
 }
 
 pub(super) fn of_fields<'a>(fields: impl IntoIterator<Item = &'a Field>) -> Vec<Line> {
@@ -77,7 +80,14 @@ struct Writer {
 
 impl Writer {
     fn push(&mut self, sign: Sign, text: &str) {
-        self.lines.push(Line { sign, text: format!("{}{}", self.indent, printable(text)) });
+        self.lines.push(Line { sign, text: format!("{}{}", self.indent, printable(text)), folded: Vec::new() });
+    }
+
+    /// `shown` in the place of some lines of a long text.
+    fn push_for(&mut self, sign: Sign, shown: &str, whole: &[&str]) {
+        let indented = |line: &&str| format!("{}  {}", self.indent, printable(line));
+        let folded = if whole == [shown] { Vec::new() } else { whole.iter().map(indented).collect() };
+        self.lines.push(Line { sign, text: indented(&shown), folded });
     }
 
     fn field(&mut self, key: &str, field: &Field) {
@@ -135,17 +145,17 @@ impl Writer {
         {
             for (tag, from, to) in hunk.iter().map(similar::DiffOp::as_tag_tuple) {
                 if from.start > shown_to && tag == DiffTag::Equal {
-                    self.push(Sign::Same, "  …");
+                    self.push_for(Sign::Same, "…", &old[shown_to..from.start]);
                 }
                 shown_to = shown_to.max(from.end);
                 match (tag, &old[from], &new[to]) {
                     (DiffTag::Equal, same, _) => {
-                        same.iter().for_each(|line| self.push(Sign::Same, &format!("  {}", clipped(line))))
+                        same.iter().for_each(|line| self.push_for(Sign::Same, &clipped(line), &[line]))
                     }
                     (_, [old], [new]) if old.len().max(new.len()) > LONG_LINE => {
                         let (start, end) = common_ends(old, new);
-                        self.push(Sign::Removed, &format!("  {}", narrowed(old, start, end)));
-                        self.push(Sign::Added, &format!("  {}", narrowed(new, start, end)));
+                        self.push_for(Sign::Removed, &narrowed(old, start, end), &[old]);
+                        self.push_for(Sign::Added, &narrowed(new, start, end), &[new]);
                     }
                     (_, removed, added) => {
                         removed.iter().for_each(|line| self.push(Sign::Removed, &format!("  {line}")));
@@ -155,7 +165,7 @@ impl Writer {
             }
         }
         if shown_to < old.len() {
-            self.push(Sign::Same, "  …");
+            self.push_for(Sign::Same, "…", &old[shown_to..]);
         }
     }
 }
@@ -167,7 +177,7 @@ fn unfolded_json(text: &str) -> Option<String> {
 }
 
 /// How many bytes two texts share at their start, and then at their end.
-pub(crate) fn common_ends(old: &str, new: &str) -> (usize, usize) {
+fn common_ends(old: &str, new: &str) -> (usize, usize) {
     fn shared(old: impl Iterator<Item = char>, new: impl Iterator<Item = char>) -> usize {
         old.zip(new).take_while(|(a, b)| a == b).map(|(c, _)| c.len_utf8()).sum()
     }

@@ -97,6 +97,34 @@ Not checked:
 }
 
 #[test]
+fn the_same_in_many_releases_is_said_once_and_the_exception_by_itself() {
+    let release = |name: &str| {
+        let mut fields = vec![json!({"path": "data.owner", "old": name, "new": format!("{name}-main")})];
+        fields.extend((name == "odd").then(|| json!({"path": "data.extra", "old": 1, "new": 2})));
+        let risk = json!({
+            "code": "immutable-field", "severity": "error", "resource": format!("ConfigMap shop/{name}"),
+            "message": format!("ConfigMap `{name}` is refused (`owner: {name}`)."),
+        });
+        let edit = json!({"message": "`app` 1.0.0 → 2.0.0", "file": "app.yaml", "line": 3});
+        let risks = if name == "odd" { vec![] } else { vec![risk] };
+        change("prod", name, json!({"resources": [resource(name, "changed", fields.into())], "risks": risks, "edits": [edit]}))
+    };
+    let old = json!([{"severity": "error", "code": "c", "message": "elsewhere", "new": false}]);
+    let comment = Markdown::default().render(&diff(["cart", "odd", "till"].map(release).into(), old));
+    for (part, times) in [
+        ("`app` 1.0.0 → 2.0.0 changes 3 releases in prod, and **2 will fail**. `app.yaml:3`", 1),
+        ("is refused (`owner: cart`). The same holds for `till`.", 1),
+        ("+ data.owner", 1),
+        ("+ data.extra", 1),
+        ("<details>", 2),
+        ("1 error from before", 1),
+        ("elsewhere", 0),
+    ] {
+        assert_eq!(comment.matches(part).count(), times, "{part} in {comment}");
+    }
+}
+
+#[test]
 fn colour_adds_nothing_but_colour() {
     let diff = diff(vec![change("prod", "cart", json!({"values": [{"path": "a", "old": 1, "new": 2}]}))], json!([]));
     let coloured = text(&diff, Colour::Always);
@@ -132,7 +160,7 @@ fn junit_has_a_case_for_each_with_its_own_problems() {
         name: name.into(),
         skipped: skipped.map(Into::into),
     };
-    let problem = |severity, chain: &[&str]| json!({"severity": severity, "code": "c", "message": "m", "chain": chain});
+    let problem = |severity, chain: &[&str]| json!({"severity": severity, "code": "c", "message": chain.len().to_string(), "chain": chain});
     let problems = diff(
         vec![],
         json!([

@@ -8,7 +8,7 @@ use crate::{change, diff, resource};
 fn fleet(releases: usize, lines: usize, risky: usize) -> Diff {
     let one = |number: usize| {
         let fields: Vec<_> =
-            (0..lines).map(|line| json!({"path": format!("data.k{line}"), "old": "ä", "new": "ö"})).collect();
+            (0..lines).map(|line| json!({"path": format!("data.k{line}"), "old": "ä", "new": format!("ö{number}")})).collect();
         let risk = json!({"code": "data-loss", "severity": "warning", "message": format!("Claim {number} will be deleted, and all its data with it.")});
         let risks = Vec::from_iter((number < risky).then_some(risk));
         change(
@@ -37,8 +37,8 @@ fn nothing_is_cut_until_it_must_be() {
     assert_eq!(within(whole.len(), &diff), whole);
     let cut = within(whole.len() - 1, &diff);
     assert_eq!(
-        (cut.matches("<details>").count(), cut.matches("+ data.k19").count(), cut.matches("| shop/").count()),
-        (4, 4, 5)
+        (cut.matches("<details>").count(), cut.matches("+ data.k19").count(), cut.split("<details>").next().unwrap().matches("shop/app-0004").count()),
+        (4, 4, 1)
     );
     assert!(cut.contains("[the full report](https://git.example/run)"));
 }
@@ -65,6 +65,15 @@ fn risks_that_cannot_all_be_spelled_out_are_all_named() {
     let diff = fleet(1000, 1, 1000);
     let text = within(65_000, &diff);
     assert!((0..1000).all(|number| text.contains(&format!("shop/app-{number:04}"))));
-    assert!(within(1000, &diff).contains("`data-loss` × 1000: shop/app-0000, "));
-    assert_eq!(within(10, &diff), "### 1000 r");
+    assert!(within(1000, &diff).contains("`data-loss` × 999: shop/app-0001, "));
+}
+
+#[test]
+fn the_verdict_and_the_worst_finding_stay_at_any_size() {
+    let diff = fleet(30, 1, 30);
+    for limit in (80..1200).step_by(37) {
+        let text = within(limit, &diff);
+        assert!(text.contains("Claim 0 will be") && text.contains("risk"), "{limit}: {text}");
+    }
+    assert_eq!(within(5, &diff), "risky");
 }

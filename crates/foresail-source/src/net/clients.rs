@@ -6,7 +6,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{ClientBuilder, NoProxy, Proxy};
 
 use super::{Network, Tls};
-use crate::{Policy, Result, failed};
+use crate::{Policy, Result, failed, unreachable};
 
 impl Network {
     /// A client that follows no redirect and unpacks nothing: both are the caller's to check.
@@ -54,7 +54,7 @@ impl Network {
 /// The addresses of `host`, if the policy allows them all. Connecting to just these leaves no second answer to slip by.
 pub(crate) async fn resolve(policy: &Policy, host: &str, port: u16) -> Result<Vec<SocketAddr>> {
     let found = tokio::net::lookup_host((host, port)).await;
-    check_all(policy, found.map_err(|error| failed(format!("can't find the host `{host}`: {error}")))?.collect())
+    check_all(policy, found.map_err(|error| unreachable(format!("can't find the host `{host}`: {error}")))?.collect())
 }
 
 fn check_all(policy: &Policy, addresses: Vec<SocketAddr>) -> Result<Vec<SocketAddr>> {

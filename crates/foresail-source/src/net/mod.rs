@@ -25,7 +25,7 @@ pub(crate) use message::{Call, Reply};
 pub(crate) use tls::Tls;
 
 use self::host::Host;
-use crate::{Event, Options, Result, failed};
+use crate::{Event, Options, Result, failed, unreachable};
 
 const WITHHELD: &str = "an address that may be secret";
 
@@ -63,7 +63,7 @@ impl Network {
     pub(crate) async fn turn(&self, authority: &str) -> Result<Turn> {
         let patience = self.options.timeout * send::MAX_TRIES_WHEN_SILENT;
         let host = self.hosts.get_or(&authority.to_owned(), || Arc::new(Host::new(patience)));
-        host.turn().await.ok_or_else(|| failed(format!("{authority} has timed out too often, and is given up on")))
+        host.turn().await.ok_or_else(|| unreachable(format!("{authority} has timed out too often, and is given up on")))
     }
 }
 

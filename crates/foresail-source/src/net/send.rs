@@ -26,11 +26,14 @@ struct Setback {
     tries: u32,
     retry_after: Option<Duration>,
     is_timeout: bool,
+    /// Whether the server is at fault, and not the request.
+    is_outage: bool,
 }
 
 impl From<FetchError> for Setback {
     fn from(error: FetchError) -> Self {
-        Self { cause: error.to_string(), tries: 1, retry_after: None, is_timeout: false }
+        let is_outage = matches!(error, FetchError::Unreachable(_));
+        Self { cause: error.to_string(), tries: 1, retry_after: None, is_timeout: false, is_outage }
     }
 }
 
@@ -47,7 +50,8 @@ impl Network {
         };
         retry(|| self.follow(call), backoff, sleep).map_err(|GaveUp { error, tries, refused_wait }| {
             let cause = error.cause;
-            failed(match refused_wait {
+            let kind = if error.is_outage { FetchError::Unreachable } else { FetchError::Failed };
+            kind(match refused_wait {
                 Some(wait) => format!("{cause}, and asks to wait {} seconds", wait.as_secs()),
                 None if tries > 1 => format!("{cause} ({tries} tries)"),
                 None => cause,
@@ -67,7 +71,8 @@ impl Network {
             if matches!(reply.status.as_u16(), 408 | 429 | 500 | 502..=504 | 520..=524) {
                 let retry_after =
                     reply.header("retry-after").and_then(|text| retry_after(text, jiff::Timestamp::now()));
-                return Err(Setback { cause: reply.describe(), tries: MAX_TRIES, retry_after, is_timeout: false });
+                let cause = reply.describe();
+                return Err(Setback { cause, tries: MAX_TRIES, retry_after, is_timeout: false, is_outage: true });
             }
             match reply.header("location").filter(|_| reply.status.is_redirection()) {
                 // A body may hold a credential too.
@@ -169,7 +174,8 @@ fn setback(url: &Url, what: &str, error: &reqwest::Error) -> Setback {
         let lasting = causes(error).any(|cause| cause.is::<FetchError>() || is_about_a_certificate(cause));
         (format!("{what} {url}: {cause}"), if lasting { 1 } else { MAX_TRIES })
     };
-    Setback { cause, tries, retry_after: None, is_timeout: error.is_timeout() }
+    let is_forbidden = causes(error).any(|cause| matches!(cause.downcast_ref(), Some(FetchError::Failed(_))));
+    Setback { cause, tries, retry_after: None, is_timeout: error.is_timeout(), is_outage: !is_forbidden }
 }
 
 /// rustls' error arrives inside `io::Error`s, whose `source` passes over what they wrap.

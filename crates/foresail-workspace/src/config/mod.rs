@@ -6,7 +6,9 @@ mod scalars;
 mod settings;
 
 pub(crate) use guards::Guards;
+pub(crate) use scalars::DataKind;
 pub(crate) use scalars::SourceKey;
 pub use scalars::{parse_flux_version, parse_kube_version};
+pub(crate) use settings::AppliedBy;
 pub(crate) use settings::{Config, FILE_NAME};
 pub use settings::{FailOn, config_schema};

@@ -46,6 +46,7 @@ macro_rules! checked_text {
 checked_text!(InRepository(TreePath) as "String" = TreePath::new);
 checked_text!(KubeVersion(String) as "Scalar" = parse_kube_version);
 checked_text!(Flux(FluxVersion) as "Scalar" = parse_flux_version);
+checked_text!(DataKind((String, String)) as "String" = group_and_kind);
 checked_text!(SourceKey(ObjectKey) as "String" = source_key);
 
 /// Reads text with a function that may refuse it.
@@ -128,4 +129,12 @@ fn source_key(text: &str) -> Result<ObjectKey, &'static str> {
         Kind::named(kind).filter(|kind| kind.is_source() && !matches!(kind, Kind::HelmChart | Kind::ArtifactGenerator));
     let kind = kind.ok_or("the kinds are GitRepository, OCIRepository, HelmRepository, Bucket and ExternalArtifact")?;
     Ok(ObjectKey::new(kind, ObjectId::new(namespace, name)))
+}
+
+fn group_and_kind(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text
+        .split_once('.')
+        .filter(|(kind, group)| !kind.is_empty() && !group.is_empty() && !text.contains(['/', ' ']));
+    let (kind, group) = parts.ok_or("write a kind as in Cluster.postgresql.cnpg.io")?;
+    Ok((group.to_owned(), kind.to_owned()))
 }

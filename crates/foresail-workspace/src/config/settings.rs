@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use foresail_diff::IgnoreRule;
+use foresail_diff::{IgnoreRule, Verdict};
 use foresail_engine::SourceMapping;
 use foresail_tree::{Tree, TreePath};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::maps::{Merged, fields};
-use super::scalars::{Choice, Flux, InRepository, KubeVersion, Scalar, SourceKey, variant};
+use super::scalars::{Choice, DataKind, Flux, InRepository, KubeVersion, Scalar, SourceKey, variant};
 use crate::error::Error;
 
 pub(crate) const FILE_NAME: &str = "foresail.yaml";
@@ -36,6 +36,10 @@ macro_rules! with_cluster_settings {
             pub stand_ins: Vec<InRepository>,
             /// Where sources really are, by Kind/namespace/name.
             pub sources: BTreeMap<SourceKey, Mapping>,
+                        /// What applies the releases: `flux`, or `reconcile` for foresail's CronJob. A diff follows its rules.
+            pub applied_by: Option<AppliedBy>,
+            /// More custom kinds whose objects take data with them when they are deleted, as Kind.group.
+            pub data_kinds: Vec<DataKind>,
             $($own)*
         }
 
@@ -47,6 +51,8 @@ macro_rules! with_cluster_settings {
             "vars" => vars as Merged<_>,
             "standIns" => stand_ins,
             "sources" => sources as Merged<_>,
+            "appliedBy" => applied_by as Choice<_>,
+            "dataKinds" => data_kinds,
             $($keys)*
         });
     };
@@ -95,7 +101,16 @@ pub(crate) struct ReviewConfig {
 
 fields!(ReviewConfig { "failOn" => fail_on as Choice<_>, "template" => template, "checkImages" => check_images, });
 
+/// What applies a cluster's releases.
+#[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum AppliedBy {
+    Flux,
+    Reconcile,
+}
+
 /// The mildest verdict that fails a review.
+
 #[derive(Debug, Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[expect(missing_docs, reason = "they are the verdicts, and the schema lists them as plain names")]
@@ -110,6 +125,17 @@ pub enum FailOn {
 impl FailOn {
     /// How they are written.
     pub const NAMES: [&str; 5] = ["never", "broken", "risky", "changes", "routine"];
+
+    /// That verdict; none if none fails.
+    pub fn verdict(self) -> Option<Verdict> {
+        match self {
+            Self::Never => None,
+            Self::Broken => Some(Verdict::Broken),
+            Self::Risky => Some(Verdict::Risky),
+            Self::Changes => Some(Verdict::Changes),
+            Self::Routine => Some(Verdict::Routine),
+        }
+    }
 }
 
 impl std::str::FromStr for FailOn {
@@ -154,11 +180,38 @@ impl Config {
         })
     }
 
+    /// Whether any cluster has `file` among its stand-ins.
+    pub(crate) fn names_as_stand_in(&self, file: &TreePath) -> bool {
+        let of_clusters = self.clusters.values().flat_map(|cluster| &cluster.stand_ins);
+        self.stand_ins.iter().chain(of_clusters).any(|stand_in| stand_in.0 == *file)
+    }
+
     /// The settings for all clusters, then those of the one at `entry`.
     pub(crate) fn layers(&self, entry: Option<&TreePath>) -> Vec<ClusterConfig> {
-        let Self { kube_version, api_versions, flux_version, stock_flux, vars, stand_ins, sources, .. } = self.clone();
+        let Self {
+            kube_version,
+            api_versions,
+            flux_version,
+            stock_flux,
+            vars,
+            stand_ins,
+            sources,
+            applied_by,
+            data_kinds,
+            ..
+        } = self.clone();
         let own = entry.and_then(|entry| self.clusters.get(&InRepository(entry.clone())));
-        let shared = ClusterConfig { kube_version, api_versions, flux_version, stock_flux, vars, stand_ins, sources };
+        let shared = ClusterConfig {
+            kube_version,
+            api_versions,
+            flux_version,
+            stock_flux,
+            vars,
+            stand_ins,
+            sources,
+            applied_by,
+            data_kinds,
+        };
         std::iter::once(shared).chain(own.cloned()).collect()
     }
 }

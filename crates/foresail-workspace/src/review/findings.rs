@@ -75,7 +75,7 @@ pub(super) fn of(review: &Review<'_>) -> Vec<Finding> {
 /// Each with the names of what has it.
 fn grouped(diff: &Diff) -> BTreeMap<Found<'_>, BTreeSet<String>> {
     let mut all: BTreeMap<Found<'_>, BTreeSet<String>> = BTreeMap::new();
-    for problem in diff.diagnostics.iter().filter(|problem| problem.severity == Severity::Error) {
+    for problem in diff.diagnostics.iter().filter(|problem| problem.is_new_error() || problem.is_new_warning()) {
         let found = Found {
             severity: problem.severity,
             code: &problem.code,
@@ -83,7 +83,7 @@ fn grouped(diff: &Diff) -> BTreeMap<Found<'_>, BTreeSet<String>> {
             message: &problem.message,
             is_risk: false,
         };
-        all.entry(found).or_default().extend(problem.chain.first().cloned());
+        all.entry(found).or_default().extend(problem.chains().filter_map(|chain| chain.first().cloned()));
     }
     for change in &diff.changes {
         for risk in change.risks.iter().filter(|risk| risk.severity != Severity::Info) {

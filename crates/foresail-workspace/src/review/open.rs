@@ -45,7 +45,8 @@ impl Workspace {
             Ok((forecast, head)) => (forecast, Some(head)),
             Err(error) if error.is_wrong_usage() => return Err(error),
             Err(error) => {
-                let problem = Problem::new(Severity::Error, "review-failed", &describe(&error), Location::default());
+                let problem =
+                    Problem::new(Severity::Error, Problem::REVIEW_FAILED, &describe(&error), Location::default());
                 (Diff::of_changes(Vec::new(), vec![problem]).into(), None)
             }
         };
@@ -82,13 +83,7 @@ fn forge_client() -> Client {
 impl Review<'_> {
     /// The mildest verdict that fails the job: `chosen`, or else that of the base's settings. None if none does.
     pub fn failing_verdict(&self, chosen: Option<FailOn>) -> Option<Verdict> {
-        match chosen.or(self.base.as_ref().and_then(|base| base.config.review.fail_on)) {
-            Some(FailOn::Never) => None,
-            Some(FailOn::Broken) | None => Some(Verdict::Broken),
-            Some(FailOn::Risky) => Some(Verdict::Risky),
-            Some(FailOn::Changes) => Some(Verdict::Changes),
-            Some(FailOn::Routine) => Some(Verdict::Routine),
-        }
+        chosen.or(self.base.as_ref().and_then(|base| base.config.review.fail_on)).unwrap_or(FailOn::Broken).verdict()
     }
 
     /// Where the repository's root is in git's, with a final slash; or nothing.

@@ -1,6 +1,5 @@
 //! Telling the pull request.
 
-use foresail_diff::Verdict;
 use foresail_forge::{Comment, Event, Key, Posted};
 
 use super::findings::{self, Finding};
@@ -70,7 +69,7 @@ impl Review<'_> {
             _ => None,
         };
         let Some(pull_request) = pull_request else { return Ok(Commented::NoPullRequest) };
-        let is_news = self.forecast.diff.verdict != Verdict::None;
+        let is_news = self.forecast.diff.is_news();
         let comment = Comment { key, run: self.ci.run(), body: &reports.comment, is_news };
         let commented = match forge.post(&pull_request, comment)? {
             Posted::Superseded => return Ok(Commented::Superseded),

@@ -121,7 +121,7 @@ fn described(note: &Note) -> Option<String> {
         Note::Mapped => Some("mapped by map.yaml".to_owned()),
         Note::Literal => Some("taken literally".to_owned()),
         Note::Computed(how) => Some(how.to_string()),
-        Note::ValuesFile | Note::Pending(_) | Note::Ordered => None,
+        Note::ValuesFile | Note::Pending(_) | Note::Ordered | Note::Anew => None,
     }
 }
 

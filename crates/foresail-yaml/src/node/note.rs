@@ -19,6 +19,8 @@ pub enum Note {
     Pending(usize),
     /// It is a list of maps that is written as one map with its keys in that order, as a Go struct is.
     Ordered,
+    /// Each revision of a release makes it anew: from a random value, the clock or the revision's number.
+    Anew,
 }
 
 impl From<String> for Note {

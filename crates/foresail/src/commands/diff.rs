@@ -38,6 +38,5 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let forecast = workspace.diff(&base, arguments.head.as_deref(), options)?;
     print_problems(&forecast);
     exit::finish(workspace);
-    arguments.report.print(&forecast.diff)?;
-    Ok(Outcome::of_verdict(forecast.diff.verdict, arguments.report.exit_code))
+    arguments.report.print(&forecast.diff)
 }

@@ -26,8 +26,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let forecast = Forecast::from(read_all(&arguments.files)?);
     print_problems(&forecast);
-    arguments.report.print(&forecast.diff)?;
-    Ok(Outcome::of_verdict(forecast.diff.verdict, arguments.report.exit_code))
+    arguments.report.print(&forecast.diff)
 }
 
 pub(crate) fn read_all(files: &[PathBuf]) -> Result<Diff> {

@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use foresail_diff::{Diff, Problem};
 use foresail_forge::log;
 use foresail_report::{Colour, Links, Markdown};
-use foresail_workspace::Forecast;
 use foresail_workspace::text::one_line;
+use foresail_workspace::{FailOn, Forecast};
 
 use super::{diagnostics, note, print};
+use crate::exit::Outcome;
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum Format {
@@ -31,27 +33,36 @@ pub(crate) struct ReportFlags {
     /// A minijinja template for `--format markdown`
     #[arg(long, value_name = "FILE")]
     template: Option<PathBuf>,
+    /// The most bytes of `--format markdown`; the verdict and the worst finding stay
+    #[arg(long, value_name = "N")]
+    max_bytes: Option<usize>,
     /// Exit with 3 if anything changes
     #[arg(long)]
-    pub exit_code: bool,
+    exit_code: bool,
+    /// The mildest verdict that exits with 1 [default: only what no longer renders]
+    #[arg(long, value_name = "VERDICT", value_parser = PossibleValuesParser::new(FailOn::NAMES).try_map(|name| name.parse::<FailOn>()))]
+    fail_on: Option<FailOn>,
 }
 
 impl ReportFlags {
-    pub(crate) fn print(&self, diff: &Diff) -> Result<()> {
+    pub(crate) fn print(&self, diff: &Diff) -> Result<Outcome> {
         match self.format {
             Format::Text => print_text(diff),
             Format::Markdown => print(for_log(self.markdown(diff)?)),
             Format::Html => print(log::defuse_html(&foresail_report::html(diff, &Links::default()))),
             Format::Json => print(log::defuse_json(&foresail_report::json(diff))),
             Format::Junit => print(for_log(foresail_report::junit::of_diff(diff))),
-        }
+        }?;
+        Ok(Outcome::of_diff(diff, self.fail_on, self.exit_code))
     }
 
     fn markdown(&self, diff: &Diff) -> Result<String> {
-        let Some(path) = &self.template else { return Ok(Markdown::default().render(diff)) };
+        let mut markdown = Markdown::default();
+        markdown.limit = self.max_bytes;
+        let Some(path) = &self.template else { return Ok(markdown.render(diff)) };
         let name = path.display().to_string();
         let template = std::fs::read_to_string(path).with_context(|| format!("can't read the template `{name}`"))?;
-        Ok(Markdown::default().render_with(diff, &name, &template)?)
+        Ok(markdown.render_with(diff, &name, &template)?)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a change is to blame for: the findings of the head that the base lacks.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use foresail_flux::ObjectKey;
 use foresail_kube::apis::Definition;
@@ -10,7 +10,7 @@ use foresail_validate::references::takes_a_name_away;
 use foresail_yaml::{Node, Text};
 
 use super::owner::{Owner, Site, State};
-use super::{Essence, Finding, order, references, server};
+use super::{Essence, Finding, Recreation, order, references, server};
 use crate::{ClusterGraph, Code, Diagnostic, Release, Severity};
 
 /// One state of a cluster, with those of its releases that have been rendered.
@@ -23,6 +23,9 @@ pub(crate) struct Side<'a> {
 pub(crate) struct Judgement {
     /// What the base has alike is only information.
     pub diagnostics: Vec<Diagnostic>,
+    /// The errors of the base's objects that the change mends or removes.
+    pub fixed: Vec<Diagnostic>,
+    pub recreated: BTreeMap<ResourceId, Recreation>,
     /// What else could bear on it. If a release that the sides lack has any of that, judge again with it.
     pub interest: Interest,
 }
@@ -81,6 +84,8 @@ struct Changes<'a> {
     /// Each object of the base that is gone or changed, with what it has become.
     replaced: Vec<(&'a Node, Option<&'a Node>)>,
     added: Vec<&'a Node>,
+    /// The owners whose objects differ.
+    edited_owners: HashSet<ObjectKey>,
     has_other_owners: bool,
 }
 
@@ -109,6 +114,7 @@ impl<'a> Changes<'a> {
             if is_sent_alike && earlier.is_some_and(|earlier| earlier.resources == owner.resources) {
                 continue;
             }
+            changes.edited_owners.insert(owner.key.clone());
             let mut old = earlier.map(by_id).unwrap_or_default();
             for (id, object) in by_id(owner) {
                 match old.remove(&id) {
@@ -170,6 +176,8 @@ pub(crate) fn judge_change(base: Option<Side>, head: Side, wanted: &dyn Fn(&Obje
         ..Interest::default()
     };
     let mut diagnostics = Vec::new();
+    let mut fixed = Vec::new();
+    let mut recreated = BTreeMap::new();
     let base_sites = base.as_ref().map(State::sites).unwrap_or_default();
     for site in head.sites() {
         let base_site = base_sites.iter().find(|base| base.destination == site.destination);
@@ -179,6 +187,8 @@ pub(crate) fn judge_change(base: Option<Side>, head: Side, wanted: &dyn Fn(&Obje
         let is_chosen = |object: &Node| reaches_all || changes.sent.contains(&ResourceId::of(object));
         let judged = server::judge(&site, base_site, |owner| reaches_all || wanted(&owner.key.id), is_chosen);
         interest.definitions.extend(judged.groups_without_schema);
+        recreated.extend(judged.recreated);
+        fixed.extend(base_site.into_iter().flat_map(|base| mended(base, &changes, &judged.findings)));
         let mut findings = judged.findings;
         findings.extend(order::findings(&site).into_iter().chain(references::findings(&site, base_site)));
         findings.retain(|finding| reaches_all || !losing.is_empty() || wanted(&finding.owner.id));
@@ -189,6 +199,7 @@ pub(crate) fn judge_change(base: Option<Side>, head: Side, wanted: &dyn Fn(&Obje
                 continue;
             }
             if is_old {
+                diagnostic.is_old = true;
                 diagnostic.severity = Severity::Info;
                 diagnostic.message = format!("as in the base, {}", diagnostic.message);
             } else if diagnostic.severity != Severity::Info {
@@ -202,7 +213,22 @@ pub(crate) fn judge_change(base: Option<Side>, head: Side, wanted: &dyn Fn(&Obje
             diagnostics.push(site.graph.add_context(diagnostic, &owner));
         }
     }
-    Judgement { diagnostics, interest }
+    Judgement { diagnostics, fixed, recreated, interest }
+}
+
+/// The refusals of the base's objects that are replaced, where the head is seen to have nothing to say of them.
+fn mended(base: &Site, changes: &Changes, findings: &[Finding]) -> Vec<Diagnostic> {
+    let faulted: HashSet<&ResourceId> = findings.iter().map(|finding| &finding.object).collect();
+    let replaced = changes.replaced.iter().filter(|(_, now)| now.is_some()).map(|(was, _)| ResourceId::of(was));
+    let replaced: HashSet<ResourceId> = replaced.filter(|id| !faulted.contains(id)).collect();
+    if replaced.is_empty() {
+        return Vec::new();
+    }
+    let has_other_objects = |owner: &Owner| changes.edited_owners.contains(&owner.key);
+    let judged = server::judge(base, None, has_other_objects, |object| replaced.contains(&ResourceId::of(object)));
+    let errors = judged.findings.into_iter().filter(|finding| finding.diagnostic.severity == Severity::Error);
+    let errors = errors.filter(|finding| replaced.contains(&finding.object));
+    errors.map(|finding| base.graph.add_context(finding.diagnostic, &finding.owner)).collect()
 }
 
 fn is_same_server(base: &ClusterGraph, head: &ClusterGraph) -> bool {

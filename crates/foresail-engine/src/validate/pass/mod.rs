@@ -11,12 +11,13 @@ mod trace;
 use std::collections::BTreeMap;
 
 use foresail_flux::ObjectKey;
-use foresail_kube::{ObjectId, ResourceId};
+use foresail_kube::{ObjectId, ResourceId, describe};
 use foresail_validate::{Cause, Fault, Outcome};
 use foresail_yaml::{Node, Segment};
 
-pub(crate) use self::change::{Side, judge_change};
+pub(crate) use self::change::{Judgement, Side, judge_change};
 use self::owner::State;
+use crate::diagnostic::Topic;
 use crate::{ClusterGraph, Diagnostic, Release, Severity};
 
 /// What came of validating a cluster.
@@ -42,6 +43,16 @@ impl Validation {
     }
 }
 
+/// What `force` does to an object whose update the server refuses.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Recreation {
+    /// Why the update is refused.
+    pub reason: String,
+    /// Whether the server takes the object as a new one.
+    pub comes_back: bool,
+}
+
 /// A problem with one object of one owner.
 struct Finding {
     owner: ObjectKey,
@@ -65,7 +76,7 @@ enum Essence {
 
 impl Finding {
     fn new(owner: &ObjectKey, object: &Node, diagnostic: Diagnostic) -> Self {
-        let diagnostic = diagnostic.sensitive(object.has_secrets());
+        let diagnostic = diagnostic.sensitive(object.has_secrets()).about(Some(Topic::Resource(describe(object))));
         let essence = Essence::Message(diagnostic.message.clone());
         Self { owner: owner.clone(), object: ResourceId::of(object), diagnostic, essence }
     }

@@ -54,6 +54,14 @@ impl<'a> Owner<'a> {
         }
     }
 
+    /// Whether the cluster gets `object` with this change, or only with some later one.
+    pub(super) fn sends(&self, object: &Node) -> bool {
+        match self.release.map(|release| &release.rollout.sent) {
+            Some(sent) => sent.as_ref().is_none_or(|sent| sent.iter().any(|resource| resource.object == *object)),
+            None => !Object(self.object).is_paused(),
+        }
+    }
+
     /// Each object, with the namespace that it is taken to be in if it names none.
     pub(super) fn objects(&self) -> impl Iterator<Item = (&'a Node, &'a str)> + Clone {
         self.resources.iter().map(|(object, _)| (*object, self.default_namespace.unwrap_or_default()))

@@ -1,16 +1,16 @@
 //! The API server's answers, as diagnostics.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use foresail_flux::{Kind, Kustomization, Mark, v1};
 use foresail_helm::HookEvent;
 use foresail_kube::field::text;
-use foresail_kube::{Metadata, ResourceId, api_group, describe};
+use foresail_kube::{ResourceId, api_group, describe};
 use foresail_validate::{Answer, Cause, Fault, Hint, Method, Outcome, Request, Unknowns};
 use foresail_yaml::{Node, Segment, Text};
 
 use super::owner::{Owner, Site};
-use super::{Finding, record, trace};
+use super::{Finding, Recreation, record, trace};
 use crate::unknown::Placeholders;
 use crate::{Code, Diagnostic, Release, Role, Severity};
 
@@ -20,6 +20,7 @@ pub(super) struct Judged {
     pub checked: usize,
     pub without_schema: BTreeMap<String, usize>,
     pub groups_without_schema: BTreeSet<Text>,
+    pub recreated: BTreeMap<ResourceId, Recreation>,
 }
 
 /// Asks about the chosen objects of the chosen owners. One that the `base` has is sent as an update of that.
@@ -30,19 +31,29 @@ pub(super) fn judge(
     is_chosen: impl Fn(&Node) -> bool + Sync,
 ) -> Judged {
     let owners: Vec<&Owner> = site.owners.iter().copied().filter(|owner| is_wanted(owner)).collect();
+    let chosen =
+        owners.iter().flat_map(|owner| &owner.resources).filter(|(object, _)| base.is_some() && is_chosen(object));
+    let names: HashSet<Option<&str>> = chosen.map(|(object, _)| object["metadata"]["name"].as_str()).collect();
     let earlier = base.iter().flat_map(|base| &base.owners).flat_map(|owner| {
-        let lasting = owner.resources.iter().filter(|(_, role)| *role != Role::Hook);
-        lasting.map(move |&(object, role)| (ResourceId::of(object), (object, *owner, role)))
+        let lasting = owner
+            .resources
+            .iter()
+            .filter(|(object, role)| *role != Role::Hook && names.contains(&object["metadata"]["name"].as_str()));
+        lasting.map(move |&(object, role)| (ResourceId::stored(object), (object, *owner, role)))
     });
     let earlier: HashMap<ResourceId, _> = earlier.collect();
     let results = site.graph.inputs.engine.run_all(&owners, |owner| {
         let mut judged = Judged::default();
         for (object, role) in owner.resources.iter().filter(|(object, _)| is_chosen(object)) {
-            let is_made_anew =
-                *role == Role::Hook || (owner.release.is_none() && Kustomization(owner.object).forces(*object));
-            let old = earlier.get(&ResourceId::of(object)).filter(|_| !is_made_anew);
+            let is_reinstalled = |was_of: &Owner| {
+                was_of.key == owner.key
+                    && was_of.release.zip(owner.release).is_some_and(|(old, new)| new.renames(old).is_some())
+            };
+            let old = earlier
+                .get(&ResourceId::stored(object))
+                .filter(|(_, was_of, _)| *role != Role::Hook && !is_reinstalled(was_of));
             let old = old.map(|&(object, owner, role)| as_sent(object, owner, role));
-            judged.add(site, owner, object, *role, old.as_ref());
+            judged.add(site, owner, object, *role, old.as_ref(), base.is_some() && !owner.sends(object));
         }
         let too_large = owner.release.and_then(|release| record::fault(&site.graph.inputs.engine.cache, release));
         judged.findings.extend(too_large.map(|fault| Finding::new(&owner.key, owner.object, fault)));
@@ -56,6 +67,7 @@ pub(super) fn judge(
         });
         all.findings.extend(judged.findings);
         all.groups_without_schema.extend(judged.groups_without_schema);
+        all.recreated.extend(judged.recreated);
         all.checked += judged.checked;
         judged
             .without_schema
@@ -66,7 +78,7 @@ pub(super) fn judge(
 }
 
 impl Judged {
-    fn add(&mut self, site: &Site, owner: &Owner, object: &Node, role: Role, old: Option<&Node>) {
+    fn add(&mut self, site: &Site, owner: &Owner, object: &Node, role: Role, old: Option<&Node>, is_held: bool) {
         let request = Request {
             object: &as_sent(object, owner, role),
             default_namespace: owner.default_namespace,
@@ -75,7 +87,18 @@ impl Judged {
             is_partial: owner.release.is_none() && Mark::SsaMerge.is_on(object),
             unknowns: &site.hidden,
         };
-        let Answer { had_schema, mut faults, .. } = ask(site, &request, old);
+        let is_forced = owner.key.kind == Kind::Kustomization && Kustomization(owner.object).forces(object);
+        let forced_over = old.filter(|old| is_forced && *old != request.object);
+        // What the server refuses as an update is then sent as a new object.
+        let old = old.filter(|_| !is_forced);
+        let answer = ask(site, &request, old);
+        if let Some(old) = forced_over.filter(|_| !is_held && Mark::freezing(object).is_none()) {
+            let refusal = site.server.update(old, &request).faults.into_iter().find(Fault::is_of_content);
+            let recreation =
+                refusal.map(|fault| Recreation { reason: fault.message, comes_back: !answer.is_refusal() });
+            self.recreated.extend(recreation.map(|recreation| (ResourceId::stored(object), recreation)));
+        }
+        let Answer { had_schema, mut faults, .. } = answer;
         if had_schema {
             self.checked += 1;
         } else if v1::Release::of(object).is_none() {
@@ -96,7 +119,7 @@ impl Judged {
         faults.retain(|fault| role != Role::Crd || fault.outcome != Outcome::Dropped);
         let as_a_part =
             may_be_a_part(site, owner, object).then(|| ask(site, &Request { is_partial: true, ..request }, old));
-        let is_put_off = role == Role::Hook && !runs_on_rollout(object);
+        let is_put_off = is_held || (role == Role::Hook && !runs_on_rollout(object));
         for mut fault in faults {
             if is_put_off || as_a_part.as_ref().is_some_and(|answer| !answer.faults.contains(&fault)) {
                 fault.doubt();
@@ -122,31 +145,11 @@ fn ask(site: &Site, request: &Request, old: Option<&Node>) -> Answer {
 
 /// A hook for a deletion or a rollback keeps no release from becoming ready.
 fn runs_on_rollout(hook: &Node) -> bool {
-    use HookEvent::{PostInstall, PostUpgrade, PreInstall, PreUpgrade};
-    let events = hook.annotation("helm.sh/hook").unwrap_or_default().to_lowercase();
-    let mut events = events.split(',').filter_map(|name| HookEvent::parse(name.trim()));
-    events.any(|event| matches!(event, PreInstall | PostInstall | PreUpgrade | PostUpgrade))
+    HookEvent::all_of(hook).into_iter().flatten().any(|event| event.is_of_install() || event.is_of_upgrade())
 }
 
-/// Helm marks what it sends as its own, which a policy can see.
 fn as_sent(object: &Node, owner: &Owner, role: Role) -> Node {
-    let mut sent = object.clone();
-    let Some(release) = owner.release.filter(|_| role == Role::Manifest && object["metadata"].as_map().is_some())
-    else {
-        return sent;
-    };
-    let marks = [
-        ("labels", "app.kubernetes.io/managed-by", Node::from("Helm")),
-        ("annotations", "meta.helm.sh/release-name", release.release_name.clone().into()),
-        ("annotations", "meta.helm.sh/release-namespace", release.target_namespace.clone().into()),
-    ];
-    for (map, key, value) in marks {
-        let entries = sent.entry("metadata").entry(map);
-        if (entries.is_null() || entries.as_map().is_some()) && entries.get(key).is_none() {
-            *entries.entry(key) = value;
-        }
-    }
-    sent
+    owner.release.map_or_else(|| object.clone(), |release| release.as_marked(object, role))
 }
 
 /// The walk has reported a Flux object that it can't read.

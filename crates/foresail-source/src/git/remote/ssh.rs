@@ -20,7 +20,7 @@ use super::known_hosts;
 use crate::context::Context;
 use crate::credentials::text;
 use crate::net::{self, Turn, runtime};
-use crate::{Environment, Result, failed};
+use crate::{Environment, Result, failed, unreachable};
 
 /// How much of the server's standard error is kept for a message, in bytes.
 const MAX_COMPLAINT: usize = 1000;
@@ -44,7 +44,7 @@ pub(super) fn connect(
     };
     let opened =
         within(timeout, opening).inspect(|_| turn.note_answer()).inspect_err(|_| turn.note_timeout(&address.path));
-    let (session, (from, to)) = opened.flatten().map_err(|error| failed(format!("ssh://{host}: {error}")))?;
+    let (session, (from, to)) = opened.flatten().map_err(|error| error.within(&format!("ssh://{host}")))?;
     let output = Output { from, host, timeout, failure, unread: Cursor::default(), received: 0, complaint: Vec::new() };
     let input = Input { to, timeout, _session: session, _turn: turn };
     Ok(Connection::new(
@@ -60,7 +60,7 @@ pub(super) fn connect(
 
 /// Fails if `work` takes too long.
 fn within<T>(timeout: Duration, work: impl Future<Output = T>) -> Result<T> {
-    runtime()?.block_on(async { tokio::time::timeout(timeout, work).await.map_err(|_| failed("it timed out")) })
+    runtime()?.block_on(async { tokio::time::timeout(timeout, work).await.map_err(|_| unreachable("it timed out")) })
 }
 
 struct KnownKeys(Vec<PublicKey>);
@@ -92,6 +92,7 @@ async fn log_in(context: &Context, address: &SshAddress, access: &Access) -> Res
     let connected = russh::client::connect(Arc::new(config), addresses.as_slice(), KnownKeys(known)).await;
     let mut session = connected.map_err(|error| match error {
         russh::Error::UnknownKey => failed("the host's key is not the one in `known_hosts`"),
+        russh::Error::IO(cause) => unreachable(cause),
         other => failed(other),
     })?;
     let keys = match text(secret, "identity") {
@@ -191,7 +192,7 @@ impl Read for Output {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.unread.position() == self.unread.get_ref().len() as u64 {
             let chunk = within(self.timeout, self.next_chunk()).flatten().map_err(|error| {
-                _ = self.failure.set(failed(format!("ssh://{}: {error}", self.host)));
+                _ = self.failure.set(error.clone().within(&format!("ssh://{}", self.host)));
                 io::Error::other(error)
             })?;
             self.unread = Cursor::new(chunk);

@@ -34,10 +34,7 @@ impl Remotes {
                 return Err(failed(format!("there are more than the limit of {MAX_SUBMODULES} submodules")));
             }
             let path = folder.append(&path);
-            let in_submodule = |error| match error {
-                FetchError::Failed(cause) => failed(format!("submodule `{path}`: {cause}")),
-                offline => offline,
-            };
+            let in_submodule = |error: FetchError| error.within(&format!("submodule `{path}`"));
             let url = relative_to(&server.address.text, &url);
             let address = Address::parse(&server.context.options.policy, &url).map_err(in_submodule)?;
             let access = if address.host() == server.address.host() { server.access } else { &Access::default() };

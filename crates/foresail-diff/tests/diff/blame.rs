@@ -1,0 +1,137 @@
+//! What is the change's own, and which edit did it.
+
+use foresail_diff::{Diff, RiskCode, Severity, Verdict};
+
+use crate::fleet::{Fleet, deployment, kustomization, object, release};
+
+fn with_others(objects: &str, others: &[(&str, &str, &str)]) -> Fleet {
+    others.iter().fold(Fleet::of(objects), |fleet, (name, spec, content)| {
+        fleet
+            .with(&format!("cluster/{name}.yaml"), &kustomization(name, &format!("prune: true, {spec}")))
+            .with(&format!("{name}/all.yaml"), content)
+    })
+}
+
+fn errors(diff: &Diff) -> Vec<bool> {
+    diff.diagnostics
+        .iter()
+        .filter(|problem| problem.severity == Severity::Error)
+        .map(|problem| problem.is_new())
+        .collect()
+}
+
+#[test]
+fn an_old_error_does_not_count_and_a_mended_one_is_shown() {
+    let bump = deployment("image: 'a:1.«2→3».0'");
+    let old = with_others(&bump, &[("other", "", "a: [")]).diff();
+    assert_eq!((old.verdict, errors(&old), old.fixed.len()), (Verdict::Routine, vec![false], 0));
+    let edited = with_others(&bump, &[("other", "", "«→# moved\n»a: [")]).diff();
+    assert_eq!((edited.verdict, errors(&edited)), (Verdict::Changes, vec![false]));
+    let mended = with_others("", &[("other", "", "«a: [→»")]).diff();
+    assert_eq!((mended.verdict, mended.fixed.len()), (Verdict::Changes, 1));
+    assert_eq!(Fleet::of(&object("Service", "spec: {ports: [{port: «70000→80»}]}")).diff().fixed.len(), 1);
+}
+
+#[test]
+fn one_cause_is_one_error() {
+    let second = kustomization("second", "prune: true").replace("path: second", "path: apps");
+    let shared = Fleet::of("«→a: [»").with("cluster/second.yaml", &second).diff();
+    assert_eq!((errors(&shared), shared.diagnostics[0].also_in.len()), (vec![true], 1));
+
+    let variables =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: vars, namespace: flux-system}\ndata: {A: b}\n«→a: [»";
+    let reader = (
+        "other",
+        "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}",
+        &*object("ConfigMap", "data: {a: '${A}'}"),
+    );
+    let diff = with_others(variables, &[reader]).diff();
+    let new = diff.diagnostics.iter().filter(|problem| problem.is_new());
+ assert_eq!((diff.changes.len(), new.count()), (1, 1), "{diff:#?}");
+}
+
+#[test]
+fn a_value_from_an_untouched_patch_is_not_this_changes() {
+    let patch = "prune: true, patches: [{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/values/idle, value: 1}]'}]";
+    let diff = Fleet::under(patch, &format!("«→{}»", release("values: {own: 1}"))).with_chart("1.0.0", "").diff();
+    let risks: Vec<_> =
+        diff.changes.iter().flat_map(|change| &change.risks).filter(|risk| risk.code == RiskCode::NoEffect).collect();
+    assert!(matches!(risks[..], [risk] if risk.message.contains("`own`")), "{risks:#?}");
+}
+
+#[test]
+fn what_could_not_be_checked_is_not_routine() {
+    let hidden = release("valuesFrom: [{kind: Secret, name: by-hand}]\nvalues: {tag: 1.«2→2».0}");
+    let chart = deployment("image: 'a:{{ .Values.tag }}'");
+    let bumped = Fleet::of(&hidden).with_chart("1.«0→1».0", &chart).diff();
+    assert_eq!((bumped.verdict, bumped.diagnostics.iter().any(|problem| problem.related)), (Verdict::Changes, true));
+    assert_eq!(Fleet::of(&hidden.replace("2→2", "2→3")).with_chart("1.0.0", &chart).diff().verdict, Verdict::Routine);
+}
+
+#[test]
+fn a_custom_resources_tag_is_routine() {
+    let agent = |tag: &str| {
+        Fleet::of(
+            &object("Agent", &format!("spec: {{image: {{tag: {tag}}}}}"))
+                .replace("apiVersion: v1", "apiVersion: a.example/v1"),
+        )
+        .diff()
+    };
+    assert_eq!(agent("v1.«1→2».0").changes[0].images[0].new.as_deref(), Some("agent:v1.2.0"));
+    assert_eq!(
+        ["v1.«1→2».0", "v«1→2».0.0", "«v1→latest»"].map(|tag| agent(tag).verdict),
+        [Verdict::Routine, Verdict::Risky, Verdict::Changes]
+    );
+}
+
+/// Each cause as its message, its place and how many owners it reaches.
+fn causes(fleet: &Fleet) -> Vec<String> {
+    let told = |cause: foresail_diff::Cause| {
+        let place = cause.location;
+        format!("{} at {}:{} for {}", cause.message, place.file.unwrap(), place.line.unwrap(), cause.owners.len())
+    };
+    fleet.diff().causes.into_iter().map(told).collect()
+}
+
+#[test]
+fn each_edit_is_one_cause() {
+    let two = format!("{}---\n{}", release(""), release("").replace("name: cart", "name: till"));
+    let chart =
+        object("ConfigMap", "data: {a: '{{ .Chart.Version }}'}").replace("name: web", "name: {{ .Release.Name }}");
+    assert_eq!(
+        causes(&Fleet::of(&two).with_chart("1.«0→1».0", &chart)),
+        ["`app` 1.0.0 → 1.1.0 at chart/Chart.yaml:1 for 2"]
+    );
+    assert_eq!(
+        causes(&Fleet::of(&deployment("image: 'r.example/a:1.«2→3».0'"))),
+        ["`a` 1.2.0 → 1.3.0 at apps/all.yaml:12 for 1"]
+    );
+
+    let variables = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: vars, namespace: flux-system}\ndata:\n  ZONE: «old→new».example";
+    let reader = (
+        "other",
+        "postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}",
+        &*object("ConfigMap", "data: {a: 'www.${ZONE}'}"),
+    );
+    assert_eq!(
+        causes(&with_others(variables, &[reader])),
+        ["`data.ZONE` `old.example` → `new.example` in ConfigMap `vars` at apps/all.yaml:5 for 2"]
+    );
+
+    let added = Fleet::of(&format!("«→{}»", kustomization("new", "prune: true")))
+        .with("new/all.yaml", &release(""))
+        .with_chart("1.0.0", "");
+    assert_eq!(causes(&added), ["Adding Kustomization `new` at apps/all.yaml:1 for 3"]);
+}
+
+#[test]
+fn a_bump_comes_with_the_charts_notes_and_its_new_defaults() {
+    let fleet = Fleet::of(&release("values: {set: 1}"))
+        .with_chart("«1→2».0.0«→, annotations: {artifacthub.io/changes: '- {kind: fixed, description: A leak}'}»", "")
+        .with("chart/values.yaml", "{set: «a→b», unset: «a→b»«→, fresh: 1»}")
+        .with("chart/README.md", "# Upgrading\n«→## To 2.0.0\nMind the gap.\n»## To 1.0.0\nOld news.");
+    let change = fleet.change();
+    let notes: Vec<&str> = change.chart_notes.iter().map(|note| note.text.as_str()).collect();
+    assert_eq!(notes, ["## To 2.0.0\nMind the gap.", "- fixed: A leak"]);
+    assert_eq!(change.chart_defaults.iter().map(|field| field.path.as_str()).collect::<Vec<_>>(), ["unset"]);
+}
