@@ -45,7 +45,7 @@ outputs:
     description: none, routine, changes, risky or broken.
     value: ${{ steps.review.outputs.verdict }}
   changed:
-    description: Whether any release or Kustomization changes, as true or false.
+    description: Whether any release or Kustomization changes, as true or false. It is true if the verdict is broken.
     value: ${{ steps.review.outputs.changed }}
   risks:
     description: How many risks are more than information.
@@ -59,6 +59,12 @@ outputs:
   markdown:
     description: The path of the comment's text.
     value: ${{ steps.review.outputs.markdown }}
+  sarif:
+    description: The path of the findings as SARIF, for code scanning.
+    value: ${{ steps.review.outputs.sarif }}
+  accepted:
+    description: "Whether the pull request has the label `foresail: accepted`, as true or false."
+    value: ${{ steps.review.outputs.accepted }}
   junit:
     description: The path of the JUnit report.
     value: ${{ steps.review.outputs.junit }}
@@ -74,13 +80,13 @@ runs:
         INPUT_SHARD: ${{ inputs.shard }}
 
     - if: inputs.binary == ''
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: ${{ runner.temp }}/foresail.bin
         key: foresail-binary-${{ runner.os }}-${{ runner.arch }}-${{ steps.locate.outputs.source }}
 
     - if: inputs.from == '' && inputs.setup-only != 'true'
-      uses: actions/cache@v4
+      uses: actions/cache@v5
       with:
         path: ${{ runner.temp }}/foresail.cache
         key: foresail-downloads-${{ steps.locate.outputs.suffix }}-${{ github.sha }}
@@ -121,7 +127,7 @@ runs:
     # Enterprise Server has no artifacts of this version, and the review stands without them.
     - if: always() && inputs.artifact != '' && steps.review.outputs.reports != ''
       continue-on-error: true
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}-${{ steps.locate.outputs.suffix }}
         path: ${{ steps.review.outputs.reports }}

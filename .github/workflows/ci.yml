@@ -16,21 +16,23 @@ jobs:
   check:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      # The charts and repositories that docs/contributing.md lists are other people's, so they are kept apart.
-      - uses: actions/checkout@v4
-        with:
-          repository: ${{ vars.CORPUS_REPOSITORY || format('{0}/foresail-corpus', github.repository_owner) }}
-          path: corpus
-      - run: mv corpus "$RUNNER_TEMP/corpus"
+      - uses: actions/checkout@v7
       - uses: mamba-org/setup-micromamba@v2
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: |
             ~/.cargo/registry
             ~/.cache/foresail-*
             target
           key: ci-${{ hashFiles('Cargo.lock', '.ci/*') }}
+      - id: corpus
+        uses: actions/cache@v5
+        with:
+          path: ${{ runner.temp }}/corpus
+          key: corpus-${{ hashFiles('tests/corpus/*') }}
+      - if: steps.corpus.outputs.cache-hit != 'true'
+        run: PATH="$(.ci/install-tools):$PATH" tests/corpus/rebuild.py "$RUNNER_TEMP/corpus"
       - run: .ci/run
         env:
           FORESAIL_CORPUS: ${{ runner.temp }}/corpus
+      - run: tests/install/from-source --debug

@@ -25,8 +25,8 @@ jobs:
       github.event.workflow_run.actor.login == 'dependabot[bot]')
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: foresail-default
           path: ${{ runner.temp }}/diff

@@ -4,6 +4,7 @@ name: foresail
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, labeled, unlabeled]
   merge_group:
 
 permissions:
@@ -21,7 +22,7 @@ jobs:
       matrix:
         shard: [0/4, 1/4, 2/4, 3/4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: owner/foresail@v1
         with:
           shard: ${{ matrix.shard }}
@@ -35,8 +36,8 @@ jobs:
       contents: read
       pull-requests: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           pattern: foresail-default-shard-*
           path: ${{ runner.temp }}/shards

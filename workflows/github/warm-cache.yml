@@ -18,7 +18,7 @@ jobs:
   warm:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: owner/foresail@v1
         with:
           warm-cache: true

@@ -46,11 +46,7 @@ macro_rules! codes {
                 match self { $(Self::$variant => $name,)* }
             }
 
-            /// What it means, for the manual.
-            pub fn explanation(self) -> &'static str {
-                match self { $(Self::$variant => concat!($($doc),+).trim_start(),)* }
             }
-        }
     };
 }
 

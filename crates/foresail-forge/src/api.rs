@@ -1,19 +1,23 @@
 //! The requests that each forge answers in its own way. [`Client`](crate::Client) is built on them.
 
 use crate::Result;
-use crate::patch::Side;
+use crate::patch::{Place, Side};
 use crate::pull_request::{Proposal, Proposed, PullRequest, RunHead};
+
+/// The text of a review that only holds comments on lines.
+pub(crate) const REVIEW_SUMMARY: &str =
+    "foresail found something on these lines. Its comment on the pull request has the whole diff.";
 
 /// Looks whether a request whose answer was lost has had its effect, so that it is not made twice.
 pub(crate) type HasArrived<'a> = &'a dyn Fn() -> Result<bool>;
 
 /// One repository's API. Each call retries what may pass. A `number` is that of a pull request.
 pub(crate) trait Api {
-    /// The name under which the token writes.
-    fn login(&self) -> Result<&str>;
+    /// Whether what the token writes has this author.
+    fn is_own(&self, author: &str) -> Result<bool>;
 
-    /// The commit that a pull request is at now.
-    fn head(&self, number: u64) -> Result<String>;
+    /// A pull request as it is now.
+    fn pull_request(&self, number: u64) -> Result<PullRequest>;
 
     /// The open pull request that a finished run was for, unless it has moved on.
     fn pull_request_of(&self, run: &RunHead) -> Result<Option<PullRequest>>;
@@ -28,14 +32,13 @@ pub(crate) trait Api {
 
     fn changed_files(&self, number: u64) -> Result<Vec<ChangedFile>>;
 
-    /// Posts all of `comments`, or none and gives false if the forge does not take one of their lines.
+    /// Tells for each of `comments` whether the forge has taken it.
     fn add_line_comments(
         &self,
         pull_request: &PullRequest,
-        summary: &str,
         comments: &[LineComment<'_>],
-        has_arrived: HasArrived<'_>,
-    ) -> Result<bool>;
+        has_arrived: &dyn Fn(&LineComment<'_>) -> Result<bool>,
+    ) -> Result<Vec<bool>>;
 
     fn propose(&self, proposal: Proposal<'_>) -> Result<Proposed>;
 }
@@ -66,6 +69,6 @@ pub(crate) struct ChangedFile {
 pub(crate) struct LineComment<'a> {
     pub file: &'a ChangedFile,
     pub side: Side,
-    pub line: u32,
+    pub place: Place,
     pub body: String,
 }

@@ -35,8 +35,8 @@ pub trait Ci {
     /// Sets the step's outputs, if it can have any.
     fn set_outputs(&self, outputs: &[(&str, String)]) -> Result<()>;
 
-    /// The most bytes that [`Ci::add_summary`] takes.
-    fn summary_limit(&self) -> usize;
+    /// The most bytes that [`Ci::add_summary`] takes; none if jobs have no summary.
+    fn summary_limit(&self) -> Option<usize>;
 
     /// Adds Markdown to the job's summary, if it has one.
     fn add_summary(&self, markdown: &str) -> Result<()>;
@@ -65,6 +65,8 @@ pub enum Event {
     MergeGroup {
         /// What the group is to be merged into.
         base: String,
+        /// The pull request that this group adds to it.
+        number: Option<u64>,
     },
     /// A branch was pushed to.
     Push {
@@ -99,4 +101,11 @@ pub struct Annotation {
     pub title: String,
     /// Plain text.
     pub message: String,
+}
+
+impl Event {
+    /// A new branch was at the hash of zeros.
+    pub(crate) fn push(before: Option<String>) -> Self {
+        Self::Push { before: before.filter(|hash| hash.bytes().any(|digit| digit != b'0')) }
+    }
 }

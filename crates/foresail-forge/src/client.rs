@@ -11,24 +11,32 @@ pub struct Client {
 }
 
 impl Client {
+    /// A pull request as it is now.
+    pub fn pull_request(&self, number: u64) -> Result<PullRequest> {
+        self.api.pull_request(number)
+    }
+
     /// The open pull request that a finished run was for, unless it has moved on.
     pub fn pull_request_of(&self, run: &RunHead) -> Result<Option<PullRequest>> {
         self.api.pull_request_of(run)
     }
 
-    /// Makes the branch one commit on top of the base, and opens or updates its pull request.
+    /// Makes the branch differ from the base by these files alone, and opens or updates its pull request.
     pub fn propose(&self, proposal: Proposal<'_>) -> Result<Proposed> {
         self.api.propose(proposal)
     }
 
     /// The comments that have the marker and that we wrote: anyone can paste a marker.
     pub(crate) fn own_comments(&self, number: u64, thread: Thread, key: &Key) -> Result<Vec<ListedComment>> {
-        let mut comments = self.api.comments(number, thread)?;
-        comments.retain(|comment| key.facts(&comment.body).is_some());
-        if !comments.is_empty() {
-            let login = self.api.login()?;
-            comments.retain(|comment| comment.author.as_deref() == Some(login));
+        let mut own = Vec::new();
+        for comment in self.api.comments(number, thread)? {
+            if let Some(author) = &comment.author
+                && key.facts(&comment.body).is_some()
+                && self.api.is_own(author)?
+            {
+                own.push(comment);
+            }
         }
-        Ok(comments)
+        Ok(own)
     }
 }

@@ -48,7 +48,7 @@ impl Client {
         let is_older =
             earlier.is_some_and(|(theirs, run)| theirs == head && run.parse().is_ok_and(|run: u64| run > comment.run));
         // An edit has no precondition, so the head is asked for last, to leave the least time for another run.
-        if is_older || self.api.head(number)? != pull_request.head {
+        if is_older || self.api.pull_request(number)?.head != pull_request.head {
             return Ok(Posted::Superseded);
         }
         let body = comment.key.marker(&format!("{head} run={}", comment.run)) + comment.body;

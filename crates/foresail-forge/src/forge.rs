@@ -3,16 +3,10 @@
 use crate::Result;
 use crate::client::Client;
 
-/// How a pipeline names the action until its owner says where that is.
-pub const UNKNOWN_ACTION: &str = "owner/foresail@v1";
-
 /// One repository on a forge. Only [`Forge::connect`] needs a token.
 pub trait Forge {
     /// The most bytes of Markdown in a comment or a description, with room left for a marker.
     fn body_limit(&self) -> usize;
-
-    /// How its Markdown differs from that of others.
-    fn dialect(&self) -> Dialect;
 
     /// The address under which a commit's files are shown, with no final slash.
     fn files_url(&self, commit: &str) -> Option<String>;
@@ -21,39 +15,27 @@ pub trait Forge {
     fn connect(&self, http: reqwest::Client) -> Result<Client>;
 }
 
-/// What a forge's Markdown has beyond CommonMark and tables.
+/// A kind of forge, with its CI system.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Dialect {
-    /// The first line of a block quote that is shown as an error.
-    pub error_callout: &'static str,
-    /// The same for a warning.
-    pub warning_callout: &'static str,
+pub enum ForgeKind {
+    /// GitHub and its Enterprise Server.
+    GitHub,
+    /// Gitea and Forgejo.
+    Gitea,
+    /// GitLab.
+    GitLab,
 }
 
-/// What a pipeline that reviews pull requests is made from. Each text is one line.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct PipelineOptions<'a> {
-    /// Where the action is; [`UNKNOWN_ACTION`] if that is not known.
-    pub action: &'a str,
-    /// The clusters to review; none for those that are found on each run.
-    pub entries: &'a [String],
-    /// Further arguments of `foresail review`.
-    pub arguments: &'a [String],
-    /// Whether the repository has submodules.
-    pub has_submodules: bool,
-}
+impl std::str::FromStr for ForgeKind {
+    type Err = &'static str;
 
-/// The file that makes a CI system review pull requests.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Pipeline {
-    /// Where it goes, from the root of the git repository.
-    pub path: &'static str,
-    /// Its content.
-    pub text: String,
-    /// The name of the forge that reads it.
-    pub forge: &'static str,
-    /// What its owner has still to fill in.
-    pub to_do: Option<String>,
+    fn from_str(name: &str) -> std::result::Result<Self, Self::Err> {
+        match name {
+            "github" => Ok(Self::GitHub),
+            "gitea" | "forgejo" => Ok(Self::Gitea),
+            "gitlab" => Ok(Self::GitLab),
+            _ => Err("the forges are github, gitea, forgejo and gitlab"),
+        }
+    }
 }

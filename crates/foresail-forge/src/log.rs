@@ -1,10 +1,10 @@
 //! Keeps a repository's text from being obeyed in a job's log.
 //!
-//! The runners of GitHub Actions take a line that starts with `::`, and `##[` anywhere, for a command.
+//! The runners of GitHub, Gitea and Forgejo take a line that starts with `::`, and `##[` anywhere, for a command.
 
 /// Whether such a runner may be reading what this process prints.
 pub fn has_reader() -> bool {
-    std::env::var_os("GITHUB_ACTIONS").is_some()
+    ["GITHUB_ACTIONS", "GITEA_ACTIONS", "FORGEJO_ACTIONS"].into_iter().any(|name| std::env::var_os(name).is_some())
 }
 
 /// Puts a backslash into whatever a runner would obey.

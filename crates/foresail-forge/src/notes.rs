@@ -8,10 +8,9 @@ use crate::Result;
 use crate::api::{ChangedFile, LineComment, Thread};
 use crate::client::Client;
 use crate::marker::Key;
-use crate::patch::{self, Side};
+use crate::patch::{self, Place, Side};
 use crate::pull_request::PullRequest;
 
-const SUMMARY: &str = "foresail found something on these lines. Its comment on the pull request has the whole diff.";
 /// More than this in one go is no help to a reviewer, and trips the limit on creating content.
 const MAX_NOTES: usize = 30;
 
@@ -39,14 +38,14 @@ impl Note {
     }
 
     /// Its line as the forge counts it, if the patch of `file` shows it.
-    fn line_in(&self, file: &ChangedFile) -> Option<u32> {
+    fn place_in(&self, file: &ChangedFile) -> Option<Place> {
         let path = file.previous_path.as_ref().filter(|_| self.side == Side::Left).unwrap_or(&file.path);
         patch::locate(file.patch.as_deref().filter(|_| *path == self.path)?, self.side, self.line, self.file.as_deref())
     }
 }
 
 impl Client {
-    /// Posts as one review those `notes` that are new and whose lines are in the pull request's diff, the first ones
+    /// Posts those `notes` that are new and whose lines are in the pull request's diff, the first ones
     /// if they are many. Tells for each whether it is on the pull request now.
     pub fn place_notes(&self, pull_request: &PullRequest, key: &Key, notes: &[Note]) -> Result<Vec<bool>> {
         if notes.is_empty() {
@@ -58,20 +57,24 @@ impl Client {
         };
         let mut placed = posted()?;
         let files = self.api.changed_files(pull_request.number)?;
-        let mut fresh = HashSet::new();
+        let mut fresh = Vec::new();
         let mut comments = Vec::new();
         for note in notes {
             let fingerprint = note.fingerprint();
             if placed.contains(&fingerprint) || fresh.contains(&fingerprint) || comments.len() == MAX_NOTES {
                 continue;
             }
-            let Some((file, line)) = files.iter().find_map(|file| Some((file, note.line_in(file)?))) else { continue };
-            comments.push(LineComment { file, side: note.side, line, body: key.marker(&fingerprint) + &note.body });
-            fresh.insert(fingerprint);
+            let Some((file, place)) = files.iter().find_map(|file| Some((file, note.place_in(file)?))) else {
+                continue;
+            };
+            comments.push(LineComment { file, side: note.side, place, body: key.marker(&fingerprint) + &note.body });
+            fresh.push(fingerprint);
         }
-        let has_arrived = || Ok(!posted()?.is_disjoint(&fresh));
-        if !comments.is_empty() && self.api.add_line_comments(pull_request, SUMMARY, &comments, &has_arrived)? {
-            placed.extend(fresh);
+        if !comments.is_empty() {
+            let has_arrived =
+                |comment: &LineComment<'_>| Ok(posted()?.contains(key.facts(&comment.body).unwrap_or_default()));
+            let taken = self.api.add_line_comments(pull_request, &comments, &has_arrived)?;
+            placed.extend(fresh.into_iter().zip(taken).filter(|(_, is_taken)| *is_taken).map(|(note, _)| note));
         }
         Ok(notes.iter().map(|note| placed.contains(&note.fingerprint())).collect())
     }

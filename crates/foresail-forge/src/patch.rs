@@ -9,16 +9,24 @@ pub enum Side {
     Right,
 }
 
-/// The number in `patch` of line `line` of `file`, if the patch shows it.
+/// A line as a patch counts it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub line: u32,
+    /// Its number on the other side, if it is unchanged.
+    pub opposite: Option<u32>,
+}
+
+/// Where `patch` shows line `line` of `file`, if it does.
 ///
 /// A review reads the test merge, whose lines other people's changes may have moved, while a forge counts them in the
 /// author's commit. So the line is looked for by its text and its neighbours', where the file is at hand.
-pub(crate) fn locate(patch: &str, side: Side, line: u32, file: Option<&str>) -> Option<u32> {
+pub(crate) fn locate(patch: &str, side: Side, line: u32, file: Option<&str>) -> Option<Place> {
     let lines: Option<Vec<&str>> = file.map(|file| file.trim_start_matches('\u{feff}').lines().collect());
     let hunks = hunks(patch, side);
     let candidates = hunks.iter().flat_map(|hunk| (0..hunk.len()).map(move |at| (hunk, at)));
     let fitting = candidates.filter(|&(hunk, at)| match &lines {
-        None => hunk[at].number == line,
+        None => hunk[at].place.line == line,
         Some(lines) => (-1..=1).all(|step| {
             let in_file = (line as usize).checked_add_signed(step - 1).and_then(|index| lines.get(index));
             at.checked_add_signed(step)
@@ -26,29 +34,37 @@ pub(crate) fn locate(patch: &str, side: Side, line: u32, file: Option<&str>) -> 
                 .is_none_or(|shown| in_file == Some(&shown.text))
         }),
     });
-    let commentable = fitting.map(|(hunk, at)| &hunk[at]).filter(|shown| side == Side::Right || shown.is_changed);
-    commentable.map(|shown| shown.number).min_by_key(|number| number.abs_diff(line))
+    let places = fitting.map(|(hunk, at)| hunk[at].place);
+    places.filter(|place| side == Side::Right || place.opposite.is_none()).min_by_key(|place| place.line.abs_diff(line))
 }
 
 struct Line<'a> {
-    number: u32,
+    place: Place,
     text: &'a str,
-    is_changed: bool,
 }
 
 /// The lines that one side has in each hunk.
 fn hunks(patch: &str, side: Side) -> Vec<Vec<Line<'_>>> {
-    let sign = if side == Side::Left { '-' } else { '+' };
+    let [sign, other_sign] = if side == Side::Left { ['-', '+'] } else { ['+', '-'] };
     let mut hunks = Vec::<Vec<Line<'_>>>::new();
     let mut number = 0_u32;
+    let mut other_number = 0_u32;
     for line in patch.lines() {
         if let Some(ranges) = line.strip_prefix("@@ ") {
-            let start = ranges.split(' ').find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse().ok());
-            number = start.unwrap_or_default();
+            let start =
+                |sign| ranges.split(' ').find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse().ok());
+            number = start(sign).unwrap_or_default();
+            other_number = start(other_sign).unwrap_or_default();
             hunks.push(Vec::new());
-        } else if let Some((hunk, text)) = hunks.last_mut().zip(line.strip_prefix([' ', sign])) {
-            hunk.push(Line { number, text: text.trim_start_matches('\u{feff}'), is_changed: line.starts_with(sign) });
+            continue;
+        }
+        if let Some((hunk, text)) = hunks.last_mut().zip(line.strip_prefix([' ', sign])) {
+            let place = Place { line: number, opposite: line.starts_with(' ').then_some(other_number) };
+            hunk.push(Line { place, text: text.trim_start_matches('\u{feff}') });
             number = number.saturating_add(1);
+        }
+        if line.starts_with([' ', other_sign]) {
+            other_number = other_number.saturating_add(1);
         }
     }
     hunks
@@ -59,6 +75,17 @@ mod tests {
     use super::*;
 
     const PATCH: &str = "@@ -2,3 +2,3 @@ a\n b\n-n: 1\n+n: 0\n c\n@@ -9 +9,2 @@\n y\n+z\n\\ No newline at end of file";
+
+    fn locate(patch: &str, side: Side, line: u32, file: Option<&str>) -> Option<u32> {
+        super::locate(patch, side, line, file).map(|place| place.line)
+    }
+
+    #[test]
+    fn an_unchanged_line_has_a_number_on_each_side() {
+        let opposite =
+            |line| super::locate("@@ -4,3 +7,4 @@\n a\n-b\n+c\n+d\n e", Side::Right, line, None).unwrap().opposite;
+        assert_eq!([7, 8, 9, 10].map(opposite), [Some(4), None, None, Some(6)]);
+    }
 
     #[test]
     fn a_line_is_found_though_the_merge_has_moved_it() {

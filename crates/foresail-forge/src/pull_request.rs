@@ -1,5 +1,10 @@
 //! Pull requests: those that are reviewed, and those that are proposed.
 
+/// The label that lets a pull request's review pass, whatever its verdict.
+pub const ACCEPTED_LABEL: &str = "foresail: accepted";
+/// Ends the message of each commit of ours, so that no one else's is ever overwritten.
+const TRAILER: &str = "Proposed-by: foresail";
+
 /// A pull request at one commit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -8,6 +13,15 @@ pub struct PullRequest {
     pub number: u64,
     /// The author's commit.
     pub head: String,
+    /// The names of its labels.
+    pub labels: Vec<String>,
+}
+
+impl PullRequest {
+    /// Whether it has [`ACCEPTED_LABEL`].
+    pub fn is_accepted(&self) -> bool {
+        self.labels.iter().any(|label| label.eq_ignore_ascii_case(ACCEPTED_LABEL))
+    }
 }
 
 /// What another workflow ran on.
@@ -39,6 +53,15 @@ pub struct Proposal<'a> {
     pub title: &'a str,
     /// Its description: Markdown of at most [`Forge::body_limit`](crate::Forge::body_limit) bytes.
     pub body: &'a str,
+}
+
+/// A commit's message, with the mark that it is ours.
+pub(crate) fn signed(message: &str) -> String {
+    format!("{}\n\n{TRAILER}", message.trim_end())
+}
+
+pub(crate) fn is_signed(message: &str) -> bool {
+    message.trim_end().ends_with(TRAILER)
 }
 
 /// The pull request of a [`Proposal`].

@@ -58,13 +58,15 @@ pub(crate) fn markdown_fence(text: &str, language: &str) -> String {
     format!("{fence}{}\n{}\n{fence}", entities(language), lines.join("\n"))
 }
 
-/// GitHub finds mentions, references, addresses and emoji after it has read the Markdown, everywhere but in code.
+/// A forge finds mentions, references, addresses and emoji after it has read the Markdown, everywhere but in code.
+/// Gitea and GitLab also link `!1`, and GitLab its snippets, epics, labels and milestones.
 fn is_autolinked(word: &str) -> bool {
     let precedes = |mark: &str, next: fn(char) -> bool| word.split(mark).skip(1).any(|rest| rest.starts_with(next));
     word.contains('@')
         || word.contains("://")
         || word.contains("www.")
-        || precedes("#", |c| c.is_ascii_digit())
+        || ["#", "!", "$", "&"].into_iter().any(|mark| precedes(mark, |c| c.is_ascii_digit()))
+        || ["~", "%"].into_iter().any(|mark| precedes(mark, |c| c.is_alphanumeric() || c == '"'))
         || precedes("GH-", |c| c.is_ascii_digit())
         || word.trim_end_matches(':').matches(':').count() + usize::from(word.starts_with(':')) > 1
 }

@@ -1,4 +1,4 @@
-//! Shows a diff as text, Markdown, HTML, JSON or JUnit.
+//! Shows a diff as text, Markdown, HTML, JSON, JUnit, SARIF or Code Quality, and explains its codes.
 //!
 //! Every format is a function of a [`foresail_diff::Diff`], which is already redacted, so a saved diff gives the same
 //! report as the run that made it. A diff may come from a stranger's pull request: whatever it holds stays text.
@@ -15,7 +15,9 @@
 //!
 //! Nothing here reads a repository or prints.
 
+mod codes;
 mod escape;
+mod findings;
 mod html;
 pub mod junit;
 mod links;
@@ -24,6 +26,8 @@ mod templates;
 mod text;
 mod view;
 
+pub use codes::Explanation;
+pub use findings::Findings;
 pub use html::html;
 pub use links::Links;
 pub use markdown::{Callouts, Markdown, TemplateError};

@@ -18,15 +18,21 @@ pub struct Links {
 
 impl Links {
     pub(crate) fn to(&self, location: &Location) -> Option<String> {
-        let mut url = if location.in_base { &self.base_files } else { &self.head_files }.clone()?;
-        url.push('/');
-        for byte in location.repository_file()?.bytes() {
-            if byte.is_ascii_alphanumeric() || b"/-._".contains(&byte) {
-                url.push(byte.into());
-            } else {
-                _ = write!(url, "%{byte:02X}");
-            }
-        }
-        Some(url + &location.line.map(|line| format!("#L{line}")).unwrap_or_default())
+        let files = if location.in_base { &self.base_files } else { &self.head_files }.as_ref()?;
+        let line = location.line.map(|line| format!("#L{line}")).unwrap_or_default();
+        Some(format!("{files}/{}{line}", url_path(location.repository_file()?)))
     }
+}
+
+/// A file's path as part of an address.
+pub(crate) fn url_path(path: &str) -> String {
+    let mut url = String::new();
+    for byte in path.bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-._".contains(&byte) {
+            url.push(byte.into());
+        } else {
+            _ = write!(url, "%{byte:02X}");
+        }
+    }
+    url
 }

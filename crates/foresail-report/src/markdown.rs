@@ -98,7 +98,9 @@ impl Markdown {
     /// One finding, as a comment on its line. `footer` names what has it.
     pub fn note(&self, severity: Severity, code: &str, message: &str, footer: &str) -> String {
         let callout = if severity == Severity::Error { self.callouts.error } else { self.callouts.warning };
+        let explain = escape::markdown_code(&format!("foresail explain {code}"));
         let [code, message, footer] = [code, message, footer].map(escape::markdown_prose);
+        let footer = if footer.is_empty() { explain } else { format!("{footer} · {explain}") };
         format!("> {callout}\n> **{code}:** {message}\n\n<sub>{footer}</sub>\n")
     }
 

@@ -31,7 +31,16 @@ pub struct Checked {
 impl Checked {
     /// JUnit XML, with a case for each release and Kustomization.
     pub fn to_junit(&self) -> String {
-        junit::write(self.cases.clone(), &self.summary.diagnostics.iter().map(Problem::from).collect::<Vec<_>>())
+        junit::write(self.cases.clone(), &self.problems())
+    }
+
+    /// The errors and warnings, for SARIF or Code Quality.
+    pub fn findings(&self) -> foresail_report::Findings {
+        foresail_report::Findings::of_problems(&self.problems())
+    }
+
+    fn problems(&self) -> Vec<Problem> {
+        self.summary.diagnostics.iter().map(Problem::from).collect()
     }
 }
 

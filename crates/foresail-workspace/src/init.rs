@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use foresail_forge::{Pipeline, PipelineOptions};
+use foresail_forge::{ForgeKind, Pipeline, PipelineOptions};
 
 use crate::error::Error;
 use crate::session::Needs;
@@ -23,8 +23,9 @@ pub struct Initialised {
 }
 
 impl Workspace {
-    /// Writes the pipeline, with the action at `action`. One that differs is an [`Error::Exists`], unless it `may_replace`.
-    pub fn init(&self, action: &str, may_replace: bool) -> Result<Initialised> {
+    /// Writes the pipeline of `forge`, or of the forge that the clone is from, with the action at `action`. One that
+    /// differs is an [`Error::Exists`], unless it `may_replace`.
+    pub fn init(&self, forge: Option<ForgeKind>, action: &str, may_replace: bool) -> Result<Initialised> {
         let (session, state) = self.on_work_tree(Needs::default())?;
         let root = &self.checkout.root;
         let clusters: Vec<String> = session.entries(&state)?.iter().map(ToString::to_string).collect();
@@ -35,11 +36,13 @@ impl Workspace {
         let folder = root.strip_prefix(top).ok().filter(|folder| *folder != Path::new(""));
         let arguments = Vec::from_iter(folder.map(|folder| one_line(&format!("--repo={}", folder.display()))));
         let entries: Vec<String> = session.named.iter().map(|entry| one_line(&entry.to_string())).collect();
-        let pipeline = foresail_forge::review_pipeline(&PipelineOptions {
+        let origin = self.checkout.git.as_ref().and_then(|git| git.origin_url());
+        let forge = forge.unwrap_or_else(|| ForgeKind::of_clone(top, origin.as_deref()));
+        let pipeline = forge.review_pipeline(&PipelineOptions {
+            root: top,
             action: &one_line(action),
             entries: &entries,
             arguments: &arguments,
-            has_submodules: top.join(".gitmodules").is_file(),
         });
 
         let path = top.join(pipeline.path);

@@ -71,7 +71,7 @@ pub use init::Initialised;
 pub use list::{Item, Listing, Subject};
 pub use live::{LiveSource, Remote};
 pub use pattern::Pattern;
-pub use review::{Commented, Posting, Reports, Review};
+pub use review::{Commented, Judgement, Posting, Reports, Review};
 pub use settings::{Settings, WarningListener};
 pub use summary::{Counts, Summary};
 pub use timings::Timings;

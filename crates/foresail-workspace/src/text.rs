@@ -11,6 +11,6 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 /// The end of a message, if there is a name that was probably meant.
-pub(crate) fn did_you_mean(meant: Option<impl std::fmt::Display>) -> String {
+pub fn did_you_mean(meant: Option<impl std::fmt::Display>) -> String {
     meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default()
 }

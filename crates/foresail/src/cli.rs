@@ -3,8 +3,8 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    build, cache, check, diff, export, generate, images, init, kustomize, list, reconcile, report, review, status,
-    suspend, template, values,
+    build, cache, check, diff, explain, export, generate, images, init, kustomize, list, reconcile, report, review,
+    status, suspend, template, values,
 };
 use crate::exit::Outcome;
 
@@ -35,6 +35,7 @@ pub(crate) enum Command {
     Check(check::Arguments),
     List(list::Arguments),
     Values(values::Arguments),
+    Explain(explain::Arguments),
     Template(template::Arguments),
     Kustomize(kustomize::Arguments),
     Report(report::Arguments),
@@ -64,6 +65,7 @@ impl Command {
             Self::Check(arguments) => check::run(arguments),
             Self::List(arguments) => list::run(arguments),
             Self::Values(arguments) => values::run(arguments),
+            Self::Explain(arguments) => explain::run(arguments),
             Self::Template(arguments) => template::run(arguments),
             Self::Kustomize(arguments) => kustomize::run(arguments),
             Self::Report(arguments) => report::run(arguments),

@@ -11,23 +11,23 @@ use crate::rig::{Sandbox, assert_has, stdout};
 
 const STUBS: [(&str, &str); 3] = [
     (
-        "cache",
+        "cache@v5",
         "inputs: {path: {}, key: {}, restore-keys: {}}\nruns: {using: composite, steps: [{shell: bash, run: 'true'}]}",
     ),
     (
-        "upload-artifact",
+        "upload-artifact@v7",
         "inputs: {name: {}, path: {}, overwrite: {}}\nruns: {using: composite, steps: [{shell: bash, \
          run: 'rm -rf \"$KEPT/${{ inputs.name }}\"; cp -r \"${{ inputs.path }}\" \"$KEPT/${{ inputs.name }}\"'}]}",
     ),
     (
-        "download-artifact",
+        "download-artifact@v8",
         "inputs: {name: {}, pattern: {}, path: {}, run-id: {}, github-token: {}}\nruns: {using: composite, steps: [{shell: bash, \
          run: 'mkdir -p \"${{ inputs.path }}\"; cp -r \"$KEPT\"/${{ inputs.pattern }}${{ inputs.name }} \"${{ inputs.path }}\"'}]}",
     ),
 ];
 
 /// Publishes a release whose binary leads to the one under test.
-fn release(sandbox: &Sandbox) -> Server {
+pub(super) fn release(sandbox: &Sandbox) -> Server {
     let folder = format!("releases/v{}", env!("CARGO_PKG_VERSION"));
     script(
         sandbox,
@@ -46,7 +46,7 @@ fn script(sandbox: &Sandbox, name: &str, body: &str) {
 }
 
 /// Runs a workflow in `work`, and gives its log.
-fn act(scene: &Scene, workflow: &str, name: &str, event: &Value) -> String {
+pub(super) fn act(scene: &Scene, workflow: &str, name: &str, event: &Value) -> String {
     let sandbox = &scene.sandbox;
     let releases = release(sandbox);
     sandbox.write("event.json", &event.to_string());
@@ -65,7 +65,7 @@ fn act(scene: &Scene, workflow: &str, name: &str, event: &Value) -> String {
     command.arg(format!("--local-repository=owner/foresail@v1={}", sandbox.path("product").display()));
     for (action, text) in STUBS {
         sandbox.write(&format!("stubs/{action}/action.yml"), text);
-        command.arg(format!("--local-repository=actions/{action}@v4={}", sandbox.path("stubs").join(action).display()));
+        command.arg(format!("--local-repository=actions/{action}={}", sandbox.path("stubs").join(action).display()));
     }
     let own = [("FORESAIL_RELEASES", releases.url()), ("KEPT", sandbox.path("kept").display().to_string())];
     let variables = scene

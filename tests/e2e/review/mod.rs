@@ -3,8 +3,12 @@
 mod action;
 mod comments;
 mod events;
+mod gitea;
+mod gitlab;
 mod html;
 mod immutable;
+mod labels;
 mod monorepo;
 mod proposals;
 mod scene;
+mod tutorial;

@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 
 use crate::rig::Sandbox;
 use crate::rig::github::{GitHub, LOGIN, Pull, REPOSITORY};
+use crate::rig::registry::Registry;
 
 pub(super) const CART: &str = "apps/base/cart.yaml";
+pub(super) const STOREFRONT: &str = "apps/base/storefront.yaml";
 pub(super) const DATABASE: &str = "apps/prod/orders-db.yaml";
 
 pub(super) fn project() -> PathBuf {
@@ -76,6 +78,21 @@ impl Scene {
 
     pub(super) fn git(&self, line: &str) -> String {
         self.sandbox.run(&format!("git -C {REPOSITORY} {line}"))
+    }
+
+    /// Lets `images update` move the images of `cart` and `storefront`, which are then in `registry`.
+    pub(super) fn automate_images(&self, registry: &Registry) {
+        for file in [CART, STOREFRONT] {
+            self.push("main", file, "images.example.com", &registry.host);
+            self.push("main", file, "metadata:\n", "metadata:\n  annotations: {fluxcd.io/automated: \"true\"}\n");
+        }
+        self.sandbox.write("layer", "x");
+        self.publish(registry, "cart:1.8.2");
+        self.publish(registry, "storefront:0.0.1");
+    }
+
+    pub(super) fn publish(&self, registry: &Registry, image: &str) {
+        self.sandbox.run(&format!("oras push --plain-http {}/{image} layer", registry.host));
     }
 
     /// Commits a replacement in one file. With nothing to replace, it goes at the start of the file, which may be new.

@@ -26,6 +26,20 @@ impl Sandbox {
     }
 }
 
+/// Runs git for a forge's stand-in, with an index of its own. Gives its output, or its complaint.
+pub(crate) fn plumbing(repository: &Path, arguments: &[&str], input: &[u8]) -> Result<String, String> {
+    let mut command = Command::new("git");
+    command.args(["-c", "user.name=app", "-c", "user.email=app@example.com"]).args(arguments).current_dir(repository);
+    command.env("GIT_INDEX_FILE", repository.join(".git/api-index")).env("GIT_CONFIG_GLOBAL", "/dev/null");
+    let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    process.stdin.take().unwrap().write_all(input).unwrap();
+    let output = process.wait_with_output().unwrap();
+    if !output.status.success() {
+        return Err(String::from_utf8_lossy(&output.stderr).into_owned());
+    }
+    Ok(String::from_utf8(output.stdout).unwrap())
+}
+
 /// With no `protocol`, git answers in its oldest.
 pub(crate) fn backend(root: &Path, request: &Request, protocol: Option<&str>) -> Response {
     let mut process = Command::new("git")

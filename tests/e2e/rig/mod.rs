@@ -2,7 +2,9 @@
 
 pub(crate) mod browser;
 pub(crate) mod git;
+pub(crate) mod gitea;
 pub(crate) mod github;
+pub(crate) mod gitlab;
 pub(crate) mod kube;
 mod kubelet;
 pub(crate) mod registry;

@@ -47,7 +47,7 @@ fn one_cause_is_one_error() {
     );
     let diff = with_others(variables, &[reader]).diff();
     let new = diff.diagnostics.iter().filter(|problem| problem.is_new());
- assert_eq!((diff.changes.len(), new.count()), (1, 1), "{diff:#?}");
+    assert_eq!((diff.changes.len(), new.count()), (1, 1), "{diff:#?}");
 }
 
 #[test]

@@ -150,7 +150,9 @@ fn what_is_not_pruned_is_orphaned() {
         ),
         (Fleet::of(&removed(&release("suspend: true"))).with_chart("1.0.0", &claim("")), "suspended when"),
         (
-            Fleet::of(&release("")).with_chart("1.«0→1».0", "").with("chart/crds/a.yaml", &removed(&object("CustomResourceDefinition", ""))),
+            Fleet::of(&release(""))
+                .with_chart("1.«0→1».0", "")
+                .with("chart/crds/a.yaml", &removed(&object("CustomResourceDefinition", ""))),
             "`crds/`",
         ),
         (gone("prune: true, deletionPolicy: Orphan"), "Orphan"),

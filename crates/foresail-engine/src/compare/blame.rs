@@ -108,10 +108,12 @@ pub(super) fn compare(
     problems: &mut [Diagnostic],
 ) -> Vec<Diagnostic> {
     let failures = graphs.iter().flat_map(|(base, _)| base.kustomizations()).filter_map(|built| built.status.reason());
-    let unbuilt: BTreeSet<&[String]> = failures.filter(|reason| reason.severity == Severity::Error).map(|reason| &reason.chain[..]).collect();
+    let unbuilt: BTreeSet<&[String]> =
+        failures.filter(|reason| reason.severity == Severity::Error).map(|reason| &reason.chain[..]).collect();
     // A source that is made by hand stays so when one more object uses it.
     let is_of_source = |problem: &Diagnostic| matches!(problem.code, Code::SourceAssumed | Code::SourceUndefined);
-    let by_hand: BTreeSet<String> = earlier.iter().filter(|problem| is_of_source(problem)).map(|problem| problem.message.clone()).collect();
+    let by_hand: BTreeSet<String> =
+        earlier.iter().filter(|problem| is_of_source(problem)).map(|problem| problem.message.clone()).collect();
     let mut unmatched: BTreeMap<_, Vec<Diagnostic>> = BTreeMap::new();
     earlier.into_iter().for_each(|problem| unmatched.entry(essence(&problem)).or_default().push(problem));
     // A build that stops at its first error hides all else, so what is in a file that is untouched was there before.
@@ -121,10 +123,13 @@ pub(super) fn compare(
             let [before, after] = [base, head].map(|graph| &**graph.inputs.repository.tree());
             matches!(after.kind(&file), Ok(Some(_))) && same_content(before, after, &file)
         };
-        (1..=problem.chain.len()).any(|length| unbuilt.contains(&problem.chain[..length])) && graphs.zip(file).is_some_and(is_untouched)
+        (1..=problem.chain.len()).any(|length| unbuilt.contains(&problem.chain[..length]))
+            && graphs.zip(file).is_some_and(is_untouched)
     };
     for problem in problems.iter_mut().filter(|problem| !problem.is_fault_of_clone) {
-        problem.is_old |= unmatched.get_mut(&essence(problem)).and_then(Vec::pop).is_some() || (is_of_source(problem) && by_hand.contains(&problem.message)) || was_hidden(problem);
+        problem.is_old |= unmatched.get_mut(&essence(problem)).and_then(Vec::pop).is_some()
+            || (is_of_source(problem) && by_hand.contains(&problem.message))
+            || was_hidden(problem);
     }
     let stops = |problem: &&Diagnostic| {
         problem.severity == Severity::Error || matches!(problem.code, Code::Offline | Code::FetchFailed)

@@ -2,15 +2,19 @@
 
 use http::Method;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+
 use serde_json::{Value, json};
 
+use super::Connection;
 use super::pulls::Pull;
-use super::requests::Rest;
 use crate::Result;
-use crate::api::{Api, ChangedFile, HasArrived, LineComment, ListedComment, Thread};
+use crate::api::{Api, ChangedFile, HasArrived, LineComment, ListedComment, REVIEW_SUMMARY, Thread};
+use crate::error::Error;
 use crate::patch::Side;
 use crate::pull_request::{Proposal, Proposed, PullRequest, RunHead};
+
+/// Who `GITHUB_TOKEN` is.
+const ACTIONS_LOGIN: &str = "github-actions[bot]";
 
 #[derive(Deserialize)]
 struct Comment {
@@ -31,25 +35,46 @@ struct File {
     patch: Option<String>,
 }
 
-impl Rest {
-    fn post_once(&self, path: &str, body: &Value, has_arrived: HasArrived<'_>) -> Result<()> {
-        self.create(path, body, || Ok(has_arrived()?.then_some(IgnoredAny))).map(drop)
+impl Connection {
+    /// The name under which the token writes.
+    fn login(&self) -> Result<&str> {
+        if let Some(login) = self.login.get() {
+            return Ok(login);
+        }
+        let ask = |method, url: String, body: Option<Value>, pointer| match self.rest.send::<Value>(
+            method,
+            &url,
+            body.as_ref(),
+        ) {
+            Ok(reply) => Ok(reply.pointer(pointer).and_then(Value::as_str).map(str::to_owned)),
+            Err(Error::Forbidden { .. } | Error::Refused { .. }) => Ok(None),
+            Err(error) => Err(error),
+        };
+        // An App's token, as `GITHUB_TOKEN` is, may ask only through GraphQL, which Enterprise keeps beside `/api/v3`.
+        let graphql = format!("{}/graphql", self.rest.api_url.trim_end_matches("/v3"));
+        let login = match ask(Method::GET, format!("{}/user", self.rest.api_url), None, "/login")? {
+            Some(login) => Some(login),
+            None => {
+                ask(Method::POST, graphql, Some(json!({"query": "query { viewer { login } }"})), "/data/viewer/login")?
+            }
+        };
+        Ok(self.login.get_or_init(|| login.unwrap_or_else(|| ACTIONS_LOGIN.to_owned())))
     }
 }
 
-impl Api for Rest {
-    fn login(&self) -> Result<&str> {
-        self.own_login()
+impl Api for Connection {
+    fn is_own(&self, author: &str) -> Result<bool> {
+        Ok(self.login()? == author)
     }
 
-    fn head(&self, number: u64) -> Result<String> {
-        Ok(self.get::<Pull>(&format!("pulls/{number}"))?.head.sha)
+    fn pull_request(&self, number: u64) -> Result<PullRequest> {
+        Ok(self.rest.get::<Pull>(&format!("pulls/{number}"))?.into())
     }
 
     /// The event doesn't name the pull request of a fork, so it is looked for by its branch.
     fn pull_request_of(&self, run: &RunHead) -> Result<Option<PullRequest>> {
         let found = self.open_from(&run.repository, &run.branch)?.into_iter().find(|pull| pull.head.sha == run.commit);
-        Ok(found.map(|pull| PullRequest { number: pull.number, head: pull.head.sha }))
+        Ok(found.map(PullRequest::from))
     }
 
     fn comments(&self, number: u64, thread: Thread) -> Result<Vec<ListedComment>> {
@@ -62,44 +87,41 @@ impl Api for Rest {
             body: body.unwrap_or_default(),
             author: user.map(|user| user.login),
         };
-        Ok(self.list(&path)?.into_iter().map(listed).collect())
+        Ok(self.rest.list(&path)?.into_iter().map(listed).collect())
     }
 
     fn add_comment(&self, number: u64, body: &str, has_arrived: HasArrived<'_>) -> Result<()> {
-        self.post_once(&format!("issues/{number}/comments"), &json!({"body": body}), has_arrived)
+        self.rest.post_once(&format!("issues/{number}/comments"), &json!({"body": body}), has_arrived)
     }
 
     fn edit_comment(&self, _: u64, id: u64, body: &str) -> Result<bool> {
-        let url = self.url(&format!("issues/comments/{id}"));
-        match self.send::<IgnoredAny>(Method::PATCH, &url, Some(&json!({"body": body}))) {
-            Err(error) if error.has_status(404) => Ok(false),
-            result => result.map(|_| true),
-        }
+        self.rest.edit(Method::PATCH, &format!("issues/comments/{id}"), &json!({"body": body}))
     }
 
     fn changed_files(&self, number: u64) -> Result<Vec<ChangedFile>> {
         let changed =
             |file: File| ChangedFile { path: file.filename, previous_path: file.previous_filename, patch: file.patch };
-        Ok(self.list(&format!("pulls/{number}/files"))?.into_iter().map(changed).collect())
+        Ok(self.rest.list(&format!("pulls/{number}/files"))?.into_iter().map(changed).collect())
     }
 
     fn add_line_comments(
         &self,
         pull_request: &PullRequest,
-        summary: &str,
         comments: &[LineComment<'_>],
-        has_arrived: HasArrived<'_>,
-    ) -> Result<bool> {
+        has_arrived: &dyn Fn(&LineComment<'_>) -> Result<bool>,
+    ) -> Result<Vec<bool>> {
         let comment = |comment: &LineComment<'_>| {
             let side = if comment.side == Side::Left { "LEFT" } else { "RIGHT" };
-            json!({"path": comment.file.path, "line": comment.line, "side": side, "body": comment.body})
+            json!({"path": comment.file.path, "line": comment.place.line, "side": side, "body": comment.body})
         };
-        let comments: Vec<Value> = comments.iter().map(comment).collect();
-        let review = json!({"commit_id": pull_request.head, "event": "COMMENT", "body": summary, "comments": comments});
-        match self.post_once(&format!("pulls/{}/reviews", pull_request.number), &review, has_arrived) {
+        let listed: Vec<Value> = comments.iter().map(comment).collect();
+        let review =
+            json!({"commit_id": pull_request.head, "event": "COMMENT", "body": REVIEW_SUMMARY, "comments": listed});
+        let path = format!("pulls/{}/reviews", pull_request.number);
+        match self.rest.post_once(&path, &review, &|| comments.first().map_or(Ok(false), has_arrived)) {
             // One line that GitHub doesn't take refuses them all.
-            Err(error) if error.has_status(422) => Ok(false),
-            result => result.map(|()| true),
+            Err(error) if error.has_status(422) => Ok(vec![false; comments.len()]),
+            result => result.map(|()| vec![true; comments.len()]),
         }
     }
 

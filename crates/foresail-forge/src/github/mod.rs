@@ -1,14 +1,22 @@
-//! GitHub and its Actions.
+//! GitHub.
 
-mod actions;
 mod api;
 mod proposal;
 mod pulls;
 mod repository;
-mod requests;
-mod runner;
 mod workflow;
 
-pub(crate) use actions::Actions;
+use std::sync::OnceLock;
+
 pub use repository::GitHub;
 pub(crate) use workflow::workflow;
+
+use crate::rest::Rest;
+
+/// One repository's API.
+struct Connection {
+    rest: Rest,
+    /// `owner/name`.
+    repository: String,
+    login: OnceLock<String>,
+}

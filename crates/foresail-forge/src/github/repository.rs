@@ -1,9 +1,11 @@
 //! A repository on GitHub, as far as it is known with no request.
 
-use super::requests::Rest;
+use super::Connection;
+use crate::actions::Host;
 use crate::client::Client;
 use crate::error::Error;
-use crate::forge::{Dialect, Forge};
+use crate::forge::Forge;
+use crate::rest::Rest;
 use crate::{Result, variable};
 
 /// GitHub's 65,536, less room for a marker.
@@ -39,8 +41,13 @@ impl GitHub {
         }
     }
 
+    pub(crate) fn into_host(self) -> Host {
+        let run_url = variable("GITHUB_RUN_ID").and_then(|run| self.page(&format!("actions/runs/{run}")));
+        Host { system: "GitHub Actions", run_url, token: variable("GITHUB_TOKEN"), forge: Box::new(self) }
+    }
+
     /// The address of a page under the repository's own.
-    pub(super) fn page(&self, path: &str) -> Option<String> {
+    fn page(&self, path: &str) -> Option<String> {
         Some(format!("{}/{}/{path}", self.server_url.trim_end_matches('/'), self.repository.as_ref()?))
     }
 }
@@ -50,10 +57,6 @@ impl Forge for GitHub {
         MAX_BODY
     }
 
-    fn dialect(&self) -> Dialect {
-        Dialect { error_callout: "[!CAUTION]", warning_callout: "[!WARNING]" }
-    }
-
     fn files_url(&self, commit: &str) -> Option<String> {
         self.page(&format!("blob/{commit}"))
     }
@@ -61,6 +64,7 @@ impl Forge for GitHub {
     fn connect(&self, http: reqwest::Client) -> Result<Client> {
         let repository = self.repository.as_ref().ok_or(Error::NoCredentials("GITHUB_REPOSITORY"))?;
         let token = self.token.as_ref().ok_or(Error::NoCredentials("GITHUB_TOKEN"))?;
-        Ok(Client { api: Box::new(Rest::new(http, &self.api_url, repository, token)?) })
+        let rest = Rest::new("GitHub", http, &self.api_url, format!("repos/{repository}"), token)?;
+        Ok(Client { api: Box::new(Connection { rest, repository: repository.clone(), login: Default::default() }) })
     }
 }

@@ -1,18 +1,16 @@
 //! The workflow that reviews pull requests.
 
-use crate::forge::{Pipeline, PipelineOptions, UNKNOWN_ACTION};
+use crate::pipeline::{Pipeline, PipelineOptions};
 
 /// `workflows/github/review.yml`, of which a packaged crate needs its own copy.
 const WORKFLOW: &str = include_str!("review.yml");
-const CHECKOUT: &str = "      - uses: actions/checkout@v4\n";
+const CHECKOUT: &str = "      - uses: actions/checkout@v7\n";
 /// The base may pin a submodule to an older commit, which a shallow clone lacks.
 const WITH_SUBMODULES: &str = "        with:\n          submodules: recursive\n          fetch-depth: 0\n";
 
 pub(crate) fn workflow(options: &PipelineOptions<'_>) -> Pipeline {
-    let action = options.action;
-    let lines = WORKFLOW.lines().filter(|line| !line.starts_with("# Copy this"));
-    let mut text: String = lines.map(|line| line.replace(UNKNOWN_ACTION, action) + "\n").collect();
-    if options.has_submodules {
+    let mut text = options.filled_in(WORKFLOW);
+    if options.has_submodules() {
         text = text.replace(CHECKOUT, &format!("{CHECKOUT}{WITH_SUBMODULES}"));
     }
     if !options.entries.is_empty() || !options.arguments.is_empty() {
@@ -24,11 +22,5 @@ pub(crate) fn workflow(options: &PipelineOptions<'_>) -> Pipeline {
             text.extend(items.iter().map(|item| format!("            {item}\n")));
         }
     }
-    let to_do = format!("replace `owner` in `{UNKNOWN_ACTION}` with the account that hosts foresail");
-    Pipeline {
-        path: ".github/workflows/foresail.yml",
-        text,
-        forge: "GitHub",
-        to_do: (action == UNKNOWN_ACTION).then_some(to_do),
-    }
+    Pipeline { path: ".github/workflows/foresail.yml", text, forge: "GitHub", to_do: options.left_to_do() }
 }

@@ -107,7 +107,11 @@ fn the_same_in_many_releases_is_said_once_and_the_exception_by_itself() {
         });
         let edit = json!({"message": "`app` 1.0.0 → 2.0.0", "file": "app.yaml", "line": 3});
         let risks = if name == "odd" { vec![] } else { vec![risk] };
-        change("prod", name, json!({"resources": [resource(name, "changed", fields.into())], "risks": risks, "edits": [edit]}))
+        change(
+            "prod",
+            name,
+            json!({"resources": [resource(name, "changed", fields.into())], "risks": risks, "edits": [edit]}),
+        )
     };
     let old = json!([{"severity": "error", "code": "c", "message": "elsewhere", "new": false}]);
     let comment = Markdown::default().render(&diff(["cart", "odd", "till"].map(release).into(), old));

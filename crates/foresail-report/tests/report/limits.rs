@@ -7,8 +7,9 @@ use crate::{change, diff, resource};
 /// Releases with `lines` changed fields each, of which the first `risky` have a risk of their own.
 fn fleet(releases: usize, lines: usize, risky: usize) -> Diff {
     let one = |number: usize| {
-        let fields: Vec<_> =
-            (0..lines).map(|line| json!({"path": format!("data.k{line}"), "old": "ä", "new": format!("ö{number}")})).collect();
+        let fields: Vec<_> = (0..lines)
+            .map(|line| json!({"path": format!("data.k{line}"), "old": "ä", "new": format!("ö{number}")}))
+            .collect();
         let risk = json!({"code": "data-loss", "severity": "warning", "message": format!("Claim {number} will be deleted, and all its data with it.")});
         let risks = Vec::from_iter((number < risky).then_some(risk));
         change(
@@ -37,7 +38,11 @@ fn nothing_is_cut_until_it_must_be() {
     assert_eq!(within(whole.len(), &diff), whole);
     let cut = within(whole.len() - 1, &diff);
     assert_eq!(
-        (cut.matches("<details>").count(), cut.matches("+ data.k19").count(), cut.split("<details>").next().unwrap().matches("shop/app-0004").count()),
+        (
+            cut.matches("<details>").count(),
+            cut.matches("+ data.k19").count(),
+            cut.split("<details>").next().unwrap().matches("shop/app-0004").count()
+        ),
         (4, 4, 1)
     );
     assert!(cut.contains("[the full report](https://git.example/run)"));

@@ -21,7 +21,7 @@ macro_rules! with_cluster_settings {
         #[derive(Debug, Clone, Default, JsonSchema)]
         #[schemars(default, deny_unknown_fields, rename_all = "camelCase")]
         pub(crate) struct $name {
-            /// The Kubernetes version, such as 1.33.4.
+            /// The Kubernetes version, such as 1.33.4. By default templates see Helm's own, 1.36.
             pub kube_version: Option<KubeVersion>,
             /// APIs that are served beyond the built-in ones and those in git, as group/version or group/version/Kind.
             pub api_versions: Vec<String>,

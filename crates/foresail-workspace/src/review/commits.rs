@@ -44,7 +44,7 @@ impl Commits {
                 first_parent()?
             }
             Event::PullRequest { base, .. } => history.meeting_point(&history.get(base)?, &head)?,
-            Event::MergeGroup { base } => history.get(base)?,
+            Event::MergeGroup { base, .. } => history.get(base)?,
             // After a forced push the old commit may be gone.
             Event::Push { before: Some(before) } => history.get(before).or_else(|_| first_parent())?,
             _ => first_parent()?,

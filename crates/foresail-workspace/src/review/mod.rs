@@ -2,10 +2,12 @@
 
 mod commits;
 mod findings;
+mod judgement;
 mod open;
 mod post;
 mod reports;
 
+pub use judgement::Judgement;
 pub use open::Review;
 pub use post::{Commented, Posting};
 pub use reports::Reports;

@@ -1,13 +1,13 @@
 //! From a job's event, or from saved diffs, to what is to be told.
 
-use foresail_diff::{Diff, Location, Problem, Severity, Verdict};
+use foresail_diff::{Diff, Location, Problem, Severity};
 use foresail_forge::{Ci, Event};
 use foresail_source::Client;
 
 use super::commits::Commits;
 use crate::Result;
 use crate::checkout::State;
-use crate::config::{Config, FailOn};
+use crate::config::Config;
 use crate::diff::{DiffOptions, Forecast, trusted_base};
 use crate::error::Error;
 use crate::workspace::Workspace;
@@ -56,7 +56,8 @@ impl Workspace {
     }
 
     /// The review of a diff that another job has made. It may come from a fork, so it says only what to show.
-    pub fn review_saved<'a>(&'a self, ci: &'a dyn Ci, diff: Diff) -> Result<Review<'a>> {
+    pub fn review_saved<'a>(&'a self, ci: &'a dyn Ci, mut diff: Diff) -> Result<Review<'a>> {
+        diff.accepted = false;
         let mut review =
             Review { forecast: diff.into(), workspace: self, ci, client: forge_client(), base: None, head: None };
         let nothing = |_: &str| Config::default();
@@ -81,9 +82,8 @@ fn forge_client() -> Client {
 }
 
 impl Review<'_> {
-    /// The mildest verdict that fails the job: `chosen`, or else that of the base's settings. None if none does.
-    pub fn failing_verdict(&self, chosen: Option<FailOn>) -> Option<Verdict> {
-        chosen.or(self.base.as_ref().and_then(|base| base.config.review.fail_on)).unwrap_or(FailOn::Broken).verdict()
+    pub(super) fn connect(&self) -> Result<foresail_forge::Client> {
+        Ok(self.ci.forge().connect(self.client.http_client()?)?)
     }
 
     /// Where the repository's root is in git's, with a final slash; or nothing.

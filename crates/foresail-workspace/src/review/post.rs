@@ -35,6 +35,23 @@ pub enum Commented {
     Superseded,
 }
 
+impl Commented {
+    /// What to tell the job's log, if anything.
+    pub fn remark(&self) -> Option<String> {
+        let reason = match self {
+            Self::NotNeeded => return None,
+            Self::UpToDate(number) => return Some(format!("the comment on pull request {number} is up to date")),
+            Self::NoCredentials(error) => error.to_string(),
+            Self::Forbidden(error) => {
+                format!("{error}. That is usual for a fork; the review is in the job's summary or log")
+            }
+            Self::NoPullRequest => "no open pull request is at that commit".to_owned(),
+            Self::Superseded => "a later run has the last word".to_owned(),
+        };
+        Some(format!("no comment is posted, since {reason}"))
+    }
+}
+
 impl Review<'_> {
     /// Updates the comment with this key, and puts errors and risks on their lines.
     pub fn post(&self, key: &Key, reports: &Reports) -> Posting {
@@ -62,7 +79,7 @@ impl Review<'_> {
         if !matches!(event, Event::PullRequest { .. } | Event::RunFinished(_)) {
             return Ok(Commented::NotNeeded);
         }
-        let forge = self.ci.forge().connect(self.client.http_client()?)?;
+        let forge = self.connect()?;
         let pull_request = match event {
             Event::PullRequest { pull_request, .. } => Some(pull_request.clone()),
             Event::RunFinished(run) => forge.pull_request_of(run)?,

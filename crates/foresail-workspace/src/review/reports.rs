@@ -4,7 +4,7 @@ use std::path::Path;
 
 use foresail_diff::{Severity, Verdict};
 use foresail_forge::{Forge, log};
-use foresail_report::{Callouts, Colour, Links, Markdown};
+use foresail_report::{Colour, Findings, Links, Markdown};
 
 use super::open::Review;
 use crate::Result;
@@ -23,10 +23,8 @@ pub struct Reports {
 
 /// Markdown that fits a comment or a description on `forge`.
 pub(crate) fn markdown_for(forge: &dyn Forge) -> Markdown {
-    let dialect = forge.dialect();
     let mut markdown = Markdown::default();
     markdown.limit = Some(forge.body_limit());
-    markdown.callouts = Callouts { error: dialect.error_callout, warning: dialect.warning_callout };
     markdown
 }
 
@@ -62,22 +60,27 @@ impl Review<'_> {
             // What could not be compared may well have changed.
             ("changed", (!diff.changes.is_empty() || diff.verdict == Verdict::Broken).to_string()),
             ("risks", risks.count().to_string()),
+            ("accepted", diff.accepted.to_string()),
             ("reports", folder.display().to_string()),
         ];
+        let findings = Findings::of_diff(diff).under(&self.prefix());
         // A later step may print these.
         for (output, name, content) in [
             ("json", "diff.json", log::defuse_json(&foresail_report::json(diff))),
             ("html", "report.html", log::defuse_html(&foresail_report::html(diff, &reports.links))),
             ("markdown", "comment.md", reports.comment.clone()),
             ("junit", "junit.xml", foresail_report::junit::of_diff(diff)),
+            ("sarif", "findings.sarif", log::defuse_json(&findings.sarif())),
+            ("code-quality", "code-quality.json", log::defuse_json(&findings.code_quality())),
         ] {
             let path = folder.join(name);
             std::fs::write(&path, content).map_err(|error| Error::unwritable(&path, error))?;
             outputs.push((output, path.display().to_string()));
         }
         self.ci.set_outputs(&outputs)?;
-        let mut summary = markdown_for(self.ci.forge());
-        summary.limit = Some(self.ci.summary_limit());
+        let Some(limit) = self.ci.summary_limit() else { return Ok(()) };
+        let mut summary = Markdown::default();
+        summary.limit = Some(limit);
         summary.links = reports.links.clone();
         Ok(self.ci.add_summary(&summary.render(diff))?)
     }

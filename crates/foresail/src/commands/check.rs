@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
+use foresail_forge::log::defuse_json;
 use foresail_workspace::text::counted;
 use serde::Serialize;
 
@@ -35,6 +36,8 @@ pub(crate) struct Arguments {
 enum Format {
     Text,
     Json,
+    Sarif,
+    CodeQuality,
 }
 
 #[derive(Serialize)]
@@ -53,13 +56,16 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let workspace = arguments.repository.open(arguments.entries.entries)?;
     let checked = workspace.check()?;
     let outcome = Outcome::reporting(&checked.summary);
-    if arguments.format == Format::Json {
-        output::print_json(&Document {
+    match arguments.format {
+        Format::Text => {}
+        Format::Json => output::print_json(&Document {
             schema: SCHEMA,
             diagnostics: diagnostics::records(&checked.summary.diagnostics),
             checked_objects: checked.checked_objects,
             kinds_without_schema: &checked.kinds_without_schema,
-        })?;
+        })?,
+        Format::Sarif => output::print(defuse_json(&checked.findings().sarif()))?,
+        Format::CodeQuality => output::print(defuse_json(&checked.findings().code_quality()))?,
     }
     if let Some(path) = &arguments.junit {
         std::fs::write(path, checked.to_junit()).with_context(|| format!("can't write `{}`", path.display()))?;

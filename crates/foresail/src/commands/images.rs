@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use clap::{Args, Subcommand, ValueEnum};
+use foresail_forge::ForgeKind;
 use foresail_images::Image;
 use foresail_workspace::text::counted;
 use foresail_workspace::{Summary, Updates};
@@ -45,12 +46,15 @@ struct UpdateFlags {
     /// Commit the edited files
     #[arg(long, conflicts_with_all = ["dry_run", "pull_request"])]
     commit: bool,
-    /// Leave the files, and open or update a pull request on GITHUB_REPOSITORY, as GITHUB_TOKEN
+    /// Leave the files, and open or update a pull request on the forge that the environment names
     #[arg(long, conflicts_with_all = ["dry_run", "show_secrets"])]
     pull_request: bool,
     /// The pull request's branch
     #[arg(long, value_name = "NAME", default_value = "foresail/images", requires = "pull_request")]
     branch: String,
+    /// github, gitea, forgejo or gitlab [default: that of the CI job, else github]
+    #[arg(long, requires = "pull_request")]
+    forge: Option<ForgeKind>,
     #[command(flatten)]
     common: Common,
 }
@@ -90,7 +94,7 @@ fn list(rendered: bool, common: Common) -> Result<Outcome> {
     Ok(Outcome::reporting(&found.summary))
 }
 
-fn update(UpdateFlags { dry_run, commit, pull_request, branch, common }: UpdateFlags) -> Result<Outcome> {
+fn update(UpdateFlags { dry_run, commit, pull_request, branch, forge, common }: UpdateFlags) -> Result<Outcome> {
     let workspace = common.repository.open(common.entries.entries)?;
     let updates = workspace.update()?;
     let outcome = Outcome::reporting(&updates.summary);
@@ -107,7 +111,7 @@ fn update(UpdateFlags { dry_run, commit, pull_request, branch, common }: UpdateF
     } else if dry_run {
         note(format!("would update {extent}"));
     } else if pull_request {
-        propose(&updates, &branch)?;
+        propose(&updates, forge.unwrap_or_else(ForgeKind::from_env), &branch)?;
     } else if commit {
         note(format!("updated {extent}, in commit {}", updates.commit()?));
     } else {
@@ -118,8 +122,8 @@ fn update(UpdateFlags { dry_run, commit, pull_request, branch, common }: UpdateF
     Ok(outcome)
 }
 
-fn propose(updates: &Updates<'_>, branch: &str) -> Result<()> {
-    if let Some(proposed) = updates.propose(&*foresail_forge::forge_from_env(), branch)? {
+fn propose(updates: &Updates<'_>, forge: ForgeKind, branch: &str) -> Result<()> {
+    if let Some(proposed) = updates.propose(&*forge.forge(), branch)? {
         let verb = match (proposed.is_new, proposed.is_pushed) {
             (true, _) => "opened",
             (false, true) => "updated",

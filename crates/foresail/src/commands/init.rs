@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use foresail_forge::UNKNOWN_ACTION;
+use foresail_forge::{ForgeKind, UNKNOWN_ACTION};
 use foresail_workspace::Initialised;
 use foresail_workspace::text::{counted, one_line};
 
@@ -26,7 +26,10 @@ pub(crate) struct Arguments {
     /// The repository's root [default: the enclosing git work tree, else the current folder]
     #[arg(long, value_name = "DIR")]
     repo: Option<PathBuf>,
-    /// Where the action is
+    /// github, gitea, forgejo or gitlab [default: by the clone's origin and files, else github]
+    #[arg(long)]
+    forge: Option<ForgeKind>,
+    /// Where the action and its releases are
     #[arg(long, value_name = "OWNER/REPO@REF", default_value = ACTION.unwrap_or(UNKNOWN_ACTION))]
     action: String,
     /// Replace the workflow if it exists
@@ -37,14 +40,13 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let flags = RepositoryFlags { repo: arguments.repo, offline: true, ..RepositoryFlags::default() };
     let workspace = flags.open(arguments.entries)?;
-    let Initialised { pipeline, clusters, is_in_git, .. } = workspace.init(&arguments.action, arguments.force)?;
+    let Initialised { pipeline, clusters, is_in_git, .. } =
+        workspace.init(arguments.forge, &arguments.action, arguments.force)?;
     let count = counted(clusters.len(), "cluster");
     note(format!("wrote {}, which will review {count}: {}", pipeline.path, one_line(&clusters.join(", "))));
     if !is_in_git {
         warn(&format!("this is no git repository, and {} reads workflows only at the root of one", pipeline.forge));
     }
-    if let Some(to_do) = pipeline.to_do {
-        note(format!("in it, {to_do}"));
-    }
+    pipeline.to_do.iter().for_each(note);
     Ok(Outcome::Fine)
 }

@@ -47,6 +47,9 @@ pub(crate) fn print(diagnostics: &[Diagnostic], tree: &dyn Tree) {
             note(brief.iter().map(|group| briefly(group[0]) + "\n").collect::<String>());
         }
     }
+    if let Some(worst) = groups.last().map(|group| group[0]).filter(|_| super::STRUCTURED_LOG.get().is_none()) {
+        super::note(format!("`foresail explain {}` says more.", worst.code));
+    }
 }
 
 fn briefly(diagnostic: &Diagnostic) -> String {

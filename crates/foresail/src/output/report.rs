@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use foresail_diff::{Diff, Problem};
 use foresail_forge::log;
-use foresail_report::{Colour, Links, Markdown};
+use foresail_report::{Colour, Findings, Links, Markdown};
 use foresail_workspace::text::one_line;
 use foresail_workspace::{FailOn, Forecast};
 
@@ -22,6 +22,8 @@ enum Format {
     Html,
     Json,
     Junit,
+    Sarif,
+    CodeQuality,
 }
 
 /// The flags of `diff` and `report`.
@@ -52,6 +54,8 @@ impl ReportFlags {
             Format::Html => print(log::defuse_html(&foresail_report::html(diff, &Links::default()))),
             Format::Json => print(log::defuse_json(&foresail_report::json(diff))),
             Format::Junit => print(for_log(foresail_report::junit::of_diff(diff))),
+            Format::Sarif => print(log::defuse_json(&Findings::of_diff(diff).sarif())),
+            Format::CodeQuality => print(log::defuse_json(&Findings::of_diff(diff).code_quality())),
         }?;
         Ok(Outcome::of_diff(diff, self.fail_on, self.exit_code))
     }

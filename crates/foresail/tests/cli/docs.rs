@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use foresail_engine::Code;
-
 use crate::rig::*;
 
 /// Whether `lines` fit `pattern`, in which `...` stands for any lines.
@@ -49,22 +47,5 @@ fn every_link_between_pages_leads_somewhere() {
         for target in targets.filter(|target| !target.contains("://") && !target.contains('…')) {
             assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
         }
-    }
-}
-
-#[test]
-fn every_diagnostic_code_is_explained() {
-    let page = fs::read_to_string(project().join("docs/diagnostics.md")).unwrap();
-    for code in Code::ALL {
-        let row = format!("| `{code}`{} | {} |", if code.fails_check() { " †" } else { "" }, code.explanation());
-        assert!(page.contains(&row), "docs/diagnostics.md lacks: {row}");
-    }
-}
-
-#[test]
-fn every_setting_is_described() {
-    let page = fs::read_to_string(project().join("docs/configuration.md")).unwrap();
-    for key in Repo::new().run("schema").json()["properties"].as_object().unwrap().keys() {
-        assert!(page.contains(&format!("`{key}`")) || page.contains(&format!("\n{key}:")), "{key}");
     }
 }

@@ -13,11 +13,13 @@ mod extensions;
 mod faults;
 mod field_reports;
 
+mod forges;
 mod images;
 mod leaks;
 mod placeholders;
 mod preview_label;
 
+mod references;
 mod rig;
 mod secrets;
 mod validation;

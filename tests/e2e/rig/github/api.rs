@@ -1,13 +1,11 @@
 //! What each request does. Commits, trees and patches are git's own.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use base64::Engine;
 use serde_json::{Value, json};
 
 use super::openapi::Operation;
 use super::{Comment, LOGIN, Pull, REPOSITORY, State, refusal};
+use crate::rig::git::plumbing;
 use crate::rig::server::{Request, Response};
 
 const MAX_BODY: usize = 65_536;
@@ -105,7 +103,13 @@ impl State {
                 if self.pulls.iter().any(|pull| pull.branch == branch) {
                     return Err(refusal(422, "A pull request already exists"));
                 }
-                self.pulls.push(Pull { head_repository: REPOSITORY.to_owned(), branch, title, body });
+                self.pulls.push(Pull {
+                    head_repository: REPOSITORY.to_owned(),
+                    branch,
+                    title,
+                    body,
+                    labels: Vec::new(),
+                });
                 (201, self.pull(self.pulls.len()))
             }
             ("GET", "pulls/{pull_number}") => (200, self.pull(number)),
@@ -197,7 +201,12 @@ impl State {
         let pull = &self.pulls[number - 1];
         let sha = self.git(&["rev-parse", &pull.branch], b"").ok().unwrap();
         let head = json!({"ref": pull.branch, "sha": sha, "repo": {"full_name": pull.head_repository}});
-        json!({"number": number, "title": pull.title, "body": pull.body, "head": head, "html_url": format!("https://github.example/{REPOSITORY}/pull/{number}")})
+        let labels: Vec<Value> = pull
+            .labels
+            .iter()
+            .map(|name| json!({"name": name, "node_id": "", "url": "", "description": "", "color": ""}))
+            .collect();
+        json!({"number": number, "labels": labels, "title": pull.title, "body": pull.body, "head": head, "html_url": format!("https://github.example/{REPOSITORY}/pull/{number}")})
     }
 
     /// Each file that the pull request changes since it left `main`, with its hunks.
@@ -211,19 +220,8 @@ impl State {
     }
 
     fn git(&self, arguments: &[&str], input: &[u8]) -> Result<String, Response> {
-        let mut command = Command::new("git");
-        command
-            .args(["-c", "user.name=app", "-c", "user.email=app@example.com"])
-            .args(arguments)
-            .current_dir(&self.git);
-        command.env("GIT_INDEX_FILE", self.git.join(".git/api-index")).env("GIT_CONFIG_GLOBAL", "/dev/null");
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        process.stdin.take().unwrap().write_all(input).unwrap();
-        let output = process.wait_with_output().unwrap();
-        match output.status.success() {
-            true => Ok(String::from_utf8(output.stdout).unwrap().trim_end_matches('\n').to_owned()),
-            false => Err(refusal(422, &String::from_utf8_lossy(&output.stderr))),
-        }
+        let output = plumbing(&self.git, arguments, input).map_err(|message| refusal(422, &message))?;
+        Ok(output.trim_end_matches('\n').to_owned())
     }
 }
 

@@ -46,6 +46,7 @@ pub(crate) struct Pull {
     pub(crate) branch: String,
     pub(crate) title: String,
     pub(crate) body: String,
+    pub(crate) labels: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default)]

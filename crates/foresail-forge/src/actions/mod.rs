@@ -1,11 +1,11 @@
-//! A job of GitHub Actions.
+//! A job of GitHub Actions, or of the runners of Gitea and Forgejo, which have its variables, events and commands.
+
+mod runner;
 
 use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::repository::GitHub;
-use super::runner;
 use crate::ci::{Annotation, Ci, Event};
 use crate::error::Error;
 use crate::forge::Forge;
@@ -18,13 +18,23 @@ const MAX_SUMMARY: usize = (1 << 20) - 1024;
 pub(crate) struct Actions {
     event: Event,
     run: u64,
-    forge: GitHub,
+    run_url: Option<String>,
+    token: Option<String>,
+    forge: Box<dyn Forge>,
+}
+
+/// What differs between the forges that run Actions.
+pub(crate) struct Host {
+    pub system: &'static str,
+    pub forge: Box<dyn Forge>,
+    pub run_url: Option<String>,
+    pub token: Option<String>,
 }
 
 impl Actions {
     /// Reads the `GITHUB_*` variables and the event's file.
-    pub(crate) fn from_env() -> Result<Self> {
-        let required = |name| variable(name).ok_or(Error::NoJob { variable: name, system: "GitHub Actions" });
+    pub(crate) fn from_env(Host { system, forge, run_url, token }: Host) -> Result<Self> {
+        let required = |name| variable(name).ok_or(Error::NoJob { variable: name, system });
         let name = required("GITHUB_EVENT_NAME")?;
         let path = required("GITHUB_EVENT_PATH")?;
         let unreadable =
@@ -35,7 +45,9 @@ impl Actions {
             event: read_event(&name, &payload)
                 .map_err(|field| unreadable(&format!("it has no `{}`", field[1..].replace('/', "."))))?,
             run: variable("GITHUB_RUN_ID").and_then(|id| id.parse().ok()).unwrap_or_default(),
-            forge: GitHub::from_env(),
+            run_url,
+            token,
+            forge,
         })
     }
 }
@@ -50,15 +62,15 @@ impl Ci for Actions {
     }
 
     fn run_url(&self) -> Option<String> {
-        self.forge.page(&format!("actions/runs/{}", self.run)).filter(|_| self.run != 0)
+        self.run_url.clone()
     }
 
     fn forge(&self) -> &dyn Forge {
-        &self.forge
+        &*self.forge
     }
 
     fn git_token(&self) -> Option<String> {
-        variable("GITHUB_TOKEN")
+        self.token.clone()
     }
 
     fn how_to_check_out(&self) -> &'static str {
@@ -78,8 +90,8 @@ impl Ci for Actions {
         runner::append("GITHUB_OUTPUT", &lines)
     }
 
-    fn summary_limit(&self) -> usize {
-        MAX_SUMMARY
+    fn summary_limit(&self) -> Option<usize> {
+        Some(MAX_SUMMARY)
     }
 
     fn add_summary(&self, markdown: &str) -> Result<()> {
@@ -104,14 +116,19 @@ fn read_event(name: &str, payload: &Value) -> std::result::Result<Event, &'stati
                 .as_u64()
                 .or(payload["number"].as_u64())
                 .ok_or("/pull_request/number")?;
+            let labels = payload["pull_request"]["labels"].as_array().into_iter().flatten();
+            let labels = labels.filter_map(|label| Some(label["name"].as_str()?.to_owned())).collect();
             Event::PullRequest {
-                pull_request: PullRequest { number, head: text("/pull_request/head/sha")? },
+                pull_request: PullRequest { number, head: text("/pull_request/head/sha")?, labels },
                 base: text("/pull_request/base/sha")?,
                 runs_on_base: name == "pull_request_target",
             }
         }
-        "merge_group" => Event::MergeGroup { base: text("/merge_group/base_sha")? },
-        "push" => Event::Push { before: text("/before").ok().filter(|hash| hash.bytes().any(|digit| digit != b'0')) },
+        "merge_group" => Event::MergeGroup {
+            base: text("/merge_group/base_sha")?,
+            number: text("/merge_group/head_ref").ok().and_then(|branch| queued_number(&branch)),
+        },
+        "push" => Event::push(text("/before").ok()),
         "workflow_run" => Event::RunFinished(RunHead {
             repository: text("/workflow_run/head_repository/full_name")?,
             branch: text("/workflow_run/head_branch")?,
@@ -119,4 +136,9 @@ fn read_event(name: &str, payload: &Value) -> std::result::Result<Event, &'stati
         }),
         _ => Event::Other,
     })
+}
+
+/// A merge group names its pull request only in its branch: `gh-readonly-queue/BASE/pr-NUMBER-COMMIT`.
+fn queued_number(branch: &str) -> Option<u64> {
+    branch.rsplit('/').next()?.strip_prefix("pr-")?.split('-').next()?.parse().ok()
 }
