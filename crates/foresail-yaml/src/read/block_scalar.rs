@@ -99,8 +99,10 @@ impl<'a> Reader<'a> {
     /// Takes the lines that hold only indentation, and the indentation of the next.
     fn empty_lines(&mut self, column: usize, text: &mut String) -> Result<()> {
         loop {
+            // The text may end on the header's own line, which is no part of the scalar.
+            let furthest = self.at.offset.max(self.at.line_start + column);
             self.skip_spaces();
-            self.at.offset = self.at.offset.min(self.at.line_start + column);
+            self.at.offset = self.at.offset.min(furthest);
             match self.peek() {
                 b'\n' => self.take_break(text),
                 b'\t' if self.at.column() < column => return Err(self.error(Syntax::Tab)),

@@ -22,6 +22,13 @@ fn scalars_point_at_themselves_and_collections_at_their_key() {
 }
 
 #[test]
+fn a_block_scalar_whose_header_ends_the_text_is_empty() {
+    for (text, key) in [("v: |", "v"), ("long: >+2 ", "long"), ("\u{fffb}v: |-# 467", "\u{fffb}v")] {
+        assert_eq!(read(text)[key].as_str(), Some(""), "{text}");
+    }
+}
+
+#[test]
 fn embedded_text_points_at_the_outer_file() {
     let mut node = read("a:\n  b: |\n    b: |\n      x: 1\n      b: deep\n")["a"].clone();
     for _ in 0..2 {
