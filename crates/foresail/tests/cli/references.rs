@@ -90,7 +90,8 @@ fn the_page_of_the_action_is_its_definition() {
     for (key, title) in [("inputs", "input"), ("outputs", "output")] {
         page += &format!("\n| {title} | meaning |\n|---|---|\n");
         for (name, fields) in action[key].entries() {
-            let default = fields["default"].as_str().map(|value| format!(" The default is `{value}`.")).unwrap_or_default();
+            let default =
+                fields["default"].as_str().map(|value| format!(" The default is `{value}`.")).unwrap_or_default();
             page += &format!("| `{name}` | {}{default} |\n", fields["description"].as_str().unwrap());
         }
     }
