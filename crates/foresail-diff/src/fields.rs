@@ -1,5 +1,6 @@
 //! Finds the fields in which two nodes differ. It compares real values, so masks decide only how a field is listed.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
@@ -72,6 +73,12 @@ impl Delta {
 
     pub(crate) fn as_change(&self) -> FieldChange<'_> {
         FieldChange { path: &self.path, old: self.old.as_ref(), new: self.new.as_ref() }
+    }
+
+    /// Whether it only writes out, or leaves out, what the server fills in. `stored` are both objects with defaults.
+    pub(crate) fn is_a_default(&self, stored: &LazyCell<[Node; 2], impl FnOnce() -> [Node; 2]>) -> bool {
+        self.old.is_some() != self.new.is_some()
+            && stored[0].at(&self.path).is_some_and(|old| stored[1].at(&self.path) == Some(old))
     }
 
     /// Both values as they were typed, if both are scalars.

@@ -293,6 +293,9 @@ pub struct Cause {
     pub owners: Vec<String>,
     /// Their positions in the diff's changes.
     pub changes: Vec<usize>,
+    /// Those of them that will fail, but by the fault of another edit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blameless: Vec<usize>,
 }
 
 /// A piece of a chart's own text. It is a stranger's, and is cut to a bound.

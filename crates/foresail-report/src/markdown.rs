@@ -227,7 +227,7 @@ impl Page {
     fn new(mut report: Report, full_report: Option<String>) -> Self {
         let both = |blocks: &[Block]| [true, false].map(|bodies| diff_text(blocks, bodies).into());
         let diffs = report.entries.iter().map(|entry| both(&entry.content.blocks)).collect();
-        let own_diffs = report.entries.iter().map(|entry| both(&entry.own)).collect();
+        let own_diffs = report.entries.iter().map(|entry| both(&without_inputs(entry))).collect();
         report.entries.iter_mut().for_each(|entry| entry.content.blocks.clear());
         let rows = report.entries.iter().map(|entry| Serde(entry).into()).collect();
         let alerts = report.alerts.iter().map(|alert| Serde(alert).into()).collect();
@@ -258,6 +258,7 @@ impl Page {
             notes,
             unchanged,
             elsewhere,
+            explain,
             clusters,
             base,
             head,
@@ -282,6 +283,7 @@ impl Page {
             common => self.common.iter().filter(is_modest_edit).take(share.sections).cloned().collect::<Vec<_>>(),
             charts => first(&self.charts, share.sections).to_vec(),
             fixed => Serde(first(fixed, share.diagnostics)),
+            explain => explain.as_deref(),
             elsewhere => elsewhere.as_str(),
             alerts => alerts.to_vec(),
             tallies => Serde(tallies(&self.report.alerts[alerts.len()..], share.names)),
@@ -304,6 +306,12 @@ impl Page {
             full_report => Serde(&self.full_report),
         }
     }
+}
+
+/// The values of a release that comes or goes are in the pull request's own diff, whole, so its objects are enough.
+fn without_inputs(entry: &Entry) -> Vec<Block> {
+    let is_whole = entry.content.change != ChangeKind::Changed && !entry.content.resources.is_empty();
+    entry.own.iter().filter(|block| !is_whole || block.change != ChangeKind::Changed).cloned().collect()
 }
 
 fn tallies(alerts: &[Alert], names: usize) -> Vec<Tally<'_>> {

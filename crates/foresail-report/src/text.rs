@@ -55,6 +55,7 @@ pub fn text(diff: &Diff, colour: Colour) -> String {
         page.line(&[(GREEN, "fixed: "), ("", &one_line(&format!("{}: {}", alert.about, alert.message)))]);
     }
     report.alerts.iter().filter(|alert| alert.is_risk).for_each(|alert| page.alert(alert));
+    report.explain.iter().for_each(|explain| page.line(&[(DIM, &one_line(explain))]));
     report.notes.iter().for_each(|note| page.line(&[("", &one_line(note))]));
     let style = match report.verdict {
         Verdict::Broken => BOLD_RED,

@@ -45,5 +45,6 @@ pub use cluster::Cluster;
 pub use field::MAX_FAULTS;
 pub use request::{AllKnown, Method, Request, Unknowns};
 pub use rules::MAX_DATA_SIZE;
+pub use server::with_defaults;
 pub use shape::flux_shape;
 pub use versions::Versions;

@@ -14,6 +14,7 @@ use crate::decode::{Family, Reading, decode};
 use crate::field::{Field, Review, either};
 use crate::request::{Method, Request};
 use crate::schema::Schema;
+use crate::versions::Versions;
 use crate::{rules, update};
 
 /// The most that etcd stores of one object by default, in bytes.
@@ -38,6 +39,11 @@ struct Call<'a> {
     group: &'a str,
     version: &'a str,
     kind: &'a str,
+}
+
+/// A built-in object as any server stores it, with its defaults.
+pub fn with_defaults(object: &Node) -> Node {
+    Cluster::empty(Versions::ANY).create(&Request { is_partial: true, ..Request::apply(object) }).stored
 }
 
 impl Cluster {

@@ -65,7 +65,7 @@ fn a_risk_is_put_on_its_line_once() {
     scene.push("topic", DATABASE, "20Gi", "50Gi");
     // In the test merge the line is two further down than in the author's commit.
     scene.push("main", DATABASE, "", "# Someone else's\n# lines.\n");
-    let step = scene.review("").ends(0, "risky");
+    let step = scene.review("").ends(1, "broken");
     assert_eq!((scene.places(), step.output("risks")), (vec![format!("{DATABASE}:8 RIGHT")], "1"));
     assert!(!step.log.contains("::error"), "{}", step.log);
     assert_has(&scene.comment(), &format!("/{DATABASE}#L10)"));
@@ -74,7 +74,7 @@ fn a_risk_is_put_on_its_line_once() {
     scene.push("topic", "apps/base/kustomization.yaml", "  - namespace.yaml\n", "");
     scene.git("rm -q apps/base/namespace.yaml");
     scene.git("commit -q -m Remove");
-    scene.review("--fail-on risky").ends(1, "risky");
+    scene.review("--fail-on risky").ends(1, "broken");
     assert_eq!(scene.places(), [format!("{DATABASE}:8 RIGHT"), "apps/base/namespace.yaml:1 LEFT".to_owned()]);
 }
 
@@ -115,7 +115,7 @@ fn a_refused_review_becomes_annotations() {
         is_carried_out: false,
     });
     assert_has(
-        &scene.review("").ends(0, "risky").log,
+        &scene.review("").ends(1, "broken").log,
         &format!("\n::error file={DATABASE},line=8,title=immutable-field::"),
     );
 }
@@ -137,7 +137,7 @@ fn limits_and_server_errors_are_ridden_out_without_a_second_comment() {
         fault("POST", "/issues/1/comments", refusal(502, "Bad gateway"), true),
         fault("POST", "/reviews", refusal(504, "Timed out"), true),
     ];
-    scene.review("").ends(0, "risky");
+    scene.review("").ends(1, "broken");
     assert_has(&scene.comment(), "will fail to apply");
     assert_eq!((scene.places().len(), scene.github.state().faults.len()), (1, 0));
 }
@@ -177,10 +177,10 @@ fn what_guards_or_hides_is_read_from_the_base() {
     scene.push("topic", "comment.j2", "Ours", "Theirs");
     scene.push("topic", DATABASE, "20Gi", "50Gi");
     scene.push("topic", CART, "1.8.2", "1.9.0");
-    scene.review("").ends(1, "risky");
+    scene.review("").ends(1, "broken");
     let comment = scene.comment();
     assert!(
-        comment.contains("Ours: risky") && comment.contains("`foresail.yaml` changes") && !comment.contains("restart"),
+        comment.contains("Ours: broken") && comment.contains("`foresail.yaml` changes") && !comment.contains("restart"),
         "{comment}"
     );
 }
@@ -220,7 +220,7 @@ fn a_broken_head_fails_and_a_broken_base_does_not() {
 }
 
 #[test]
-fn a_tag_that_the_registry_lacks_is_a_risk() {
+fn a_tag_that_the_registry_lacks_breaks_the_change() {
     let scene = Scene::new();
     let registry = Registry::anonymous(&scene.sandbox);
     scene.sandbox.write("layer", "x");
@@ -231,7 +231,7 @@ fn a_tag_that_the_registry_lacks_is_a_risk() {
     assert!(!scene.review("--check-images").ends(0, "routine").log.contains("can't tell"));
     scene.push("topic", CART, "1.9.0", "1.9.1");
     scene.review("").ends(0, "routine");
-    scene.review("--check-images").ends(0, "risky");
+    scene.review("--check-images").ends(1, "broken");
     assert_has(&scene.comment(), "missing-image");
     assert_eq!(scene.places(), [format!("{CART}:21 RIGHT")]);
 }

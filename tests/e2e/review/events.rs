@@ -54,7 +54,7 @@ fn a_fork_gets_a_summary_and_then_its_comment_from_another_run() {
     let head = scene.push("topic", DATABASE, "20Gi", "50Gi");
     scene.github.state().is_read_only = true;
     scene.github.state().pulls[0].head_repository = "stranger/fleet".into();
-    let first = scene.review("").ends(0, "risky");
+    let first = scene.review("").ends(1, "broken");
     assert_has(&first.summary, "immutable-field");
     assert_has(&first.log, "\n::error file=");
     std::fs::copy(first.output("json"), scene.sandbox.path("saved.json")).unwrap();
@@ -63,7 +63,7 @@ fn a_fork_gets_a_summary_and_then_its_comment_from_another_run() {
     scene.check_out("main");
     let follow_up = |repository: &str, commit: &str| {
         let run = json!({"head_repository": {"full_name": repository}, "head_branch": "topic", "head_sha": commit, "pull_requests": []});
-        scene.step("workflow_run", &json!({"workflow_run": run}), "--from ../saved.json", &[]).ends(0, "risky")
+        scene.step("workflow_run", &json!({"workflow_run": run}), "--from ../saved.json", &[]).ends(1, "broken")
     };
     follow_up("stranger/other", &head);
     follow_up("stranger/fleet", &scene.git("rev-parse main"));
@@ -85,8 +85,8 @@ fn shards_merge_into_the_comment_of_one_run() {
     assert!(scene.github.state().comments.is_empty());
     step("--from ../0/diff.json ../2/diff.json").ends(1, "broken");
     assert_has(&scene.comment(), "only 2 of 3 shards");
-    step("--from ../0/diff.json ../2/diff.json ../1/diff.json").ends(0, "risky");
+    step("--from ../0/diff.json ../2/diff.json ../1/diff.json").ends(1, "broken");
     let merged = scene.comment();
-    step("").ends(0, "risky");
+    step("").ends(1, "broken");
     assert_eq!(scene.comment(), merged);
 }

@@ -33,8 +33,16 @@ pub(crate) fn gather(changes: &[Change]) -> Vec<Cause> {
         places.insert(place);
         reached.insert(at);
     }
+    let is_blameless = |change: &Change, places: &BTreeSet<Location>| {
+        let mut errors = change.risks.iter().filter(|risk| risk.severity == Severity::Error).peekable();
+        let is_of_another = |place: &Location| {
+            !places.contains(place) && change.edits.iter().any(|edit| !edit.traced && edit.location == *place)
+        };
+        errors.peek().is_some() && errors.all(|risk| is_of_another(&risk.location))
+    };
     let cause = |(message, (places, reached)): (&str, (BTreeSet<Location>, BTreeSet<usize>))| Cause {
         message: message.to_owned(),
+        blameless: reached.iter().copied().filter(|&at| is_blameless(&changes[at], &places)).collect(),
         places: places.len(),
         location: places.into_iter().min_by_key(|place| place.file.is_none()).unwrap_or_default(),
         owners: Vec::from_iter(reached.iter().map(|&at| changes[at].owner()).collect::<BTreeSet<_>>()),
@@ -46,7 +54,17 @@ pub(crate) fn gather(changes: &[Change]) -> Vec<Cause> {
         change.risks.iter().map(|risk| risk.severity).chain(failure).min().unwrap_or(Severity::Info)
     };
     causes.sort_by_cached_key(|cause| {
-        (cause.changes.iter().map(|&at| harm(&changes[at])).min(), std::cmp::Reverse(cause.owners.len()))
+        (
+            cause.blamed().map(|at| harm(&changes[at])).min().unwrap_or(Severity::Info),
+            std::cmp::Reverse(cause.owners.len()),
+        )
     });
     causes
+}
+
+impl Cause {
+    /// The positions of the changes whose risks it may be to blame for.
+    pub fn blamed(&self) -> impl Iterator<Item = usize> {
+        self.changes.iter().copied().filter(|at| self.blameless.binary_search(at).is_err())
+    }
 }

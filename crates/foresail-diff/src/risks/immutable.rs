@@ -1,8 +1,11 @@
 //! Updates that the API server refuses: `immutable-field`, or under `force` a deletion.
 
+use std::cell::LazyCell;
+
 use foresail_engine::Role;
 use foresail_flux::{Action, HelmRelease, Kind, Kustomization, Remediation, paths};
 use foresail_kube::Quantity;
+use foresail_validate::with_defaults;
 use foresail_yaml::{MASK, Node, json};
 
 use super::{data_loss, lifecycle};
@@ -58,12 +61,13 @@ fn fixed_field<'a>(subject: &Subject<'_>, resource: &'a Changed, old: &Node, new
             .texts()
             .is_some_and(|(old, new)| [old, new].iter().any(|text| subject.cluster.holds_placeholder(text.expose())))
     };
+    let stored = LazyCell::new(|| [old, new].map(with_defaults));
     let refused = resource
         .deltas
         .iter()
         .filter(is_known)
         .filter_map(|delta| Some((delta.as_change().immutable_field(old, new)?, delta)));
-    let refused: Vec<(&str, &Delta)> = refused.collect();
+    let refused: Vec<(&str, &Delta)> = refused.filter(|(_, delta)| !delta.is_a_default(&stored)).collect();
     let &(field, first) = refused.first()?;
     let deltas: Vec<&Delta> = refused.iter().filter(|(other, _)| *other == field).map(|(_, delta)| *delta).collect();
     let advice = match (resource.id().kind.as_str(), field) {

@@ -1,7 +1,10 @@
 //! What happens to running pods: `restart`, `scaled-to-zero` and `scaled-to-default`.
 
+use std::cell::LazyCell;
+
 use foresail_engine::Role;
 use foresail_kube::field::is_true;
+use foresail_validate::with_defaults;
 use foresail_yaml::Node;
 
 use super::lifecycle;
@@ -25,11 +28,14 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
         let rolls = matches!(resource.id().built_in_kind(), "Deployment" | "StatefulSet" | "DaemonSet")
             && text(&new["spec"]["updateStrategy"]["type"]) != "OnDelete"
             && !(is_true(&new["spec"]["paused"]) || has_no_pods(old) || has_no_pods(new) || is_reinstalled);
+        let stored = LazyCell::new(|| [old, new].map(with_defaults));
         // The last, since a pod's `spec` says more about the cause than its labels.
-        let cause = resource
-            .deltas
-            .iter()
-            .rfind(|delta| rolls && delta.is_under(&["spec", "template"]) && !delta.as_change().is_same_once_stored());
+        let cause = resource.deltas.iter().rfind(|delta| {
+            rolls
+                && delta.is_under(&["spec", "template"])
+                && !delta.as_change().is_same_once_stored()
+                && !delta.is_a_default(&stored)
+        });
         if let Some(delta) = cause {
             let how = match text(&new["spec"]["strategy"]["type"]).expose() {
                 "Recreate" => ", and all stop before any new one starts",

@@ -52,7 +52,7 @@ fn one_cause_is_one_error() {
 
 #[test]
 fn a_value_from_an_untouched_patch_is_not_this_changes() {
-    let patch = "prune: true, patches: [{target: {kind: HelmRelease}, patch: '[{op: add, path: /spec/values/idle, value: 1}]'}]";
+    let patch = r#"prune: true, patches: [{target: {kind: HelmRelease}, patch: '[{"op": "add", "path": "/spec/values/idle", "value": 1}]'}]"#;
     let diff = Fleet::under(patch, &format!("«→{}»", release("values: {own: 1}"))).with_chart("1.0.0", "").diff();
     let risks: Vec<_> =
         diff.changes.iter().flat_map(|change| &change.risks).filter(|risk| risk.code == RiskCode::NoEffect).collect();
@@ -134,4 +134,16 @@ fn a_bump_comes_with_the_charts_notes_and_its_new_defaults() {
     let notes: Vec<&str> = change.chart_notes.iter().map(|note| note.text.as_str()).collect();
     assert_eq!(notes, ["## To 2.0.0\nMind the gap.", "- fixed: A leak"]);
     assert_eq!(change.chart_defaults.iter().map(|field| field.path.as_str()).collect::<Vec<_>>(), ["unset"]);
+}
+
+#[test]
+fn a_failure_is_laid_on_the_edit_that_causes_it() {
+    let claim = object(
+        "PersistentVolumeClaim",
+        "spec:\n  accessModes: [«ReadWriteOnce→ReadWriteMany»]\n  resources: {requests: {storage: 1Gi}}",
+    );
+    let diff = Fleet::of(&format!("{}\n---\n{claim}", deployment("image: 'r.example/a:1.«2→3».0'"))).diff();
+    let blamed: Vec<_> =
+        diff.causes.iter().map(|cause| (cause.message.contains("1.3.0"), cause.blamed().count())).collect();
+    assert_eq!((diff.verdict, blamed), (Verdict::Broken, vec![(false, 1), (true, 0)]));
 }

@@ -34,7 +34,8 @@ impl Cause {
         entry_of: &[usize],
         links: &Links,
     ) -> Self {
-        let all = || cause.changes.iter().map(|&at| (&diff.changes[at], failing[at]));
+        let blamed: BTreeSet<usize> = cause.blamed().collect();
+        let all = || cause.changes.iter().map(|at| (&diff.changes[*at], failing[*at] && blamed.contains(at)));
         // A Kustomization that only carries a release's version or values is not worth counting beside it.
         let has_release = all().any(|(change, _)| change.is_release());
         let reached =
@@ -53,8 +54,12 @@ impl Cause {
             failed if failed == number => "all will fail".to_owned(),
             failed => format!("{failed} will fail"),
         };
-        let of_risks =
-            all().flat_map(|(change, _)| &change.risks).map(|risk| risk.severity).min().unwrap_or(Severity::Info);
+        let of_risks = blamed
+            .iter()
+            .flat_map(|&at| &diff.changes[at].risks)
+            .map(|risk| risk.severity)
+            .min()
+            .unwrap_or(Severity::Info);
         Self {
             message: cause.message.clone(),
             place: Place::of(&cause.location, links),

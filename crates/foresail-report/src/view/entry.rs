@@ -20,6 +20,8 @@ pub(crate) struct Entry {
     pub(crate) own: Vec<Block>,
     /// Whether its resources are compared.
     pub(crate) is_compared: bool,
+    /// Whether the head could not be rendered, by no fault of its own.
+    pub(crate) is_skipped: bool,
     /// The position of the first of its changes.
     #[serde(skip)]
     pub(super) change: usize,
@@ -108,6 +110,7 @@ pub(super) fn group(changes: &[Change]) -> (Vec<Entry>, Vec<usize>) {
             clusters: group.iter().map(|&at| changes[at].cluster.clone()).collect(),
             own: Vec::new(),
             is_compared: not_compared(&changes[group[0]]).is_none(),
+            is_skipped: changes[group[0]].status.new == Some(Status::Skipped),
             change: group[0],
         }
     };

@@ -51,6 +51,8 @@ pub(crate) struct Report {
     pub(crate) unchanged: String,
     /// "1 error and 3 warnings from before", or nothing.
     pub(crate) elsewhere: String,
+    /// The command that says more of the worst finding.
+    pub(crate) explain: Option<String>,
     pub(crate) clusters: Vec<String>,
     pub(crate) base: Option<String>,
     pub(crate) head: Option<String>,
@@ -75,6 +77,7 @@ impl Report {
         Self {
             verdict: diff.verdict,
             headline: headline(diff, &failing, errors, alerts.len()),
+            explain: alerts.first().map(|worst| format!("`foresail explain {}` says more", worst.code)),
             causes: diff.causes.iter().map(|cause| Cause::new(cause, diff, &failing, &entry_of, links)).collect(),
             alerts,
             common: common::lift(&mut entries, &diff.changes),

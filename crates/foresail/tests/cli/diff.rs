@@ -56,9 +56,9 @@ fn ignore_rules_come_from_the_base() {
     let rule = "ignore: [{risk: immutable-field}]";
     let (base, head) = demo();
     let head = head.with("foresail.yaml", rule);
-    assert_eq!(diff(&base, &head, "--format json").json()["verdict"], "risky");
+    assert_eq!(diff(&base, &head, "--format json").json()["verdict"], "broken");
     let base = base.with("foresail.yaml", "ignore: 1");
-    assert_eq!(diff(&base, &head, "--format json").json()["verdict"], "risky");
+    assert_eq!(diff(&base, &head, "--format json").json()["verdict"], "broken");
     let base = base.with("foresail.yaml", rule);
     assert_eq!(diff(&base, &head, "--format json").json()["verdict"], "changes");
     let head = head.with("foresail.yaml", "ignore: [{risk: imutable-field}]");

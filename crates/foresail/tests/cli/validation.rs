@@ -50,8 +50,12 @@ fn finds_nothing(output: Output) {
 }
 
 fn diff(base: &Repo, head: &Repo) -> Output {
-    let run =
-        |more| head.run(&format!("diff cluster --offline --format json --base-dir {} {more}", base.path("").display()));
+    let run = |more| {
+        head.run(&format!(
+            "diff cluster --offline --format json --fail-on broken --base-dir {} {more}",
+            base.path("").display()
+        ))
+    };
     let output = run("");
     assert_eq!(output.stdout, run("--full").stdout);
     output
