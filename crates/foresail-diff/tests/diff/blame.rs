@@ -53,7 +53,9 @@ fn one_cause_is_one_error() {
 #[test]
 fn a_value_from_an_untouched_patch_is_not_this_changes() {
     let patch = r#"prune: true, patches: [{target: {kind: HelmRelease}, patch: '[{"op": "add", "path": "/spec/values/idle", "value": 1}]'}]"#;
-    let diff = Fleet::under(patch, &format!("«→{}»", release("values: {own: 1}"))).with_chart("1.0.0", "").diff();
+    let diff = Fleet::under(patch, &format!("«→{}»", release("values: {own: 1}")))
+        .with_chart("1.0.0", "# {{ .Values.read }}")
+        .diff();
     let risks: Vec<_> =
         diff.changes.iter().flat_map(|change| &change.risks).filter(|risk| risk.code == RiskCode::NoEffect).collect();
     assert!(matches!(risks[..], [risk] if risk.message.contains("`own`")), "{risks:#?}");

@@ -68,6 +68,12 @@ fn a_credential_is_drawn_again_unless_lookup_keeps_it() {
     let diff = Fleet::release(BUMP, &(secret(kept) + &tagged())).diff();
     assert_eq!((diff.verdict, diff.changes[0].resources.len()), (Verdict::Routine, 1));
     is_silent(&Fleet::release(BUMP, &(secret(r#"{{ htpasswd "a" "b" }}"#) + &tagged())), Redrawn);
+    let hook = |event: &str| {
+        let annotated = format!("name: web\n  annotations: {{helm.sh/hook: {event}}}");
+        secret("{{ randAlphaNum 12 }}").replace("name: web", &annotated) + &tagged()
+    };
+    let changed = |event| Fleet::release(BUMP, &hook(event)).change().resources.len();
+    assert_eq!((changed("pre-install"), changed("pre-upgrade")), (1, 2));
 
     let named = object("PersistentVolumeClaim", "").replace("name: web", "name: web-{{ randAlpha 5 | lower }}");
     warns(&Fleet::release(BUMP, &(named + &tagged())), Redrawn, "a new name");

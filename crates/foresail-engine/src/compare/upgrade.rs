@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use foresail_flux::{Action, CrdPolicy, HelmRelease, Mark, Object};
+use foresail_helm::HookEvent;
 use foresail_kube::{ObjectId, ResourceId};
 use foresail_runtime::Memo;
 use foresail_yaml::{Node, Note, Value};
@@ -165,8 +166,13 @@ impl<'a> Upgrade<'a> {
         } else if release.used_entropy || release.loaded_chart.as_ref().is_some_and(|chart| spells(chart, b".Revision"))
         {
             let (as_before, _) = self.render(head, revision, 1, PREVIEW_SEED, self.install)?;
-            let pairs = release.resources.iter_mut().zip(&as_before.resources);
-            pairs.for_each(|(resource, before)| mark_anew(&mut resource.object, &before.object));
+            for (resource, before) in release.resources.iter_mut().zip(as_before.resources) {
+                if revision.after.is_some() && is_idle_in_upgrade(resource) {
+                    *resource = before;
+                } else {
+                    mark_anew(&mut resource.object, &before.object);
+                }
+            }
         }
         release.rollout.action = Some(if revision.after.is_some() { Action::Upgrade } else { Action::Install });
         Ok(with_doubts(head.graph, release, doubts))
@@ -189,6 +195,12 @@ impl<'a> Upgrade<'a> {
             revision.plan.render(revision.scope, &*side.apis(&install.id)?, RenderMode::Revision(&target))?;
         Ok((side.graph.finish(rendered.release), cluster.take_doubts()))
     }
+}
+
+/// Such a hook is not sent, so what it draws anew changes nothing.
+fn is_idle_in_upgrade(resource: &Resource) -> bool {
+    resource.role == Role::Hook
+        && !HookEvent::all_of(&resource.object).into_iter().flatten().any(HookEvent::is_of_upgrade)
 }
 
 fn has_looked_up(release: &Release) -> bool {

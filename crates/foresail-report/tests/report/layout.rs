@@ -91,7 +91,7 @@ Not checked:
 
 - `unknown-variable` **Kustomization a/b in dev, prod:** `${ZONE}` is unknown
 
-<sub>0 releases unchanged</sub>
+<sub>0 releases unchanged · `foresail explain major-upgrade` says more</sub>
 "
     );
 }
