@@ -40,7 +40,11 @@ fn follow(sandbox: &Sandbox) {
 
 #[test]
 fn the_tutorial_leads_from_an_empty_folder_to_a_comment() {
-    let scene = Scene::of(follow);
+    let scene = Scene::of(|sandbox| {
+        follow(sandbox);
+        // The scene makes a `topic` of its own, at this commit.
+        sandbox.run(&format!("git -C {REPOSITORY} branch -m topic tutorial"));
+    });
     let workflow = scene.sandbox.read(&format!("{REPOSITORY}/.github/workflows/foresail.yml"));
     scene.github.state().pulls[0].labels.push("foresail: accepted".into());
     act(&scene, &workflow, "pull_request", &scene.pull_request());
