@@ -52,6 +52,11 @@ view! {
 }
 
 impl<'a> DataReference<'a> {
+    /// The object's name, with its line.
+    pub fn name_node(self) -> &'a Node {
+        &self.0["name"]
+    }
+
     /// `Secret`, or else `ConfigMap`.
     pub fn kind(self) -> Kind {
         if self.0["kind"].as_str() == Some("Secret") { Kind::Secret } else { Kind::ConfigMap }

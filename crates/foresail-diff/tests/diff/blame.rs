@@ -149,3 +149,16 @@ fn a_failure_is_laid_on_the_edit_that_causes_it() {
         diff.causes.iter().map(|cause| (cause.message.contains("1.3.0"), cause.blamed().count())).collect();
     assert_eq!((diff.verdict, blamed), (Verdict::Broken, vec![(false, 1), (true, 0)]));
 }
+
+#[test]
+fn taking_away_what_flux_reads_is_a_risk_unless_it_is_optional_or_stays() {
+    let verdict = |pruning: &str, more: &str| {
+        let reader = release(&format!("valuesFrom: [{{kind: ConfigMap, name: web, {more}}}]"));
+        let values = object("ConfigMap", "data: {values.yaml: 'a: 1'}");
+        let diff = Fleet::under(pruning, &format!("{reader}«{values}→»")).with_chart("1.0.0", "").diff();
+        (diff.verdict, diff.diagnostics.iter().any(|problem| problem.code == "reference-missing"))
+    };
+    assert_eq!(verdict("prune: true", ""), (Verdict::Risky, true));
+    assert!(!verdict("prune: true", "optional: true").1);
+    assert!(!verdict("prune: false", "").1);
+}

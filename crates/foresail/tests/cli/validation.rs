@@ -118,9 +118,13 @@ fn a_crd_judges_its_objects_wherever_either_lies() {
     let with = |version, mode| {
         Repo::cluster("")
             .with_chart("operator", "")
-            .with("charts/operator/crds/queue.yaml", definition(version, "Fast, Slow"))
-            .with_chart("user", &queue(mode))
-            .with("apps/all.yaml", release("operator", "operator", "") + &release("user", "user", ""))
+            .with("charts/operator/templates/queue.yaml", definition("{{ .Values.version }} ", "Fast, Slow"))
+            .with_chart("user", &queue("{{ .Values.mode }}"))
+            .with(
+                "apps/all.yaml",
+                release("operator", "operator", &format!("values: {{version: {version}}}"))
+                    + &release("user", "user", &format!("values: {{mode: {mode}}}")),
+            )
     };
     let base = with("v1", "Fast");
     diff(&base, &with("v1", "Fats")).exits(1).prints("must be `Fast` or `Slow`; did you mean `Fast`?");

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use foresail_flux::{HelmRelease, Kind, Kustomization, prune};
+use foresail_flux::{DataReference, HelmRelease, Kind, Kustomization, prune};
 use foresail_kube::field::text;
 use foresail_kube::{ResourceId, describe};
 use foresail_validate::Unknowns;
@@ -26,7 +26,12 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
         let of_objects = owner.objects().flat_map(|(object, namespace)| {
             Reference::all_in(object, namespace).into_iter().map(move |reference| (object, reference))
         });
-        for (object, reference) in of_objects.chain(health_checks(owner)) {
+        // The walk has told of an input that git lacks, so only one that the change takes away is news.
+        let was_there = |(_, reference): &(&Node, Reference)| {
+            earlier.as_ref().is_some_and(|earlier| earlier.find(reference) == Lookup::Found)
+        };
+        let inputs = owner.objects().flat_map(|(object, namespace)| required_inputs(object, namespace));
+        for (object, reference) in of_objects.chain(health_checks(owner)).chain(inputs.filter(was_there)) {
             let (missing, near, place) = match inventory.find(&reference) {
                 Lookup::Found | Lookup::Undecided => continue,
                 Lookup::NoTarget(near) => (reference.describe_target(), near, reference.name),
@@ -74,6 +79,18 @@ fn is_out_of_sight(owner: &Owner, base: &Site, head: &Site) -> bool {
             .and_then(|entry| entry.built.as_ref())
             .is_some_and(|built| built.status != Status::Rendered),
     })
+}
+
+/// The ConfigMaps and Secrets without which Flux won't reconcile `object`.
+fn required_inputs<'a>(object: &'a Node, default_namespace: &str) -> Vec<(&'a Node, Reference<'a>)> {
+    let inputs: Vec<DataReference> = match Kind::of(object) {
+        Some(Kind::HelmRelease) => HelmRelease(object).values_from().collect(),
+        Some(Kind::Kustomization) => Kustomization(object).post_build().substitute_from().collect(),
+        _ => return Vec::new(),
+    };
+    let namespace = text(&object["metadata"]["namespace"]).unwrap_or(default_namespace);
+    let reference = |input: DataReference<'a>| Reference::to("v1", input.kind().as_str(), namespace, input.name_node());
+    inputs.into_iter().filter(|input| !input.is_optional()).filter_map(reference).map(|found| (object, found)).collect()
 }
 
 fn health_checks<'a>(owner: &Owner<'a>) -> impl Iterator<Item = (&'a Node, Reference<'a>)> {
