@@ -3,7 +3,7 @@
 //! A browser takes seconds to lay out a hundred thousand rows. So the lines of the diffs are data, and the page's
 //! script makes rows of them when they are opened.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use foresail_diff::Diff;
 use minijinja::value::Serde;
@@ -111,7 +111,8 @@ pub fn html(diff: &Diff, links: &Links) -> String {
 
 #[derive(Default)]
 struct Page {
-    ids: HashSet<String>,
+    /// How often each address was asked for.
+    uses: HashMap<String, usize>,
     lines: Vec<serde_json::Value>,
 }
 
@@ -122,9 +123,9 @@ impl Page {
             name.split(|c: char| !c.is_ascii_alphanumeric() && !"./-".contains(c)).filter(|word| !word.is_empty());
         // The slash keeps it apart from the page's own ids.
         let stem = format!("/{}", words.collect::<Vec<_>>().join("_"));
-        let id = if self.ids.contains(&stem) { format!("{stem}~{}", self.ids.len()) } else { stem };
-        self.ids.insert(id.clone());
-        id
+        let uses = self.uses.entry(stem.clone()).or_default();
+        *uses += 1;
+        if *uses == 1 { stem } else { format!("{stem}~{uses}") }
     }
 
     /// That of each entry, and those of its blocks.

@@ -17,7 +17,7 @@ pub(crate) struct Browser {
 }
 
 impl Browser {
-    /// Opens a file of the sandbox.
+    /// Opens a file of the sandbox, in a laptop's window. A fragment may follow its name.
     pub(crate) fn open(sandbox: &Sandbox, file: &str) -> Self {
         let flags = "--headless --no-sandbox --disable-gpu --disable-dev-shm-usage --disable-background-networking --no-first-run";
         let script = format!(
@@ -34,9 +34,23 @@ impl Browser {
         for domain in ["Page", "Runtime", "Log", "Network"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
+        browser.resize(1280, 720);
         browser.call("Page.navigate", json!({"url": format!("file://{}", sandbox.path(file).display())}));
-        while browser.evaluate("location.protocol + document.readyState") != "file:complete" {}
+        while browser.evaluate_now("location.protocol + document.readyState") != "file:complete" {}
         browser
+    }
+
+    pub(crate) fn resize(&mut self, width: u32, height: u32) {
+        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.call("Emulation.setDeviceMetricsOverride", metrics);
+    }
+
+    /// Sets the system's colour scheme, `light` or `dark`.
+    pub(crate) fn prefer(&mut self, scheme: &str) {
+        self.call(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        );
     }
 
     pub(crate) fn call(&mut self, method: &str, parameters: Value) -> Value {
@@ -59,10 +73,43 @@ impl Browser {
         }
     }
 
+    /// The value of `expression`, once the page has answered what was done to it.
     pub(crate) fn evaluate(&mut self, expression: &str) -> Value {
-        let mut reply = self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}));
+        // An event, an observer and what they lay out each take a frame.
+        self.evaluate_now("(async () => { for (const _ of [1, 2, 3, 4]) await new Promise(requestAnimationFrame) })()");
+        self.evaluate_now(expression)
+    }
+
+    fn evaluate_now(&mut self, expression: &str) -> Value {
+        let parameters = json!({"expression": expression, "returnByValue": true, "awaitPromise": true});
+        let mut reply = self.call("Runtime.evaluate", parameters);
         assert!(reply["exceptionDetails"].is_null(), "{expression}: {reply}");
         reply["result"]["value"].take()
+    }
+
+    /// What axe-core, from the file that `FORESAIL_AXE` names, finds serious or critical in the page as it is now.
+    pub(crate) fn barriers(&mut self) -> Value {
+        if self.evaluate("typeof axe") == "undefined" {
+            let path = std::env::var_os("FORESAIL_AXE")
+                .expect("FORESAIL_AXE should name axe-core/axe.min.js in what .ci/install-page-tools gets");
+            self.evaluate_now(&(std::fs::read_to_string(path).unwrap() + ";null"));
+        }
+        self.evaluate_now(
+            "axe.run().then(({violations}) => violations.filter(({impact}) => ['serious', 'critical'].includes(impact))
+                .map(({id, nodes: [first]}) => [id, first.html, first.failureSummary]))",
+        )
+    }
+
+    /// Clicks the middle of the first element that `selector` finds.
+    pub(crate) fn click(&mut self, selector: &str) {
+        let element = format!("document.querySelector({})", json!(selector));
+        self.evaluate(&format!("{element}.scrollIntoView({{block: 'center'}})"));
+        let at =
+            self.evaluate(&format!("(r => [r.x + r.width / 2, r.y + r.height / 2])({element}.getClientRects()[0])"));
+        for kind in ["mousePressed", "mouseReleased"] {
+            let event = json!({"type": kind, "x": at[0], "y": at[1], "button": "left", "clickCount": 1});
+            self.call("Input.dispatchMouseEvent", event);
+        }
     }
 
     /// Presses keys, whose names are separated by spaces.
