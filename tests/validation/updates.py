@@ -35,7 +35,7 @@ def edited(item: Object, fields: Object, count: int, draw: random.Random) -> Obj
     item = copy.deepcopy(item)
     for path in draw.sample(sorted(fields), min(count, len(fields))):
         *steps, last = path.split(".")
-        place = item
+        place: Any = item
         for step in steps:
             place = place[int(step) if step.isdigit() else step]
         value = copy.deepcopy(draw.choice(fields[path]))

@@ -77,7 +77,7 @@ def foretold(binary: str, corpus: Path, case: Object, root: Path) -> Object:
     shutil.copytree(
         corpus / "charts" / case["chart"], root / "after/charts" / case["chart"], copy_function=shutil.copyfile
     )
-    sides = ["--repo", root / "after", "--base-dir", root / "before"]
+    sides = ["--repo", str(root / "after"), "--base-dir", str(root / "before")]
     done = subprocess.run(
         [binary, "diff", "cluster", *sides, "--offline", "--kube-version", "1.34.3", "--format", "json"],
         capture_output=True,
