@@ -9,7 +9,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from apiserver import PROJECT, Object, documents
+from apiserver import Object, documents
+from flux_announced import MINOR, TABLE, amend
 from merging import merged, write_table
 
 # flux-operator patches these into the kinds that Alerts and Receivers may name.
@@ -64,7 +65,9 @@ def main() -> None:
             **{key: schema.pop(key) for key in ("x-since", "x-until") if key in schema},
             "schema": {"openAPIV3Schema": schema},
         }
-    write_table(PROJECT / "crates/foresail-validate/src/custom/flux.tsv", lines)
+    if max(releases) < MINOR:
+        amend(lines)
+    write_table(TABLE, dict(sorted(lines.items())))
 
 
 if __name__ == "__main__":

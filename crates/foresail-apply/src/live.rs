@@ -1,10 +1,11 @@
 //! What the engine and the templates ask of the cluster.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foresail_engine::live::Template;
 use foresail_engine::{Decrypted, Environment, Presence, mask_secret_data};
-use foresail_flux::fetch::SecretData;
+use foresail_flux::fetch::{KeyServices, SecretData};
 use foresail_flux::{Kind, ObjectKey};
 use foresail_helm::Lookup;
 use foresail_kube::ObjectId;
@@ -14,12 +15,13 @@ use serde_json::{Value, json};
 use crate::api::{Api, Discovery, Reference};
 use crate::error::{Error, Result};
 use crate::json::to_node;
-use crate::sops::{self, AgeKeys};
+use crate::sops::{self, AgeKeys, Keys};
 
 /// Reads with the run's own account, as Flux's controllers read values, variables and credentials with theirs.
 pub(crate) struct LiveCluster {
     pub api: Api,
     pub keys: AgeKeys,
+    pub key_services: Option<Arc<dyn KeyServices>>,
     /// The releases that stamps and inventories name as owners.
     pub umbrellas: BTreeSet<ObjectId>,
 }
@@ -45,11 +47,7 @@ impl Environment for LiveCluster {
         content: &[u8],
         secret: &SecretData,
     ) -> std::result::Result<Option<Decrypted>, String> {
-        let mut keys = self.keys.clone();
-        for text in secret.keys().filter(|key| key.ends_with(".agekey")).filter_map(|key| secret.expose(key)) {
-            keys.add(&foresail_yaml::decode(text, None).unwrap_or_default());
-        }
-        sops::decrypt(name, content, &keys)
+        sops::decrypt(name, content, &Keys::new(&self.keys, self.key_services.as_deref(), secret))
     }
 
     fn has_held_flux_objects(&self, release: &ObjectId) -> bool {

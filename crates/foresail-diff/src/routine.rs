@@ -128,6 +128,7 @@ pub(crate) fn is_routine_spec(delta: &Delta) -> bool {
         delta.is_under(paths::VALUES_FROM_NAME) && stem(&delta.old).is_some() && stem(&delta.old) == stem(&delta.new);
     is_rehashed
         || delta.is_under(paths::CHART_VERSION)
+        || delta.is_under(paths::CHART_OCI_REF)
         || delta.is_under(paths::V1_CHART_VERSION)
         || (delta.is_under(paths::POST_RENDERER_IMAGES) && matches!(delta.last_key(), "newTag" | "digest"))
 }

@@ -95,7 +95,7 @@ codes! {
     NotChecked = "not-checked",
     /// A rule could not be evaluated, or a fault may be due to values that only the cluster has.
     NotJudged = "not-judged",
-    /// `reconcile` may not use it: Flux's lockdown forbids it, a tenant's account could not have written it, or it is mapped for previews.
+    /// The flags of Flux's controllers forbid it. In `reconcile` also: a tenant's account could not have written it, or it is mapped for previews.
     NotPermitted = "not-permitted",
         /// A manifest is added or edited, and no Kustomization of any cluster reads it.
     NotDeployed = "not-deployed",
@@ -127,7 +127,7 @@ codes! {
     SourceMappable = "source-mappable",
     /// A source is defined nowhere in the tree, so what uses it is skipped.
     SourceUndefined = "source-undefined",
-    /// A source is of a kind that foresail can't read, so what uses it is skipped.
+    /// foresail can't read a source, so what uses it is skipped.
     SourceUnsupported = "source-unsupported",
     /// `${source.…}` stands where kustomize-controller's substitution would refuse it.
     SourceVariableUnescaped = "source-variable-unescaped",

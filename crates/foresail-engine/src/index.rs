@@ -194,7 +194,8 @@ impl Index {
 
 /// The Secrets that a source names.
 pub(crate) fn credential_keys(source: &Node) -> impl Iterator<Item = ObjectKey> {
-    Source(source).secret_ref().into_iter().chain(Source(source).cert_secret_ref())
+    let source = Source(source);
+    [source.secret_ref(), source.cert_secret_ref(), source.proxy_secret_ref()].into_iter().flatten()
 }
 
 fn is_encrypted(object: &Node) -> bool {
@@ -213,12 +214,19 @@ pub(crate) fn data(object: &Node) -> BTreeMap<Text, Node> {
     data
 }
 
-/// A Secret's data as bytes, since a key or a certificate needn't be text. None if it is encrypted.
-pub(crate) fn credentials(secret: &Node) -> Option<SecretData> {
+/// The data of a ConfigMap or a Secret as bytes, since a key or a certificate needn't be text.
+pub(crate) fn bytes_by_key(object: &Node) -> BTreeMap<String, Vec<u8>> {
+    let [encoded, plain] =
+        if Kind::of(object) == Some(Kind::ConfigMap) { ["binaryData", "data"] } else { ["data", "stringData"] };
     let text = |node: &Node| as_text(node).as_str().unwrap_or_default().as_bytes().to_vec();
-    let encoded = secret["data"].entries().map(|(key, node)| (key, from_base64(node).unwrap_or_else(|| text(node))));
-    let plain = secret["stringData"].entries().map(|(key, node)| (key, text(node)));
-    (!is_encrypted(secret)).then(|| encoded.chain(plain).map(|(key, bytes)| (key.to_string(), bytes)).collect())
+    let encoded = object[encoded].entries().map(|(key, node)| (key, from_base64(node).unwrap_or_else(|| text(node))));
+    let plain = object[plain].entries().map(|(key, node)| (key, text(node)));
+    encoded.chain(plain).map(|(key, bytes)| (key.to_string(), bytes)).collect()
+}
+
+/// A Secret's data. None if it is encrypted.
+pub(crate) fn credentials(secret: &Node) -> Option<SecretData> {
+    (!is_encrypted(secret)).then(|| bytes_by_key(secret).into_iter().collect())
 }
 
 fn from_base64(node: &Node) -> Option<Vec<u8>> {

@@ -16,6 +16,7 @@ pub struct Repository {
     revision: Arc<OnceLock<Revision>>,
     origin_url: Option<String>,
     default_branch: Option<String>,
+    is_verified: bool,
     listed: Arc<Once>,
     /// Tells it from every other state in this process, for the keys of what holds for this one alone.
     pub(crate) serial: u64,
@@ -30,6 +31,7 @@ impl Repository {
             revision: Arc::default(),
             origin_url: None,
             default_branch: None,
+            is_verified: false,
             listed: Arc::new(Once::new()),
             serial: COUNT.fetch_add(1, Ordering::Relaxed),
         }
@@ -45,6 +47,16 @@ impl Repository {
     #[must_use]
     pub fn with_origin(self, origin_url: Option<String>, default_branch: Option<String>) -> Self {
         Self { origin_url, default_branch, ..self }
+    }
+
+    /// Says whether its commit has been found to be signed by a key that the user trusts.
+    #[must_use]
+    pub fn with_verification(self, is_verified: bool) -> Self {
+        Self { is_verified, ..self }
+    }
+
+    pub(crate) fn is_verified(&self) -> bool {
+        self.is_verified
     }
 
     /// Its files.

@@ -1,6 +1,6 @@
 //! What a step can see of its cluster.
 
-use foresail_flux::{FluxFeatures, FluxVersion, Lockdown, ObjectKey};
+use foresail_flux::{Controllers, FluxFeatures, FluxVersion, ObjectKey};
 use foresail_tree::TreePath;
 
 use crate::environment::Environment;
@@ -19,14 +19,14 @@ pub(crate) struct Scope<'a> {
     /// The source of the root Kustomization.
     pub root_source: &'a ObjectKey,
     pub flux_version: Option<FluxVersion>,
-    pub lockdown: &'a Lockdown,
+    pub controllers: &'a Controllers,
     /// Those that the walk has issued so far.
     pub placeholders: &'a Placeholders,
 }
 
 impl Scope<'_> {
     pub(crate) fn features(&self) -> FluxFeatures {
-        FluxFeatures::of(self.flux_version)
+        FluxFeatures::of(self.flux_version, self.controllers)
     }
 
     pub(crate) fn has_extensions(&self) -> bool {

@@ -53,6 +53,8 @@ pub struct ClusterSettings {
     pub sources: BTreeMap<ObjectKey, SourceMapping>,
     /// Those of `sources` that may be mere stubs for a preview. On a real cluster, what uses one fails.
     pub preview_sources: BTreeSet<ObjectKey>,
+    /// The HelmRepositories whose archives may differ from the digests in their index.
+    pub unchecked_indexes: BTreeSet<ObjectKey>,
     /// On a real cluster, the account of whatever names none, instead of the one that the repository gives Flux.
     pub default_service_account: Option<String>,
     /// What applies the releases that are not handed over one by one.

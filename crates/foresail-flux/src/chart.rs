@@ -3,7 +3,7 @@
 use foresail_kube::field::{is_true, text};
 use foresail_yaml::Node;
 
-use crate::{Kind, Object, Reference};
+use crate::{Kind, Object, Reference, Verify};
 
 /// The `spec` of a `HelmChart`, or of the template for one in a HelmRelease.
 #[derive(Debug, Clone, Copy)]
@@ -72,6 +72,11 @@ impl<'a> ChartSpec<'a> {
     /// Whether one of those may be absent.
     pub fn ignore_missing_values_files(self) -> bool {
         is_true(&self.node["ignoreMissingValuesFiles"])
+    }
+
+    /// How its signature is checked, if it is. The keys are beside the HelmChart, which is beside its source.
+    pub fn verify(self) -> Option<Verify<'a>> {
+        Verify::of(self.node, text(&self.node["sourceRef"]["namespace"]).unwrap_or(self.namespace))
     }
 
     /// `interval` as written.

@@ -6,7 +6,13 @@ use std::sync::Arc;
 
 use foresail_tree::Tree;
 
-use crate::{GitReference, Kind, OciReference, Source};
+use crate::TagFilter;
+
+/// In the artifact of [`Location::Tags`], the file that has a line `TAG DIGEST` for each.
+pub const TAGS_FILE: &str = "tags";
+
+/// The media type of the layer that holds a chart.
+pub const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 
 /// Gets charts and artifacts that are not in the repository.
 pub trait Fetcher: Send + Sync {
@@ -57,6 +63,13 @@ pub enum Location {
         /// `layerSelector.mediaType`.
         layer_media_type: Option<String>,
     },
+    /// Tags of a registry's repository. The artifact has the one file [`TAGS_FILE`].
+    Tags {
+        /// The `oci://` address.
+        url: String,
+        /// Which tags, and in what order.
+        filter: TagFilter,
+    },
     /// A commit of a git repository.
     Git {
         /// Its address.
@@ -66,6 +79,17 @@ pub enum Location {
         /// Whether submodules are filled in.
         recurse_submodules: bool,
     },
+    /// The objects of a bucket, at the paths that their keys spell.
+    Bucket {
+        /// The storage service, with its scheme.
+        url: String,
+        /// The bucket's name, or the container's.
+        name: String,
+        /// Its region, where the service has any.
+        region: Option<String>,
+        /// What the keys start with.
+        prefix: Option<String>,
+    },
     /// One file over HTTP(S). The artifact holds it alone, under any name.
     File {
         /// Its address.
@@ -73,27 +97,55 @@ pub enum Location {
     },
 }
 
-impl Location {
-    /// Where the files of a source of this `kind` are, if it is at `url`. None for a kind whose files can't be had.
-    pub fn of(kind: Kind, source: Source, url: &str) -> Option<Self> {
-        let url = url.to_owned();
-        match kind {
-            Kind::GitRepository => Some(Self::Git {
-                url,
-                reference: source.git_reference(),
-                recurse_submodules: source.recurse_submodules(),
-            }),
-            Kind::OCIRepository => {
-                let layer_media_type = source.layer_media_type().map(str::to_owned);
-                Some(Self::Oci { url, reference: source.oci_reference(), layer_media_type })
-            }
-            _ => None,
-        }
-    }
+/// Which manifest of an OCI repository.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum OciReference {
+    /// `sha256:…`.
+    Digest(String),
+    /// The highest tag in a range.
+    Semver {
+        /// The range.
+        range: String,
+        /// `semverFilter`: a regular expression that the tag must match.
+        filter: Option<String>,
+    },
+    /// A tag.
+    Tag(String),
+}
 
+/// Which commit of a git repository.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum GitReference {
+    /// A commit by its hash.
+    Commit {
+        /// The hash.
+        hash: String,
+        /// The branch that holds it, if the source names one.
+        branch: Option<String>,
+    },
+    /// A full name, such as `refs/heads/main`.
+    Name(String),
+    /// A tag.
+    Tag(String),
+    /// The highest tag in a range.
+    Semver(String),
+    /// A branch.
+    Branch(String),
+    /// A branch, a tag or a commit, whichever there is, as in kustomize's `?ref=`.
+    Any(String),
+    /// The remote's `HEAD`.
+    Head,
+}
+
+impl Location {
     /// Its address.
     pub fn url(&self) -> &str {
-        let (Self::Chart { url, .. } | Self::Oci { url, .. } | Self::Git { url, .. } | Self::File { url }) = self;
+        let (Self::Chart { url, .. }
+        | Self::Oci { url, .. }
+        | Self::Git { url, .. }
+        | Self::Tags { url, .. }
+        | Self::Bucket { url, .. }
+        | Self::File { url }) = self;
         url
     }
 
@@ -106,7 +158,7 @@ impl Location {
             }
             Self::Oci { reference, .. } => matches!(reference, OciReference::Digest(_)),
             Self::Git { reference, .. } => matches!(reference, GitReference::Commit { .. }),
-            Self::File { .. } => false,
+            Self::Tags { .. } | Self::Bucket { .. } | Self::File { .. } => false,
         }
     }
 }
@@ -122,6 +174,79 @@ pub struct Access {
     pub insecure: bool,
     /// `passCredentials`: a Helm repository's credentials also go to the hosts that its index names.
     pub pass_credentials: bool,
+    /// The Secret that `proxySecretRef` names, where it is known.
+    pub proxy_secret: Option<SecretData>,
+    /// Whose login is used where no Secret gives one.
+    pub provider: Provider,
+    /// The signature without which nothing is handed out.
+    pub verification: Option<Verification>,
+    /// Whether a chart's archive may differ from the digest in its repository's index, as it may for Flux.
+    pub ignores_index_digests: bool,
+}
+
+/// A source's `provider`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each variant is Flux's provider of that name")]
+pub enum Provider {
+    #[default]
+    Generic,
+    Aws,
+    Azure,
+    Gcp,
+    GitHub,
+}
+
+/// Who must have signed a source.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Verification {
+    /// Public keys, of which one is enough: cosign's for a registry, and OpenPGP's or SSH's for git.
+    pub keys: SecretData,
+    /// What must be signed in git.
+    pub mode: GitVerification,
+}
+
+/// A GitRepository's `verify.mode`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum GitVerification {
+    /// The commit.
+    Head,
+    /// The tag that leads to it.
+    Tag,
+    /// Both.
+    TagAndHead,
+}
+
+/// Has the data key of a SOPS file decrypted by the service that holds its master key.
+pub trait KeyServices: Send + Sync {
+    /// Blocks until it has the key. `secret` is the one that `decryption.secretRef` names.
+    fn decrypt(&self, key: &WrappedKey, secret: &SecretData) -> Result<Vec<u8>, FetchError>;
+}
+
+/// A data key, encrypted by a service.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum WrappedKey {
+    /// By a transit engine of Vault or OpenBao.
+    Vault {
+        /// The server.
+        address: String,
+        /// Where the engine is mounted.
+        engine_path: String,
+        /// The master key's name.
+        key_name: String,
+        /// `vault:v1:…`.
+        ciphertext: String,
+    },
+    /// By AWS KMS.
+    AwsKms {
+        /// The master key.
+        arn: String,
+        /// A role to assume first.
+        role: Option<String>,
+        /// The encryption context.
+        context: BTreeMap<String, String>,
+        /// In base64.
+        ciphertext: String,
+    },
 }
 
 /// The decoded keys of a Secret. It prints none of its values.

@@ -1,5 +1,6 @@
 //! source-watcher's `ArtifactGenerator`.
 
+use foresail_kube::ObjectId;
 use foresail_kube::field::text;
 use foresail_yaml::Node;
 
@@ -7,7 +8,7 @@ use crate::view::view;
 use crate::{Object, Reference};
 
 view! {
-    /// An `ArtifactGenerator`, which copies files of sources together into `ExternalArtifact`s in its own namespace.
+    /// An `ArtifactGenerator`, which copies files of sources together into `ExternalArtifact`s .
     ArtifactGenerator
 }
 
@@ -43,6 +44,18 @@ impl<'a> ArtifactGenerator<'a> {
         self.object().spec()["artifacts"].items().iter().map(Artifact)
     }
 
+    /// Whether `artifact` may be among what it makes. With a `pathPattern`, only its source's folders can tell.
+    pub fn may_make(self, artifact: &ObjectId) -> bool {
+        let has_pattern = text(self.path_pattern_node()).is_some();
+        self.artifacts().any(|made| {
+            let start = made.name().split('{').next().unwrap_or_default();
+            let end = made.name().rsplit('}').next().unwrap_or_default();
+            let fits = has_pattern && artifact.name.starts_with(start) && artifact.name.ends_with(end);
+            (fits || artifact.name == made.name())
+                && artifact.namespace == made.namespace().unwrap_or(self.object().namespace())
+        })
+    }
+
     /// The source that it calls `alias`.
     pub fn source(self, alias: &str) -> Option<Reference<'a>> {
         let mut sources = self.object().spec()["sources"].items().iter();
@@ -60,6 +73,11 @@ impl<'a> Artifact<'a> {
     /// The name of the `ExternalArtifact`.
     pub fn name(self) -> &'a str {
         text(&self.0["name"]).unwrap_or_default()
+    }
+
+    /// Its namespace, if that is not the generator's.
+    pub fn namespace(self) -> Option<&'a str> {
+        text(&self.0["namespace"])
     }
 
     /// What fills it, in order.

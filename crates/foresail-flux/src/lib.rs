@@ -11,7 +11,7 @@
 //!
 //! [`v1`] turns a release of Flux v1 into today's, and [`fetch`] says how a source's files are asked for.
 //!
-//! To read a new field, add a method to the view of its kind.
+//! To read a new field, add a method to the view of its kind, and list it in `tests/fields.rs`.
 //!
 //! ```
 //! use foresail_flux::{HelmRelease, Kind};
@@ -31,15 +31,18 @@
 
 mod action;
 mod chart;
+mod controllers;
 mod edit;
 mod features;
 pub mod fetch;
 mod generator;
+mod health;
 mod image;
+mod inputs;
 mod kind;
 mod kustomization;
 mod leave;
-mod lockdown;
+
 mod mark;
 mod object;
 mod operator;
@@ -50,22 +53,27 @@ mod reference;
 mod release;
 
 mod source;
+mod unsupported;
 pub mod v1;
 mod view;
 
 pub use action::{Action, ActionSpec, CrdPolicy, DeletionPropagation, Remediation, Retries, TestSpec};
 pub use chart::ChartSpec;
+pub use controllers::{ControllerFlags, Controllers, FeatureGate};
 pub use edit::{folder_kustomization, retain_values_from, set_chart, set_post_build, values_mut};
 pub use features::{FluxFeatures, FluxVersion};
+pub use fetch::{GitReference, OciReference};
 pub use generator::{Artifact, ArtifactGenerator, CopyOperation, CopyStrategy};
+pub use health::HealthCheckExprs;
 pub use image::{ImagePolicy, ImagePolicyChoice, ImageRepository, SortOrder};
+pub use inputs::{ChecksumFrom, TagFilter};
 pub use kind::{Kind, ObjectKey, is_flux_group};
 pub use kustomization::{DeletionPolicy, HealthCheck, Kustomization, PostBuild};
 pub use leave::DataLossLeave;
-pub use lockdown::{ControllerFlags, Lockdown};
 pub use mark::Mark;
 pub use object::{Dependency, KubeConfig, Object};
 pub use operator::{FluxInstance, InputProvider, InputReference, ResourceGroup, ResourceSet, SyncSpec};
 pub use reference::{DataReference, Reference};
 pub use release::{DriftDetection, DriftMode, HelmRelease, IgnoreRule, PostRenderStrategy, PostRenderer};
-pub use source::{GitReference, Include, OciReference, Source};
+pub use source::{Include, Source, Verify};
+pub use unsupported::UnsupportedField;

@@ -94,7 +94,15 @@ impl<'a> Object<'a> {
         let typed = single.into_iter().chain(spec["sources"].items());
         let typed = typed.filter_map(|node| Reference::new(node, self.namespace()).key());
         let included = spec["include"].items().iter().map(|include| included_repository(include, self.namespace()));
-        typed.chain(included).collect()
+        typed.chain(included).chain(self.inline_source_key()).collect()
+    }
+
+    /// The OCIRepository that helm-controller makes for a HelmRelease which holds its source inline.
+    pub fn inline_source_key(self) -> Option<ObjectKey> {
+        (text(&self.spec()["chart"]["kind"]) == Some("OCIRepository")).then(|| {
+            let ObjectId { namespace, name } = self.id();
+            ObjectKey::new(Kind::OCIRepository, ObjectId::new(&namespace, &format!("{namespace}-{name}")))
+        })
     }
 
     /// The account in its namespace that it is applied with.

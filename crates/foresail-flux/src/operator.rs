@@ -4,7 +4,7 @@ use foresail_kube::field::{is_true, text};
 use foresail_yaml::{Map, Node};
 
 use crate::view::{present, view};
-use crate::{Kind, Object};
+use crate::{Kind, Object, TagFilter};
 
 view! {
     /// A `ResourceSet`: resources from templates, once for each set of inputs.
@@ -69,6 +69,11 @@ impl<'a> ResourceSet<'a> {
         text(&self.object().spec()["inputStrategy"]["name"]) == Some("Permute")
     }
 
+    /// Whether a provider with no inputs leaves no combination, and is not passed over.
+    pub fn includes_empty_providers(self) -> bool {
+        is_true(&self.object().spec()["inputStrategy"]["includeEmptyProviders"])
+    }
+
     /// Its own templates, then those of each step.
     pub fn groups(self) -> impl Iterator<Item = ResourceGroup<'a>> {
         let spec = self.object().spec();
@@ -106,8 +111,37 @@ impl<'a> InputProvider<'a> {
         text(&Object(self.0).spec()["type"]) == Some("Static")
     }
 
-    /// What each of its sets of inputs starts from.
-    pub fn default_values(self) -> &'a Node {
+    /// Which tags of a registry its inputs are, if they are such. It says where as a [`Source`](crate::Source) does.
+    pub fn tag_filter(self) -> Option<TagFilter> {
+        let spec = Object(self.0).spec();
+        let lists_tags =
+            matches!(text(&spec["type"])?, "OCIArtifactTag" | "ACRArtifactTag" | "ECRArtifactTag" | "GARArtifactTag");
+        lists_tags.then(|| TagFilter::of(&spec["filter"]))
+    }
+
+    /// Its sets of inputs: the default values if it is static, and else what it has exported.
+    pub fn inputs(self) -> Vec<Node> {
+        if self.is_static() {
+            return vec![self.default_values().clone()];
+        }
+        self.0["status"]["exportedInputs"].items().to_vec()
+    }
+
+    /// It as the operator leaves it, once it has found these tags with these digests.
+    pub fn exporting<'t>(self, tags: impl Iterator<Item = (&'t str, &'t str)>) -> Node {
+        let input = |(tag, digest): (&str, &str)| {
+            let mut input = self.default_values().clone();
+            *input.entry("id") = adler32(tag).to_string().into();
+            *input.entry("tag") = tag.into();
+            *input.entry("digest") = digest.into();
+            input
+        };
+        let mut provider = self.0.clone();
+        *provider.entry("status").entry("exportedInputs") = tags.map(input).collect();
+        provider
+    }
+
+    fn default_values(self) -> &'a Node {
         &Object(self.0).spec()["defaultValues"]
     }
 }
@@ -169,6 +203,11 @@ impl<'a> FluxInstance<'a> {
         self.object().spec()["kustomize"]["patches"].items()
     }
 
+    /// Whether it installs source-watcher, for which the operator lets the controllers use ExternalArtifacts.
+    pub(crate) fn has_source_watcher(self) -> bool {
+        self.object().spec()["components"].items().iter().any(|name| text(name) == Some("source-watcher"))
+    }
+
     /// Whether the controllers are locked down for tenants.
     pub fn is_multitenant(self) -> bool {
         is_true(&self.object().spec()["cluster"]["multitenant"])
@@ -178,4 +217,15 @@ impl<'a> FluxInstance<'a> {
     pub fn tenant_default_service_account(self) -> &'a str {
         text(&self.object().spec()["cluster"]["tenantDefaultServiceAccount"]).unwrap_or("default")
     }
+}
+
+/// The checksum that the operator takes for an input's `id`.
+fn adler32(text: &str) -> u32 {
+    const MODULUS: u32 = 65_521;
+    let step = |(sum, total): (u32, u32), byte: u8| {
+        let sum = (sum + u32::from(byte)) % MODULUS;
+        (sum, (total + sum) % MODULUS)
+    };
+    let (sum, total) = text.bytes().fold((1, 0), step);
+    total << 16 | sum
 }

@@ -12,6 +12,8 @@ pub const CHART: Keys = &["spec", "chart"];
 pub const CHART_NAME: Keys = &["spec", "chart", "spec", "chart"];
 /// The chart's version in that template.
 pub const CHART_VERSION: Keys = &["spec", "chart", "spec", "version"];
+/// The `ref` in that template, where it is for an OCIRepository.
+pub const CHART_OCI_REF: Keys = &["spec", "chart", "spec", "ref"];
 /// The chart's version in a release of Flux v1.
 pub const V1_CHART_VERSION: Keys = &["spec", "chart", "version"];
 /// A HelmRelease's `chartRef`.

@@ -3,17 +3,33 @@
 use std::time::Duration;
 
 use foresail_kube::field::{is_true, text};
-use foresail_yaml::Node;
+use foresail_yaml::{MASK, Node};
 use sha2::{Digest, Sha256};
 
+use crate::fetch::CHART_LAYER;
 use crate::patches;
 use crate::view::{duration, present, view};
-use crate::{Action, ActionSpec, ChartSpec, CrdPolicy, DataReference, FluxFeatures, Object, Reference, TestSpec};
+use crate::{Action, ActionSpec, ChartSpec, CrdPolicy, DataReference, FluxFeatures, Kind, Object, Reference, TestSpec};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
 const DEFAULT_MAX_HISTORY: i64 = 5;
 const MAX_NAME_LENGTH: usize = 53;
 const NAME_HASH_LENGTH: usize = 12;
+
+/// The fields of `chart.spec` that only one `chart.kind` has.
+const HELM_CHART_FIELDS: [&str; 6] =
+    ["chart", "ignoreMissingValuesFiles", "reconcileStrategy", "sourceRef", "valuesFiles", "version"];
+const OCI_REPOSITORY_FIELDS: [&str; 9] = [
+    "certSecretRef",
+    "insecure",
+    "layerSelector",
+    "provider",
+    "proxySecretRef",
+    "ref",
+    "secretRef",
+    "serviceAccountName",
+    "url",
+];
 
 view! {
     /// A `HelmRelease`.
@@ -159,6 +175,46 @@ impl<'a> HelmRelease<'a> {
     /// The source that is its chart.
     pub fn chart_ref(self) -> Option<Reference<'a>> {
         present(self.field("chartRef")).map(|node| Reference::new(node, self.object().namespace()))
+    }
+
+    /// The OCIRepository that helm-controller makes of `chart`, if that has `kind: OCIRepository`.
+    pub fn inline_source(self) -> Option<Node> {
+        let key = self.object().inline_source_key()?;
+        let mut source = Node::null().with_origin(self.chart_node().origin.clone());
+        *source.entry("apiVersion") = format!("{}/v1", key.kind.group()).into();
+        *source.entry("kind") = key.kind.as_str().into();
+        *source.entry("metadata").entry("namespace") = key.id.namespace.into();
+        *source.entry("metadata").entry("name") = key.id.name.into();
+        if self.0["metadata"]["name"].has_secrets() || self.0["metadata"]["namespace"].has_secrets() {
+            source.entry("metadata").make_map().iter_mut().for_each(|(_, name)| name.set_mask(MASK));
+        }
+        let spec = source.entry("spec");
+        spec.clone_from(&self.chart_node()["spec"]);
+        if spec["layerSelector"].is_null() {
+            *spec.entry("layerSelector").entry("mediaType") = CHART_LAYER.into();
+        }
+        Some(source)
+    }
+
+    /// What its CRD demands of `chart` and `chartRef` beyond their types: the end of a sentence, and where it is.
+    pub fn chart_fault(self) -> Option<(String, &'a Node)> {
+        let chart = self.chart_node();
+        if chart.is_null() == self.chart_ref_node().is_null() {
+            return Some(("must have exactly one of `chart` and `chartRef`".to_owned(), self.chart_ref_node()));
+        }
+        let spec = present(&chart["spec"])?;
+        let (kind, required, foreign): (_, &[_], &[_]) = match self.object().inline_source_key() {
+            Some(_) => (Kind::OCIRepository, &["url"], &HELM_CHART_FIELDS),
+            None => (Kind::HelmChart, &["chart", "sourceRef"], &OCI_REPOSITORY_FIELDS),
+        };
+        if let Some(field) = foreign.iter().find(|field| !spec[**field].is_null()) {
+            return Some((
+                format!("sets `chart.spec.{field}`, which a chart of kind {kind} doesn't have"),
+                &spec[*field],
+            ));
+        }
+        let lacking = required.iter().find(|field| spec[**field].is_null())?;
+        Some((format!("lacks `spec.chart.spec.{lacking}`, which is required"), spec))
     }
 
     /// The field that names its chart, in whichever way it does.

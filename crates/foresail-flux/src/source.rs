@@ -4,6 +4,7 @@ use foresail_kube::ObjectId;
 use foresail_kube::field::{is_true, text};
 use foresail_yaml::Node;
 
+use crate::fetch::{GitReference, GitVerification, Location, OciReference, Provider};
 use crate::reference::included_repository;
 use crate::view::{present, view};
 use crate::{Kind, Object, ObjectKey};
@@ -18,46 +19,6 @@ view! {
 pub struct Include<'a> {
     node: &'a Node,
     namespace: &'a str,
-}
-
-/// Which manifest of an OCI repository.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum OciReference {
-    /// `sha256:…`.
-    Digest(String),
-    /// The highest tag in a range.
-    Semver {
-        /// The range.
-        range: String,
-        /// `semverFilter`: a regular expression that the tag must match.
-        filter: Option<String>,
-    },
-    /// A tag.
-    Tag(String),
-}
-
-/// Which commit of a git repository.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum GitReference {
-    /// A commit by its hash.
-    Commit {
-        /// The hash.
-        hash: String,
-        /// The branch that holds it, if the source names one.
-        branch: Option<String>,
-    },
-    /// A full name, such as `refs/heads/main`.
-    Name(String),
-    /// A tag.
-    Tag(String),
-    /// The highest tag in a range.
-    Semver(String),
-    /// A branch.
-    Branch(String),
-    /// A branch, a tag or a commit, whichever there is, as in kustomize's `?ref=`.
-    Any(String),
-    /// The remote's `HEAD`.
-    Head,
 }
 
 impl<'a> Source<'a> {
@@ -75,9 +36,9 @@ impl<'a> Source<'a> {
         text(self.url_node())
     }
 
-    /// `url` as written.
+    /// `url` as written, or a `Bucket`'s `endpoint`.
     pub fn url_node(self) -> &'a Node {
-        self.field("url")
+        if self.field("url").is_null() { self.field("endpoint") } else { self.field("url") }
     }
 
     /// `ref` as written.
@@ -162,6 +123,46 @@ impl<'a> Source<'a> {
         self.secret("certSecretRef")
     }
 
+    /// The Secret with the address of its proxy.
+    pub fn proxy_secret_ref(self) -> Option<ObjectKey> {
+        self.secret("proxySecretRef")
+    }
+
+    /// Where its files are, if it is of this `kind` and at `url`. None for a kind whose files can't be had.
+    pub fn location(self, kind: Kind, url: &str) -> Option<Location> {
+        let url = url.to_owned();
+        match kind {
+            Kind::GitRepository => Some(Location::Git {
+                url,
+                reference: self.git_reference(),
+                recurse_submodules: self.recurse_submodules(),
+            }),
+            Kind::OCIRepository => {
+                let layer_media_type = self.layer_media_type().map(str::to_owned);
+                Some(Location::Oci { url, reference: self.oci_reference(), layer_media_type })
+            }
+            Kind::Bucket => Some(self.bucket(&url)),
+            _ => None,
+        }
+    }
+
+    /// Where a `Bucket`'s objects are, if its service is at `endpoint`. Flux asks Google's, whatever that says.
+    fn bucket(self, endpoint: &str) -> Location {
+        let field = |name| text(self.field(name)).map(str::to_owned);
+        let url = match self.provider() {
+            Provider::Gcp => "https://storage.googleapis.com".to_owned(),
+            _ if endpoint.contains("://") => endpoint.to_owned(),
+            _ if self.insecure() => format!("http://{endpoint}"),
+            _ => format!("https://{endpoint}"),
+        };
+        Location::Bucket {
+            url,
+            name: field("bucketName").unwrap_or_default(),
+            region: field("region"),
+            prefix: field("prefix"),
+        }
+    }
+
     fn secret(self, field: &str) -> Option<ObjectKey> {
         let name = text(&self.field(field)["name"])?;
         Some(ObjectKey::new(Kind::Secret, ObjectId::new(self.object().namespace(), name)))
@@ -177,14 +178,59 @@ impl<'a> Source<'a> {
         is_true(self.field("passCredentials"))
     }
 
-    /// Whose login it uses: `generic`, or a cloud's.
-    pub fn provider(self) -> &'a str {
-        text(self.field("provider")).unwrap_or("generic")
+    /// Whose login it uses. An input provider says so by its `type`.
+    pub fn provider(self) -> Provider {
+        match text(self.field("provider")).or(text(self.field("type"))) {
+            Some("aws" | "ECRArtifactTag") => Provider::Aws,
+            Some("azure" | "ACRArtifactTag") => Provider::Azure,
+            Some("gcp" | "GARArtifactTag") => Provider::Gcp,
+            Some("github") => Provider::GitHub,
+            _ => Provider::Generic,
+        }
+    }
+
+    /// Whether a `Bucket` gets its keys from a token service that it names.
+    pub fn uses_token_service(self) -> bool {
+        present(self.field("sts")).is_some()
     }
 
     /// How its signature is checked, if it is.
-    pub fn verify_node(self) -> Option<&'a Node> {
-        present(self.field("verify"))
+    pub fn verify(self) -> Option<Verify<'a>> {
+        Verify::of(self.object().spec(), self.object().namespace())
+    }
+}
+
+/// The `verify` of a source or a chart.
+#[derive(Debug, Clone, Copy)]
+pub struct Verify<'a> {
+    node: &'a Node,
+    namespace: &'a str,
+}
+
+impl<'a> Verify<'a> {
+    pub(crate) fn of(spec: &'a Node, namespace: &'a str) -> Option<Self> {
+        present(&spec["verify"]).map(|node| Self { node, namespace })
+    }
+
+    /// The node that it views.
+    pub fn node(self) -> &'a Node {
+        self.node
+    }
+
+    /// The Secret with the public keys. None if the check is by certificates: Notation's, or cosign's keyless one.
+    pub fn keys(self) -> Option<ObjectKey> {
+        let name =
+            text(&self.node["secretRef"]["name"]).filter(|_| text(&self.node["provider"]) != Some("notation"))?;
+        Some(ObjectKey::new(Kind::Secret, ObjectId::new(self.namespace, name)))
+    }
+
+    /// What must be signed in git.
+    pub fn mode(self) -> GitVerification {
+        match text(&self.node["mode"]) {
+            Some("Tag") => GitVerification::Tag,
+            Some("TagAndHEAD") => GitVerification::TagAndHead,
+            _ => GitVerification::Head,
+        }
     }
 }
 

@@ -59,6 +59,10 @@ pub struct Context<'a> {
     pub track_reads: bool,
     /// What the templates may use.
     pub limits: Limits,
+    /// Whether templates have the functions of Helm 4.3, and not just those of 4.2.
+    pub helm_4_3_functions: bool,
+    /// Whether the blank lines before a `---` stay, as in Helm 4.3.
+    pub keeps_blank_lines: bool,
 }
 
 impl<'a> Context<'a> {
@@ -75,6 +79,8 @@ impl<'a> Context<'a> {
             placeholders: &[],
             track_reads: false,
             limits: Limits::default(),
+            helm_4_3_functions: false,
+            keeps_blank_lines: false,
         }
     }
 }

@@ -2,15 +2,16 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex};
 
-use foresail_flux::fetch::{Artifact, FetchError, Fetcher, Location, Request};
-use foresail_runtime::lock;
+use foresail_flux::fetch::{Artifact, FetchError, Fetcher, KeyServices, Location, Request, SecretData, WrappedKey};
+use foresail_runtime::{Memo, lock};
 
+use crate::bucket::Bucket;
 use crate::context::Context;
 use crate::git::{self, Remotes};
 use crate::helm::HelmRepositories;
 use crate::oci::Registries;
 use crate::workers::Workers;
-use crate::{Commit, Options, Policy, Repository, Result, failed, file};
+use crate::{Commit, Options, Policy, Repository, Result, failed, file, key_services};
 
 type Done = Box<dyn FnOnce(Result<Artifact>) + Send>;
 
@@ -30,6 +31,7 @@ struct Shared {
     registries: Registries,
     remotes: Remotes,
     workers: Workers,
+    data_keys: Memo<(WrappedKey, SecretData), Result<Vec<u8>>>,
     requests: Mutex<HashMap<Request, State>>,
 }
 
@@ -47,6 +49,7 @@ impl Client {
             registries: Registries::default(),
             remotes: Remotes::default(),
             workers: Workers::default(),
+            data_keys: Memo::default(),
             requests: Mutex::default(),
         }))
     }
@@ -124,6 +127,12 @@ impl Fetcher for Client {
     }
 }
 
+impl KeyServices for Client {
+    fn decrypt(&self, key: &WrappedKey, secret: &SecretData) -> Result<Vec<u8>> {
+        self.0.data_keys.get_or(&(key.clone(), secret.clone()), || key_services::decrypt(&self.0.context, key, secret))
+    }
+}
+
 impl Shared {
     fn serve(self: Arc<Self>, request: Request) {
         let result = catch_unwind(AssertUnwindSafe(|| self.get(&request)))
@@ -152,6 +161,10 @@ impl Shared {
             }
             Location::Git { url, reference, recurse_submodules } => {
                 self.remotes.artifact(context, url, reference, *recurse_submodules, access)
+            }
+            Location::Tags { url, filter } => self.registries.tags(context, url, filter, access),
+            Location::Bucket { url, name, region, prefix } => {
+                Bucket { context, name, region: region.as_deref(), access }.get(url, prefix.as_deref())
             }
             Location::File { url } => file::get(context, url, access),
         }

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use foresail_flux::fetch::FetchError;
 
+use crate::cloud::Identities;
 use crate::credentials::Keychain;
 use crate::net::Network;
 use crate::{Cache, Event, Options, Result};
@@ -12,6 +13,7 @@ pub(crate) struct Context {
     pub(crate) cache: Cache,
     pub(crate) network: Arc<Network>,
     pub(crate) keychain: Keychain,
+    pub(crate) identities: Identities,
 }
 
 impl Context {
@@ -21,6 +23,7 @@ impl Context {
             cache: options.cache_dir.as_deref().map_or_else(Cache::none, Cache::new),
             network: Arc::new(Network::new(options.clone())),
             keychain: Keychain::new(options.environment.clone()),
+            identities: Identities::new(&options),
             options,
         }
     }

@@ -1,4 +1,5 @@
-//! Commits as trees, and fetching from git, Helm repositories and OCI registries. No program is ever started.
+//! Commits as trees, and fetching from git, Helm repositories, OCI registries and buckets. No program is started but
+//! the credential helpers that the user's own Docker settings name.
 //!
 //! A [`Repository`] is the git repository under review: it gives each [`Commit`], and the work tree, as a tree of
 //! files. A [`Client`] gets everything that is elsewhere, within a [`Policy`], and keeps it in a [`Cache`].
@@ -13,19 +14,24 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bucket;
 mod cache;
 mod client;
+mod cloud;
 mod context;
 mod credentials;
 mod digest;
+mod expiring;
 mod file;
 mod git;
 mod helm;
 
+mod key_services;
 mod net;
 mod oci;
 mod options;
 mod policy;
+mod signature;
 mod versions;
 mod workers;
 

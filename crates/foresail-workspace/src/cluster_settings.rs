@@ -51,12 +51,16 @@ pub(crate) fn of(
         }
     }
     for (SourceKey(key), mapping) in sources {
+        if !mapping.checks_digests {
+            settings.unchecked_indexes.insert(key.clone());
+        }
+        let Some(target) = mapping.target else { continue };
         match mapping.reconcile {
             Some(true) => {}
             Some(false) if purpose == Purpose::Apply => continue,
             Some(false) | None => _ = settings.preview_sources.insert(key.clone()),
         }
-        settings.sources.insert(key, mapping.target);
+        settings.sources.insert(key, target);
     }
 
     settings.kube_version = chosen.kube_version.clone().or(settings.kube_version);

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use foresail_engine::{ClusterSettings, Engine, Repository};
 use foresail_flux::GitReference;
-use foresail_flux::fetch::{Access, Location, Request, SecretData};
+use foresail_flux::fetch::{Access, GitVerification, KeyServices, Location, Request, SecretData, Verification};
 use foresail_kube::ObjectId;
 use foresail_source::Client;
 use foresail_tree::TreePath;
@@ -27,6 +27,8 @@ pub struct Remote {
     pub reference: Option<String>,
     /// A mounted Secret with the keys of a GitRepository's `secretRef`.
     pub secret_folder: Option<PathBuf>,
+    /// A folder of public keys, one of which must have signed the commit.
+    pub trusted_keys: Option<PathBuf>,
     /// Whether its submodules are read too.
     pub recurse_submodules: bool,
 }
@@ -66,6 +68,11 @@ impl LiveSource {
     /// The engine to walk it with.
     pub fn engine(&self) -> &Engine {
         &self.session.engine
+    }
+
+    /// What asks Vault and AWS KMS for the keys of SOPS files.
+    pub fn key_services(&self) -> std::sync::Arc<dyn KeyServices> {
+        std::sync::Arc::new(self.session.client.clone())
     }
 
     /// Its files and its commit.
@@ -111,11 +118,16 @@ impl Remote {
         let read = |folder: &PathBuf| {
             mounted_secret(folder).map_err(|error| Error::GitSecretUnreadable(folder.clone(), error))
         };
-        let access =
-            Access { secret: self.secret_folder.as_ref().map(read).transpose()?.flatten(), ..Access::default() };
+        let keys = self.trusted_keys.as_ref().map(read).transpose()?.map(Option::unwrap_or_default);
+        let access = Access {
+            secret: self.secret_folder.as_ref().map(read).transpose()?.flatten(),
+            verification: keys.map(|keys| Verification { keys, mode: GitVerification::Head }),
+            ..Access::default()
+        };
         let artifact = client.get(Request { location, access }).map_err(Error::CloneFailed)?;
         let branch = artifact.revision.name.as_deref().map(|name| name.trim_start_matches("refs/heads/").to_owned());
-        Ok(Repository::new(artifact.tree).with_revision(artifact.revision).with_origin(Some(self.url.clone()), branch))
+        let repository = Repository::new(artifact.tree).with_revision(artifact.revision);
+        Ok(repository.with_origin(Some(self.url.clone()), branch).with_verification(self.trusted_keys.is_some()))
     }
 }
 

@@ -47,7 +47,7 @@ pub(crate) struct RepositoryFlags {
     /// APIs that the cluster serves beyond the built-in ones and those in git
     #[arg(long, value_name = "GROUP/VERSION[/KIND]", value_delimiter = ',')]
     pub api_versions: Vec<String>,
-    /// The cluster's Flux version, 2.8 or 2.9 [default: the one in git, else 2.8]
+    /// The cluster's Flux version, such as 2.10 [default: the one in git, else 2.8]
     #[arg(long, value_name = "VERSION", value_parser = parse_flux_version)]
     pub flux_version: Option<FluxVersion>,
     /// Turn redaction off

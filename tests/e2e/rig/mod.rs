@@ -1,6 +1,7 @@
 //! What the tests share: a scratch folder to run programs in, and servers.
 
 pub(crate) mod browser;
+pub(crate) mod cloud;
 pub(crate) mod git;
 pub(crate) mod gitea;
 pub(crate) mod github;
@@ -11,6 +12,7 @@ pub(crate) mod registry;
 mod sandbox;
 #[path = "../../../crates/foresail-source/tests/source/server.rs"]
 pub(crate) mod server;
+pub(crate) mod services;
 pub(crate) mod ssh;
 
 pub(crate) use sandbox::{Sandbox, stdout};

@@ -9,6 +9,7 @@ use std::process::{Child, Stdio};
 use super::Sandbox;
 
 /// Lets the current user in with the keys in `authorized_keys`, and gives the port. Its own keys are `host-TYPE`.
+/// It reads `sshd_config` anew for each connection.
 pub(crate) fn serve(sandbox: &Sandbox) -> u16 {
     let mut config = "StrictModes no\nUsePAM no\nAuthenticationMethods publickey\nAcceptEnv GIT_PROTOCOL\n".to_owned();
     config += &format!("AuthorizedKeysFile {}\n", sandbox.path("authorized_keys").display());

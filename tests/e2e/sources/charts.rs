@@ -11,7 +11,7 @@ use crate::rig::{Sandbox, assert_has};
 const VERSIONS: [&str; 3] = ["1.0.0", "1.1.0+abc", "2.0.0"];
 
 /// Packs the chart `web` into `packages/`.
-fn package(sandbox: &Sandbox) {
+pub(super) fn package(sandbox: &Sandbox) {
     sandbox.write("web/Chart.yaml", "{apiVersion: v2, name: web, version: 0.0.0}");
     let manifest =
         "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\ndata:\n  v: {{ .Chart.Version }}\n";
@@ -21,7 +21,7 @@ fn package(sandbox: &Sandbox) {
     }
 }
 
-fn web(url: &str, version: &str) -> Location {
+pub(super) fn web(url: &str, version: &str) -> Location {
     Location::Chart { url: url.into(), name: "web".into(), version: version.into() }
 }
 
@@ -123,4 +123,66 @@ fn an_image_is_as_old_as_its_configuration_says() {
     assert_eq!(*client.tags(&image).unwrap(), ["a", "b"]);
     assert_eq!(client.digest(&image, "a").unwrap(), Some(sandbox.run(&format!("oras resolve --plain-http {image}:a"))));
     assert_eq!((client.created(&image, "a"), client.digest(&image, "c")), (Ok(Some(86400)), Ok(None)));
+}
+
+#[test]
+fn an_archive_that_differs_from_its_index_is_taken_only_by_leave() {
+    let sandbox = Sandbox::new();
+    package(&sandbox);
+    sandbox.run("helm repo index packages");
+    sandbox.write("web/values.yaml", "changed: true");
+    sandbox.run("helm package web --version 1.0.0 -d packages");
+    let server = sandbox.serve("packages");
+    let objects = format!(
+        "{{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {{name: a, namespace: b}}, spec: {{interval: 1m, url: '{}'}}}}\n---\n\
+         {{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {{name: a, namespace: b}}, spec: {{interval: 1m, \
+         chart: {{spec: {{chart: web, version: 1.0.0, sourceRef: {{kind: HelmRepository, name: a}}}}}}}}}}",
+        server.url()
+    );
+    sandbox.write("repo/cluster/all.yaml", &objects);
+    // The cache must not answer for the last of these.
+    for checks in [true, false, true] {
+        sandbox.write("repo/foresail.yaml", &format!("sources: {{HelmRepository/b/a: {{checkDigests: {checks}}}}}"));
+        let output = sandbox.command("foresail build cluster --repo repo").output().unwrap();
+        assert_eq!(output.status.success(), !checks);
+        assert_eq!(String::from_utf8_lossy(&output.stderr).contains("`checkDigests: false`"), checks);
+    }
+}
+
+#[test]
+fn an_inline_source_and_a_provider_of_tags_read_a_registry() {
+    let sandbox = Sandbox::new();
+    package(&sandbox);
+    let registry = Registry::anonymous(&sandbox);
+    for version in VERSIONS {
+        sandbox.run(&format!("helm push packages/web-{version}.tgz oci://{} --plain-http", registry.host));
+    }
+    let objects = "
+apiVersion: fluxcd.controlplane.io/v1
+kind: ResourceSetInputProvider
+metadata: {name: tags, namespace: shop}
+spec: {type: OCIArtifactTag, url: 'oci://HOST/web', filter: {semver: '>=1', limit: 1}, defaultValues: {name: web}}
+---
+apiVersion: fluxcd.controlplane.io/v1
+kind: ResourceSet
+metadata: {name: set, namespace: shop}
+spec:
+  inputsFrom: [{name: tags}]
+  resources:
+    - apiVersion: helm.toolkit.fluxcd.io/v2
+      kind: HelmRelease
+      metadata: {name: '<< inputs.name >>-<< inputs.id >>', namespace: shop, annotations: {digest: << inputs.digest >>}}
+      spec: {interval: 1m, chart: {kind: OCIRepository, spec: {url: 'oci://HOST/web', ref: {tag: << inputs.tag >>}}}}
+";
+    sandbox.write("repo/cluster/all.yaml", &objects.replace("HOST", &registry.host));
+    let digest = sandbox.run(&format!("oras resolve --plain-http {}/web:2.0.0", registry.host));
+    for flags in ["", "--offline"] {
+        let built = sandbox.run(&format!("foresail build cluster --repo repo {flags}"));
+        // The number is Adler-32 of the tag.
+        for part in
+            ["name: web-47382767\n".to_owned(), format!("digest: {digest}\n"), format!("v: 2.0.0+{}\n", &digest[7..19])]
+        {
+            assert_has(&built, &part);
+        }
+    }
 }

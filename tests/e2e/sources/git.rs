@@ -225,3 +225,38 @@ fn ssh_needs_a_key_and_a_known_host() {
         "v=3"
     );
 }
+
+#[test]
+fn each_key_exchange_of_flux_is_offered() {
+    let sandbox = Sandbox::new();
+    history(&sandbox);
+    let port = ssh::serve(&sandbox);
+    sandbox.write("authorized_keys", &sandbox.read("host-ed25519.pub"));
+    let hosts = format!("[127.0.0.1]:{port} {}", sandbox.read("host-ecdsa.pub"));
+    let access = with_secret(&[("identity", &sandbox.read("host-ed25519")), ("known_hosts", &hosts)]);
+    let url = format!("ssh://{}@127.0.0.1:{port}{}", sandbox.run("id -un"), sandbox.path("fleet").display());
+    let config = sandbox.read("sshd_config");
+    let nist = ["ecdh-sha2-nistp256", "ecdh-sha2-nistp384", "ecdh-sha2-nistp521"];
+    for exchange in nist.into_iter().chain(["diffie-hellman-group14-sha256", "diffie-hellman-group-exchange-sha256"]) {
+        sandbox.write("sshd_config", &format!("{config}KexAlgorithms {exchange}\n"));
+        let found = get(options(&sandbox), at(&url, GitReference::Semver("1.0.x".into())), &access);
+        assert_eq!(found.map(|(_, files)| files), Ok("v=1".to_owned()), "{exchange}");
+    }
+}
+
+#[test]
+fn a_name_in_an_address_gives_way_to_a_credential_and_a_token_has_a_user() {
+    let sandbox = Sandbox::new();
+    history(&sandbox);
+    let server = sandbox.serve_git();
+    let listed = format!("{}=a-token", server.address);
+    // `x-access-token:a-token`, and `bob:`.
+    for (variable, expected) in [(&*listed, "Basic eC1hY2Nlc3MtdG9rZW46YS10b2tlbg=="), ("", "Basic Ym9iOg==")] {
+        let options = edited(options(&sandbox), |options| {
+            options.environment = [("FORESAIL_CREDENTIALS", variable)].into_iter().collect()
+        });
+        get(options, at(&format!("http://bob@{}/fleet", server.address), GitReference::Head), &Access::default())
+            .unwrap();
+        assert_eq!(server.take_requests()[0].header("authorization"), Some(expected));
+    }
+}

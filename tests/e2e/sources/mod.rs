@@ -1,8 +1,11 @@
 //! Fetching from real servers that real programs have filled, and reading clones that git has made.
 
+mod buckets;
 mod charts;
 mod checkout;
 mod git;
+mod logins;
+mod signatures;
 
 use foresail_flux::fetch::{Access, FetchError, Location, Request};
 use foresail_source::{Client, Options};
@@ -15,6 +18,17 @@ fn options(sandbox: &Sandbox) -> Options {
     edited(Options::default(), |options| {
         options.cache_dir = Some(sandbox.path("cache"));
         options.environment = environment;
+    })
+}
+
+/// With these variables, and with `cloud` in the place of every server that speaks HTTPS.
+fn behind(sandbox: &Sandbox, cloud: &crate::rig::server::Server, variables: &[(&str, &str)]) -> Options {
+    let home = sandbox.path("");
+    let own = [("HOME", home.to_str().unwrap()), ("HTTPS_PROXY", &cloud.url())];
+    edited(Options::default(), |options| {
+        options.environment = own.iter().chain(variables).copied().collect();
+        options.ca_files = vec![sandbox.path("cloud.pem")];
+        options.backoff = std::time::Duration::from_millis(1);
     })
 }
 

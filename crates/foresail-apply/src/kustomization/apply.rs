@@ -91,7 +91,7 @@ impl Kustomization<'_> {
             &self.api,
             awaited,
             objects.iter().map(|object| &object.body),
-            readiness::of,
+            |live| objects::health::judged_by(self.spec().object(), live),
             self.timeout(),
         )
     }

@@ -1,6 +1,7 @@
 //! Applying, comparing and awaiting single objects, be they a release's or a Kustomization's.
 
 pub(crate) mod difference;
+pub(crate) mod health;
 mod managers;
 mod normalize;
 mod object;

@@ -26,8 +26,8 @@ pub(crate) fn of(object: &Value) -> Readiness {
     if !metadata["deletionTimestamp"].is_null() {
         return Waiting("it is being deleted".into());
     }
-    if status["observedGeneration"].as_i64().zip(metadata["generation"].as_i64()).is_some_and(|(seen, is)| seen != is) {
-        return Waiting("its controller has not seen the change".into());
+    if let Some(waiting) = unseen(object) {
+        return waiting;
     }
     if let Some(condition) = condition(object, "Reconciling", "True") {
         return Waiting(reason(condition));
@@ -50,6 +50,13 @@ pub(crate) fn of(object: &Value) -> Readiness {
             .find_map(|state| condition(object, "Ready", state))
             .map_or(Ready, |condition| Waiting(reason(condition))),
     }
+}
+
+/// A status says nothing while it is about an earlier generation.
+pub(super) fn unseen(object: &Value) -> Option<Readiness> {
+    let seen = object["status"]["observedGeneration"].as_i64()?;
+    (seen != object["metadata"]["generation"].as_i64()?)
+        .then(|| Waiting("its controller has not seen the change".into()))
 }
 
 /// Whether it is a Job that Kubernetes deletes once it has ended. Flux takes one that is gone for done.

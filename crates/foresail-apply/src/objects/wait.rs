@@ -19,7 +19,7 @@ const NEW_KIND: Duration = Duration::from_secs(5);
 pub(crate) fn until_ready(
     api: &Api,
     objects: &[Value],
-    judge: fn(&Value) -> Readiness,
+    judge: impl Fn(&Value) -> Readiness,
     timeout: Duration,
 ) -> Result<()> {
     let unready = objects.iter().filter(|object| judge(object) != Readiness::Ready).map(Reference::of).collect();
@@ -31,7 +31,7 @@ pub(crate) fn until_healthy<'o>(
     api: &Api,
     awaited: Vec<Reference>,
     applied: impl IntoIterator<Item = &'o Value>,
-    judge: fn(&Value) -> Readiness,
+    judge: impl Fn(&Value) -> Readiness,
     timeout: Duration,
 ) -> Result<()> {
     let expiring = applied.into_iter().filter(|object| readiness::has_ttl(object));

@@ -145,7 +145,7 @@ impl Rollout<'_> {
         let applied = self.apply()?;
         if options.waits() {
             let awaited: Vec<Value> = applied.into_iter().filter(|object| self.awaits(object)).collect();
-            wait::until_ready(self.release.storage.api, &awaited, readiness::of, options.timeout())?;
+            wait::until_ready(self.release.storage.api, &awaited, |live| self.readiness(live), options.timeout())?;
         }
         self.run_hooks(after)?;
         self.test()?;
@@ -190,13 +190,17 @@ impl Rollout<'_> {
 
     /// Whether all that it would wait for is ready at this moment.
     pub(super) fn is_ready(&self) -> bool {
-        let is_ready = |live: &Value| !self.awaits(live) || readiness::of(live) == readiness::Readiness::Ready;
+        let is_ready = |live: &Value| !self.awaits(live) || self.readiness(live) == readiness::Readiness::Ready;
         let mut objects = self.manifest.objects.iter().zip(&self.live);
         objects.all(|(object, live)| live.as_ref().map_or_else(|| readiness::has_ttl(&object.body), is_ready))
     }
 
     pub(super) fn number(&self) -> u32 {
         self.record.revision.number
+    }
+
+    fn readiness(&self, live: &Value) -> readiness::Readiness {
+        objects::health::judged_by(self.spec.object(), live)
     }
 
     fn awaits(&self, object: &Value) -> bool {

@@ -6,26 +6,12 @@ use std::sync::Mutex;
 use foresail_flux::{Kind, Object, ObjectKey};
 
 use foresail_runtime::lock;
-use foresail_yaml::{Node, Text};
+use foresail_validate::Condition;
+use foresail_yaml::Text;
 
 use super::walk::Walk;
 use crate::error::{Error, Result};
 use crate::settings::Settings;
-
-/// A path under `spec`, and the values that ask for nothing more than foresail does.
-type Field = (&'static str, &'static [&'static str]);
-
-const OF_ALL: &[Field] = &[("kubeConfig", &[]), ("healthCheckExprs", &[]), ("dependsOn.readyExpr", &[])];
-const OF_RELEASES: &[Field] = &[
-    ("chart.spec.verify", &[]),
-    ("install.serverSideApply", &["true"]),
-    ("upgrade.serverSideApply", &["enabled", "auto"]),
-    ("rollback.serverSideApply", &["enabled", "auto"]),
-    ("upgrade.preserveValues", &["false"]),
-];
-const OF_KUSTOMIZATIONS: &[Field] = &[("decryption.serviceAccountName", &[]), ("buildMetadata", &[]), ("ignore", &[])];
-const OF_SOURCES: &[Field] =
-    &[("verify", &[]), ("provider", &["generic"]), ("proxySecretRef", &[]), ("serviceAccountName", &[])];
 
 pub(super) struct Admission<'a> {
     settings: &'a Settings,
@@ -43,16 +29,14 @@ impl<'a> Admission<'a> {
     pub(super) fn check(&self, key: &ObjectKey) -> Result<()> {
         for member in self.walk.lineage(key) {
             let object = self.walk.object(member);
-            let own = if member.kind == Kind::HelmRelease { OF_RELEASES } else { OF_KUSTOMIZATIONS };
-            honoured(member, object, OF_ALL)?;
-            honoured(member, object, own)?;
+            honoured(member, object)?;
             if self.walk.flux_v1.contains(member) {
                 return Err(Error::Invalid(format!("{member} is Flux v1's, which can be previewed but not applied")));
             }
             self.stays_home(member, object)?;
             self.may_be_created(member)?;
             for (source, node) in self.walk.sources_of(member)? {
-                honoured(&source, Object(&node), OF_SOURCES)?;
+                honoured(&source, Object(&node))?;
                 self.stays_home(&source, Object(&node))?;
             }
         }
@@ -91,46 +75,15 @@ impl<'a> Admission<'a> {
     }
 }
 
-fn honoured(key: &ObjectKey, object: Object, fields: &[Field]) -> Result<()> {
-    for (path, harmless) in fields {
-        let asks = |node: &&Node| match node.scalar_text() {
-            _ if node.is_null() || node.as_list().is_some_and(<[Node]>::is_empty) => false,
-            Some(text) => !text.is_empty() && !harmless.contains(&text.as_ref()),
-            None => true,
-        };
-        if let Some(node) = object.nodes_at(path).into_iter().find(asks) {
-            let place = node.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
-            return Err(Error::Invalid(format!("{key} sets `{path}`{place}, which foresail doesn't honour")));
-        }
+fn honoured(key: &ObjectKey, object: Object) -> Result<()> {
+    let place =
+        |node: &foresail_yaml::Node| node.origin.as_ref().map(|origin| format!(" ({origin})")).unwrap_or_default();
+    if let Some((path, node)) = object.unsupported_field(key.kind) {
+        return Err(Error::Invalid(format!("{key} sets `{path}`{}, which foresail doesn't honour", place(node))));
     }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use foresail_kube::ObjectId;
-
-    use super::*;
-
-    #[test]
-    fn a_field_is_refused_only_if_it_asks_for_something() {
-        let key = ObjectKey::new(Kind::HelmRelease, ObjectId::new("a", "b"));
-        let cases = [
-            ("kubeConfig: {secretRef: {name: a}}", false),
-            ("dependsOn: [{name: a}, {name: b, readyExpr: x}]", false),
-            ("chart: {spec: {verify: {}}}", false),
-            ("install: {serverSideApply: false}", false),
-            ("provider: aws", false),
-            ("dependsOn: [{name: a}], healthCheckExprs: [], kubeConfig: null", true),
-            ("upgrade: {serverSideApply: auto, preserveValues: false}, provider: generic", true),
-        ];
-        for (spec, expected) in cases {
-            let object = foresail_yaml::helm::parse(&format!("spec: {{{spec}}}"), None).unwrap();
-            assert_eq!(
-                honoured(&key, Object(&object), &[OF_ALL, OF_RELEASES, OF_SOURCES].concat()).is_ok(),
-                expected,
-                "{spec}"
-            );
-        }
+    let mut expressions = object.expressions().into_iter();
+    match expressions.find(|node| Condition::parse(node.as_str().unwrap_or_default()).is_none()) {
+        Some(node) => Err(Error::Invalid(format!("{key} has an expression{} that is not CEL", place(node)))),
+        None => Ok(()),
     }
 }

@@ -78,7 +78,12 @@ fn walk_and_apply(
     let results = Results::new(api, settings, redactor, progress);
     let explain = |key: &ObjectKey, reason: &str| tracing::debug!("{}: {}", redactor.key(key), redactor.text(reason));
     let umbrellas = observe::umbrellas(&reading.observed, installation);
-    let live = Arc::new(LiveCluster { api: api.clone(), keys: settings.age_keys.clone(), umbrellas });
+    let live = Arc::new(LiveCluster {
+        api: api.clone(),
+        keys: settings.age_keys.clone(),
+        key_services: subject.key_services.clone(),
+        umbrellas,
+    });
     let walk_git = || subject.engine.walk_in(live.clone(), subject.repository, subject.entry, &subject.settings);
 
     let mut cluster = walk_git();

@@ -1,6 +1,8 @@
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foresail_engine::{ClusterSettings, Engine, Repository};
+use foresail_flux::fetch::KeyServices;
 use foresail_kube::ObjectId;
 use foresail_tree::TreePath;
 
@@ -21,11 +23,13 @@ pub struct Subject<'a> {
     pub is_named: &'a (dyn Fn(&ObjectId) -> bool + Sync),
     /// Is shown all releases and Kustomizations before anything is written, and may end the run with a message.
     pub check_names: &'a CheckNames<'a>,
+    /// Who is asked for the keys of SOPS files that are not encrypted for age.
+    pub key_services: Option<Arc<dyn KeyServices>>,
 }
 
 impl<'a> Subject<'a> {
     /// All that `entry` leads to.
     pub fn new(engine: &'a Engine, repository: &'a Repository, entry: &'a TreePath, settings: ClusterSettings) -> Self {
-        Self { engine, repository, entry, settings, is_named: &|_| true, check_names: &|_| Ok(()) }
+        Self { engine, repository, entry, settings, is_named: &|_| true, check_names: &|_| Ok(()), key_services: None }
     }
 }

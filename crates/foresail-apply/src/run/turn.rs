@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use foresail_flux::ObjectKey;
+use foresail_flux::{FeatureGate, ObjectKey};
+use foresail_validate::Condition;
 
 use super::pass::Pass;
 use super::schedule::Turn;
 use crate::error::{Error, Result};
+use crate::json::to_node;
+use crate::live;
 use crate::outcome::Outcome;
 use crate::release::Standing;
 
@@ -32,12 +35,36 @@ pub(super) fn check_dependencies(pass: &Pass, key: &ObjectKey, turn: &Turn) -> R
     if let Some(obstacle) = &turn.obstacle {
         return Err(Error::Blocked(obstacle.clone()));
     }
-    let mut named = pass.walk.object(key).depends_on().into_iter().map(|dependency| dependency.key);
-    match named.find(|other| !pass.walk.has(other) && pass.observed.flux.is_ready(other) != Some(true)) {
-        Some(other) => {
-            Err(Error::Blocked(format!("it waits for {other}, which is neither in git nor ready in the cluster")))
+    let is_additive =
+        pass.walk.cluster.controller_of(key.kind).gate(FeatureGate::AdditiveCELDependencyCheck) == Some(true);
+    for dependency in pass.walk.object(key).depends_on() {
+        let other = &dependency.key;
+        let condition = dependency.ready_expr().and_then(Condition::parse);
+        let needs_readiness = condition.is_none() || is_additive;
+        if needs_readiness && !pass.walk.has(other) && pass.observed.flux.is_ready(other) != Some(true) {
+            return Err(Error::Blocked(format!(
+                "it waits for {other}, which is neither in git nor ready in the cluster"
+            )));
         }
-        None => Ok(()),
+        if let Some(condition) = condition {
+            check_expression(pass, key, other, &condition)?;
+        }
+    }
+    Ok(())
+}
+
+/// What Flux acts on has a status in the cluster. What this run has applied has none, but is known to be ready.
+fn check_expression(pass: &Pass, key: &ObjectKey, other: &ObjectKey, condition: &Condition) -> Result<()> {
+    let dependency = if pass.walk.has(other) && !pass.observed.flux.is_active(other) {
+        pass.walk.object(other).as_ready()
+    } else {
+        let absent = || Error::Blocked(format!("it waits for {other}, which is neither in git nor in the cluster"));
+        to_node(&live::get(pass.api, other)?.ok_or_else(absent)?)
+    };
+    match condition.holds_for([("dep", &dependency), ("self", pass.walk.object(key).node())]) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Error::Blocked(format!("it waits for {other}, of which its `readyExpr` doesn't hold"))),
+        Err(why) => Err(Error::Blocked(format!("it waits for {other}, and its `readyExpr` {why}"))),
     }
 }
 

@@ -114,10 +114,8 @@ impl<'a> Walk<'a> {
     }
 
     fn generators_of(&self, artifact: &ObjectKey) -> impl Iterator<Item = &ObjectKey> {
-        let makes =
-            |generator: &Node| ArtifactGenerator(generator).artifacts().any(|made| made.name() == artifact.id.name);
-        let nearby = self.sources.iter().filter(|(other, _)| other.id.namespace == artifact.id.namespace);
-        nearby.filter(move |(_, source)| makes(source)).map(|(generator, _)| generator)
+        let generators = self.sources.iter().filter(|(key, _)| key.kind == Kind::ArtifactGenerator);
+        generators.filter(|(_, generator)| ArtifactGenerator(generator).may_make(&artifact.id)).map(|(key, _)| key)
     }
 
     fn source(&self, key: &ObjectKey) -> Result<Option<Node>> {

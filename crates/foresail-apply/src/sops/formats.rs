@@ -1,16 +1,15 @@
-//! The layouts of SOPS files: YAML, JSON, dotenv, and JSON around any other file.
+//! The layouts of SOPS files: YAML, JSON, dotenv, INI, and JSON around any other file.
 
 use foresail_yaml::{Node, Origin, Value, helm, json, kustomize};
+
+use super::flat::{self, Section};
 
 pub(super) struct File {
     layout: Layout,
     /// In the order of the file, which the MAC depends on.
     pub leaves: Vec<Leaf>,
-    /// The data key, encrypted for each age recipient.
-    pub envelopes: Vec<String>,
-    pub mac: String,
-    pub last_modified: String,
-    pub mac_only_encrypted: bool,
+    /// What SOPS has added: the encrypted data key, and the MAC.
+    pub metadata: Node,
 }
 
 pub(super) struct Leaf {
@@ -23,6 +22,7 @@ enum Layout {
     Yaml(Vec<Node>),
     Json(Node),
     Dotenv,
+    Ini(Vec<Section>),
     Binary,
 }
 
@@ -30,7 +30,10 @@ impl File {
     pub(super) fn read(name: &str, content: &[u8]) -> Option<Self> {
         let text = foresail_yaml::decode(content, None).ok()?;
         if text.lines().any(|line| line.starts_with("sops_mac=")) {
-            return Self::dotenv(&text);
+            return Some(Self::dotenv(&text));
+        }
+        if text.lines().any(|line| line == "[sops]") {
+            return Self::ini(&text);
         }
         let start = Origin::start_of(name);
         let is_json = text.trim_start().starts_with('{');
@@ -52,36 +55,31 @@ impl File {
             [only] if only.path == "data:" && !name.ends_with(".json") => Layout::Binary,
             _ => Layout::Json(documents.remove(0)),
         };
-        // With several groups, the key is split between them.
-        let recipients = if let [group] = sops["key_groups"].items() { &group["age"] } else { &sops["age"] };
-        Some(Self {
-            layout,
-            leaves,
-            envelopes: recipients
-                .items()
-                .iter()
-                .filter_map(|recipient| Some(recipient["enc"].as_str()?.to_owned()))
-                .collect(),
-            mac: sops["mac"].as_str()?.to_owned(),
-            last_modified: sops["lastmodified"].as_str().unwrap_or_default().to_owned(),
-            mac_only_encrypted: sops["mac_only_encrypted"].as_bool() == Some(true),
-        })
+        sops["mac"].as_str()?;
+        Some(Self { layout, leaves, metadata: sops })
     }
 
-    fn dotenv(text: &str) -> Option<Self> {
+    fn dotenv(text: &str) -> Self {
         let pairs = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('='));
-        let pairs = pairs.map(|(key, value)| (key, value.replace("\\n", "\n")));
-        let (sops, own): (Vec<_>, Vec<_>) = pairs.partition(|(key, _)| key.starts_with("sops_"));
-        let field = |name: &str| sops.iter().find(|(key, _)| *key == name).map(|(_, value)| value.clone());
-        let envelopes = sops.iter().filter(|(key, _)| key.starts_with("sops_age__") && key.ends_with("_enc"));
-        Some(Self {
-            layout: Layout::Dotenv,
-            leaves: own.into_iter().map(|(key, value)| Leaf { path: format!("{key}:"), node: value.into() }).collect(),
-            envelopes: envelopes.map(|(_, envelope)| envelope.clone()).collect(),
-            mac: field("sops_mac")?,
-            last_modified: field("sops_lastmodified").unwrap_or_default(),
-            mac_only_encrypted: field("sops_mac_only_encrypted").is_some_and(|switch| switch == "true"),
-        })
+        let metadata =
+            flat::metadata(pairs.clone().filter_map(|(key, value)| Some((key.strip_prefix("sops_")?, value))));
+        let leaf =
+            |(key, value): (&str, &str)| Leaf { path: format!("{key}:"), node: value.replace("\\n", "\n").into() };
+        let leaves = pairs.filter(|(key, _)| !key.starts_with("sops_")).map(leaf).collect();
+        Self { layout: Layout::Dotenv, leaves, metadata }
+    }
+
+    fn ini(text: &str) -> Option<Self> {
+        let mut sections = flat::read_ini(text)?;
+        let sops = sections.remove(sections.iter().position(|section| section.name == "sops")?);
+        let mut leaves = Vec::new();
+        for Section { name, pairs } in &sections {
+            leaves.extend(
+                pairs.iter().map(|(key, value)| Leaf { path: format!("{name}:{key}:"), node: value.as_str().into() }),
+            );
+        }
+        let metadata = flat::metadata(sops.pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())));
+        Some(Self { layout: Layout::Ini(sections), leaves, metadata })
     }
 
     pub(super) fn is_binary(&self) -> bool {
@@ -101,6 +99,9 @@ impl File {
             }
             Layout::Json(document) => json::to_string_pretty(&plain(document)),
             Layout::Binary => String::new(),
+            Layout::Ini(sections) => {
+                flat::write_ini(sections, |value| plain(&value.into()).as_str().unwrap_or_default().to_owned())
+            }
             Layout::Dotenv => {
                 let line = |Leaf { path, node }: &Leaf| {
                     let value = plain(node).as_str().unwrap_or_default().replace('\n', "\\n");

@@ -1,9 +1,8 @@
-//! Decrypting SOPS files with age keys. The MAC is always checked.
+//! Decrypting SOPS files. The MAC is always checked.
 
+mod flat;
 mod formats;
-
-use std::fmt;
-use std::io::Read;
+mod keys;
 
 use aes_gcm::aead::consts::U32;
 use aes_gcm::aead::{Aead, KeyInit, Payload};
@@ -14,35 +13,11 @@ use base64::engine::general_purpose::STANDARD;
 use foresail_engine::Decrypted;
 use foresail_yaml::{Node, Value};
 use formats::{File, Leaf};
+pub use keys::AgeKeys;
+pub(crate) use keys::Keys;
 use sha2::{Digest, Sha256, Sha512};
 
 const PREFIX: &str = "ENC[AES256_GCM,";
-
-/// Private age keys. They are never printed.
-#[derive(Clone, Default)]
-pub struct AgeKeys(Vec<age::x25519::Identity>);
-
-impl AgeKeys {
-    /// Adds the keys in the text of a key file, and returns how many there were.
-    pub fn add(&mut self, text: &str) -> usize {
-        let before = self.0.len();
-        self.0.extend(text.split_whitespace().filter_map(|word| word.parse().ok()));
-        self.0.len() - before
-    }
-
-    fn open(&self, envelope: &str) -> Option<Vec<u8>> {
-        let decryptor = age::Decryptor::new(age::armor::ArmoredReader::new(envelope.trim().as_bytes())).ok()?;
-        let mut key = Vec::new();
-        decryptor.decrypt(self.0.iter().map(|key| key as _)).ok()?.read_to_end(&mut key).ok()?;
-        Some(key)
-    }
-}
-
-impl fmt::Debug for AgeKeys {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} age keys", self.0.len())
-    }
-}
 
 /// A value and SOPS' name for its type.
 struct Plain {
@@ -51,18 +26,15 @@ struct Plain {
 }
 
 /// None if `content` is no SOPS file. `name` says whether JSON stands for a binary file.
-pub(crate) fn decrypt(name: &str, content: &[u8], keys: &AgeKeys) -> Result<Option<Decrypted>, String> {
+pub(crate) fn decrypt(name: &str, content: &[u8], keys: &Keys) -> Result<Option<Decrypted>, String> {
     let Some(file) = File::read(name, content) else { return Ok(None) };
-    if file.envelopes.is_empty() {
-        return Err("it is not encrypted for age alone, and no other kind of key can be used".into());
-    }
-    let key = file.envelopes.iter().find_map(|envelope| keys.open(envelope));
-    let key = key.ok_or("no age key fits; name one in `decryption.secretRef`, or pass `--age-key-file`")?;
+    let key = keys.data_key(&file.metadata)?;
+    let mac_only_encrypted = file.metadata["mac_only_encrypted"].scalar_text().is_some_and(|switch| switch == "true");
     let altered = || "its MAC doesn't match, so it was changed without `sops`".to_owned();
     let cipher = AesGcm::<Aes256, U32>::new_from_slice(&key).map_err(|_| altered())?;
 
     let mut mac = Sha512::new();
-    if file.mac_only_encrypted {
+    if mac_only_encrypted {
         mac.update(Sha256::digest("sops"));
     }
     let mut values = Vec::new();
@@ -75,12 +47,13 @@ pub(crate) fn decrypt(name: &str, content: &[u8], keys: &AgeKeys) -> Result<Opti
                 }
                 values.push((ciphertext.to_owned(), plain));
             }
-            None if file.mac_only_encrypted => {}
+            None if mac_only_encrypted => {}
             None => mac.update(hashed(node)),
         }
     }
     let computed: String = mac.finalize().iter().map(|byte| format!("{byte:02X}")).collect();
-    if open(&cipher, &file.mac, &file.last_modified).is_none_or(|stored| stored.bytes != computed.as_bytes()) {
+    let field = |name: &str| file.metadata[name].as_str().unwrap_or_default();
+    if open(&cipher, field("mac"), field("lastmodified")).is_none_or(|stored| stored.bytes != computed.as_bytes()) {
         return Err(altered());
     }
     let binary = values.first().filter(|_| file.is_binary()).map(|(_, plain)| plain.bytes.clone());

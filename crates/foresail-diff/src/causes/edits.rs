@@ -74,8 +74,10 @@ fn inputs<'a>(
             inputs.push((location, clues, input));
         }
     };
-    let is_version =
-        |delta: &&Delta| delta.is_under(paths::CHART_VERSION) && subject.chart().old != subject.chart().new;
+    let is_version = |delta: &&Delta| {
+        [paths::CHART_VERSION, paths::CHART_OCI_REF].into_iter().any(|path| delta.is_under(path))
+            && subject.chart().old != subject.chart().new
+    };
     subject.spec.iter().filter(|delta| !is_version(delta)).chain(&subject.values).for_each(|delta| field(None, delta));
     let own = || subject.all_resources().filter(|_| head.release.is_none());
     for resource in own() {

@@ -4,7 +4,7 @@
 //! likeness: to the changed value that holds the same text or has the same name, else to whatever else changed.
 
 use foresail_engine::Role;
-use foresail_flux::{HelmRelease, Kind, ObjectKey, Source, paths};
+use foresail_flux::{HelmRelease, Kind, Object, ObjectKey, Source, paths};
 use foresail_yaml::Node;
 
 use crate::Location;
@@ -55,7 +55,8 @@ impl Subject<'_> {
     /// The line that chooses a release's chart version.
     pub(crate) fn chart_location(&self) -> Location {
         let Some(key) = HelmRelease(&self.latest().object).chart_ref().and_then(|source| source.key()) else {
-            return self.location_of(paths::CHART_VERSION);
+            let is_inline = Object(&self.latest().object).inline_source_key().is_some();
+            return self.location_of(if is_inline { paths::CHART_OCI_REF } else { paths::CHART_VERSION });
         };
         let Some(source) = applied_in_head(self.cluster).find(|source| ObjectKey::of(source).as_ref() == Some(&key))
         else {

@@ -7,7 +7,7 @@ mod waits;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use foresail_flux::{FluxVersion, Kind, Lockdown, Object, ObjectKey};
+use foresail_flux::{Controllers, FluxVersion, Kind, Object, ObjectKey};
 use foresail_kube::{ObjectId, ResourceId};
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
@@ -33,7 +33,7 @@ pub struct ClusterGraph {
     pub(crate) root_source: ObjectKey,
     pub(crate) flux_version: Option<FluxVersion>,
     /// What the repository has Flux forbid. It holds on a real cluster alone.
-    pub(crate) lockdown: Lockdown,
+    pub(crate) controllers: Controllers,
     pub(crate) index: Index,
     pub(crate) placeholders: Placeholders,
     pub(crate) gate: Gate,
@@ -188,7 +188,7 @@ impl ClusterGraph {
     /// The account of an object of `kind` that names none: the caller's choice, or else the repository's.
     pub fn default_service_account(&self, kind: Kind) -> Option<&str> {
         let own = self.inputs.settings.default_service_account.as_deref();
-        own.or(self.lockdown.of(kind).default_service_account.as_deref())
+        own.or(self.controllers.of(kind).default_service_account.as_deref())
     }
 
     /// The problems that lie between objects, such as two owners. Those of releases count once they are resolved.
@@ -234,9 +234,28 @@ impl ClusterGraph {
             index: &self.index,
             root_source: &self.root_source,
             flux_version: self.flux_version,
-            lockdown: &self.lockdown,
+            controllers: &self.controllers,
             placeholders: &self.placeholders,
         }
+    }
+
+    /// The scope of an object that `owner` applies. On another cluster, Flux is set up in ways that git doesn't show here.
+    pub(crate) fn scope_under(&self, owner: Option<&ObjectKey>) -> Scope<'_> {
+        static UNKNOWN: std::sync::LazyLock<Controllers> = std::sync::LazyLock::new(Controllers::default);
+        match owner.filter(|owner| self.applies_elsewhere(owner)) {
+            Some(_) => Scope { controllers: &UNKNOWN, ..self.scope() },
+            None => self.scope(),
+        }
+    }
+
+    /// The flags that the repository gives the controller of `kind`.
+    pub fn controller_of(&self, kind: Kind) -> &foresail_flux::ControllerFlags {
+        self.controllers.of(kind)
+    }
+
+    /// Whether what `owner` applies goes to another cluster.
+    pub(crate) fn applies_elsewhere(&self, owner: &ObjectKey) -> bool {
+        self.lineage(owner).filter_map(|key| self.object(key)).any(|object| Object(object).kube_config().is_some())
     }
 
     pub(crate) fn plans(&self) -> impl Iterator<Item = &Plan> {

@@ -76,7 +76,7 @@ pub(super) fn kustomize(
         edits: Exact(&edits),
         unlisted,
         features: scope.features(),
-        no_remote_bases: scope.lockdown.of(Kind::Kustomization).no_remote_bases,
+        no_remote_bases: scope.controllers.of(Kind::Kustomization).no_remote_bases,
     };
     let key = Key::<Arc<Output>>::of(&inputs);
     if decryption.is_none()
@@ -115,7 +115,11 @@ fn folder(tree: &dyn Tree, source: &Source, written: &str, entry: &TreePath) -> 
         format!("it is under `{root}`: if the source starts there, pass `--repo {root}`, or map it with `sources` in foresail.yaml")
     });
     let hint = other_root.unwrap_or_else(|| {
-        "`path` starts at the source's root; ignored files and links are not in a source".to_owned()
+        if source.sparse.is_empty() {
+            "`path` starts at the source's root; ignored files and links are not in a source".to_owned()
+        } else {
+            "the source has only the folders that its `sparseCheckout` lists".to_owned()
+        }
     });
     let failure = Diagnostic::error(Code::MissingPath, format!("{} has no folder `{written}`", source.name));
     Err(failure.suggesting_or(nearest_sibling(tree, &folder), hint).into())

@@ -31,9 +31,10 @@ impl<'a> Decryption<'a> {
         if !decrypts || !scope.environment.is_live() {
             return Ok(None);
         }
-        let namespace = kustomization.object().namespace();
-        let key =
-            kustomization.decryption_secret().map(|name| ObjectKey::new(Kind::Secret, ObjectId::new(namespace, name)));
+        let own = kustomization.decryption_secret().map(|name| ObjectId::new(kustomization.object().namespace(), name));
+        let shared = scope.controllers.of(Kind::Kustomization).sops_age_secret.as_deref();
+        let shared = shared.map(|name| ObjectId::new(&scope.root_source.id.namespace, name));
+        let key = own.or(shared).map(|id| ObjectKey::new(Kind::Secret, id));
         let secret = key.map(|key| scope.index.require(Need::Variables, &key)).transpose()?.and_then(Presence::found);
         Ok(Some(Self { environment: scope.environment, keys: secret.and_then(credentials).unwrap_or_default() }))
     }

@@ -28,7 +28,7 @@ impl<'a> RemoteResources<'a> {
     }
 
     fn open(&self, remote: &RemoteRef) -> Step<(Arc<dyn Tree>, TreePath)> {
-        if self.scope.lockdown.of(Kind::Kustomization).no_remote_bases {
+        if self.scope.controllers.of(Kind::Kustomization).no_remote_bases {
             let message = "a kustomization has a remote resource, and the repository gives Flux `--no-remote-bases`";
             let refusal = Diagnostic::error(Code::NotPermitted, message);
             return Err(refusal.with_hint("commit its files, or give them a source of their own").into());

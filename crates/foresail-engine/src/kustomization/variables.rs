@@ -185,7 +185,10 @@ impl Variables {
             }
             Use::Unset => {
                 let complaint = if features.strict_substitution {
-                    Diagnostic::error(Code::UnsetVariable, format!("`${{{shown}}}` is not set, which Flux 2.9 refuses"))
+                    Diagnostic::error(
+                        Code::UnsetVariable,
+                        format!("`${{{shown}}}` is not set, which strict substitution refuses"),
+                    )
                 } else {
                     let message = format!("`${{{shown}}}` is not set, so Flux puts nothing in its place");
                     Diagnostic::warning(Code::UnsetVariable, message)

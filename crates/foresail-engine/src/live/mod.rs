@@ -9,3 +9,5 @@ mod resolved;
 
 pub use package::{Package, Template};
 pub use resolved::Resolved;
+
+pub use crate::release::Preserved;

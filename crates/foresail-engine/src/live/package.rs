@@ -16,6 +16,8 @@ pub struct Package {
     pub notes: String,
     /// Whether anything but the data of Secrets depends on a secret.
     pub has_secrets: bool,
+    /// What it has taken from the revision before.
+    pub preserved: Option<crate::release::Preserved>,
 }
 
 /// An object, and the template that made it.

@@ -10,7 +10,7 @@ use foresail_yaml::Node;
 use super::package::{Package, Template};
 use crate::graph::{ClusterGraph, no_such_release, release_key};
 use crate::index::Index;
-use crate::release::{LivePlan, Output, Plan, Target};
+use crate::release::{LivePlan, Output, Plan, Preserved, Target};
 use crate::schedule::contained;
 use crate::scope::Scope;
 use crate::secrets::written::mask_secret_data;
@@ -100,12 +100,14 @@ impl Resolved<'_> {
         &self,
         revision: u32,
         is_upgrade: bool,
+        preserved: Option<Preserved>,
         capabilities: Capabilities,
         lookup: &(dyn Lookup + Sync),
     ) -> Result<Package, Box<Diagnostic>> {
-        let target = Target::new(revision, is_upgrade, lookup);
+        let target = Target::new(revision, is_upgrade, lookup).preserving(preserved.clone());
         let render = |scope: Scope| self.plan.render(scope, capabilities.clone(), &target);
-        Ok(self.package(retry_blocking(self.graph, &self.plan.plan.id, &mut self.index.clone(), render)?))
+        let output = retry_blocking(self.graph, &self.plan.plan.id, &mut self.index.clone(), render)?;
+        Ok(Package { preserved, ..self.package(output) })
     }
 
     fn package(&self, output: Output) -> Package {

@@ -1,6 +1,6 @@
 //! `FluxInstance`: a source and a Kustomization, from `spec.sync`.
 
-use foresail_flux::{FluxInstance, Lockdown};
+use foresail_flux::{Controllers, FluxInstance};
 use foresail_kube::field::text;
 use foresail_yaml::{Map, Node, helm};
 
@@ -10,11 +10,11 @@ pub(crate) fn sync_objects(instance: &Node) -> Vec<Node> {
 }
 
 /// The flags that the operator gives the controllers.
-pub(crate) fn lockdown(instance: &Node) -> Lockdown {
+pub(crate) fn controllers(instance: &Node) -> Controllers {
     // The Deployments here have little but their flags, so an operation on the rest must not take the others with it.
     let patches: Vec<Node> = FluxInstance(instance).patches().iter().flat_map(one_by_one).collect();
     let controllers = patched(FluxInstance(instance).controllers(), &patches);
-    controllers.iter().filter_map(Lockdown::of_deployment).fold(Lockdown::default(), Lockdown::or)
+    controllers.iter().filter_map(Controllers::of_deployment).fold(Controllers::default(), Controllers::or)
 }
 
 /// A JSON patch as one for each of its operations. Any other stays whole.

@@ -8,6 +8,7 @@ use foresail_kube::{ObjectId, api_group};
 use foresail_yaml::{Map, Node, helm, kustomize};
 
 use super::template::render;
+use super::{checksum, tags};
 use crate::kustomization::Built;
 use crate::nodes::restore_history;
 use crate::scope::Scope;
@@ -44,6 +45,9 @@ pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> St
     let mut volume = Volume::default();
     for resource in &mut resources {
         copy_data(scope, resource, notes)?;
+    }
+    checksum::annotate(scope, &mut resources, notes)?;
+    for resource in &mut resources {
         Object(set).set_common_metadata(resource);
         Object::set_owner_labels(&labels, resource);
         mask_secret_data(resource);
@@ -52,7 +56,7 @@ pub(crate) fn build(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> St
     Ok(Built { resources, ..Built::default() })
 }
 
-/// The set itself, then the static providers that it names.
+/// The set itself, then the providers that it names, as far as their inputs can be known.
 fn providers(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Vec<Node>> {
     let namespace = ObjectId::of(set).namespace;
     let mut providers = vec![set.clone()];
@@ -74,6 +78,10 @@ fn providers(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Vec<
                 providers.push(provider.clone());
                 continue;
             }
+            if let Some(listed) = provider.map(|provider| tags::with_inputs(scope, provider)).transpose()?.flatten() {
+                providers.push(listed);
+                continue;
+            }
             let message = "this provider's inputs exist only in the cluster, so what is made from them is not shown";
             let unknown = Diagnostic::warning(Code::UnknownObject, message).at(reference.node());
             if ResourceSet(set).inputs().is_empty() || ResourceSet(set).permutes_inputs() {
@@ -88,7 +96,7 @@ fn providers(scope: Scope, set: &Node, notes: &mut Vec<Diagnostic>) -> Step<Vec<
 fn generate(set: &Node, providers: &[Node]) -> Step<Vec<Node>> {
     let set = ResourceSet(set);
     let mut inputs =
-        if set.permutes_inputs() { permuted(providers)? } else { providers.iter().flat_map(input_sets).collect() };
+        if set.permutes_inputs() { permuted(set, providers)? } else { providers.iter().flat_map(input_sets).collect() };
     if inputs.is_empty() && set.inputs_from().next().is_none() {
         inputs.push(Map::new().into());
     }
@@ -141,7 +149,7 @@ fn input_sets(provider: &Node) -> Vec<Node> {
     ];
     let sets = match Kind::of(provider) {
         Some(Kind::ResourceSet) => ResourceSet(provider).inputs().to_vec(),
-        _ => vec![InputProvider(provider).default_values().clone()],
+        _ => InputProvider(provider).inputs(),
     };
     let complete = |(index, mut set): (usize, Node)| {
         if set.get("id").is_none() {
@@ -157,7 +165,7 @@ fn number_for(text: &str) -> String {
     u32::from_str_radix(&crate::digest::of_text(text)[..8], 16).unwrap_or_default().to_string()
 }
 
-fn permuted(providers: &[Node]) -> Step<Vec<Node>> {
+fn permuted(set: ResourceSet, providers: &[Node]) -> Step<Vec<Node>> {
     let mut products = vec![Map::new()];
     for provider in providers {
         let sets = input_sets(provider);
@@ -177,7 +185,7 @@ fn permuted(providers: &[Node]) -> Step<Vec<Node>> {
             product.insert(key.as_str(), set.clone());
             product
         };
-        if !sets.is_empty() {
+        if !sets.is_empty() || (set.includes_empty_providers() && Kind::of(provider) != Some(Kind::ResourceSet)) {
             products = products.iter().flat_map(|product| sets.iter().map(|set| extended(product, set))).collect();
         }
     }

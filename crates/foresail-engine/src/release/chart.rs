@@ -176,10 +176,10 @@ impl Plan {
             Some(stored.content_hash().to_owned())
         } else if versions_itself {
             Some(version.metadata().to_owned()).filter(|own| !own.is_empty() && !spec.values_files.is_empty())
-        } else if spec.is_oci_reference() {
-            let revision = source::revision(scope, &spec.source, None)?;
+        } else if spec.has_digest {
+            let revision = source::revision(scope, &spec.source, mode.commit())?;
             check_tag(&revision, &version)?;
-            Some(short(revision))
+            (!scope.features().ignores_chart_digests).then(|| short(revision))
         } else if spec.follows_revision {
             Some(short(commit(scope, spec, mode)?))
         } else {

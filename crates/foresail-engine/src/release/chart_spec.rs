@@ -1,6 +1,5 @@
 //! Where a release's chart is, and how it is built.
 
-use foresail_flux::fetch::Location;
 use foresail_kube::field::text;
 use foresail_tree::{Tree, TreePath};
 use foresail_yaml::{Node, Text};
@@ -16,7 +15,9 @@ pub(super) struct ChartSpec {
     pub may_be_wrapped: bool,
     /// Whether it is built from a source's files: its dependencies are fetched, and its variables replaced.
     pub is_from_git: bool,
-    /// `reconcileStrategy: Revision`.
+    /// Whether it is the artifact of an OCIRepository or an ExternalArtifact, whose digest goes into its version.
+    pub has_digest: bool,
+    /// Whether its version follows its source's commit, as with `reconcileStrategy: Revision`.
     pub follows_revision: bool,
     pub values_files: Vec<Node>,
     pub ignores_missing_values_files: bool,
@@ -31,6 +32,7 @@ impl ChartSpec {
             path,
             may_be_wrapped: false,
             is_from_git: false,
+            has_digest: false,
             follows_revision: false,
             values_files: Vec::new(),
             ignores_missing_values_files: false,
@@ -52,12 +54,6 @@ impl ChartSpec {
     /// Whether it is a downloaded package that can never be another, dependencies and all.
     pub(super) fn is_pinned_package(&self) -> bool {
         !self.is_from_git && self.source.request().is_some_and(|request| request.location.is_pinned())
-    }
-
-    /// Whether its version gets the digest of an OCI manifest.
-    pub(super) fn is_oci_reference(&self) -> bool {
-        self.may_be_wrapped
-            && self.source.request().is_some_and(|request| matches!(request.location, Location::Oci { .. }))
     }
 }
 

@@ -197,6 +197,8 @@ impl Job<'_> {
         let lookups = self.target.map(|target| Lookups(target, self.decoy));
 
         let mut context = Context::new(release, &self.apis.capabilities, self.entropy);
+        context.helm_4_3_functions = self.scope.features().helm_4_3_functions;
+        context.keeps_blank_lines = self.scope.features().keeps_blank_lines;
         context.extensions = self.scope.has_extensions();
         context.expand_release_values = self.plan.opted_in.expand_values;
         context.lookup = lookups.as_ref().map(|lookups| lookups as _);

@@ -1,13 +1,14 @@
 //! Following a release's references to its chart.
 
-use foresail_flux::{self as flux, HelmRelease, Kind, Reference};
+use foresail_flux::fetch::Location;
+use foresail_flux::{self as flux, HelmRelease, Kind, ObjectKey};
 use foresail_kube::field::text;
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
 use super::chart_spec::ChartSpec;
 use crate::scope::Scope;
-use crate::source::{self, Resolver, Source};
+use crate::source::{self, Place, Resolver, Source};
 use crate::stop::{Step, Stop};
 use crate::{ChartSummary, Code, Diagnostic, unknown};
 
@@ -18,6 +19,11 @@ pub(super) fn chart(
     requested: &mut ChartSummary,
     notes: &mut Vec<Diagnostic>,
 ) -> Step<ChartSpec> {
+    let namespace = release.object().namespace().into();
+    if let Some(key) = release.object().inline_source_key() {
+        let chart = artifact(scope, &key, release.chart_node(), requested, notes)?;
+        return Ok(ChartSpec { namespace, ..chart });
+    }
     let Some(reference) = release.chart_ref() else { return helm_chart(scope, release.chart(), requested, notes) };
     requested.name = reference.name_node().maskable();
     match reference.key() {
@@ -25,9 +31,10 @@ pub(super) fn chart(
             let chart = Resolver::new(scope, notes).defined(&key).map_err(|stop| stop.at(reference.node()))?;
             helm_chart(scope, flux::ChartSpec::of(chart), requested, notes)
         }
-        _ => {
-            let chart = artifact(scope, reference, requested, notes)?;
-            Ok(ChartSpec { namespace: release.object().namespace().into(), ..chart })
+        Some(key) => Ok(ChartSpec { namespace, ..artifact(scope, &key, reference.node(), requested, notes)? }),
+        None => {
+            let failure = Diagnostic::error(Code::InvalidObject, "the reference names no kind of source");
+            Err(failure.at(reference.node()).into())
         }
     }
 }
@@ -46,20 +53,32 @@ pub(super) fn skip_if_unknown(scope: Scope, release: HelmRelease, failure: Diagn
 /// A source whose whole artifact is the chart.
 fn artifact(
     scope: Scope,
-    reference: Reference,
+    key: &ObjectKey,
+    written: &Node,
     requested: &mut ChartSummary,
     notes: &mut Vec<Diagnostic>,
 ) -> Step<ChartSpec> {
-    let mut name = reference.name_node().as_str().unwrap_or_default();
-    let key = reference.key().filter(|key| key.kind == Kind::OCIRepository);
-    if let Some(repository) = key.and_then(|key| scope.index.get(&key)).map(flux::Source) {
+    let mut name = key.id.name.as_str();
+    if let Some(repository) = scope.index.get(key).filter(|_| key.kind == Kind::OCIRepository).map(flux::Source) {
         name = last_segment(repository.url().unwrap_or_default());
         requested.name = repository.url_node().maskable().part(last_segment);
         requested.ask_for(repository.oci_version_node().map_or("latest".into(), Node::maskable));
     }
-    let found = Resolver::new(scope, notes).files(reference).map(|source| (source, TreePath::root()));
+    let found = Resolver::new(scope, notes).files_at(key, written).map(|source| (source, TreePath::root()));
     let (source, path) = or_stand_in(scope, found, name)?;
-    Ok(ChartSpec { may_be_wrapped: true, is_from_git: source.reads_repository(), ..ChartSpec::new(source, path) })
+    let has_digest = match &source.place {
+        Place::Remote(request) => matches!(request.location, Location::Oci { .. }),
+        Place::Generated(_) => true,
+        Place::Here { .. } | Place::ChartDir(_) => false,
+    };
+    let takes_digest = has_digest && !scope.features().ignores_chart_digests;
+    Ok(ChartSpec {
+        may_be_wrapped: true,
+        is_from_git: source.reads_repository(),
+        has_digest,
+        follows_revision: takes_digest && source.has_own_commit(),
+        ..ChartSpec::new(source, path)
+    })
 }
 
 fn helm_chart(
@@ -72,7 +91,7 @@ fn helm_chart(
     requested.name = spec.chart_node().maskable().part(last_segment);
     let found = if spec.is_from_files() {
         let path = TreePath::new(spec.chart()).map_err(|error| Stop::from(error).at(spec.chart_node()))?;
-        resolver.files(spec.source_ref()).map(|source| (source, path))
+        resolver.chart_files(spec).map(|source| (source, path))
     } else {
         let is_written = text(spec.version_node()).is_some();
         requested.ask_for(if is_written { spec.version_node().maskable() } else { spec.version().into() });

@@ -109,7 +109,8 @@ impl Plan {
         owner: &ObjectKey,
         variables: Option<&Arc<Variables>>,
     ) -> Step<Self> {
-        let object = foresail_flux::v1::as_v2(written);
+        let mut object = foresail_flux::v1::as_v2(written);
+        scope.features().fill_in(&mut object);
         validate::references(scope, &object)?;
         let release = HelmRelease(&object);
         let mut notes = Vec::new();

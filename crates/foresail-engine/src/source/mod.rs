@@ -7,6 +7,7 @@ mod model;
 mod mount;
 mod open;
 mod resolve;
+mod sparse;
 mod submodules;
 
 pub(crate) use self::model::{Place, Source};

@@ -18,6 +18,8 @@ pub(crate) struct Source {
     pub place: Place,
     /// `spec.ignore`.
     pub ignore: Option<String>,
+    /// `spec.sparseCheckout`.
+    pub sparse: Vec<TreePath>,
     pub includes: Vec<Include>,
     /// Its address depends on a secret, which the cause of a failure might repeat.
     pub sensitive: bool,
@@ -46,7 +48,7 @@ pub(crate) struct Include {
 
 impl Source {
     pub(crate) fn new(name: String, place: Place) -> Self {
-        Self { name, place, ignore: None, includes: Vec::new(), sensitive: false }
+        Self { name, place, ignore: None, sparse: Vec::new(), includes: Vec::new(), sensitive: false }
     }
 
     /// The whole tree under review.
@@ -68,9 +70,18 @@ impl Source {
             }
     }
 
+    /// Whether its revision is the commit of the tree under review.
+    pub(crate) fn has_own_commit(&self) -> bool {
+        match &self.place {
+            Place::Here { .. } => true,
+            Place::Remote(_) | Place::ChartDir(_) => false,
+            Place::Generated(recipe) => recipe.revision.as_ref().is_some_and(Self::has_own_commit),
+        }
+    }
+
     /// Tells apart what is worked out from its files. Many objects may name one download, and share that work.
     pub(crate) fn content_key(&self) -> impl Hash {
-        (&self.place, &self.ignore, &self.includes, self.request().is_none().then_some(&self.name))
+        (&self.place, &self.ignore, &self.sparse, &self.includes, self.request().is_none().then_some(&self.name))
     }
 
     /// Whether a secret says where any of its files are, or how to get at them.
@@ -82,6 +93,7 @@ impl Source {
                 Place::Remote(Request { location, access }) => {
                     access.secret.is_some()
                         || access.cert_secret.is_some()
+                        || access.proxy_secret.is_some()
                         || without_credentials(location.url()) != location.url()
                 }
                 Place::Generated(recipe) => recipe.sources().any(Self::has_secrets),

@@ -6,7 +6,7 @@ use foresail_flux::fetch::{Artifact, Location, Request, Revision};
 use foresail_tree::{SubTree, Tree, TreePath};
 
 use super::model::{Include, Place, Source};
-use super::{generator, ignore, mount};
+use super::{generator, ignore, mount, sparse};
 use crate::cache::{Key, Weigh};
 use crate::scope::Scope;
 use crate::stop::Step;
@@ -22,15 +22,17 @@ impl Weigh for dyn Tree {
 /// The files of `source`.
 pub(crate) fn open(scope: Scope, source: &Source) -> Step<Arc<dyn Tree>> {
     scope.engine.cache.get_or_try(&Key::of(&(scope.repository.serial, source)), || {
-        let filtered = |tree| -> Arc<dyn Tree> { Arc::new(ignore::Filtered::new(tree, source.ignore.as_deref())) };
+        let filtered = |tree| -> Step<Arc<dyn Tree>> {
+            Ok(Arc::new(ignore::Filtered::new(sparse::checked_out(source, tree)?, source.ignore.as_deref())))
+        };
         let mut tree = match &source.place {
             Place::Here { folder, submodules, .. } => {
                 let whole = submodules.apply(scope.repository.tree().clone());
                 if folder.is_root() {
-                    filtered(whole)
+                    filtered(whole)?
                 } else {
                     whole.list(folder)?;
-                    filtered(Arc::new(SubTree::new(whole, folder.clone())))
+                    filtered(Arc::new(SubTree::new(whole, folder.clone())))?
                 }
             }
             Place::Remote(request) => {
@@ -41,7 +43,7 @@ pub(crate) fn open(scope: Scope, source: &Source) -> Step<Arc<dyn Tree>> {
                     Location::Oci { .. } => packaged_chart_folder(&*tree).is_some(),
                     _ => false,
                 };
-                if is_chart { tree } else { filtered(tree) }
+                if is_chart { tree } else { filtered(tree)? }
             }
             Place::ChartDir(index) => {
                 let (tree, folder) = scope.engine.options.chart_dirs[*index].clone();

@@ -1,6 +1,6 @@
 //! Flux's own objects, which the walk must be able to read.
 
-use foresail_flux::{HelmRelease, Kind, Object, v1};
+use foresail_flux::{FluxVersion, HelmRelease, Kind, Object, v1};
 use foresail_kube::describe;
 use foresail_kube::field::text;
 use foresail_validate::{Cause, Fault, Hint, flux_shape};
@@ -27,8 +27,9 @@ pub(crate) fn flux_object(scope: Scope, object: &Node, notes: &mut Vec<Diagnosti
     if v1::Release::of(object).is_some() {
         return Ok(());
     }
+    let is_newer = scope.flux_version.is_some_and(|version| version > FluxVersion::NEWEST);
     let mut faults: Vec<Diagnostic> =
-        shape(scope, kind, object).iter().filter_map(|fault| diagnostic(fault, kind, object)).collect();
+        shape(scope, kind, object).iter().filter_map(|fault| diagnostic(fault, kind, object, is_newer)).collect();
     faults.extend(one_chart(kind, object));
     let first_error = faults.iter().position(|fault| fault.severity == Severity::Error).map(|at| faults.remove(at));
     notes.extend(faults);
@@ -58,7 +59,8 @@ fn shape(scope: Scope, kind: Kind, object: &Node) -> Vec<Fault> {
     faults(&object)
 }
 
-fn diagnostic(fault: &Fault, kind: Kind, object: &Node) -> Option<Diagnostic> {
+/// `is_newer` says that the cluster's Flux may have fields that no schema here has.
+fn diagnostic(fault: &Fault, kind: Kind, object: &Node, is_newer: bool) -> Option<Diagnostic> {
     let is_at = |field: &str| matches!(fault.path.segments(), [_, Segment::Key(key)] if key == field);
     let name = describe(object);
     let message = &fault.message;
@@ -68,6 +70,13 @@ fn diagnostic(fault: &Fault, kind: Kind, object: &Node) -> Option<Diagnostic> {
         }
         Cause::OtherVersion => {
             Diagnostic::warning(Code::FluxVersion, format!("{name}: {message}, which would refuse it"))
+        }
+        Cause::UnknownField if is_newer => {
+            let newest = FluxVersion::NEWEST.minor;
+            Diagnostic::warning(
+                Code::FluxVersion,
+                format!("{name}: {message} up to Flux 2.{newest}, so foresail passes over it"),
+            )
         }
         Cause::Missing if UNUSED.into_iter().any(is_at) => {
             Diagnostic::warning(Code::MissingField, format!("{name} lacks `{}`, which its CRD requires", fault.path))
@@ -87,14 +96,10 @@ fn diagnostic(fault: &Fault, kind: Kind, object: &Node) -> Option<Diagnostic> {
     Some(fault.places(object).into_iter().fold(diagnostic, Diagnostic::at))
 }
 
-/// The one CEL rule that the walk relies on.
+/// The rules that the walk relies on, which the CRD has in CEL.
 fn one_chart(kind: Kind, object: &Node) -> Option<Diagnostic> {
     let release = HelmRelease(object);
-    (kind == Kind::HelmRelease && release.chart_node().is_null() == release.chart_ref_node().is_null()).then(|| {
-        let message = format!("{} must have exactly one of `chart` and `chartRef`", describe(object));
-        Diagnostic::error(Code::InvalidObject, message)
-            .at(release.chart_ref_node())
-            .at(release.object().spec())
-            .at(object)
-    })
+    let (fault, place) = release.chart_fault().filter(|_| kind == Kind::HelmRelease)?;
+    let failure = Diagnostic::error(Code::InvalidObject, format!("{} {fault}", describe(object)));
+    Some(failure.at(place).at(release.object().spec()).at(object))
 }

@@ -6,7 +6,7 @@ mod kind;
 mod metadata;
 pub(crate) mod pass;
 
-use foresail_flux::{HelmRelease, Object, ObjectKey};
+use foresail_flux::{HelmRelease, Kind, Object, ObjectKey};
 
 use foresail_yaml::Node;
 
@@ -24,12 +24,24 @@ pub(crate) fn resource(resource: &Node, placeholders: &Placeholders) -> impl Ite
     kind::misspelt(resource).filter(|_| is_known).into_iter().chain(metadata::faults(resource, placeholders))
 }
 
-/// Fails a Kustomization or a release that reaches into another namespace, where the cluster's lockdown forbids that.
+/// Fails a Kustomization or a release that refers to what its controller's flags forbid.
 pub(crate) fn references(scope: Scope, object: &Node) -> Step<()> {
-    let is_confined = |key: &ObjectKey| scope.lockdown.of(key.kind).no_cross_namespace_refs;
-    let Some(key) = ObjectKey::of(object).filter(is_confined) else { return Ok(()) };
+    let Some(key) = ObjectKey::of(object) else { return Ok(()) };
+
+    let sources = Object(object).sources();
+    if let Some(artifact) = sources.iter().find(|source| source.kind == Kind::ExternalArtifact)
+        && scope.controllers.refuses_external_artifacts(key.kind, scope.flux_version)
+        && !scope.environment.is_live()
+    {
+        let message = format!("{key} refers to {artifact}, and its controller's gate `ExternalArtifact` is off");
+        let hint = "install source-watcher, or give the controller `--feature-gates=ExternalArtifact=true`";
+        return Err(Diagnostic::error(Code::NotPermitted, message).with_hint(hint).into());
+    }
+    if !scope.controllers.of(key.kind).no_cross_namespace_refs {
+        return Ok(());
+    }
     let values = HelmRelease(object).values_from().map(|reference| reference.key(&key.id.namespace));
-    let mut used = Object(object).sources().into_iter().chain(values);
+    let mut used = sources.into_iter().chain(values);
     let Some(other) = used.find(|other| other.id.namespace != key.id.namespace) else { return Ok(()) };
     let message = format!("{key} refers to {other}, and the repository gives Flux `--no-cross-namespace-refs`");
     let hint = format!("define it in `{}` too", key.id.namespace);

@@ -11,10 +11,11 @@
 //!    values or the source that another lacks.
 //!
 //! One such run is a *pass*. It can learn too late what it needed at the start: an object that it had given up on, the
-//! version of Flux, the [`root`]'s own spec, or the lockdown for [`tenancy`]. The walk then starts over with that as a
+//! version of Flux, the [`root`]'s own spec, or the flags of its [`controllers`]. The walk then starts over with that as a
 //! [`PreviousPass`], until a pass learns nothing new. Nearly every repository needs one.
 
 mod charts;
+mod controllers;
 mod register;
 mod root;
 mod rounds;
@@ -23,7 +24,7 @@ mod tenancy;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use foresail_flux::{FluxVersion, Kind, Lockdown, ObjectKey};
+use foresail_flux::{Controllers, FluxVersion, Kind, ObjectKey};
 use foresail_kube::ObjectId;
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
@@ -66,8 +67,8 @@ struct PreviousPass {
     root: Option<Node>,
     /// The root's `postBuild` once it has applied itself, where that differs from its file.
     root_post_build: Option<Node>,
-    /// The lockdown, as far as the root's first build doesn't show it.
-    lockdown: Lockdown,
+    /// The controllers' flags, as far as the root's first build doesn't show them.
+    controllers: Controllers,
 }
 
 impl Engine {
@@ -159,7 +160,7 @@ fn empty_graph(inputs: &WalkInputs, previous: &PreviousPass) -> ClusterGraph {
         root: ObjectKey::new(Kind::Kustomization, bootstrap.clone()),
         root_source: ObjectKey::new(Kind::GitRepository, bootstrap),
         flux_version: settings.flux_version.or(previous.flux_version),
-        lockdown: Lockdown::default(),
+        controllers: Controllers::default(),
         index: Index::new(inputs.environment.clone(), &settings.stand_ins, previous.objects.clone()),
         placeholders: Placeholders::default(),
         gate: inputs.engine.gate(),
@@ -192,16 +193,19 @@ impl<'a> Walker<'a> {
         let Self { graph, learned, .. } = self;
         let is_news =
             |found: &FluxVersion| graph.inputs.settings.flux_version.is_none() && Some(*found) != graph.flux_version;
-        let lockdown = learned.lockdown.or(previous.lockdown.clone());
+        let controllers = learned.controllers.or(previous.controllers.clone());
         // Under another lockdown, other objects count.
-        let objects =
-            if lockdown == previous.lockdown { graph.index.found_late(&previous.objects) } else { BTreeMap::new() };
+        let objects = if controllers == previous.controllers {
+            graph.index.found_late(&previous.objects)
+        } else {
+            BTreeMap::new()
+        };
         PreviousPass {
             objects,
             flux_version: learned.flux_version.filter(is_news).or(previous.flux_version),
             root: learned.root.or(previous.root.clone()),
             root_post_build,
-            lockdown,
+            controllers,
         }
     }
 }

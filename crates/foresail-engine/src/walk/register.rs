@@ -41,7 +41,7 @@ impl Walker<'_> {
     /// Takes in an object that `owner` applies. Of two with one key the first stays, and the checks name both owners.
     pub(super) fn register(&mut self, object: &Node, owner: &ObjectKey) -> Option<Diagnostic> {
         self.learned.flux_version = self.learned.flux_version.or_else(|| FluxVersion::shown_by(object));
-        self.note_lockdown(object, owner);
+        self.note_controllers(object, owner);
         let key = ObjectKey::of(object)?;
         self.graph.gate.note_names(object);
         if let Some(refusal) = self.withhold(&key, owner) {
@@ -60,6 +60,11 @@ impl Walker<'_> {
                 self.graph.kustomizations.entry(key).or_insert_with(entry);
             }
             Kind::HelmRelease => {
+                if let Some(source) = flux::HelmRelease(object).inline_source()
+                    && let Some(key) = ObjectKey::of(&source)
+                {
+                    self.graph.index.insert(key, source);
+                }
                 self.graph.releases.entry(key.id).or_insert_with(|| ReleaseEntry::new(object.clone(), owner.clone()));
             }
             Kind::HelmRepository => credential_keys(object).for_each(|secret| self.graph.index.ask(&secret)),

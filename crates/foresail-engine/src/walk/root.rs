@@ -19,7 +19,7 @@ impl Walker<'_> {
     pub(super) fn find_root(&mut self, previous: &PreviousPass) {
         let unlisted = if self.graph.entry().is_root() { Unlisted::PickResources } else { Unlisted::AllResources };
         let objects = self.build_entry_folder(unlisted);
-        self.lock_down(&objects, &previous.lockdown);
+        self.set_up_controllers(&objects, &previous.controllers);
         self.graph.flux_version = self.graph.flux_version.or_else(|| objects.iter().find_map(FluxVersion::shown_by));
 
         let own = self.own_root(&objects, previous);

@@ -47,11 +47,14 @@ impl Walker<'_> {
 
     /// Whether anything was built.
     fn build_ready(&mut self, kind: Kind, missing: &mut BTreeSet<MissingObject>) -> bool {
-        let scope = self.graph.scope();
+        let graph = &*self.graph;
         let pending: Vec<(&ObjectKey, &KustomizationEntry)> =
             self.graph.kustomizations.iter().filter(|(key, entry)| key.kind == kind && entry.built.is_none()).collect();
         let depth = self.depth;
-        let outcomes = scope.engine.run_all(&pending, |(_, entry)| attempt(scope, entry, depth));
+        let outcomes = graph
+            .inputs
+            .engine
+            .run_all(&pending, |(_, entry)| attempt(graph.scope_under(entry.owner.as_ref()), entry, depth));
         let keys: Vec<ObjectKey> = pending.into_iter().map(|(key, _)| key.clone()).collect();
         let mut has_built = false;
         for (key, outcome) in keys.into_iter().zip(outcomes) {
@@ -105,7 +108,7 @@ impl Walker<'_> {
         let graph = &*self.graph;
         let pending: Vec<_> = graph.releases.iter().filter(|(_, entry)| entry.plan.is_none()).collect();
         let outcomes = graph.inputs.engine.run_all(&pending, |(_, entry)| {
-            Plan::new(graph.scope(), &entry.object, &entry.owner, graph.variables_for(entry))
+            Plan::new(graph.scope_under(Some(&entry.owner)), &entry.object, &entry.owner, graph.variables_for(entry))
         });
         let ids: Vec<ObjectId> = pending.into_iter().map(|(id, _)| id.clone()).collect();
         for (id, outcome) in ids.into_iter().zip(outcomes) {

@@ -1,16 +1,16 @@
-//! Tenants on a real cluster: the lockdown that the repository gives Flux, and whose objects in git count.
+//! Tenants on a real cluster: whose objects in git count.
 //!
 //! Under Flux, an object in git reaches others only once an account has written it to the cluster. The walk takes
 //! ConfigMaps, Secrets and sources straight from git, so it must ask whether that account could have.
 
 use std::collections::BTreeMap;
 
-use foresail_flux::{Kind, Lockdown, ObjectKey};
+use foresail_flux::{Kind, ObjectKey};
 use foresail_kube::ObjectId;
-use foresail_yaml::{Node, Text};
+use foresail_yaml::Text;
 
 use super::Walker;
-use crate::operator::instance;
+
 use crate::{Code, Diagnostic, Severity};
 
 /// What the cluster has answered, by account, verb, kind and namespace.
@@ -22,42 +22,7 @@ enum Obstacle {
     Unanswered(String),
 }
 
-/// The lockdown that a controller's Deployment or a `FluxInstance` sets.
-fn lockdown_of(object: &Node) -> Option<Lockdown> {
-    match Kind::of(object) {
-        Some(Kind::FluxInstance) => Some(instance::lockdown(object)),
-        _ => Lockdown::of_deployment(object),
-    }
-}
-
 impl Walker<'_> {
-    /// Takes the lockdown from the root's first build, so that it holds from the start.
-    pub(super) fn lock_down(&mut self, root_objects: &[Node], found_deeper: &Lockdown) {
-        if self.is_live() {
-            let all = root_objects.iter().filter_map(lockdown_of).chain([found_deeper.clone()]);
-            self.graph.lockdown = all.fold(Lockdown::default(), Lockdown::or);
-        }
-    }
-
-    /// Notes a lockdown that `owner` sets, for the next pass. One that a tenant could have planted doesn't count.
-    pub(super) fn note_lockdown(&mut self, object: &Node, owner: &ObjectKey) {
-        if !self.is_live() {
-            return;
-        }
-        let Some(lockdown) = lockdown_of(object) else { return };
-        let counts = if *owner == self.graph.root {
-            // All but what a variable brings is known from its first build.
-            self.graph.lockdown.clone().or(lockdown.clone()) != self.graph.lockdown
-        } else {
-            let key = ObjectKey::new(Kind::FluxInstance, ObjectId::of(object));
-            key.id.namespace == self.graph.root.id.namespace
-                && !matches!(self.may_have_written(&key, owner), Err(Obstacle::Forbidden(_)))
-        };
-        if counts {
-            self.learned.lockdown = std::mem::take(&mut self.learned.lockdown).or(lockdown);
-        }
-    }
-
     /// Keeps `key` out of the walk if `owner` could not have written it, and says so. Kustomizations and releases
     /// stay, to be refused when their turn comes.
     pub(super) fn withhold(&mut self, key: &ObjectKey, owner: &ObjectKey) -> Option<Diagnostic> {
@@ -76,6 +41,11 @@ impl Walker<'_> {
         let leads_to_others = matches!(key.kind, Kind::FluxInstance | Kind::ResourceSetInputProvider);
         let severity = if leads_to_others { Severity::Error } else { Severity::Warning };
         Some(Diagnostic::new(severity, Code::NotPermitted, format!("{key} in git doesn't count: {reason}")))
+    }
+
+    /// Whether the cluster has said that `owner` could not have written `key`.
+    pub(super) fn is_forbidden(&mut self, key: &ObjectKey, owner: &ObjectKey) -> bool {
+        matches!(self.may_have_written(key, owner), Err(Obstacle::Forbidden(_)))
     }
 
     fn may_have_written(&mut self, key: &ObjectKey, owner: &ObjectKey) -> Result<(), Obstacle> {

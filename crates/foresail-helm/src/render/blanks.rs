@@ -73,7 +73,7 @@ impl Broken<'_> {
         let file = files.iter().find(|file| file.name == self.file)?;
         let output = file.run(&world.session(&library), scopes.root_of(file.chart), &world).ok()?;
         Some(Trial {
-            is_yaml: Document::all_in(file, &output, &mut Tally::default()).is_ok(),
+            is_yaml: Document::all_in(file, &output, world.context, &mut Tally::default()).is_ok(),
             has_branched_on_placeholder: guesses.count() > 0,
             blanks: blanks(&reads, &resolved.values, self.known),
         })

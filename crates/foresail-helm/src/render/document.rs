@@ -73,7 +73,7 @@ pub struct Document {
     /// The object as kustomize reads it, without origins. It is null if the document is only comments.
     pub node: Node,
     /// Why kustomize, and so Flux, would refuse the document although Helm takes it: a repeated key, say.
-    pub refusal: Option<foresail_yaml::Error>,
+    pub refusal: Option<String>,
 }
 
 /// What the documents of a release have come to so far.
@@ -105,7 +105,12 @@ enum Fault {
 }
 
 impl Document {
-    pub(super) fn all_in(file: &TemplateFile<'_>, output: &[u8], tally: &mut Tally) -> Result<Vec<Self>> {
+    pub(super) fn all_in(
+        file: &TemplateFile<'_>,
+        output: &[u8],
+        context: &crate::Context,
+        tally: &mut Tally,
+    ) -> Result<Vec<Self>> {
         let failure = |fault| {
             let error = match fault {
                 Fault::Invalid(cause) => {
@@ -119,7 +124,7 @@ impl Document {
             let line = 1 + memchr::memchr_iter(b'\n', &output[..error.valid_up_to()]).count();
             failure(Fault::Invalid(format!("line {line} of the output is not UTF-8")))
         })?;
-        split(output).map(|piece| Self::parse(file, piece, tally).map_err(failure)).collect()
+        split(output, context.keeps_blank_lines).map(|piece| Self::parse(file, piece, tally).map_err(failure)).collect()
     }
 
     fn parse(file: &TemplateFile<'_>, piece: &str, tally: &mut Tally) -> Result<Self, Fault> {
@@ -155,20 +160,32 @@ impl Document {
         }
         let kind = scalar("kind", &node["kind"])?;
         let name = scalar("metadata.name", &metadata["name"])?;
-        Ok(Self {
-            template: file.name.clone(),
-            origin: file.source.origin(),
-            text,
-            kind,
-            name,
-            node,
-            refusal: read.refusal,
-        })
+        let refusal = read.refusal.map(|error| error.to_string()).or_else(|| shared_anchor(&kind, &text));
+        Ok(Self { template: file.name.clone(), origin: file.source.origin(), text, kind, name, node, refusal })
     }
 
     pub(super) fn order(&self) -> (usize, Text) {
         (install_rank(&self.kind), self.kind.clone())
     }
+}
+
+/// Helm hands a post-renderer each item of a list as a document of its own, where an alias has lost its anchor.
+fn shared_anchor(kind: &str, text: &str) -> Option<String> {
+    /// What an alias stands for has the place of its anchor.
+    fn starts_before(node: &Node, start: &Option<Origin>) -> bool {
+        let mut children = node.items().iter().chain(node.entries().map(|(_, child)| child));
+        node.origin < *start || children.any(|child| starts_before(child, start))
+    }
+    if !matches!(kind, "List" | "ResourceList") || !text.contains('*') {
+        return None;
+    }
+    let list = kustomize::parse_all(text, Some(&Origin::start_of(""))).ok()?.into_iter().next()?;
+    let items = list["items"].items();
+    let earlier = std::iter::once(&list["items"]).chain(items);
+    let is_borrowing =
+        |(item, earlier): (&Node, &Node)| item.origin <= earlier.origin || starts_before(item, &item.origin);
+    let index = items.iter().zip(earlier).position(is_borrowing)?;
+    Some(format!("item {} of its list has an alias whose anchor is outside that item", index + 1))
 }
 
 /// The key that a line starts with. Its value may be a secret.
@@ -180,8 +197,9 @@ fn key_of(line: &str) -> &str {
         .unwrap_or_default()
 }
 
-/// Cuts at each `---` that starts a line. The white space around a cut goes; the last piece keeps its tail.
-pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
+/// Cuts at each `---` that starts a line. The white space around a cut goes; the last piece keeps its tail, and so do
+/// all if `keeps_tails`.
+pub(super) fn split(text: &str, keeps_tails: bool) -> impl Iterator<Item = &str> {
     const SPACE: [char; 5] = [' ', '\t', '\n', '\r', '\x0c'];
     let text = text.trim_start();
     let mut rest = Some(text.strip_prefix("---").map_or(text, |after| after.trim_start_matches(SPACE)));
@@ -189,7 +207,7 @@ pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
         let text = rest.take()?;
         let Some(cut) = memchr::memmem::find(text.as_bytes(), b"\n---") else { return Some(text) };
         rest = Some(text[cut + 4..].trim_start_matches(SPACE));
-        Some(text[..cut].trim_end_matches(SPACE))
+        Some(if keeps_tails { &text[..=cut] } else { text[..cut].trim_end_matches(SPACE) })
     });
     pieces.map(str::trim_start).filter(|piece| !piece.is_empty())
 }

@@ -75,7 +75,7 @@ pub fn render(chart: &Chart, values: &foresail_yaml::Node, context: &Context<'_>
     let mut tally = Tally::default();
     for (file, output) in outputs {
         if !file.name.ends_with("NOTES.txt") {
-            rendered.add(file, &output, &mut tally)?;
+            rendered.add(file, &output, context, &mut tally)?;
         } else if file.chart == 0 && file.source.name == "templates/NOTES.txt" {
             rendered.notes = String::from_utf8_lossy(&output).into_owned();
         }
@@ -93,8 +93,8 @@ pub fn render(chart: &Chart, values: &foresail_yaml::Node, context: &Context<'_>
 }
 
 impl Rendered {
-    fn add(&mut self, file: &TemplateFile<'_>, output: &[u8], tally: &mut Tally) -> Result<()> {
-        for document in Document::all_in(file, output, tally)? {
+    fn add(&mut self, file: &TemplateFile<'_>, output: &[u8], context: &Context, tally: &mut Tally) -> Result<()> {
+        for document in Document::all_in(file, output, context, tally)? {
             match Hook::classify(document) {
                 hook::Class::Plain(document) => self.manifests.push(document),
                 hook::Class::Hook(hook) => self.hooks.push(hook),

@@ -48,7 +48,7 @@ fn only(all: &str, pattern: &str) -> Result<String> {
         let source = piece.split_once("# Source: ").and_then(|(_, rest)| rest.lines().next()?.split_once('/'));
         source.zip(parsed.as_ref()).is_some_and(|((_, name), pattern)| pattern.matches(name))
     };
-    let shown: String = split(all).filter(is_wanted).flat_map(|piece| ["---\n", piece, "\n"]).collect();
+    let shown: String = split(all, false).filter(is_wanted).flat_map(|piece| ["---\n", piece, "\n"]).collect();
     if shown.is_empty() {
         return Err(Error::new(ErrorKind::Manifest, format_args!("could not find template {pattern} in chart")));
     }

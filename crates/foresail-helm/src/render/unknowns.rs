@@ -52,7 +52,7 @@ pub fn may_rest_on_unknowns(chart: &Chart, values: &Node, context: &Context<'_>,
         let rests_on_guess = match file.run(&session, scopes.root_of(file.chart), &world) {
             Err(_) => guesses.take_failure(),
             Ok(_) if file.name.ends_with("NOTES.txt") => continue,
-            Ok(output) if Document::all_in(file, &output, &mut Tally::default()).is_ok() => continue,
+            Ok(output) if Document::all_in(file, &output, world.context, &mut Tally::default()).is_ok() => continue,
             Ok(_) if guesses.count() == before => false,
             Ok(_) => unknowns.all_but.is_none_or(|known| {
                 Broken { chart, context, file: &file.name, placeholders: unknowns.placeholders, known }

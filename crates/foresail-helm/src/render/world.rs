@@ -32,6 +32,7 @@ impl<'a> World<'a> {
         let mut options = Options::default();
         options.entropy = self.context.entropy;
         options.limits = self.context.limits;
+        options.helm_4_3_functions = self.context.helm_4_3_functions;
         Session::new(library, options).with_guesses(self.guesses.clone())
     }
 

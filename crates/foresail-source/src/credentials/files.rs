@@ -1,5 +1,5 @@
-//! What `docker login`, `helm registry login` and `helm repo add` have saved. Credential helpers are programs, and
-//! are not run. A file that can't be read counts as empty.
+//! What `docker login`, `helm registry login` and `helm repo add` have saved. A file
+//! that can't be read counts as empty.
 
 use std::fs;
 use std::path::PathBuf;
@@ -58,14 +58,28 @@ pub(super) fn helm_repositories(environment: &Environment) -> Vec<HelmRepository
         .collect()
 }
 
-/// Helm's logins, then Docker's.
-pub(super) fn registries(environment: &Environment) -> Vec<(String, Credential)> {
+/// Helm's settings for registries, then Docker's.
+fn registry_files(environment: &Environment) -> impl Iterator<Item = Vec<u8>> {
     let docker = environment.path("DOCKER_CONFIG").or_else(|| environment.in_home(".docker"));
     let files = [
         helm_file(environment, "HELM_REGISTRY_CONFIG", "registry/config.json"),
         docker.map(|folder| folder.join("config.json")),
     ];
-    files.into_iter().filter_map(|file| docker_config(&fs::read(file?).ok()?)).flatten().collect()
+    files.into_iter().filter_map(|file| fs::read(file?).ok())
+}
+
+pub(super) fn registries(environment: &Environment) -> Vec<(String, Credential)> {
+    registry_files(environment).filter_map(|json| docker_config(&json)).flatten().collect()
+}
+
+/// The name of the credential helper for a registry: that of `credHelpers`, or else `credsStore`.
+pub(super) fn helper_for(environment: &Environment, registry: &str) -> Option<String> {
+    let configs: Vec<serde_json::Value> =
+        registry_files(environment).filter_map(|json| serde_json::from_slice(&json).ok()).collect();
+    let mut listed = configs.iter().filter_map(|config| config["credHelpers"].as_object()).flatten();
+    let own = listed.find(|(key, _)| registry_name(key) == registry).and_then(|(_, name)| name.as_str());
+    let name = own.or_else(|| configs.iter().find_map(|config| config["credsStore"].as_str()))?;
+    (!name.is_empty()).then(|| name.to_owned())
 }
 
 pub(super) fn docker_config(json: &[u8]) -> Option<Vec<(String, Credential)>> {

@@ -1,39 +1,53 @@
 //! Finding the credential for a server: the source's Secret, the address itself, the environment, the user's files.
 
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use foresail_flux::fetch::{Access, SecretData};
 use url::Url;
 
 use super::files::{self, HelmRepository};
-use super::{Credential, Login};
+use super::{Credential, Login, helper};
+use crate::expiring::Expiring;
 use crate::net::{Tls, is_loopback};
 use crate::{Environment, Result, failed};
 
 const VARIABLE: &str = "FORESAIL_CREDENTIALS";
 
+/// A helper doesn't say how long its answer holds.
+const HELPER_ANSWER_LIFETIME: Duration = Duration::from_mins(5);
+
 pub(crate) struct Keychain {
     environment: Environment,
     registries: OnceLock<Vec<(String, Credential)>>,
     helm_repositories: OnceLock<Vec<HelmRepository>>,
+    helper_answers: Expiring<Option<Credential>>,
 }
 
 impl Keychain {
     pub(crate) fn new(environment: Environment) -> Self {
-        Self { environment, registries: OnceLock::new(), helm_repositories: OnceLock::new() }
+        Self {
+            environment,
+            registries: OnceLock::new(),
+            helm_repositories: OnceLock::new(),
+            helper_answers: Expiring::default(),
+        }
     }
 
     pub(crate) fn for_http(&self, url: &Url, access: &Access) -> Result<Login> {
-        let credential = match from_secret(access.secret.as_ref()).or_else(|| from_url(url)) {
-            None => self.listed(url)?,
-            given => given,
-        };
-        Ok(Login { server: url.clone(), credential, tls: certificates(access)? })
+        let credential =
+            match from_secret(access.secret.as_ref()).or_else(|| url.password().and_then(|_| from_url(url))) {
+                None if may_see_own(url, access) => self.listed(url)?,
+                given => given,
+            };
+        Ok(Login { credential, ..route(url, access)? })
     }
 
     pub(crate) fn for_git(&self, url: &Url, access: &Access) -> Result<Login> {
         let login = self.for_http(url, access)?;
-        Ok(Login { credential: login.credential.map(Credential::token_as_password), ..login })
+        // A name alone says who logs in, and is a credential only for want of another: some forges take a token there.
+        let credential = login.credential.or_else(|| from_url(url));
+        Ok(Login { credential: credential.map(Credential::token_as_password), ..login })
     }
 
     /// The login, and whether it also goes to the hosts that the index names.
@@ -43,7 +57,7 @@ impl Keychain {
         let is_this = |entry: &&HelmRepository| entry.url.trim_end_matches('/') == url.as_str().trim_end_matches('/');
         // A manifest may pass its own Secret on, but not the user's credentials.
         let mut pass_on = access.pass_credentials && from_secret(access.secret.as_ref()).is_some();
-        if let Some(entry) = known.iter().find(is_this) {
+        if let Some(entry) = known.iter().find(is_this).filter(|_| may_see_own(url, access)) {
             if login.credential.is_none() {
                 login.credential = entry.credential.clone();
                 pass_on = entry.pass_credentials;
@@ -52,6 +66,7 @@ impl Keychain {
                 login.tls = entry.certificates()?;
             }
         }
+        login.credential = login.credential.or_else(|| from_url(url));
         Ok((login, pass_on))
     }
 
@@ -63,10 +78,19 @@ impl Keychain {
                 files::docker_config(config).ok_or_else(|| failed("the Secret's `.dockerconfigjson` is not valid"))?;
             login.credential = closest(&entries, &name).or(login.credential);
         }
-        if login.credential.is_none() && is_private(url) {
+        if login.credential.is_none() && is_private(url) && may_see_own(url, access) {
             login.credential = closest(self.registries.get_or_init(|| files::registries(&self.environment)), &name);
         }
         Ok(login)
+    }
+
+    /// What a credential helper of the user's has for a registry. It is asked only once the registry wants a login.
+    pub(crate) fn ask_helper(&self, url: &Url, access: &Access, timeout: Duration) -> Option<Credential> {
+        let registry = files::registry_name(url.authority());
+        let name =
+            files::helper_for(&self.environment, &registry).filter(|_| is_private(url) && may_see_own(url, access))?;
+        let ask = || Ok((helper::ask(&self.environment, &name, &registry, timeout), HELPER_ANSWER_LIFETIME));
+        self.helper_answers.get(&registry, ask).ok()?
     }
 
     /// From lines of `host=user:password` or `host=token`.
@@ -90,6 +114,32 @@ impl Keychain {
 /// A manifest must not be able to have the user's credentials sent in the clear, by writing `http://`.
 fn is_private(url: &Url) -> bool {
     url.scheme() == "https" || is_loopback(url)
+}
+
+/// Whether the user's own credentials may take the way that a source prescribes. Its proxy would read them if they
+/// travelled in the clear, or if the source also named the authority that vouches for the server.
+pub(crate) fn may_see_own(url: &Url, access: &Access) -> bool {
+    let has_own_authority = || certificates(access).is_ok_and(|tls| tls.authorities.is_some());
+    access.proxy_secret.is_none() || (url.scheme() == "https" && !is_loopback(url) && !has_own_authority())
+}
+
+/// The source's certificates and proxy, with no credential.
+pub(crate) fn route(url: &Url, access: &Access) -> Result<Login> {
+    let proxy = access.proxy_secret.as_ref().map(|secret| {
+        let field = |key| text(Some(secret), key);
+        let address = field("address").and_then(|address| Url::parse(address.trim()).ok());
+        let mut proxy = address
+            .filter(|address| matches!(address.scheme(), "http" | "https"))
+            .ok_or_else(|| failed("the proxy's Secret needs an http:// or https:// `address`"))?;
+        if let Some(user) = field("username") {
+            let encoded =
+                |text| percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string();
+            _ = proxy.set_username(&encoded(user));
+            _ = proxy.set_password(field("password").map(encoded).as_deref());
+        }
+        Result::Ok(proxy)
+    });
+    Ok(Login { tls: certificates(access)?, proxy: proxy.transpose()?, ..Login::anonymous(url) })
 }
 
 /// The entry for the registry, or for the longest part of the repository's name.

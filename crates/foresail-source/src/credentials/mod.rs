@@ -1,6 +1,7 @@
 //! Who we are to a server. Nothing here can be printed.
 
 mod files;
+mod helper;
 mod keychain;
 
 use base64::Engine;
@@ -8,7 +9,7 @@ use base64::engine::general_purpose::STANDARD;
 use reqwest::header::HeaderValue;
 use url::Url;
 
-pub(crate) use keychain::{Keychain, text};
+pub(crate) use keychain::{Keychain, may_see_own, route, text};
 
 use crate::net::Tls;
 use crate::{Result, failed};
@@ -28,7 +29,7 @@ pub(crate) enum Credential {
 }
 
 impl Credential {
-    fn password(user: &str, password: &str) -> Self {
+    pub(crate) fn password(user: &str, password: &str) -> Self {
         Self::Password { user: user.to_owned(), password: password.to_owned() }
     }
 
@@ -47,9 +48,15 @@ pub(crate) struct Login {
     pub(crate) server: Url,
     pub(crate) credential: Option<Credential>,
     pub(crate) tls: Tls,
+    /// The source's own, which takes the place of the environment's.
+    pub(crate) proxy: Option<Url>,
 }
 
 impl Login {
+    pub(crate) fn anonymous(server: &Url) -> Self {
+        Self { server: server.clone(), credential: None, tls: Tls::default(), proxy: None }
+    }
+
     /// The same credential, for a server that the first has vouched for.
     pub(crate) fn extended_to(&self, server: &Url) -> Self {
         Self { server: server.clone(), ..self.clone() }
@@ -95,7 +102,7 @@ mod tests {
             ("https://a.example", "https://a.example:8443", false),
             ("https://a.example", "https://b.a.example", false),
         ] {
-            let login = Login { server: server.parse().unwrap(), credential: None, tls: Tls::default() };
+            let login = Login::anonymous(&server.parse().unwrap());
             assert_eq!(login.is_for(&url.parse().unwrap()), expected, "{server} {url}");
         }
     }

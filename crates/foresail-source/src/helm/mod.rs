@@ -64,7 +64,9 @@ impl HelmRepositories {
 impl Chart<'_> {
     /// Its name in the cache's records.
     fn source(&self) -> String {
-        format!("chart {} {}", self.repository, self.name)
+        // An archive that was taken unchecked must not answer for a source that checks.
+        let kind = if self.access.ignores_index_digests { "unchecked chart" } else { "chart" };
+        format!("{kind} {} {}", self.repository, self.name)
     }
 
     fn cached(&self, wanted: &str) -> Option<Artifact> {
@@ -104,7 +106,8 @@ impl Chart<'_> {
 
     fn archive(&self, entry: &Entry) -> Result<Artifact> {
         let cache = &self.context.cache;
-        let promised = entry.digest.as_deref().map(Digest::parse).transpose()?;
+        let promised =
+            entry.digest.as_deref().filter(|_| !self.access.ignores_index_digests).map(Digest::parse).transpose()?;
         let known = promised.clone().or_else(|| Digest::parse(&cache.record(&self.source(), &entry.version)?).ok());
         let (artifact, digest) = match known.and_then(|digest| Some((cache.blob(&digest)?, digest))) {
             Some((archive, digest)) => {
@@ -132,7 +135,11 @@ impl Chart<'_> {
         };
         let archive = self.context.network.send(&Call::get(url, &login, Limits::CHART.total_size))?.success()?.body;
         let digest = Digest::of(&archive);
-        promised.map_or(Ok(()), |promised| digest.must_be(&promised, &label))?;
+        if let Some(Err(error)) = promised.map(|promised| digest.must_be(&promised, &label)) {
+            return Err(failed(format!(
+                "{error}; `checkDigests: false` for the source in foresail.yaml takes it, as Flux does"
+            )));
+        }
         let artifact = self.open(version, &archive, &digest)?;
         self.context.cache.put_blob(&digest, &archive);
         Ok((artifact, digest))

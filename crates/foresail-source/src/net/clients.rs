@@ -5,30 +5,39 @@ use std::net::SocketAddr;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{ClientBuilder, NoProxy, Proxy};
 
+use url::Url;
+
 use super::{Network, Tls};
 use crate::{Policy, Result, failed, unreachable};
 
 impl Network {
     /// A client that follows no redirect and unpacks nothing: both are the caller's to check.
-    pub(super) fn client(&self, tls: Tls) -> Result<reqwest::Client> {
-        self.clients.get_or(&tls, || {
-            let builder = self.builder(&tls)?.redirect(reqwest::redirect::Policy::none()).no_gzip();
+    pub(super) fn client(&self, tls: Tls, proxy: Option<&Url>) -> Result<reqwest::Client> {
+        self.clients.get_or(&(tls.clone(), proxy.cloned()), || {
+            let proxies = match proxy {
+                Some(proxy) => {
+                    self.options.policy.check_url(proxy)?;
+                    vec![Proxy::all(proxy.clone()).map_err(|_| failed("the proxy's `address` can't be used"))?]
+                }
+                None => self.proxies()?,
+            };
+            let builder = self.builder(&tls, proxies)?.redirect(reqwest::redirect::Policy::none()).no_gzip();
             builder.dns_resolver(CheckedResolver(self.options.policy.clone())).build().map_err(failed)
         })
     }
 
     pub(crate) fn general_client(&self) -> Result<reqwest::Client> {
-        self.builder(&Tls::default())?.build().map_err(failed)
+        self.builder(&Tls::default(), self.proxies()?)?.build().map_err(failed)
     }
 
-    fn builder(&self, tls: &Tls) -> Result<ClientBuilder> {
+    fn builder(&self, tls: &Tls, proxies: Vec<Proxy>) -> Result<ClientBuilder> {
         let builder = reqwest::Client::builder()
             .user_agent(concat!("foresail/", env!("CARGO_PKG_VERSION")))
             .tls_backend_preconfigured(tls.config(&self.options.ca_files)?)
             .connect_timeout(self.options.timeout)
             .read_timeout(self.options.timeout)
             .no_proxy();
-        Ok(self.proxies()?.into_iter().fold(builder, ClientBuilder::proxy))
+        Ok(proxies.into_iter().fold(builder, ClientBuilder::proxy))
     }
 
     fn variable(&self, name: &str) -> Option<&str> {

@@ -6,6 +6,8 @@ use super::show;
 use crate::credentials::Login;
 use crate::{Result, failed};
 
+pub(crate) const MAX_TOKEN_REPLY: u64 = 1 << 20;
+
 /// A request.
 pub(crate) struct Call<'a> {
     pub(crate) method: Method,
@@ -17,11 +19,40 @@ pub(crate) struct Call<'a> {
     pub(crate) limit: u64,
     /// Whether the answer may be compressed on the way. Not for archives: some stores call a `.tgz` gzip-encoded.
     pub(crate) gzip: bool,
+    /// Whether its headers or its address hold a credential, so that it must follow no redirect.
+    pub(crate) is_signed: bool,
 }
 
 impl<'a> Call<'a> {
     pub(crate) fn get(url: Url, login: &'a Login, limit: u64) -> Self {
-        Self { method: Method::GET, url, headers: Vec::new(), body: Vec::new(), login, limit, gzip: false }
+        Self {
+            method: Method::GET,
+            url,
+            headers: Vec::new(),
+            body: Vec::new(),
+            login,
+            limit,
+            gzip: false,
+            is_signed: false,
+        }
+    }
+
+    /// For a small answer, such as a token.
+    pub(crate) fn post(url: Url, login: &'a Login, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self { method: Method::POST, body: body.into(), ..Self::get(url, login, MAX_TOKEN_REPLY) }
+            .header("content-type", content_type)
+    }
+
+    pub(crate) fn form(url: Url, login: &'a Login, fields: &[(&str, &str)]) -> Self {
+        let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        Self::post(url, login, "application/x-www-form-urlencoded", body)
+    }
+
+    /// With the headers that a signer has made, in the place of its own.
+    pub(crate) fn signed_with(self, headers: &HeaderMap) -> Self {
+        let text = |value: &reqwest::header::HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+        let headers = headers.iter().map(|(name, value)| (name.to_string(), text(value))).collect();
+        Self { headers, is_signed: true, ..self }
     }
 
     pub(crate) fn header(mut self, name: &str, value: &str) -> Self {
@@ -49,6 +80,11 @@ impl Reply {
 
     pub(crate) fn success(self) -> Result<Self> {
         if self.status.is_success() { Ok(self) } else { Err(failed(self.describe())) }
+    }
+
+    /// The JSON of a success; null if it is none.
+    pub(crate) fn json(self) -> Result<serde_json::Value> {
+        Ok(serde_json::from_slice(&self.success()?.body).unwrap_or_default())
     }
 
     pub(super) fn describe(&self) -> String {

@@ -21,7 +21,7 @@ use url::Url;
 pub(crate) use clients::resolve;
 pub(crate) use document::{revalidate, stored};
 pub(crate) use host::Turn;
-pub(crate) use message::{Call, Reply};
+pub(crate) use message::{Call, MAX_TOKEN_REPLY, Reply};
 pub(crate) use tls::Tls;
 
 use self::host::Host;
@@ -32,7 +32,8 @@ const WITHHELD: &str = "an address that may be secret";
 /// The connections of one run.
 pub(crate) struct Network {
     options: Arc<Options>,
-    clients: Memo<Tls, Result<reqwest::Client>>,
+    /// By the certificates and the proxy of a source.
+    clients: Memo<(Tls, Option<Url>), Result<reqwest::Client>>,
     hosts: Memo<String, Arc<Host>>,
     /// Whether events must name no address.
     pub(crate) is_discreet: AtomicBool,

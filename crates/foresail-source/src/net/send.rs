@@ -76,7 +76,7 @@ impl Network {
             }
             match reply.header("location").filter(|_| reply.status.is_redirection()) {
                 // A body may hold a credential too.
-                Some(_) if call.method == Method::POST => return Err(failed(reply.describe()).into()),
+                Some(_) if call.method == Method::POST || call.is_signed => return Err(failed(reply.describe()).into()),
                 Some(location) => url = redirect(&self.options.policy, &reply.url, location)?,
                 None => return Ok(reply),
             }
@@ -85,14 +85,14 @@ impl Network {
     }
 
     fn exchange(&self, call: &Call<'_>, url: Url) -> std::result::Result<Reply, Setback> {
-        let client = self.client(call.login.tls_for(&url))?;
+        let client = self.client(call.login.tls_for(&url), call.login.proxy.as_ref())?;
         let mut request =
             client.request(call.method.clone(), url.clone()).timeout(self.options.timeout * TIMEOUTS_PER_TRANSFER);
         for (name, value) in &call.headers {
             request = request.header(name, value);
         }
         let authorization = call.login.authorization_for(&url)?;
-        let logged_in = authorization.is_some();
+        let logged_in = authorization.is_some() || call.is_signed;
         if let Some(authorization) = authorization {
             request = request.header(AUTHORIZATION, authorization);
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foresail_compat::Regex;
 use foresail_flux::OciReference;
-use foresail_flux::fetch::{Access, Artifact, FetchError, Revision};
+use foresail_flux::fetch::{Access, Artifact, CHART_LAYER, FetchError, Revision};
 use foresail_tree::{Limits, MemoryTree, Tree};
 
 use super::Registries;
@@ -13,7 +13,6 @@ use crate::context::Context;
 use crate::digest::Digest;
 use crate::{Result, failed, helm, versions};
 
-const CHART_LAYER: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 const OLD_CHART_LAYER: &str = "application/tar+gzip";
 
 /// What becomes of a tag that is pushed again.
@@ -36,6 +35,7 @@ impl Registries {
     ) -> Result<Artifact> {
         let repository = self.repository(context, &format!("{}/{name}", url.trim_end_matches('/')), access)?;
         let (tag, manifest) = repository.choose(context, wanted, None, Repush::Ignored)?;
+        repository.verify(context, &manifest, access.verification.as_ref())?;
         let (archive, digest) = repository.unpack(context, &manifest, &tag, &[CHART_LAYER, OLD_CHART_LAYER])?;
         let tree = helm::chart_folder(archive, &format!("{}:{tag}", repository.label()))?;
         context.cache.put_record(&repository.label(), &tag, manifest.hex());
@@ -69,6 +69,7 @@ impl Registries {
                 (Some(tag), digest)
             }
         };
+        repository.verify(context, &digest, access.verification.as_ref())?;
         let name = tag.as_deref().unwrap_or(&digest.hex()[..12]);
         let (tree, _) = repository.unpack(context, &digest, name, media_type.as_slice())?;
         if let Some(tag) = &tag {

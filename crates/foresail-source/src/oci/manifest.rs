@@ -23,6 +23,13 @@ pub(super) struct Descriptor {
     pub(super) media_type: String,
     pub(super) digest: Digest,
     platform: Option<Platform>,
+    annotations: Option<HashMap<String, String>>,
+}
+
+impl Descriptor {
+    pub(super) fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.as_ref()?.get(key).map(String::as_str)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -35,6 +42,11 @@ struct Platform {
 impl Manifest {
     pub(super) fn layers(&self) -> &[Descriptor] {
         self.layers.as_deref().unwrap_or_default()
+    }
+
+    /// The manifests that an index lists.
+    pub(super) fn entries(&self) -> impl Iterator<Item = Digest> {
+        self.manifests.iter().flatten().map(|entry| entry.digest.clone())
     }
 
     /// In an index, the manifest for linux/amd64, else the first that is no attestation.

@@ -1,10 +1,12 @@
 //! OCI registries: charts, Flux's artifacts, and the tags of images.
 
 mod artifact;
+mod cosign;
 mod image;
 mod manifest;
 mod registry;
 mod session;
+mod tags;
 
 use std::sync::Arc;
 

@@ -22,6 +22,7 @@ const MAX_MANIFEST_SIZE: u64 = 4 << 20;
 /// For all pages of a listing together.
 const MAX_TAGS_SIZE: u64 = 64 << 20;
 const MAX_PAGES: usize = 5000;
+const MAX_REFERRER_PAGES: usize = 100;
 
 /// One repository of a registry.
 pub(crate) struct Repository {
@@ -126,6 +127,25 @@ impl Repository {
             Ok(Some(digest))
         };
         self.tagged.get_or(&tag.to_owned(), || context.download(&label, pull))
+    }
+
+    /// The manifests whose subject is `subject`. A registry without that API has them in an index under a tag.
+    pub(super) fn referrers(&self, context: &Context, subject: &Digest) -> Result<Vec<Digest>> {
+        let ask = || self.send(context, Method::GET, &format!("referrers/{subject}"), MAX_MANIFEST_SIZE);
+        let mut reply = context.download(&format!("{} (signatures)", self.label()), ask)?;
+        if !reply.status.is_success() {
+            let Some(index) = self.pull_tag(context, &format!("sha256-{}", subject.hex()))? else {
+                return Ok(Vec::new());
+            };
+            return Ok(self.manifest(context, &index)?.entries().collect());
+        }
+        let mut found = Vec::new();
+        for _ in 0..MAX_REFERRER_PAGES {
+            found.extend(self.parse(&reply.body)?.entries());
+            let Some(next) = next_page(&reply) else { break };
+            reply = self.session(context)?.send(context, Method::GET, next, MAX_MANIFEST_SIZE)?.success()?;
+        }
+        Ok(found)
     }
 
     pub(super) fn manifest(&self, context: &Context, digest: &Digest) -> Result<Arc<Manifest>> {

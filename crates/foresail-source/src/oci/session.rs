@@ -1,6 +1,7 @@
 //! Getting in: a registry says how in its first 401.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use foresail_flux::fetch::Access;
 use foresail_runtime::lock;
@@ -11,15 +12,16 @@ use url::Url;
 use super::manifest::ACCEPT;
 use crate::context::Context;
 use crate::credentials::{Credential, Login};
-use crate::net::{self, Call, Reply};
+use crate::net::{self, Call, MAX_TOKEN_REPLY, Reply};
 use crate::{Result, failed};
-
-const MAX_TOKEN_REPLY: u64 = 1 << 20;
 
 /// The right to pull from one repository.
 pub(super) struct Session {
     login: Login,
+    access: Access,
     scope: String,
+    /// Whether the last challenge was met with a credential, and not as anyone.
+    is_known: AtomicBool,
     /// What requests carry since the last challenge.
     granted: Mutex<Option<Credential>>,
 }
@@ -36,7 +38,13 @@ impl Session {
                 login = login.extended_to(&plain);
             }
         }
-        Ok(Self { login, scope: format!("repository:{name}:pull"), granted: Mutex::default() })
+        Ok(Self {
+            login,
+            access: access.clone(),
+            is_known: AtomicBool::new(false),
+            scope: format!("repository:{name}:pull"),
+            granted: Mutex::default(),
+        })
     }
 
     pub(super) fn url(&self, path: &str) -> Result<Url> {
@@ -63,33 +71,52 @@ impl Session {
         let fresh = granted.clone();
         drop(granted);
         let reply = if fresh == used { reply } else { send(fresh)? };
-        Ok(Reply { logged_in: reply.logged_in && self.login.credential.is_some(), ..reply })
+        Ok(Reply { logged_in: reply.logged_in && self.is_known.load(Ordering::Relaxed), ..reply })
     }
 
     fn answer(&self, context: &Context, refusal: &Reply) -> Result<Option<Credential>> {
         let headers = refusal.headers.get_all("www-authenticate").iter().filter_map(|value| value.to_str().ok());
         let mut challenges = headers.flat_map(ChallengeParser::new).flatten();
-        match (challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")), &self.login.credential) {
-            (None, own) | (_, own @ Some(Credential::Bearer(_))) => Ok(own.clone()),
-            (Some(challenge), _) => self.token(context, &challenge).map(|token| Some(Credential::Bearer(token))),
+        let own = self.credential(context)?;
+        self.is_known.store(own.is_some(), Ordering::Relaxed);
+        match (challenges.find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")), own) {
+            (None, own) | (_, own @ Some(Credential::Bearer(_))) => Ok(own),
+            (Some(challenge), own) => self.token(context, &challenge, own).map(|token| Some(Credential::Bearer(token))),
         }
     }
 
-    fn token(&self, context: &Context, challenge: &ChallengeRef) -> Result<String> {
+    /// A helper's or a cloud's runs out, so those are asked at each challenge.
+    fn credential(&self, context: &Context) -> Result<Option<Credential>> {
+        let Login { server, credential, .. } = &self.login;
+        match credential.clone().or_else(|| context.keychain.ask_helper(server, &self.access, context.options.timeout))
+        {
+            None => context.identities.for_registry(&context.network, &self.login, &self.access),
+            found => Ok(found),
+        }
+    }
+
+    fn token(&self, context: &Context, challenge: &ChallengeRef, credential: Option<Credential>) -> Result<String> {
         let mut realm = net::parse_url(&parameter(challenge, "realm").unwrap_or_default())?;
         if realm.scheme() == "http" && self.login.server.scheme() == "https" {
             return Err(failed(format!("the registry's token service, {}, is not on HTTPS", net::show(&realm))));
         }
         let service = parameter(challenge, "service");
-        let mut fields = vec![("scope", self.scope.as_str())];
-        fields.extend(service.as_deref().map(|service| ("service", service)));
-        let login = self.login.extended_to(&realm);
+        // A registry that stands in front of another may know the repository by another name.
+        let asked = parameter(challenge, "scope").unwrap_or_default();
+        let scopes = asked.split_whitespace().filter(|scope| *scope != self.scope).chain([self.scope.as_str()]);
+        let mut fields = Vec::from_iter(service.as_deref().map(|service| ("service", service)));
+        let login = Login { credential, ..self.login.extended_to(&realm) };
         let call = if let Some(Credential::Refresh(token)) = &login.credential {
-            fields.extend([("grant_type", "refresh_token"), ("client_id", "foresail"), ("refresh_token", token)]);
-            let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish().into_bytes();
-            Call { method: Method::POST, body, ..Call::get(realm, &login, MAX_TOKEN_REPLY) }
-                .header("content-type", "application/x-www-form-urlencoded")
+            let scope = scopes.collect::<Vec<_>>().join(" ");
+            let grant = [
+                ("scope", &*scope),
+                ("grant_type", "refresh_token"),
+                ("client_id", "foresail"),
+                ("refresh_token", token),
+            ];
+            Call::form(realm, &login, &[&fields[..], &grant].concat())
         } else {
+            fields.extend(scopes.map(|scope| ("scope", scope)));
             realm.query_pairs_mut().extend_pairs(fields);
             Call::get(realm, &login, MAX_TOKEN_REPLY)
         };

@@ -133,7 +133,10 @@ fn a_token_is_got_once_with_the_credential_for_that_registry() {
         &Machine::new().error(web(&url(&server), "*")),
         "/token answered 401 Unauthorized: it may need credentials",
     );
-    assert_eq!(tokens.take_requests()[0].query, "scope=repository%3Acharts%2Fweb%3Apull&service=test");
+    assert_eq!(
+        tokens.take_requests()[0].query,
+        "service=test&scope=repository%3Ax%3Apull%2Cpush&scope=repository%3Acharts%2Fweb%3Apull"
+    );
 
     let config = |entry| json!({"auths": {"other.example": {"auth": "YTpi"}, server.url(): entry}}).to_string();
     for (file, entry) in [

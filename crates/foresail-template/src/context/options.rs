@@ -20,10 +20,17 @@ pub struct Options {
     pub missing_key: MissingKey,
     /// What all the session's runs together may use.
     pub limits: Limits,
+    /// Whether the functions that came with Helm 4.3 are defined, and its fixes to others made. By default not.
+    pub helm_4_3_functions: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { entropy: Entropy::System, missing_key: MissingKey::Zero, limits: Limits::default() }
+        Self {
+            entropy: Entropy::System,
+            missing_key: MissingKey::Zero,
+            limits: Limits::default(),
+            helm_4_3_functions: false,
+        }
     }
 }

@@ -127,7 +127,7 @@ fn in_units(call: &Call<'_>, unit: i64) -> Result<Value> {
 }
 
 /// To the nearest multiple of `unit`, half away from zero.
-fn round(nanos: i64, unit: i64) -> i64 {
+pub(super) fn round(nanos: i64, unit: i64) -> i64 {
     let rest = nanos % unit.max(1);
     if rest.abs() < unit.max(1) - rest.abs() {
         nanos - rest

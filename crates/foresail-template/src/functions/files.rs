@@ -16,6 +16,7 @@ pub(super) const METHODS: &[Function] = &[
     function("GetBytes", &[String], |c| Ok(Value::Bytes(content(c).unwrap_or_default()))),
     function("Lines", &[String], |c| match content(c).as_deref() {
         None => c.collect::<Value>(ListKind::Strings, []),
+        Some([]) if c.context.options.helm_4_3_functions => c.collect::<Value>(ListKind::Strings, []),
         Some([]) => bail!("the file is empty"),
         Some(text) => {
             c.collect(ListKind::Strings, text.strip_suffix(b"\n").unwrap_or(text).split(|&byte| byte == b'\n'))

@@ -8,6 +8,7 @@ mod crypto;
 mod date;
 mod decimal;
 mod dict;
+mod duration;
 mod encoding;
 mod files;
 mod glob;
@@ -98,18 +99,19 @@ impl Function {
         Self { names: name, params, rest: None, implementation: Implementation::Hosted }
     }
 
-    /// The names of all of Helm's functions, in no order.
+    /// The names of all of Helm 4.2's functions, in no order.
     pub fn names() -> impl Iterator<Item = &'static str> {
-        Self::all().map(|(name, _)| name)
+        Self::all_of(&FAMILIES).map(|(name, _)| name)
     }
 
-    fn all() -> impl Iterator<Item = (&'static str, &'static Self)> {
-        let functions = FAMILIES.iter().copied().flatten();
+    fn all_of(families: &[&'static [Self]]) -> impl Iterator<Item = (&'static str, &'static Self)> {
+        let functions = families.iter().copied().flatten();
         functions.flat_map(|function| function.names.split(' ').map(move |name| (name, function)))
     }
 
     pub(crate) fn find(name: &str) -> Option<&'static Self> {
-        static BY_NAME: LazyLock<foldhash::HashMap<&str, &Function>> = LazyLock::new(|| Function::all().collect());
+        static BY_NAME: LazyLock<foldhash::HashMap<&str, &Function>> =
+            LazyLock::new(|| Function::all_of(&FAMILIES).chain(Function::all_of(&[duration::FUNCTIONS])).collect());
         BY_NAME.get(name).copied()
     }
 

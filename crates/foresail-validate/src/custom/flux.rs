@@ -35,7 +35,7 @@ pub(crate) struct FluxApis {
 
 impl FluxApis {
     /// The minor versions of Flux 2 whose CRDs are embedded.
-    const KNOWN: RangeInclusive<u64> = 2..=9;
+    const KNOWN: RangeInclusive<u64> = 2..=10;
 
     pub(crate) fn versions(self) -> Versions {
         self.minor.map_or(Versions::between(Self::KNOWN), Versions::only)

@@ -138,7 +138,7 @@ fn flux_has_its_own_crds_by_version() {
         under(Some(8), alert, "{}")[0]
             .starts_with("Flux 2.8 doesn't serve this kind as `notification.toolkit.fluxcd.io/v1`")
     );
-    assert_eq!(under(None, alert, "{}"), [""; 0]);
+    assert_eq!(under(None, alert, "{eventSources: [], providerRef: {name: a}}"), [""; 0]);
     let release = "helm.toolkit.fluxcd.io/v2, kind: HelmRelease";
     let spec = "{interval: 5m, chartRef: {kind: OCIRepository, name: a}, postRenderStrategy: separate}";
     assert_eq!(under(Some(8), release, spec), ["`spec.postRenderStrategy` came with Flux 2.9, and this is Flux 2.8"]);

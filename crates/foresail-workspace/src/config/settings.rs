@@ -25,7 +25,7 @@ macro_rules! with_cluster_settings {
             pub kube_version: Option<KubeVersion>,
             /// APIs that are served beyond the built-in ones and those in git, as group/version or group/version/Kind.
             pub api_versions: Vec<String>,
-            /// The Flux version, 2.8 or 2.9, where git doesn't show it.
+            /// The Flux version, such as 2.10, where git doesn't show it.
             pub flux_version: Option<Flux>,
             /// Turns the extensions off.
             pub stock_flux: Option<bool>,
@@ -250,11 +250,12 @@ impl<'de> Deserialize<'de> for IgnoreRules {
 #[serde(try_from = "MappingFields")]
 #[schemars(with = "MappingFields")]
 pub(crate) struct Mapping {
-    pub target: SourceMapping,
+    pub target: Option<SourceMapping>,
+    pub checks_digests: bool,
     pub reconcile: Option<bool>,
 }
 
-/// One of `path` and `url`.
+/// One of `path` and `url`, or `checkDigests` alone.
 #[derive(Default, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 struct MappingFields {
@@ -264,20 +265,24 @@ struct MappingFields {
     url: Option<String>,
     /// Whether `reconcile` follows this mapping too, or the source as git defines it. Until this is set, it does neither.
     reconcile: Option<bool>,
+    /// `false` takes a HelmRepository's archives even if they differ from the digests in its index, as Flux does.
+    #[schemars(rename = "checkDigests")]
+    check_digests: Option<bool>,
 }
 
-fields!(MappingFields { "path" => path, "url" => url, "mirror" => url, "reconcile" => reconcile, });
+fields!(MappingFields { "path" => path, "url" => url, "mirror" => url, "reconcile" => reconcile, "checkDigests" => check_digests, });
 
 impl TryFrom<MappingFields> for Mapping {
     type Error = &'static str;
 
     fn try_from(fields: MappingFields) -> Result<Self, Self::Error> {
         let target = match (fields.path, fields.url) {
-            (Some(InRepository(folder)), None) => SourceMapping::Folder(folder),
-            (None, Some(url)) => SourceMapping::Mirror(url),
+            (Some(InRepository(folder)), None) => Some(SourceMapping::Folder(folder)),
+            (None, Some(url)) => Some(SourceMapping::Mirror(url)),
+            (None, None) if fields.check_digests.is_some() => None,
             _ => return Err("a source needs one of `path` and `url`"),
         };
-        Ok(Self { target, reconcile: fields.reconcile })
+        Ok(Self { target, checks_digests: fields.check_digests != Some(false), reconcile: fields.reconcile })
     }
 }
 

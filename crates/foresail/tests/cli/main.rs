@@ -12,6 +12,8 @@ mod export;
 mod extensions;
 mod faults;
 mod field_reports;
+mod flux_versions;
+mod generators;
 
 mod forges;
 mod images;

@@ -1,9 +1,11 @@
 //! From a reference to a [`Source`].
 
 mod generated;
+mod path_pattern;
+mod verify;
 
 use foresail_flux::fetch::{Access, Location, Request};
-use foresail_flux::{self as flux, GitReference, Kind, ObjectKey, Reference};
+use foresail_flux::{self as flux, GitReference, Kind, ObjectKey, Reference, TagFilter};
 use foresail_tree::TreePath;
 use foresail_yaml::Node;
 
@@ -48,12 +50,35 @@ impl<'a, 'n> Resolver<'a, 'n> {
 
     /// The files that `reference` leads to.
     pub(crate) fn files(&mut self, reference: Reference) -> Step<Source> {
-        let key = source_key(reference)?;
-        self.files_of(&key, reference.node()).map_err(|stop| stop.at(reference.node()))
+        self.files_at(&source_key(reference)?, reference.node())
+    }
+
+    /// The files of the source `key`, which `written` stands for.
+    pub(crate) fn files_at(&mut self, key: &ObjectKey, written: &Node) -> Step<Source> {
+        self.files_of(key, written).map_err(|stop| stop.at(written))
+    }
+
+    /// The tags that the input provider `key` lists.
+    pub(crate) fn tags(&self, key: &ObjectKey, url: &str, filter: TagFilter) -> Step<Source> {
+        self.remote(key, Location::Tags { url: url.to_owned(), filter })
     }
 
     /// A chart of a HelmRepository, and where it is in the returned source.
-    pub(crate) fn chart(&self, chart: flux::ChartSpec) -> Step<(Source, TreePath)> {
+    pub(crate) fn chart(&mut self, chart: flux::ChartSpec) -> Step<(Source, TreePath)> {
+        let (mut source, path) = self.unverified_chart(chart)?;
+        self.verify(&source_key(chart.source_ref())?, &mut source, chart.verify())?;
+        Ok((source, path))
+    }
+
+    /// The source that a chart is built from. Flux checks no signature of such a chart.
+    pub(crate) fn chart_files(&mut self, chart: flux::ChartSpec) -> Step<Source> {
+        if let Some(verify) = chart.verify() {
+            self.unverifiable(verify, "only a chart of an OCI registry has a signature")?;
+        }
+        self.files(chart.source_ref())
+    }
+
+    fn unverified_chart(&self, chart: flux::ChartSpec) -> Step<(Source, TreePath)> {
         let key = source_key(chart.source_ref())?;
         let reference = chart.source_ref().node();
         let name = chart.chart();
@@ -155,7 +180,9 @@ impl<'a, 'n> Resolver<'a, 'n> {
             (None, Some(_)) if self.is_this_repository(key, spec) => here(TreePath::root()),
             (None, Some(_)) => self.elsewhere(key, spec, spec.url().unwrap_or_default())?,
         };
+        self.verify(key, &mut source, spec.verify())?;
         source.ignore = spec.ignore().map(str::to_owned);
+        source.sparse = spec.sparse_checkout().map(TreePath::new).collect::<Result<_, _>>()?;
         for include in spec.includes() {
             let from = TreePath::new(include.from_path())?;
             let to = TreePath::new(include.to_path())?;
@@ -166,13 +193,25 @@ impl<'a, 'n> Resolver<'a, 'n> {
     }
 
     fn elsewhere(&self, key: &ObjectKey, spec: flux::Source, url: &str) -> Step<Source> {
-        self.remote(key, Location::of(key.kind, spec, url).ok_or_else(|| unsupported(key))?)
+        if spec.uses_token_service() && !self.scope.settings.sources.contains_key(key) {
+            let skip =
+                Diagnostic::warning(Code::SourceUnsupported, format!("{key} logs in by `sts`, which is not supported"));
+            return Err(skip.with_hint("give it a `secretRef`, or map it with `sources` in foresail.yaml").into());
+        }
+        self.remote(key, spec.location(key.kind, url).ok_or_else(|| unsupported(key))?)
     }
 
     fn remote(&self, key: &ObjectKey, location: Location) -> Step<Source> {
         let object = self.scope.index.get(key);
         for secret in object.filter(|_| self.scope.environment.is_live()).into_iter().flat_map(credential_keys) {
             self.scope.index.require(Need::Source, &secret)?;
+        }
+        // A credential may come from elsewhere, but going round a proxy is no way to make up for its Secret.
+        let proxy = object.and_then(|object| flux::Source(object).proxy_secret_ref());
+        if let Some(proxy) =
+            proxy.filter(|proxy| self.scope.environment.is_live() && self.scope.index.get(proxy).is_none())
+        {
+            return Err(self.scope.index.absent(&proxy).into());
         }
         let mut access = object.map(|object| self.access(object)).unwrap_or_default();
         if self.scope.settings.sources.contains_key(key) {
@@ -186,6 +225,7 @@ impl<'a, 'n> Resolver<'a, 'n> {
                 return Err(unknown::downgrade_to_skip(failure, &remedies).into());
             }
         }
+        access.ignores_index_digests = self.scope.settings.unchecked_indexes.contains(key);
         let source = Source::new(key.to_string(), Place::Remote(Request { location, access }));
         Ok(Source { sensitive: object.is_some_and(Node::has_secrets), ..source })
     }
@@ -238,12 +278,16 @@ impl<'a, 'n> Resolver<'a, 'n> {
             cert_secret: secret(source.cert_secret_ref()),
             insecure: source.insecure(),
             pass_credentials: source.pass_credentials(),
+            // A cluster's proxy is seldom within a preview's reach.
+            proxy_secret: secret(source.proxy_secret_ref()).filter(|_| self.scope.environment.is_live()),
+            provider: source.provider(),
+            ..Access::default()
         }
     }
 }
 
 fn unsupported(key: &ObjectKey) -> Diagnostic {
-    Diagnostic::warning(Code::SourceUnsupported, format!("{key} is of a kind that foresail can't read"))
+    Diagnostic::warning(Code::SourceUnsupported, format!("{key} is made by a controller that foresail doesn't know"))
         .with_hint("map it to a folder with `sources` in foresail.yaml")
 }
 

@@ -236,6 +236,7 @@ fn is_same_server(base: &ClusterGraph, head: &ClusterGraph) -> bool {
     before.kube_version == after.kube_version
         && before.stand_ins == after.stand_ins
         && base.flux_version == head.flux_version
+        && base.controllers == head.controllers
 }
 
 /// What the base has to say about the objects of these findings, whoever applied them there.

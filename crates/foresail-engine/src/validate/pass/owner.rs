@@ -7,7 +7,6 @@ use foresail_validate::{Cluster, Method, Versions};
 use foresail_yaml::Node;
 
 use crate::graph::release_key;
-use crate::nodes::any_text;
 
 use crate::unknown::Placeholders;
 use crate::validate::hidden::Hidden;
@@ -89,7 +88,7 @@ impl<'a> State<'a> {
     pub(super) fn new(graph: &'a ClusterGraph, releases: impl Iterator<Item = &'a Release>) -> Self {
         let built = graph.kustomizations().filter(|built| built.status == Status::Rendered);
         let mut owners: Vec<Owner> = built.map(Owner::of_kustomization).collect();
-        let has_helm_4 = graph.flux_version.is_none_or(|version| version.minor >= 8) && !keeps_helm_3(&owners);
+        let has_helm_4 = !graph.scope().features().helm_3_defaults;
         let mut placeholders = graph.placeholders.clone();
         for release in releases.filter(|release| release.status == Status::Rendered) {
             placeholders.extend(&release.placeholders);
@@ -126,13 +125,4 @@ pub(super) fn objects<'a>(
     stand_ins: &'a [Node],
 ) -> impl Iterator<Item = (&'a Node, &'a str)> + Clone {
     owners.iter().flat_map(|owner| owner.objects()).chain(stand_ins.iter().map(|object| (object, "default")))
-}
-
-/// A feature gate of helm-controller brings back Helm 3's ways.
-fn keeps_helm_3(kustomizations: &[Owner]) -> bool {
-    let sets_it_up = |object: &Node| {
-        object["metadata"]["name"].as_str() == Some("helm-controller") || Kind::of(object) == Some(Kind::FluxInstance)
-    };
-    let mut objects = kustomizations.iter().flat_map(Owner::objects);
-    objects.any(|(object, _)| sets_it_up(object) && any_text(object, &|text| text.contains("UseHelm3Defaults=true")))
 }

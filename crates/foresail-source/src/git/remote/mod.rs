@@ -12,6 +12,7 @@ mod server;
 mod size;
 mod ssh;
 mod submodules;
+mod verify;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -56,6 +57,9 @@ impl Remotes {
         let server = Server { context, address: &address, access, token: None };
         let target = self.resolve(&server, reference)?;
         let commit = self.commit(&server, &target)?;
+        if let Some(verification) = &access.verification {
+            verify::check(&server, &target, &commit, verification)?;
+        }
         let mut stores = HashMap::new();
         if recurse_submodules {
             self.add_submodules(&server, &commit, &Default::default(), &mut stores)?;

@@ -99,8 +99,15 @@ impl Server<'_> {
                 let mut login = self.context.keychain.for_git(url, self.access)?;
                 if let Some(token) = self.token {
                     login.credential = Some(Credential::Token(token.to_owned()).token_as_password());
+                } else if let Some(granted) =
+                    self.context.identities.for_git(&self.context.network, &login, self.access)?
+                {
+                    login.credential = Some(granted);
                 }
                 Ok(Box::new(http::connect(self.context.network.clone(), login, failure)?))
+            }
+            Place::Ssh(_) if self.access.proxy_secret.is_some() => {
+                Err(failed("SSH can't go through the proxy of `proxySecretRef`"))
             }
             Place::Ssh(address) => Ok(Box::new(ssh::connect(self.context, address, self.access, failure)?)),
             Place::Local(_) => Err(failed(format!("{} has no server", self.address.label))),

@@ -9,9 +9,9 @@ use foresail_flux::fetch::Access;
 use gix_transport::Protocol;
 use gix_transport::client::git::ConnectMode;
 use gix_transport::client::git::blocking_io::Connection;
-use russh::client::{Config, Handle, Msg};
+use russh::client::{Config, GexParams, Handle, Msg};
 use russh::keys::{Algorithm, PrivateKey, PrivateKeyWithHashAlg, PublicKey, PublicKeyOrCertificate, decode_secret_key};
-use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf};
+use russh::{ChannelMsg, ChannelReadHalf, ChannelWriteHalf, kex};
 
 use super::address::SshAddress;
 use super::failure_slot::FailureSlot;
@@ -82,8 +82,22 @@ async fn log_in(context: &Context, address: &SshAddress, access: &Access) -> Res
     if known.is_empty() {
         return Err(failed("the host is not in `known_hosts`, of the source's Secret or else of ~/.ssh"));
     }
-    // A server has keys of several kinds, and must show the one that is known.
     let mut config = Config::default();
+    // Those that Flux offers. Azure DevOps has nothing but Diffie-Hellman.
+    let exchanges = [
+        kex::CURVE25519,
+        kex::CURVE25519_PRE_RFC_8731,
+        kex::ECDH_SHA2_NISTP256,
+        kex::ECDH_SHA2_NISTP384,
+        kex::ECDH_SHA2_NISTP521,
+        kex::DH_G14_SHA256,
+        kex::DH_GEX_SHA256,
+    ];
+    let offered = config.preferred.kex.to_mut();
+    offered.retain(|name| !exchanges.contains(name));
+    offered.splice(..0, exchanges);
+    config.gex = GexParams::new(2048, 3072, 8192).map_err(failed)?;
+    // A server has keys of several kinds, and must show the one that is known.
     let is_rsa = |algorithm: &Algorithm| matches!(algorithm, Algorithm::Rsa { .. });
     let same_kind = |one: &Algorithm, other: Algorithm| *one == other || (is_rsa(one) && is_rsa(&other));
     config.preferred.key.to_mut().retain(|offer| known.iter().any(|key| same_kind(offer, key.algorithm())));

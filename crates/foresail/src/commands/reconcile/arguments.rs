@@ -34,6 +34,9 @@ pub(crate) struct Arguments {
     /// A mounted Secret with the keys of a GitRepository's secretRef, to clone with
     #[arg(long, value_name = "DIR", requires = "url")]
     pub(super) git_secret: Option<PathBuf>,
+    /// Apply only a commit that is signed by one of the public keys in this folder
+    #[arg(long, value_name = "DIR", requires = "url")]
+    pub(super) trusted_keys: Option<PathBuf>,
     /// Clone its submodules too
     #[arg(long, requires = "url")]
     pub(super) recurse_submodules: bool,
@@ -128,6 +131,7 @@ impl Arguments {
             url,
             reference: self.reference.clone(),
             secret_folder: self.git_secret.clone(),
+            trusted_keys: self.trusted_keys.clone(),
             recurse_submodules: self.recurse_submodules,
         })
     }
@@ -139,7 +143,7 @@ impl Arguments {
             let text = std::fs::read_to_string(file)
                 .with_context(|| format!("can't read the age keys in `{}`", file.display()))?;
             if keys.add(&text) == 0 {
-                bail!("`{}` holds no age key; one starts with `AGE-SECRET-KEY-1`", file.display());
+                bail!("`{}` holds no age key; one starts with `AGE-SECRET-KEY-`", file.display());
             }
         }
         Ok(keys)

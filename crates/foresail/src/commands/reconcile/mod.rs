@@ -63,6 +63,7 @@ fn apply(source: &LiveSource, api: &Api, settings: &Settings, runs: &mut RunLog,
     let check_names = |known: &BTreeSet<ObjectId>| source.check_names(known).map_err(|error| describe(&error));
     let mut subject = Subject::new(source.engine(), source.repository(), source.entry(), source.cluster_settings()?);
     subject.is_named = &is_named;
+    subject.key_services = Some(source.key_services());
     subject.check_names = &check_names;
     Ok(foresail_apply::reconcile(api, settings, subject, runs, &|progress| log.progress(progress))?)
 }

@@ -1,4 +1,6 @@
-//! The flags with which Flux's controllers keep tenants apart.
+//! The flags and feature gates that a repository gives Flux's controllers.
+
+use std::collections::BTreeMap;
 
 use foresail_kube::field::text;
 use foresail_yaml::{Map, Node};
@@ -8,9 +10,9 @@ use crate::{FluxInstance, Kind};
 const KUSTOMIZE_CONTROLLER: &str = "kustomize-controller";
 const HELM_CONTROLLER: &str = "helm-controller";
 
-/// What kustomize-controller and helm-controller forbid. By default, nothing.
+/// How kustomize-controller and helm-controller are set up. By default, nothing is known of them.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Lockdown {
+pub struct Controllers {
     kustomize: ControllerFlags,
     helm: ControllerFlags,
 }
@@ -18,15 +20,46 @@ pub struct Lockdown {
 /// The flags of one controller.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ControllerFlags {
+    /// Whether git has its Deployment, so that a flag which is absent here is absent in the cluster.
+    pub is_in_git: bool,
     /// The account, in an object's own namespace, of one that names none.
     pub default_service_account: Option<String>,
     /// An object may use only the sources of its own namespace. Its `dependsOn` is not bound by this.
     pub no_cross_namespace_refs: bool,
     /// A kustomization may use only the files of its source.
     pub no_remote_bases: bool,
+    /// The Secret, in Flux's namespace, with the age keys of a Kustomization that names none.
+    pub sops_age_secret: Option<String>,
+    gates: BTreeMap<FeatureGate, bool>,
 }
 
-impl Lockdown {
+/// The feature gates that change what is applied.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "each variant is Flux's gate of that name")]
+pub enum FeatureGate {
+    AdditiveCELDependencyCheck,
+    DefaultToRetryOnFailure,
+    DisableChartDigestTracking,
+    ExternalArtifact,
+    StrictPostBuildSubstitutions,
+    UseHelm3Defaults,
+}
+
+impl FeatureGate {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "AdditiveCELDependencyCheck" => Self::AdditiveCELDependencyCheck,
+            "DefaultToRetryOnFailure" => Self::DefaultToRetryOnFailure,
+            "DisableChartDigestTracking" => Self::DisableChartDigestTracking,
+            "ExternalArtifact" => Self::ExternalArtifact,
+            "StrictPostBuildSubstitutions" => Self::StrictPostBuildSubstitutions,
+            "UseHelm3Defaults" => Self::UseHelm3Defaults,
+            _ => return None,
+        })
+    }
+}
+
+impl Controllers {
     /// What `object` says, if it is the Deployment of one of the two controllers.
     pub fn of_deployment(object: &Node) -> Option<Self> {
         if text(&object["kind"]) != Some("Deployment") {
@@ -44,30 +77,34 @@ impl Lockdown {
         if kind == Kind::HelmRelease { &self.helm } else { &self.kustomize }
     }
 
-    /// All that either forbids. Where both name an account, this one's holds.
+    /// All that either forbids or sets. Where both give a value, this one's holds.
     pub fn or(self, other: Self) -> Self {
         Self { kustomize: self.kustomize.or(other.kustomize), helm: self.helm.or(other.helm) }
     }
 }
 
 impl ControllerFlags {
+    /// What `--feature-gates` says of `gate`, if anything.
+    pub fn gate(&self, gate: FeatureGate) -> Option<bool> {
+        self.gates.get(&gate).copied()
+    }
+
     /// The controllers parse their flags with pflag: the last one wins, and only a switch can do without a value.
     fn of(deployment: &Node) -> Self {
         let containers = deployment["spec"]["template"]["spec"]["containers"].items();
         let manager = containers.iter().find(|container| text(&container["name"]) == Some("manager"));
         let lists = manager.or(containers.first()).into_iter().flat_map(|found| [&found["command"], &found["args"]]);
         let mut words = lists.flat_map(Node::items).filter_map(Node::as_str);
-        let mut flags = Self::default();
+        let mut flags = Self { is_in_git: true, ..Self::default() };
         while let Some(word) = words.next() {
             let (name, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
-            let is_on = !matches!(value, Some("0" | "f" | "F" | "false" | "False" | "FALSE"));
+            let mut argument = || value.or_else(|| words.next()).filter(|argument| !argument.is_empty());
             match name {
-                "--default-service-account" => {
-                    let account = value.or_else(|| words.next()).filter(|account| !account.is_empty());
-                    flags.default_service_account = account.map(str::to_owned);
-                }
-                "--no-cross-namespace-refs" => flags.no_cross_namespace_refs = is_on,
-                "--no-remote-bases" => flags.no_remote_bases = is_on,
+                "--default-service-account" => flags.default_service_account = argument().map(str::to_owned),
+                "--sops-age-secret" => flags.sops_age_secret = argument().map(str::to_owned),
+                "--feature-gates" => flags.gates.extend(gates(argument().unwrap_or_default())),
+                "--no-cross-namespace-refs" => flags.no_cross_namespace_refs = value.is_none_or(is_on),
+                "--no-remote-bases" => flags.no_remote_bases = value.is_none_or(is_on),
                 _ => {}
             }
         }
@@ -79,8 +116,21 @@ impl ControllerFlags {
             default_service_account: self.default_service_account.or(other.default_service_account),
             no_cross_namespace_refs: self.no_cross_namespace_refs || other.no_cross_namespace_refs,
             no_remote_bases: self.no_remote_bases || other.no_remote_bases,
+            is_in_git: self.is_in_git || other.is_in_git,
+            sops_age_secret: self.sops_age_secret.or(other.sops_age_secret),
+            gates: other.gates.into_iter().chain(self.gates).collect(),
         }
     }
+}
+
+fn is_on(value: &str) -> bool {
+    !matches!(value, "0" | "f" | "F" | "false" | "False" | "FALSE")
+}
+
+/// From `A=true,B=false`. A repeated flag adds to the earlier ones.
+fn gates(list: &str) -> impl Iterator<Item = (FeatureGate, bool)> {
+    let pairs = list.split(',').filter_map(|pair| pair.split_once('='));
+    pairs.filter_map(|(name, value)| Some((FeatureGate::named(name.trim())?, is_on(value.trim()))))
 }
 
 impl FluxInstance<'_> {
@@ -95,6 +145,9 @@ impl FluxInstance<'_> {
                 if name == KUSTOMIZE_CONTROLLER {
                     args.push("--no-remote-bases=true".into());
                 }
+            }
+            if self.has_source_watcher() {
+                args.push("--feature-gates=ExternalArtifact=true".into());
             }
             let labels = map(&[
                 ("app.kubernetes.io/component", name.into()),
@@ -120,11 +173,20 @@ impl FluxInstance<'_> {
 mod tests {
     use super::*;
 
-    fn lockdown(name: &str, args: &str) -> Option<Lockdown> {
+    fn controllers_of(name: &str, args: &str) -> Option<Controllers> {
         let containers = format!("[{{name: proxy, args: [--no-remote-bases]}}, {{name: manager, args: [{args}]}}]");
         let spec = format!("{{template: {{spec: {{containers: {containers}}}}}}}");
         let text = format!("{{kind: Deployment, metadata: {{name: {name}}}, spec: {spec}}}");
-        Lockdown::of_deployment(&foresail_yaml::helm::parse(&text, None).unwrap())
+        Controllers::of_deployment(&foresail_yaml::helm::parse(&text, None).unwrap())
+    }
+
+    #[test]
+    fn gates_add_up_and_the_last_wins() {
+        let args = "'--feature-gates=UseHelm3Defaults=true, ExternalArtifact=true', --feature-gates, 'Other=true,ExternalArtifact=false'";
+        let found = controllers_of(HELM_CONTROLLER, args).unwrap();
+        let gates =
+            [FeatureGate::UseHelm3Defaults, FeatureGate::ExternalArtifact, FeatureGate::DefaultToRetryOnFailure];
+        assert_eq!(gates.map(|gate| found.of(Kind::HelmRelease).gate(gate)), [Some(true), Some(false), None]);
     }
 
     #[test]
@@ -139,12 +201,13 @@ mod tests {
             let expected = ControllerFlags {
                 default_service_account: account.map(String::from),
                 no_cross_namespace_refs: is_confined,
-                no_remote_bases: false,
+                is_in_git: true,
+                ..ControllerFlags::default()
             };
-            let found = lockdown(HELM_CONTROLLER, args).unwrap();
+            let found = controllers_of(HELM_CONTROLLER, args).unwrap();
             assert_eq!(found.of(Kind::HelmRelease), &expected, "{args}");
             assert_eq!(found.of(Kind::Kustomization), &ControllerFlags::default());
         }
-        assert_eq!(lockdown("notification-controller", "--no-cross-namespace-refs"), None);
+        assert_eq!(controllers_of("notification-controller", "--no-cross-namespace-refs"), None);
     }
 }
