@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from apiserver import PROJECT, RELEASES, Object, Server, documents, enter_cluster
 
