@@ -70,7 +70,7 @@ fn what_flux_has_is_respected() {
     fleet.expect("", "a=upgraded b=upgraded");
     assert!(fleet.has("configmaps/b-elsewhere"));
     fleet.api.patch(&format!("{sources}/flux-system"), json!({"spec": {"verify": {"mode": "HEAD"}}}));
-    fleet.expect("", "a=failed b=failed").says("sets `verify`");
+    fleet.expect("", "a=failed b=failed").says("`verify` asks for can't be checked");
 }
 
 #[test]
