@@ -27,11 +27,33 @@ impl<'a> ImageReference<'a> {
         let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-/:@+".contains(&byte));
         (is_plain && text.starts_with(char::is_alphanumeric) && !text.contains("//")).then(|| Self::split(text))
     }
+
+    /// Whether a container runtime takes its tag and its digest.
+    pub fn has_valid_version(self) -> bool {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        let is_tag = |tag: &str| {
+            tag.len() <= 128 && tag.starts_with(is_word) && tag.chars().all(|c| is_word(c) || c == '.' || c == '-')
+        };
+        let is_digest = |digest: &str| {
+            digest.split_once(':').is_some_and(|(algorithm, hex)| {
+                matches!((algorithm, hex.len()), ("sha256", 64) | ("sha384", 96) | ("sha512", 128))
+                    && hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+            })
+        };
+        self.tag.is_none_or(is_tag) && self.digest.is_none_or(is_digest)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_version_is_a_tag_or_a_whole_digest() {
+        let is_valid = |text: &str| ImageReference::split(text).has_valid_version();
+        assert!(is_valid("a") && is_valid("a:v1.2-rc_1") && is_valid(&format!("a:1@sha256:{}", "0f".repeat(32))));
+        assert_eq!(["a:1.2+build", "a:.1", "a:", "a:1@sha256:abc"].map(is_valid), [false; 4]);
+    }
 
     #[test]
     fn a_port_is_no_tag() {

@@ -145,6 +145,8 @@ fn is_in_the_way(diagnostic: &Diagnostic, subject: &Subject<'_>) -> bool {
         || (diagnostic.code == Code::UnknownObject
             && has_new_chart
             && head.release.is_some_and(|release| release.lacks_values))
+        // An old refusal is only reported of an object that the change sends.
+        || diagnostic.code == Code::Refused
         || diagnostic.placeholder().is_some_and(is_in_new_field)
 }
 

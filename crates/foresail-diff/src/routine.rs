@@ -117,6 +117,7 @@ fn is_bump(old: ImageReference<'_>, new: ImageReference<'_>) -> bool {
         |image: ImageReference<'_>| image.tag.is_some_and(|tag| tag.contains(|c: char| c.is_ascii_digit()));
     let is_digest_alone = new.tag.is_none() && new.digest.is_some();
     old.repository == new.repository
+        && (new.has_valid_version() || !old.has_valid_version())
         && (new.digest.is_some() || old.digest.is_none())
         && (is_numbered(new) || !is_numbered(old) || is_digest_alone)
 }

@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use foresail_engine::Role;
+use foresail_engine::{Code, Role};
 use foresail_flux::{Action, HelmRelease, Kind, Kustomization, Remediation, paths};
 use foresail_kube::Quantity;
 use foresail_validate::with_defaults;
@@ -13,7 +13,7 @@ use crate::fields::Delta;
 use crate::objects::{describe, enumerate};
 use crate::resources::Changed;
 use crate::subject::Subject;
-use crate::{Location, Risk, RiskCode};
+use crate::{Location, Risk, RiskCode, Severity};
 
 /// Why the server won't make an update.
 struct Refusal<'a> {
@@ -37,6 +37,12 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
             let reason = invalid.map(|invalid| &invalid.reason).or(refusal.as_ref().map(|refusal| &refusal.reason));
             let comes_back = invalid.is_none_or(|invalid| invalid.comes_back);
             risks.extend(reason.map(|reason| recreated(subject, resource, reason, comes_back, location())));
+        } else if let Some(Refusal { code, reason, .. }) = refusal.as_ref().filter(|_| was_refused(subject, old)) {
+            let what = describe(new);
+            let message = format!(
+                "The base's {what} is invalid. If the cluster has an earlier one, it may refuse the update, since {reason}."
+            );
+            risks.push(Risk { severity: Severity::Warning, ..Risk::new(*code, message, location()) });
         } else if let Some(Refusal { code, reason, advice, .. }) = &refusal {
             let message = format!("Kubernetes will refuse to update {}, since {reason}. {advice}", describe(new));
             risks.push(Risk::new(*code, message, location()).certain());
@@ -52,6 +58,12 @@ pub(super) fn check(subject: &Subject<'_>, risks: &mut Vec<Risk>) {
             risks.extend(data_loss::guarded(subject, object, &event, location.clone()));
         }
     }
+}
+
+/// What the server has refused is not what the cluster holds.
+fn was_refused(subject: &Subject<'_>, old: &Node) -> bool {
+    let name = foresail_kube::describe(old);
+    subject.cluster.fixed.iter().any(|fault| fault.code == Code::Refused && fault.resource() == Some(&name))
 }
 
 fn fixed_field<'a>(subject: &Subject<'_>, resource: &'a Changed, old: &Node, new: &Node) -> Option<Refusal<'a>> {

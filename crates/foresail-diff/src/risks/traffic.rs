@@ -79,6 +79,10 @@ pub(super) fn check<'a>(subject: &Subject<'a>, surroundings: &Surroundings<'a>, 
             let message = format!("{} no longer selects any pods, so nothing answers there.", describe(service));
             add(message, if is_service(old) { &["spec", "selector"] } else { &["spec", "template", "metadata"] });
         }
+        if let Some((service, port)) = lost_target(subject, old) {
+            let message = format!("{} leads to the port `{port}`, which its pods don't have.", describe(service));
+            add(message, if is_service(old) { &["spec", "ports"] } else { &["spec", "template", "spec"] });
+        }
         let had = routes::of(old);
         if !had.is_empty() && resource.new.as_ref().is_none_or(|new| routes::of(new) != had) {
             let lost = lost_routes(subject, had, network());
@@ -145,6 +149,48 @@ fn lost_ports(old: &Node, new: &Node) -> Option<String> {
     Some(enumerate(lost)).filter(|lost| !lost.is_empty() && new["spec"]["type"].as_str() != Some("ExternalName"))
 }
 
+fn selects(service: &Node, workload: &Node) -> bool {
+    let wanted = &service["spec"]["selector"];
+    let fits = |labels: &Node| wanted.entries().all(|(key, value)| labels[key.as_str()] == *value);
+    wanted.entries().next().is_some()
+        && namespace(service) == namespace(workload)
+        && pod_labels(workload).is_some_and(fits)
+}
+
+/// The `targetPort`s of `service` that are names, and that none of the workloads which it selects among `objects` has.
+fn unmet_targets(service: &Node, objects: &[(&Node, Role)]) -> BTreeSet<Maskable> {
+    let workloads: Vec<&Node> =
+        objects.iter().map(|(object, _)| *object).filter(|object| selects(service, object)).collect();
+    let containers = || workloads.iter().flat_map(|workload| pods::specs(workload)).flat_map(pods::containers);
+    let is_met =
+        |name: &Node| containers().flat_map(|container| container["ports"].items()).any(|port| port["name"] == *name);
+    let targets = service["spec"]["ports"].items().iter().map(|port| &port["targetPort"]);
+    targets
+        .filter(|target| text(target).is_some() && !workloads.is_empty() && !is_met(target))
+        .map(Node::maskable)
+        .collect()
+}
+
+/// A Service that stays, with a named port that leads nowhere now that `changed`, itself or its workload, differs.
+fn lost_target<'a>(subject: &Subject<'a>, changed: &Node) -> Option<(&'a Node, Maskable)> {
+    let is_concerned = |service: &&Node| is_service(service) && (*service == changed || selects(service, changed));
+    if !is_service(changed) && pod_labels(changed).is_none() {
+        return None;
+    }
+    subject.old_objects.iter().map(|(object, _)| *object).filter(is_concerned).find_map(|old| {
+        let id = ResourceId::of(old);
+        let new = subject
+            .new_objects
+            .iter()
+            .map(|(object, _)| *object)
+            .find(|new| is_service(new) && ResourceId::of(new) == id)?;
+        // A Service whose own ports change is told of in its own turn.
+        let is_its_turn = is_service(changed) == (old["spec"]["ports"] != new["spec"]["ports"]);
+        let lost = &unmet_targets(new, &subject.new_objects) - &unmet_targets(old, &subject.old_objects);
+        Some((new, lost.into_iter().next().filter(|_| is_its_turn)?))
+    })
+}
+
 /// A Service that stays, and that selected the pods of some workload until `resource` changed.
 fn service_without_pods<'s, 'a: 's>(
     subject: &'s Subject<'a>,
@@ -162,13 +208,6 @@ fn service_without_pods<'s, 'a: 's>(
     if !is_moved {
         return None;
     }
-    let selects = |service: &Node, workload: &Node| {
-        let wanted = &service["spec"]["selector"];
-        let fits = |labels: &Node| wanted.entries().all(|(key, value)| labels[key.as_str()] == *value);
-        wanted.entries().next().is_some()
-            && namespace(service) == namespace(workload)
-            && pod_labels(workload).is_some_and(fits)
-    };
     let others =
         network().objects.get(namespace(old)).into_iter().flatten().filter(|(owner, _)| owner.key != subject.key);
     let others: Vec<&Node> = others.map(|(_, object)| *object).collect();

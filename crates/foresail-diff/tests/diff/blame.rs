@@ -162,3 +162,17 @@ fn taking_away_what_flux_reads_is_a_risk_unless_it_is_optional_or_stays() {
     assert!(!verdict("prune: true", "optional: true").1);
     assert!(!verdict("prune: false", "").1);
 }
+
+#[test]
+fn what_the_server_has_refused_is_not_in_the_cluster() {
+    let workload = |selector: &str, image: &str| {
+        let pods = format!("{{metadata: {{labels: {{a: b}}}}, spec: {{containers: [{{name: c, image: '{image}'}}]}}}}");
+        let spec = format!("spec: {{selector: {{matchLabels: {{a: {selector}}}}}, template: {pods}}}");
+        Fleet::of(&object("Deployment", &spec)).diff()
+    };
+    assert_eq!(workload("«other→b»", "i:1.0").verdict, Verdict::Risky);
+    let still_refused = workload("other", "i:1.«0→1»").diagnostics;
+    assert!(still_refused.iter().any(|problem| problem.code == "refused" && problem.related && !problem.is_new()));
+    assert_eq!(workload("b", "i:1.«0→1»").verdict, Verdict::Routine);
+    assert_eq!(workload("b", "i:1.«0→1+build»").verdict, Verdict::Changes);
+}

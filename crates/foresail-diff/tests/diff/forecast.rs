@@ -206,3 +206,19 @@ fn helm_deletes_what_another_owner_has_taken() {
     let fleet = Fleet::of(&format!("{}«→{map}»", release(""))).with_chart("1.«0→1».0", &format!("«{map}→»"));
     warns(&fleet, Moved, "takes over ConfigMap `web`");
 }
+
+#[test]
+fn a_named_port_must_lead_to_a_container() {
+    let ports = |target: &str, name: &str| {
+        let service = format!("spec: {{selector: {{a: b}}, ports: [{{port: 80, targetPort: {target} }}]}}");
+        let pods = format!(
+            "{{metadata: {{labels: {{a: b}}}}, spec: {{containers: [{{name: c, image: i, ports: [{{name: {name}, containerPort: 1}}]}}]}}}}"
+        );
+        let workload = format!("spec: {{selector: {{matchLabels: {{a: b}}}}, template: {pods}}}");
+        Fleet::of(&(object("Service", &service) + &object("Deployment", &workload)))
+    };
+    warns(&ports("http", "«http→web»"), Traffic, "the port `http`");
+    warns(&ports("«http→htpp»", "http"), Traffic, "the port `htpp`");
+    is_silent(&ports("«http→web»", "«http→web»"), Traffic);
+    is_silent(&ports("injected", "«http→web»"), Traffic);
+}

@@ -69,8 +69,11 @@ impl Report {
         let errors = alerts.len();
         alerts.extend(reader.risks());
         alerts.extend(problems(Problem::is_new_warning));
-        let is_other_warning =
-            |problem: &Problem| problem.severity == Severity::Warning && !problem.is_gap() && !problem.is_new();
+        let is_other_warning = |problem: &Problem| {
+            let is_worth_telling =
+                problem.severity == Severity::Warning || (problem.severity == Severity::Info && problem.related);
+            is_worth_telling && !problem.is_gap() && !problem.is_new()
+        };
         let short = |commit: &Option<String>| commit.as_ref().map(|hash| hash.chars().take(7).collect());
         let unchanged = diff.clusters.iter().fold(0_usize, |sum, cluster| sum.saturating_add(cluster.unchanged));
         let failing = failing(diff);
@@ -130,11 +133,15 @@ fn headline(diff: &Diff, failing: &[bool], errors: usize, alerts: usize) -> Stri
     let is_unseen =
         |change: &&Change| change.status.new.or(change.status.old).is_some_and(|status| status != Status::Rendered);
     let (_, unseen) = owners(diff.changes.iter().filter(is_unseen));
+    let lacks_base = |change: &&Change| change.status.old.is_some_and(|status| status != Status::Rendered);
+    let (_, uncompared) = owners(diff.changes.iter().filter(lacks_base));
     let concern = match diff.verdict {
         Verdict::Broken if refused > 0 && !diff.stops_rendering() => format!(" {refused} will fail to apply."),
         Verdict::Broken => format!(" {} must be fixed.", count(errors.max(1), "error")),
         Verdict::Risky => format!(" {} {} a look.", count(alerts, "risk"), agree(alerts, "need")),
         Verdict::Changes if unseen > 0 => format!(" {unseen} could not be rendered."),
+        Verdict::Changes if uncompared > 0 => format!(" {uncompared} could not be compared with the base."),
+        Verdict::Changes if diff.diagnostics.iter().any(|problem| problem.related) => " No new risks found.".to_owned(),
         // A dry run's diff covers no cluster of git, and nothing has looked for risks in it.
         Verdict::Changes if all > 0 && !diff.clusters.is_empty() => " No risks found.".to_owned(),
         Verdict::Routine => " Only versions change.".to_owned(),
