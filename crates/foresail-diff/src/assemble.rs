@@ -1,9 +1,9 @@
 //! Puts a [`Diff`] together: from the engine's comparisons, or from lists of objects.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foresail_engine::{Code, Comparison, Diagnostic};
-use foresail_flux::{Kind, ObjectKey, paths};
+use foresail_flux::{Kind, Object, ObjectKey, paths};
 use foresail_kube::ResourceId;
 use foresail_yaml::{Node, Segment};
 
@@ -42,6 +42,15 @@ impl Diff {
                     changes.push(change);
                 }
                 None => cluster.unchanged += usize::from(subject.key.kind == Kind::HelmRelease),
+            }
+        }
+        // What can't be rendered shows no difference, although its source has one.
+        let resources = subjects.iter().flat_map(|subject| &subject.resources);
+        let edited: BTreeSet<ObjectKey> = resources.filter_map(|resource| ObjectKey::of(resource.latest())).collect();
+        for subject in &subjects[..wanted] {
+            let unseen = subject.head.as_ref().filter(|head| head.status.reason().is_some());
+            if unseen.is_some_and(|head| Object(&head.object).sources().iter().any(|source| edited.contains(source))) {
+                changed.insert(comparison.gate.key(&subject.key).to_string(), subject);
             }
         }
         let of_head = |diagnostic: &Diagnostic| {

@@ -176,3 +176,18 @@ fn what_the_server_has_refused_is_not_in_the_cluster() {
     assert_eq!(workload("b", "i:1.«0→1»").verdict, Verdict::Routine);
     assert_eq!(workload("b", "i:1.«0→1+build»").verdict, Verdict::Changes);
 }
+
+#[test]
+fn a_new_source_of_what_cannot_be_rendered_is_not_checked() {
+    let is_told = |url: &str| {
+        let source = format!(
+            "apiVersion: source.toolkit.fluxcd.io/v1\nkind: GitRepository\nmetadata: {{name: far, namespace: flux-system}}\n\
+             spec: {{interval: 1h, url: 'https://git.example/{url}'}}\n{}",
+            object("ConfigMap", "data: {a: «b→c»}")
+        );
+        let user = kustomization("user", "prune: true").replace("name: flux-system}, ", "name: far}, ");
+        let diff = Fleet::of(&source).with("cluster/user.yaml", &user).diff();
+        diff.diagnostics.iter().any(|problem| problem.code == "offline" && problem.bears_on_change())
+    };
+    assert_eq!((is_told("«a→b»"), is_told("a")), (true, false));
+}

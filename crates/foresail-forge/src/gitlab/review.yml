@@ -1,6 +1,7 @@
 # Comments on each merge request with what it will do to the clusters.
 # Copy this job into .gitlab-ci.yml, or run `foresail init --forge gitlab`.
 # It posts as the CI/CD variable GITLAB_TOKEN. A new label starts no pipeline: retry the job, which reads the labels anew.
+# The job is in the stage `test`. If your `stages` lack that, add a `stage` of yours.
 foresail:
   image: docker.io/library/alpine:3
   needs: []

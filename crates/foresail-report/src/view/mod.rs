@@ -141,6 +141,9 @@ fn headline(diff: &Diff, failing: &[bool], errors: usize, alerts: usize) -> Stri
         Verdict::Risky => format!(" {} {} a look.", count(alerts, "risk"), agree(alerts, "need")),
         Verdict::Changes if unseen > 0 => format!(" {unseen} could not be rendered."),
         Verdict::Changes if uncompared > 0 => format!(" {uncompared} could not be compared with the base."),
+        Verdict::Changes if diff.diagnostics.iter().any(|problem| problem.related && problem.is_gap()) => {
+            " Not all of it could be checked.".to_owned()
+        }
         Verdict::Changes if diff.diagnostics.iter().any(|problem| problem.related) => " No new risks found.".to_owned(),
         // A dry run's diff covers no cluster of git, and nothing has looked for risks in it.
         Verdict::Changes if all > 0 && !diff.clusters.is_empty() => " No risks found.".to_owned(),

@@ -17,7 +17,7 @@ pub fn parse_kube_version(text: &str) -> Result<String, &'static str> {
 
 /// Reads a Flux version. It fails with how to write one.
 pub fn parse_flux_version(text: &str) -> Result<FluxVersion, &'static str> {
-    FluxVersion::parse(text).ok_or("write it as in 2.8 or 2.9")
+    FluxVersion::parse(text).ok_or("write it as in 2.9 or 2.10")
 }
 
 macro_rules! checked_text {
