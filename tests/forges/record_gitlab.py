@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Records the names and types that GitLab's API description gives the requests that foresail makes.
 
+The description is GitLab's, under CC BY-SA 4.0.
 The stand-in of the end-to-end tests holds every request and reply to the record.
 Usage: record_gitlab.py DESCRIPTION      That is doc/api/openapi/openapi_v3.yaml of GitLab's repository.
 """

@@ -182,7 +182,11 @@ fn words(inputs: &[Input<'_>]) -> String {
         [] => None,
         _ if objects.len() > 1 => Some(format!("editing {}", enumerate(objects))),
         [(_, delta)] => Some(movement(delta) + &within),
-        _ => Some(format!("editing {}{within}", enumerate(fields.iter().map(|(_, delta)| name(delta))))),
+        _ => {
+            let mut seen = std::collections::HashSet::new();
+            let names = fields.iter().map(|(_, delta)| name(delta)).filter(|name| seen.insert(name.clone()));
+            Some(format!("editing {}{within}", enumerate(names)))
+        }
     };
     let listed = |verb: &str, names: Vec<String>| (!names.is_empty()).then(|| format!("{verb} {}", enumerate(names)));
     let text = enumerate([listed("adding", added), listed("removing", removed), edited].into_iter().flatten());

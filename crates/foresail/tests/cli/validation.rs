@@ -288,6 +288,12 @@ fn a_new_rule_only_warns_of_an_object_that_is_there() {
 }
 
 #[test]
+fn an_old_fault_is_no_news_when_its_crd_changes_otherwise() {
+    let old = |more: &str| queue_under(&format!("maxLength: 3, {more}"), "Fast");
+    finds_nothing(diff(&old(""), &old("description: speed,")).exits(0));
+}
+
+#[test]
 fn an_old_fault_that_moves_down_its_list_is_still_old() {
     let with = |ports: &str| Repo::cluster("").with("apps/a.yaml", deployment("a", &format!("envFrom: [{ports}]")));
     let old = "{prefix: a}";

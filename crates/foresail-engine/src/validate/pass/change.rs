@@ -244,5 +244,6 @@ fn found_in(base: &Site, findings: &[Finding]) -> HashSet<(ResourceId, Essence)>
     let ids: HashSet<&ResourceId> = findings.iter().map(|finding| &finding.object).collect();
     let judged = server::judge(base, None, |_| true, |object| ids.contains(&ResourceId::of(object)));
     let all = judged.findings.into_iter().chain(order::findings(base)).chain(references::findings(base, None));
-    all.map(|finding| (finding.object, finding.essence)).collect()
+    all.flat_map(|Finding { object, essence, .. }| essence.with_doubted().map(move |form| (object.clone(), form)))
+        .collect()
 }

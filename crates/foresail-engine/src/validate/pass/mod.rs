@@ -69,9 +69,21 @@ enum Essence {
         outcome: Outcome,
         cause: Cause,
         path: Vec<Segment>,
-        value: Option<String>,
+        /// The message, or the value where the message has a position.
+        detail: Option<String>,
     },
     Message(String),
+}
+
+impl Essence {
+    /// Itself, and what it is where it is less certain, as for an object that is not sent again.
+    fn with_doubted(self) -> impl Iterator<Item = Self> {
+        let mut doubted = self.clone();
+        if let Self::Fault { outcome: outcome @ Outcome::Refused, .. } = &mut doubted {
+            *outcome = Outcome::MayBeRefused;
+        }
+        [self, doubted].into_iter()
+    }
 }
 
 impl Finding {
@@ -84,14 +96,16 @@ impl Finding {
     fn of_fault(owner: &ObjectKey, object: &Node, fault: &Fault, diagnostic: Diagnostic) -> Self {
         let finding = Self::new(owner, object, diagnostic);
         let segments = fault.path.segments();
-        if !segments.iter().any(|segment| matches!(segment, Segment::Index(_))) {
-            return finding;
-        }
+        let detail = if segments.iter().any(|segment| matches!(segment, Segment::Index(_))) {
+            object.at(&fault.path).and_then(Node::scalar_text).map(String::from)
+        } else {
+            Some(fault.message.clone())
+        };
         let essence = Essence::Fault {
             outcome: fault.outcome,
             cause: fault.cause,
             path: segments.iter().filter(|segment| !matches!(segment, Segment::Index(_))).cloned().collect(),
-            value: object.at(&fault.path).and_then(Node::scalar_text).map(String::from),
+            detail,
         };
         Self { essence, ..finding }
     }
