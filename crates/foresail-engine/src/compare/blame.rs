@@ -112,8 +112,13 @@ pub(super) fn compare(
         failures.filter(|reason| reason.severity == Severity::Error).map(|reason| &reason.chain[..]).collect();
     // A source that is made by hand stays so when one more object uses it.
     let is_of_source = |problem: &Diagnostic| matches!(problem.code, Code::SourceAssumed | Code::SourceUndefined);
-    let by_hand: BTreeSet<String> =
-        earlier.iter().filter(|problem| is_of_source(problem)).map(|problem| problem.message.clone()).collect();
+    // A shard has only some of the base's problems, so these are taken from its walk.
+    let mut by_hand = BTreeSet::new();
+    if let Some((base, _)) = graphs {
+        let of_kustomizations = base.kustomizations().flat_map(|built| &built.diagnostics);
+        let all = of_kustomizations.chain(base.plans().flat_map(|plan| plan.diagnostics()));
+        by_hand.extend(all.filter(|problem| is_of_source(problem)).map(|problem| &problem.message));
+    }
     let mut unmatched: BTreeMap<_, Vec<Diagnostic>> = BTreeMap::new();
     earlier.into_iter().for_each(|problem| unmatched.entry(essence(&problem)).or_default().push(problem));
     // A build that stops at its first error hides all else, so what is in a file that is untouched was there before.
