@@ -47,6 +47,12 @@ fn script(sandbox: &Sandbox, name: &str, body: &str) {
 
 /// Runs a workflow in `work`, and gives its log.
 pub(super) fn act(scene: &Scene, workflow: &str, name: &str, event: &Value) -> String {
+    let (has_passed, log) = try_act(scene, workflow, name, event);
+    assert!(has_passed, "{log}");
+    log
+}
+
+fn try_act(scene: &Scene, workflow: &str, name: &str, event: &Value) -> (bool, String) {
     let sandbox = &scene.sandbox;
     let releases = release(sandbox);
     sandbox.write("event.json", &event.to_string());
@@ -80,8 +86,7 @@ pub(super) fn act(scene: &Scene, workflow: &str, name: &str, event: &Value) -> S
         .output()
         .expect("act should run");
     let log = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{log}");
-    log
+    (output.status.success(), log)
 }
 
 fn workflow(name: &str) -> String {
@@ -95,7 +100,8 @@ fn two_pushes_leave_one_comment() {
     act(&scene, &workflow("review.yml"), "pull_request", &scene.pull_request());
     assert_has(&scene.comment(), "Only versions change");
     scene.push("topic", DATABASE, "20Gi", "50Gi");
-    act(&scene, &workflow("review.yml"), "pull_request", &scene.pull_request());
+    let (has_passed, log) = try_act(&scene, &workflow("review.yml"), "pull_request", &scene.pull_request());
+    assert!(!has_passed, "{log}");
     assert_has(&scene.comment(), "1 will fail to apply");
     assert_has(&scene.sandbox.read("kept/foresail-default/report.html"), "immutable-field");
 }
@@ -107,7 +113,8 @@ fn the_sharded_workflow_leaves_one_comment() {
     scene.push("topic", DATABASE, "20Gi", "50Gi");
     // act unpacks an action to one place for all jobs, so they take turns.
     let in_turn = workflow("review-sharded.yml").replace("fail-fast: false", "max-parallel: 1");
-    act(&scene, &in_turn, "pull_request", &scene.pull_request());
+    let (has_passed, log) = try_act(&scene, &in_turn, "pull_request", &scene.pull_request());
+    assert!(!has_passed, "{log}");
     assert_has(&scene.comment(), "2 releases change in 2 clusters");
 }
 

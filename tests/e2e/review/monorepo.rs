@@ -11,7 +11,8 @@ fn a_change_to_a_thousand_releases_fits_the_comment_and_the_summary() {
         stdout(command.arg(sandbox.path(REPOSITORY)).args(["--releases", "1000"]).env("FORESAIL_CORPUS", corpus));
     });
     scene.git("checkout -q topic");
-    let edit = "git grep -lz 'rollout' | xargs -0 sed -i 's/rollout: .*/rollout: again/' && git commit -qam Roll";
+    // The same edit everywhere would be shown once, so each release gets its own.
+    let edit = "git grep -lz 'rollout' | xargs -0 perl -pi -e 's/rollout: .*/q(rollout: again).$n++/e' && git commit -qam Roll";
     stdout(scene.sandbox.command("sh -c").arg(edit).current_dir(scene.sandbox.path(REPOSITORY)));
     let step = scene.review("--offline").ends(0, "changes");
 
@@ -24,5 +25,8 @@ fn a_change_to_a_thousand_releases_fits_the_comment_and_the_summary() {
         assert_eq!(text.matches("<details>").count(), text.matches("</details>").count());
         assert!(text.contains("```diff") && text.ends_with("</sub>\n"));
     }
-    assert_eq!(std::fs::read_to_string(step.output("html")).unwrap().matches("<summary><b>team").count(), 1000);
+    assert_eq!(
+        std::fs::read_to_string(step.output("html")).unwrap().matches(r#"<summary class="stop"><b>team"#).count(),
+        1000
+    );
 }
