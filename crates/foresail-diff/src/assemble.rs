@@ -66,7 +66,9 @@ impl Diff {
         let mut diff = Self {
             clusters: vec![cluster],
             fixed: comparison.fixed.iter().map(of_base).collect(),
-            ..Self::of_changes(changes, comparison.diagnostics.iter().map(of_head).collect())
+            diagnostics: comparison.diagnostics.iter().map(of_head).collect(),
+            changes,
+            ..Self::of_changes(Vec::new(), Vec::new())
         };
         diff.settle();
         diff
