@@ -44,6 +44,7 @@ mod pipeline;
 mod pull_request;
 mod rest;
 mod retry;
+mod review;
 
 pub use ci::{Annotation, Ci, Event, Level};
 pub use client::Client;

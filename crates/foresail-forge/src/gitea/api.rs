@@ -2,15 +2,15 @@
 
 use http::Method;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::pulls::Pull;
 use super::{Connection, patches};
-use crate::Result;
 use crate::api::{Api, ChangedFile, HasArrived, LineComment, ListedComment, REVIEW_SUMMARY, Thread};
 use crate::error::Error;
 use crate::patch::Side;
 use crate::pull_request::{Proposal, Proposed, PullRequest, RunHead};
+use crate::{Result, review};
 
 /// Who a job's own token is. No account can have these names.
 const ACTIONS_LOGINS: [&str; 2] = ["gitea-actions", "forgejo-actions"];
@@ -101,11 +101,7 @@ impl Api for Connection {
             let position = if comment.side == Side::Left { "old_position" } else { "new_position" };
             json!({"path": comment.file.path, position: comment.place.line, "body": comment.body})
         };
-        let listed: Vec<Value> = comments.iter().map(comment).collect();
-        let review =
-            json!({"commit_id": pull_request.head, "event": "COMMENT", "body": REVIEW_SUMMARY, "comments": listed});
-        let path = format!("pulls/{}/reviews", pull_request.number);
-        self.rest.post_once(&path, &review, &|| comments.first().map_or(Ok(false), has_arrived))?;
+        review::post(&self.rest, pull_request, comments, comment, has_arrived)?;
         Ok(vec![true; comments.len()])
     }
 

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::Connection;
 use super::pulls::Pull;
-use crate::Result;
-use crate::api::{Api, ChangedFile, HasArrived, LineComment, ListedComment, REVIEW_SUMMARY, Thread};
+use crate::api::{Api, ChangedFile, HasArrived, LineComment, ListedComment, Thread};
 use crate::error::Error;
 use crate::patch::Side;
 use crate::pull_request::{Proposal, Proposed, PullRequest, RunHead};
+use crate::{Result, review};
 
 /// Who `GITHUB_TOKEN` is.
 const ACTIONS_LOGIN: &str = "github-actions[bot]";
@@ -114,11 +114,7 @@ impl Api for Connection {
             let side = if comment.side == Side::Left { "LEFT" } else { "RIGHT" };
             json!({"path": comment.file.path, "line": comment.place.line, "side": side, "body": comment.body})
         };
-        let listed: Vec<Value> = comments.iter().map(comment).collect();
-        let review =
-            json!({"commit_id": pull_request.head, "event": "COMMENT", "body": REVIEW_SUMMARY, "comments": listed});
-        let path = format!("pulls/{}/reviews", pull_request.number);
-        match self.rest.post_once(&path, &review, &|| comments.first().map_or(Ok(false), has_arrived)) {
+        match review::post(&self.rest, pull_request, comments, comment, has_arrived) {
             // One line that GitHub doesn't take refuses them all.
             Err(error) if error.has_status(422) => Ok(vec![false; comments.len()]),
             result => result.map(|()| vec![true; comments.len()]),
