@@ -32,7 +32,7 @@ impl Apis {
     }
 
     fn add_kind(&mut self, api_version: &str, kind: &str) {
-        if self.names.insert(format!("{api_version}/{kind}")) {
+        if self.names.insert([api_version, "/", kind].concat()) {
             self.names.insert(api_version.to_owned());
         }
     }

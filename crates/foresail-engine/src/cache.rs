@@ -40,6 +40,11 @@ impl<T> Key<T> {
     pub(crate) fn of(inputs: &impl Hash) -> Self {
         Self { digest: Digest::of(&(type_name::<T>(), inputs)), result: PhantomData }
     }
+
+    /// Stands for the result in the key of what is made from it.
+    pub(crate) fn digest(&self) -> Digest {
+        self.digest
+    }
 }
 
 /// Something that can be cached.
@@ -129,6 +134,11 @@ impl Cache {
     pub(crate) fn get_or<T: Weigh + Clone>(&self, key: &Key<T>, compute: impl FnOnce() -> T) -> T {
         let Ok(entry) = self.memory.get_or_insert_with(&key.digest, || Ok::<_, Infallible>(Entry::new(compute())));
         entry.result()
+    }
+
+    /// As [`Self::get_or`], where a failure is not kept.
+    pub(crate) fn get_or_fail<T: Weigh + Clone>(&self, key: &Key<T>, compute: impl FnOnce() -> Step<T>) -> Step<T> {
+        Ok(self.memory.get_or_insert_with(&key.digest, || compute().map(Entry::new))?.result())
     }
 
     /// Keeps a result or a failure, but not a wait.

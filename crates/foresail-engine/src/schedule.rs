@@ -1,7 +1,10 @@
 //! Runs tasks on the pool as their prerequisites and downloads come in. Only the calling thread ever waits.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, mpsc};
+
+use foresail_runtime::lock;
 
 use crate::stop::{Step, Stop};
 use crate::{Code, Diagnostic, Engine};
@@ -23,7 +26,47 @@ impl Engine {
         items: &[I],
         work: impl Fn(&I) -> Step<T> + Sync,
     ) -> Vec<Step<T>> {
-        self.run_in_order(&vec![Vec::new(); items.len()], |task| work(&items[task]))
+        // Most items are small and need no download, and waking this thread for each would cost as much as they do.
+        let next = AtomicUsize::new(0);
+        let tried = Mutex::new(Vec::with_capacity(items.len()));
+        let attempt = || {
+            let task = next.fetch_add(1, Ordering::Relaxed);
+            let item = items.get(task)?;
+            let result = contained(|| work(item));
+            if let Err(Stop::Download(request)) = &result {
+                self.downloads.prefetch(request);
+            }
+            Some((task, result))
+        };
+        self.pool.in_place_scope_fifo(|scope| {
+            for _ in 0..self.threads().min(items.len()) {
+                scope.spawn_fifo(|_| {
+                    let mut share = Vec::from_iter(std::iter::from_fn(attempt));
+                    lock(&tried).append(&mut share);
+                });
+            }
+        });
+        let mut tried = std::mem::take(&mut *lock(&tried));
+        tried.sort_by_key(|(task, _)| *task);
+        let waiting = tried.iter().filter(|(_, result)| matches!(result, Err(Stop::Download(_))));
+        let waiting: Vec<usize> = waiting.map(|(task, _)| *task).collect();
+        let late = self.run_in_order(&vec![Vec::new(); waiting.len()], |at| work(&items[waiting[at]]));
+        waiting.into_iter().zip(late).for_each(|(task, result)| tried[task].1 = result);
+        tried.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Does two things that each hand work to the pool, so that neither leaves it idle between its rounds.
+    pub fn side_by_side<A: Send, B>(&self, one: impl Fn() -> A + Sync, other: impl FnOnce() -> B) -> (A, B) {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(foresail_helm::Limits::default().stack_size());
+            match (self.threads() > 1).then(|| thread.spawn_scoped(scope, &one)) {
+                Some(Ok(thread)) => {
+                    let other = other();
+                    (thread.join().unwrap_or_else(|panic| resume_unwind(panic)), other)
+                }
+                _ => (one(), other()),
+            }
+        })
     }
 
     /// As `run_all`, where task `i` starts after the tasks `prerequisites[i]`, which must form no cycle.

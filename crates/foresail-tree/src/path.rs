@@ -19,7 +19,10 @@ impl TreePath {
 
     /// Follows `path` from here. A leading `/` starts at the tree's root; going above that is an error.
     pub fn join(&self, path: &str) -> Result<Self, Error> {
-        let mut joined = if path.starts_with('/') { String::new() } else { self.0.clone() };
+        let mut joined = String::with_capacity(self.0.len() + 1 + path.len());
+        if !path.starts_with('/') {
+            joined.push_str(&self.0);
+        }
         for part in path.split('/') {
             match part {
                 "" | "." => {}
@@ -64,6 +67,11 @@ impl TreePath {
             "" => Some(Self::root()),
             rest => rest.strip_prefix('/').map(|rest| Self(rest.to_owned())),
         }
+    }
+
+    /// Whether this path is `folder` or lies in it.
+    pub fn starts_with(&self, folder: &Self) -> bool {
+        folder.is_root() || self.0.strip_prefix(&folder.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
     /// Whether this is the root.
@@ -120,6 +128,8 @@ mod tests {
             if let Ok(path) = TreePath::new(&text) {
                 prop_assert!(path.is_root() || path.as_str().split('/').all(|part| !matches!(part, "" | "." | "..")));
                 prop_assert_eq!(&TreePath::new(&path.to_string())?, &path);
+                let folder = TreePath::new("a")?;
+                prop_assert_eq!(path.starts_with(&folder), path.strip_prefix(&folder).is_some());
                 prop_assert_eq!(path.parent().unwrap_or_default().join(path.name())?, path);
             }
         }

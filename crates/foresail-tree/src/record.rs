@@ -1,4 +1,4 @@
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::{Bytes, EntryKind, Error, Listing, Tree, TreePath};
 
@@ -18,6 +18,8 @@ enum Question {
 /// What was asked of a tree: files, listings, and whether something exists.
 pub struct Reads {
     tree: Arc<dyn Tree>,
+    /// A second tree that is known to give the same answers. A diff has two, and asks once for each cluster.
+    twin: OnceLock<Arc<dyn Tree>>,
     questions: Vec<(TreePath, Question)>,
 }
 
@@ -32,7 +34,7 @@ impl Recorder {
         let mut questions = self.questions.into_inner().unwrap_or_else(PoisonError::into_inner);
         questions.sort_unstable();
         questions.dedup();
-        Reads { tree: self.inner, questions }
+        Reads { tree: self.inner, twin: OnceLock::new(), questions }
     }
 
     fn note(&self, path: &TreePath, question: Question) -> &dyn Tree {
@@ -62,18 +64,22 @@ impl Tree for Recorder {
 impl Reads {
     /// Whether `other` gives the same answers. Most reads lie in `folder`, so its id can settle those at once.
     pub fn hold_for(&self, other: &Arc<dyn Tree>, folder: &TreePath) -> bool {
-        if Arc::ptr_eq(&self.tree, other) {
+        if self.twin.get().into_iter().chain([&self.tree]).any(|known| Arc::ptr_eq(known, other)) {
             return true;
         }
         let ours = &*self.tree;
         let theirs = &**other;
         let same_folder = same_id(ours, theirs, folder) && ours.label(folder) == theirs.label(folder);
-        self.questions.iter().all(|(path, question)| match question {
-            _ if same_folder && path.strip_prefix(folder).is_some() => true,
+        let hold = self.questions.iter().all(|(path, question)| match question {
+            _ if same_folder && path.starts_with(folder) => true,
             Question::Read => ours.label(path) == theirs.label(path) && same_file(ours, theirs, path),
             Question::List => ours.list(path) == theirs.list(path),
             Question::Kind => ours.kind(path) == theirs.kind(path),
-        })
+        });
+        if hold {
+            self.twin.get_or_init(|| other.clone());
+        }
+        hold
     }
 
     /// The files that were read.

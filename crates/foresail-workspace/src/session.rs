@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use foresail_diff::{Diff, Edits};
-use foresail_engine::{ClusterGraph, ClusterSettings, Diagnostic, Engine, Options, Thoroughness};
+use foresail_engine::{ClusterGraph, ClusterSettings, Diagnostic, Engine, Options, Pair, Thoroughness};
 use foresail_kube::ObjectId;
 use foresail_source::Client;
 use foresail_tree::{EntryKind, HostTree, Tree, TreePath};
@@ -206,11 +206,11 @@ impl Session {
                 .contains(entry)
                 .then(|| self.cluster_settings(base, Some(entry)).or_else(|error| head_settings.clone().ok_or(error)))
                 .transpose()?;
-            let walk = |state: &State, settings: ClusterSettings| {
-                self.timings.stage("walk", || self.engine.walk(&state.repository, entry, &settings))
+            let sides = Pair {
+                base: base_settings.map(|settings| (&base.repository, settings)),
+                head: head_settings.map(|settings| (&head.repository, settings)),
             };
-            let old = base_settings.map(|settings| walk(base, settings));
-            let new = head_settings.map(|settings| walk(head, settings));
+            let Pair { base: old, head: new } = self.timings.stage("walk", || self.engine.walk_both(entry, sides));
             old.iter().chain(&new).for_each(|cluster| self.selection.note(cluster));
             let comparison = self
                 .timings

@@ -103,6 +103,11 @@ pub fn compare(
     if comparison.gate.shows_secrets() {
         comparison.unmask();
     }
+    for graph in graphs.sides_mut() {
+        // Freeing these takes a while, and nothing waits for it.
+        let entries = (std::mem::take(&mut graph.kustomizations), std::mem::take(&mut graph.releases));
+        graph.inputs.engine.pool.spawn(|| drop(entries));
+    }
     comparison
 }
 
@@ -181,7 +186,7 @@ impl Comparison {
     /// Whether a Kustomization of the head reads `file`, or may, since it can't be built.
     pub fn may_read(&self, file: &TreePath) -> bool {
         self.reads.iter().any(|read| read.files.contains(file.as_str()))
-            || self.unread.iter().any(|folder| file.strip_prefix(folder).is_some())
+            || self.unread.iter().any(|folder| file.starts_with(folder))
     }
 
     fn all_kustomizations(&self) -> impl Iterator<Item = &Pair<Kustomization>> {

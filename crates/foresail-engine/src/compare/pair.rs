@@ -21,7 +21,7 @@ impl<T> Pair<T> {
         self.base.as_ref().zip(self.head.as_ref())
     }
 
-    pub(super) fn sides(&self) -> impl Iterator<Item = &T> {
+    pub(crate) fn sides(&self) -> impl Iterator<Item = &T> {
         self.base.iter().chain(&self.head)
     }
 

@@ -64,7 +64,7 @@ impl Engine {
         let files: Vec<TreePath> =
             siblings.iter().cloned().flat_map(below).filter(|file| is_yaml(file.name())).collect();
         let borrows = |sibling: &TreePath| {
-            let is_in_entry = |path: &TreePath| entries.iter().any(|entry| path.strip_prefix(entry).is_some());
+            let is_in_entry = |path: &TreePath| entries.iter().any(|entry| path.starts_with(entry));
             sibling.parent().is_some_and(|parent| !parent.is_root())
                 && listed_in(&**repository.tree(), sibling).iter().any(is_in_entry)
         };

@@ -37,14 +37,14 @@ impl Reach {
     pub(super) fn covers(&self, other: &TreePath) -> bool {
         let is_peer = self.sort == Candidate::Overlay && other.parent() == self.entry.parent() && !is_base(other);
         let is_above = |folder: &TreePath| self.entry.strip_prefix(folder).is_some_and(|rest| !rest.is_root());
-        let holds = |folder: &TreePath| other == folder || (other.strip_prefix(folder).is_some() && !is_above(folder));
+        let holds = |folder: &TreePath| other == folder || (other.starts_with(folder) && !is_above(folder));
         !is_peer && self.folders.iter().any(holds)
     }
 
     /// Whether this is in `clusters/`, and `other` is a switched-off application in an `apps/` that this reads from.
     pub(super) fn leaves_unused(&self, other: &TreePath) -> bool {
         let mut above = std::iter::successors(other.parent(), TreePath::parent);
-        let is_read = |apps: TreePath| self.folders.iter().any(|folder| folder.strip_prefix(&apps).is_some());
+        let is_read = |apps: TreePath| self.folders.iter().any(|folder| folder.starts_with(&apps));
         is_in_clusters(&self.entry)
             && !is_in_clusters(other)
             && above.any(|folder| folder.name() == "apps" && is_read(folder))

@@ -317,14 +317,25 @@ impl ClusterGraph {
 
     /// Readies a copy of an object for those who will show it.
     pub(crate) fn prepare_for_output(&self, object: &mut Node) {
-        if self.inputs.engine.options.mark_made_up
-            && (self.placeholders.are_in(object) || (object.has_secrets() && any_text(object, &sops::is_encrypted)))
-        {
+        if self.is_made_up(object) {
             object.mark_made_up();
         }
         if !self.gate.shows_secrets() {
             self.gate.settle_masks(object);
         }
+    }
+
+    /// The same for `shown`, which is `real` with masks on what is written as a secret.
+    pub(crate) fn prepare_masked_for_output(&self, real: &Node, shown: &mut Node) {
+        if self.is_made_up(real) {
+            shown.mark_made_up();
+        }
+        self.gate.mask_hashed_names(shown);
+    }
+
+    fn is_made_up(&self, object: &Node) -> bool {
+        self.inputs.engine.options.mark_made_up
+            && (self.placeholders.are_in(object) || (object.has_secrets() && any_text(object, &sops::is_encrypted)))
     }
 
     /// Readies a release for those who will show it.

@@ -78,30 +78,37 @@ pub(super) fn kustomize(
         features: scope.features(),
         no_remote_bases: scope.controllers.of(Kind::Kustomization).no_remote_bases,
     };
-    let key = Key::<Arc<Output>>::of(&inputs);
-    if decryption.is_none()
-        && let Some(earlier) = scope.engine.cache.get(&key)
-        && earlier.reads.hold_for(&tree, &inputs.folder)
-    {
+    let build = || build(scope, &tree, &inputs, decryption, located);
+    if decryption.is_some() {
+        return build();
+    }
+    let key = Key::of(&inputs);
+    let earlier = scope.engine.cache.get_or_fail(&key, build)?;
+    if earlier.reads.hold_for(&tree, &inputs.folder) {
         return Ok(earlier);
     }
+    build().inspect(|output| scope.engine.cache.set(&key, output.clone()))
+}
 
+fn build(
+    scope: Scope,
+    tree: &Arc<dyn Tree>,
+    inputs: &Inputs,
+    decryption: Option<&Decryption>,
+    located: impl Fn(Stop) -> Stop,
+) -> Step<Arc<Output>> {
     let recorder = Recorder::new(tree.clone());
     let unmatched = RefCell::default();
-    let mut resources = run_masked(scope, &recorder, &inputs, decryption, &unmatched).map_err(located)?;
+    let mut resources = run_masked(scope, &recorder, inputs, decryption, &unmatched).map_err(located)?;
     let reads = recorder.finish();
-    decryption.map_or(Ok(()), |decryption| decryption.resources(&*tree, &reads, &mut resources))?;
-    let read = Arc::new(if source.reads_repository() {
+    decryption.map_or(Ok(()), |decryption| decryption.resources(&**tree, &reads, &mut resources))?;
+    let read = Arc::new(if inputs.source.reads_repository() {
         Read { folder: Some(tree.label(&inputs.folder)), files: reads.files().map(|file| tree.label(file)).collect() }
     } else {
         Read::default()
     });
     let serial = BUILDS.fetch_add(1, Ordering::Relaxed);
-    let output = Arc::new(Output { serial, resources, unmatched_targets: unmatched.take(), read, reads });
-    if decryption.is_none() {
-        scope.engine.cache.set(&key, output.clone());
-    }
-    Ok(output)
+    Ok(Arc::new(Output { serial, resources, unmatched_targets: unmatched.take(), read, reads }))
 }
 
 fn folder(tree: &dyn Tree, source: &Source, written: &str, entry: &TreePath) -> Step<TreePath> {

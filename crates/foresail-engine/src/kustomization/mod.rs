@@ -23,18 +23,19 @@ pub(crate) use self::mapping_hint::{is_in_clusters, likely_folder};
 use self::post_build::PostBuilt;
 pub(crate) use self::unbuilt::{files_differ, likely_reads};
 pub(crate) use self::variables::{Naming, Use, Variables};
+use crate::digest::Digest;
 use crate::scope::Scope;
-
 use crate::source::Resolver;
 use crate::stop::Step;
 use crate::unknown::Placeholders;
-
 use crate::{Code, Diagnostic, unknown, validate};
 
 /// A Kustomization's output.
 #[derive(Default)]
 pub(crate) struct Built {
     pub resources: Vec<Node>,
+    /// Stands for the resources and the object that they were built for, if they came through the cache.
+    pub digest: Option<Digest>,
     /// Its `postBuild` variables, for releases that ask for them.
     pub variables: Option<Arc<Variables>>,
     /// What it issued for unknown variables.
@@ -64,11 +65,12 @@ pub(crate) fn build(scope: Scope, object: &Node, unlisted: Unlisted, notes: &mut
         })
     })?;
 
-    let PostBuilt { result, notes: more } = post_build::of(scope, &output, kustomization, variables.as_ref());
+    let PostBuilt { result, notes: more, digest } = post_build::of(scope, &output, kustomization, variables.as_ref());
     notes.extend(more);
     let (resources, placeholders) = result?;
     Ok(Built {
         resources,
+        digest: Some(digest),
         variables: variables.map(Arc::new),
         placeholders,
         unmatched_targets: output.unmatched_targets.clone(),

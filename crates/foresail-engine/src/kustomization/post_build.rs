@@ -8,6 +8,7 @@ use super::build::Output;
 use super::variables::Variables;
 use super::{decrypt, substitute};
 use crate::cache::{Key, Weigh};
+use crate::digest::Digest;
 use crate::nodes::Exact;
 use crate::scope::Scope;
 use crate::secrets::sops;
@@ -22,6 +23,7 @@ pub(super) struct PostBuilt {
     /// The resources, and what was issued for unknown variables.
     pub result: Step<(Vec<Node>, Placeholders)>,
     pub notes: Vec<Diagnostic>,
+    pub digest: Digest,
 }
 
 impl Weigh for PostBuilt {
@@ -45,7 +47,7 @@ pub(super) fn of(
     ));
     scope.engine.cache.get_or(&key, || {
         let mut notes = Vec::new();
-        PostBuilt { result: run(scope, output, kustomization, variables, &mut notes), notes }
+        PostBuilt { result: run(scope, output, kustomization, variables, &mut notes), notes, digest: key.digest() }
     })
 }
 

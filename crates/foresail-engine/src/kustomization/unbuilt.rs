@@ -9,7 +9,7 @@ pub(crate) fn likely_reads(tree: &dyn Tree, folder: TreePath) -> Vec<TreePath> {
     let mut pending = vec![folder];
     let mut seen = Vec::<TreePath>::new();
     while let Some(path) = pending.pop() {
-        if seen.iter().any(|folder| path.strip_prefix(folder).is_some()) {
+        if seen.iter().any(|folder| path.starts_with(folder)) {
             continue;
         }
         let files = tree.files(&path).unwrap_or_default();

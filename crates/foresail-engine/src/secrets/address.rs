@@ -9,6 +9,8 @@ const SECRET_PARAMETERS: [&str; 7] = ["token", "password", "secret", "signature"
 
 /// `text` with the credentials of its addresses masked; none if it has none.
 pub(super) fn mask_credentials(text: &str) -> Option<String> {
+    // Nearly every text of a cluster comes here, and a search for one byte needs no setting up.
+    memchr::memchr(b':', text.as_bytes())?;
     let mut masked = String::new();
     let mut copied = 0;
     let mut scanned = 0;

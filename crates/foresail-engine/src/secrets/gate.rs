@@ -96,6 +96,11 @@ impl Gate {
             return node.unmask();
         }
         mask_written(node);
+        self.mask_hashed_names(node);
+    }
+
+    /// The part of [`Self::settle_masks`] that depends on the cluster.
+    pub(crate) fn mask_hashed_names(&self, node: &mut Node) {
         if !self.hashed_names.is_empty() && any_text(node, &|text| self.without_hashes(text).is_some()) {
             each_scalar(node, |scalar| {
                 if let Some(mask) = scalar.mask().or(scalar.as_str()).and_then(|text| self.without_hashes(text)) {

@@ -215,8 +215,9 @@ fn masked_map(node: &Node, map: &Map, context: Context) -> Option<Node> {
         return None;
     }
     let mut copy = masked_by_shape(node, context);
+    let target = map.get("target");
     for (key, child) in map.iter() {
-        let target = map.get("target").filter(|_| is_meant_as(key, &["patch"])).map(Target::of);
+        let target = target.filter(|_| is_meant_as(key, &["patch"])).map(Target::of);
         let expects_yaml = target.is_some() || matches!(key.as_str(), "patch" | "resourcesTemplate");
         let child = copy.as_ref().map_or(child, |copy| &copy[key.as_str()]);
         if let Some(child) = masked(child, Context { target, expects_yaml, ..context }) {
@@ -261,7 +262,7 @@ fn masked_text(node: &Node, text: &str, context: Context) -> Option<Node> {
 /// `shown`, which is `text` with some lines masked, with each YAML document masked that holds a secret.
 fn masked_documents(text: &str, shown: &str, context: Context) -> Option<String> {
     // Parsing every text would be slow, and a document with a secret can't do without these.
-    let names_data = || text.contains("data") || text.contains("Data");
+    let names_data = || text.contains("ata") && (text.contains("data") || text.contains("Data"));
     let is_worth_parsing = context.expects_yaml
         || (names_data() && ["tringData", "tringdata", "Secret", "/data"].iter().any(|part| text.contains(part)));
     if !is_worth_parsing {

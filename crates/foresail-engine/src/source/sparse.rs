@@ -34,7 +34,7 @@ impl Sparse {
     }
 
     fn holds(&self, path: &TreePath) -> bool {
-        self.holds_all_of(path) || self.folders.iter().any(|folder| folder.strip_prefix(path).is_some())
+        self.holds_all_of(path) || self.folders.iter().any(|folder| folder.starts_with(path))
     }
 
     fn reach(&self, path: &TreePath) -> Result<&dyn Tree, Error> {

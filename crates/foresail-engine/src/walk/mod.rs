@@ -15,6 +15,7 @@
 //! [`PreviousPass`], until a pass learns nothing new. Nearly every repository needs one.
 
 mod charts;
+mod checked;
 mod controllers;
 mod register;
 mod root;
@@ -34,7 +35,7 @@ use crate::environment::{Environment, Preview};
 use crate::graph::{ClusterGraph, Waits, WalkInputs};
 use crate::index::Index;
 use crate::unknown::Placeholders;
-use crate::{ClusterSettings, Engine, Repository, Status, kustomization};
+use crate::{ClusterSettings, Engine, Pair, Repository, Status, kustomization};
 
 /// How often the walk starts over because something that it went on without turned up later.
 const MAX_PASSES: usize = 6;
@@ -75,6 +76,17 @@ impl Engine {
     /// Builds every Kustomization that `entry` leads to, and plans every release, as a preview.
     pub fn walk(&self, repository: &Repository, entry: &TreePath, settings: &ClusterSettings) -> ClusterGraph {
         self.walk_in(Arc::new(Preview), repository, entry, settings)
+    }
+
+    /// Walks the same cluster in two states of the repository, of which one may lack it.
+    pub fn walk_both(&self, entry: &TreePath, sides: Pair<(&Repository, ClusterSettings)>) -> Pair<ClusterGraph> {
+        // One after the other, the second finds most of its folders read.
+        sides.sides().for_each(|(repository, _)| repository.list_ahead(&self.pool));
+        let walk = |side: &Option<(&Repository, ClusterSettings)>| {
+            side.as_ref().map(|(repository, settings)| self.walk(repository, entry, settings))
+        };
+        let (base, head) = self.side_by_side(|| walk(&sides.base), || walk(&sides.head));
+        Pair { base, head }
     }
 
     /// As [`Engine::walk`], with `environment` as the source of all that git lacks.

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 
 use foresail_flux::{Kind, ObjectKey};
 use foresail_kube::ObjectId;
+use foresail_yaml::Node;
 
+use super::checked::Checked;
 use super::{Depth, Walker};
 use crate::graph::KustomizationEntry;
 use crate::kustomization::{self, Built, Unlisted};
 use crate::operator::resource_set;
 use crate::release::Plan;
 use crate::scope::Scope;
+use crate::secrets::written::mask_written;
 use crate::stop::{MissingObject, Step, Stop, split_pending};
 use crate::{Code, Diagnostic, Kustomization, Severity, Status, validate};
 
@@ -18,6 +21,24 @@ use crate::{Code, Diagnostic, Kustomization, Severity, Status, validate};
 struct Attempt {
     result: Result<Built, Diagnostic>,
     notes: Vec<Diagnostic>,
+    /// As [`Checked::shown`]. A walk that only looks for clusters shows nothing.
+    shown: Vec<Node>,
+    /// The Kustomization itself, masked alike.
+    shown_object: Node,
+}
+
+impl Attempt {
+    fn failed(scope: Scope, object: &Node, reason: Diagnostic, notes: Vec<Diagnostic>) -> Self {
+        Self { result: Err(reason), notes, shown: Vec::new(), shown_object: shown(scope, object) }
+    }
+}
+
+fn shown(scope: Scope, object: &Node) -> Node {
+    let mut shown = object.clone();
+    if scope.masks_secrets() {
+        mask_written(&mut shown);
+    }
+    shown
 }
 
 impl Walker<'_> {
@@ -64,7 +85,10 @@ impl Walker<'_> {
                     missing.insert(object);
                     continue;
                 }
-                Err(stop) => Attempt { result: Err(stop.into_diagnostic()), notes: Vec::new() },
+                Err(stop) => {
+                    let object = &self.graph.kustomizations[&key].object;
+                    Attempt::failed(self.graph.scope(), object, stop.into_diagnostic(), Vec::new())
+                }
             };
             self.record(key, attempt);
             has_built = true;
@@ -72,8 +96,8 @@ impl Walker<'_> {
         has_built
     }
 
-    fn record(&mut self, key: ObjectKey, Attempt { result, mut notes }: Attempt) {
-        let (mut built, status) = match result {
+    fn record(&mut self, key: ObjectKey, Attempt { result, mut notes, mut shown, mut shown_object }: Attempt) {
+        let (built, status) = match result {
             Ok(built) => (built, Status::Rendered),
             Err(reason) => {
                 notes.push(reason.clone());
@@ -82,7 +106,9 @@ impl Walker<'_> {
         };
         self.graph.placeholders.extend(&built.placeholders);
         for resource in &built.resources {
-            self.graph.apis.add_object(resource);
+            if self.depth == Depth::Releases {
+                self.graph.apis.add_object(resource);
+            }
             notes.extend(self.register(resource, &key));
         }
 
@@ -93,14 +119,14 @@ impl Walker<'_> {
             Some(reason) => tracing::debug!("{} is {}: {}", graph.gate.key(&key), status.as_str(), reason.message),
             None => tracing::debug!("built {}: {} resources", graph.gate.key(&key), built.resources.len()),
         }
-        let mut object = graph.object(&key).cloned().unwrap_or_default();
-        built.resources.iter_mut().chain([&mut object]).for_each(|object| graph.prepare_for_output(object));
+        let objects = built.resources.iter().zip(&mut shown).chain(graph.object(&key).zip(Some(&mut shown_object)));
+        objects.for_each(|(real, shown)| graph.prepare_masked_for_output(real, shown));
         if let Some(entry) = graph.kustomizations.get_mut(&key) {
             let owner = entry.owner.clone();
             entry.variables = built.variables;
             entry.read = built.read;
             entry.unmatched_targets.clone_from(&built.unmatched_targets);
-            entry.built = Some(Kustomization { key, object, owner, status, resources: built.resources, diagnostics });
+            entry.built = Some(Kustomization { key, object: shown_object, owner, status, resources: shown, diagnostics });
         }
     }
 
@@ -129,33 +155,24 @@ fn attempt(scope: Scope, entry: &KustomizationEntry, depth: Depth) -> Step<Attem
         Some(Kind::ResourceSet) => resource_set::build(scope, &entry.object, &mut notes),
         _ => kustomization::build(scope, &entry.object, entry.unlisted, &mut notes),
     })?;
-    let Ok(built) = &result else { return Ok(Attempt { result, notes }) };
+    let built = match result {
+        Ok(built) => built,
+        Err(reason) => return Ok(Attempt::failed(scope, &entry.object, reason, notes)),
+    };
     if scope.environment.is_live() {
         let is_guess = |note: &Diagnostic| matches!(note.code, Code::UnknownObject | Code::UnknownVariable);
         if let Some(at) = notes.iter().position(is_guess) {
             let guess = Diagnostic { severity: Severity::Error, suggestion: None, remedy: None, ..notes.remove(at) };
-            return Ok(Attempt { result: Err(guess), notes });
+            return Ok(Attempt::failed(scope, &entry.object, guess, notes));
         }
         if entry.unlisted == Unlisted::PickResources {
             notes.extend(kustomization::passed_over(scope, &entry.object)?);
         }
     }
-    if depth == Depth::Releases {
-        check_resources(scope, built, &mut notes);
+    if depth == Depth::Kustomizations {
+        return Ok(Attempt { result: Ok(built), notes, shown: Vec::new(), shown_object: entry.object.clone() });
     }
-    Ok(Attempt { result, notes })
-}
-
-fn check_resources(scope: Scope, built: &Built, notes: &mut Vec<Diagnostic>) {
-    let mut placeholders = scope.placeholders.clone();
-    placeholders.extend(&built.placeholders);
-    let scope = Scope { placeholders: &placeholders, ..scope };
-    for resource in &built.resources {
-        notes.extend(validate::resource(resource, &placeholders));
-        // These two are checked when their own turn comes, so that each fails alone.
-        if !matches!(Kind::of(resource), Some(Kind::Kustomization | Kind::HelmRelease)) {
-            let refusal = validate::flux_object(scope, resource, notes).err();
-            notes.extend(refusal);
-        }
-    }
+    let checked = Checked::of(scope, &built);
+    notes.extend_from_slice(&checked.notes);
+    Ok(Attempt { result: Ok(built), notes, shown: checked.shown.clone(), shown_object: shown(scope, &entry.object) })
 }

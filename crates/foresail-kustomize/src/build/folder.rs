@@ -91,7 +91,7 @@ impl<'a> Folder<'a> {
     fn admit(&self, next: Self) -> Result<Self> {
         let chain = || std::iter::successors(Some(self), |folder| folder.parent);
         // kustomize also refuses a folder above one that is being built.
-        if chain().any(|folder| folder.remote == next.remote && folder.dir.strip_prefix(&next.dir).is_some()) {
+        if chain().any(|folder| folder.remote == next.remote && folder.dir.starts_with(&next.dir)) {
             return Err(ErrorKind::Cycle(next.tree.label(&next.dir)).into());
         }
         limits::check("levels of kustomizations", chain().count() + 1, MAX_NESTING)?;

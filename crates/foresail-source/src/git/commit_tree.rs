@@ -18,7 +18,7 @@ pub(crate) struct CommitTree {
     root: ObjectId,
     submodules: Submodules,
     label_prefix: String,
-    folders: RwLock<HashMap<TreePath, Arc<Folder>>>,
+    folders: RwLock<foldhash::HashMap<String, Arc<Folder>>>,
 }
 
 /// Where the commits of submodules are looked for. A submodule whose commit isn't there is an empty folder.
@@ -43,16 +43,13 @@ impl Folder {
         }
         let mut entries = Vec::new();
         if let Some(id) = id {
-            store.with(|repository| {
-                for entry in &repository.find_tree(id)?.decode()?.entries {
-                    // Git itself never writes the names that are left out here, but it does carry them.
-                    let name = str::from_utf8(entry.filename).unwrap_or_default();
-                    if !matches!(name, "" | "." | ".." | ".git") && !name.contains('/') {
-                        entries.push((name.to_owned(), entry.mode.kind(), entry.oid.to_owned()));
-                    }
+            for entry in &gix::objs::TreeRef::from_bytes(&store.tree(id)?, id.kind())?.entries {
+                // Git itself never writes the names that are left out here, but it does carry them.
+                let name = str::from_utf8(entry.filename).unwrap_or_default();
+                if !matches!(name, "" | "." | ".." | ".git") && !name.contains('/') {
+                    entries.push((name.to_owned(), entry.mode.kind(), entry.oid.to_owned()));
                 }
-                gix::Result::Ok(())
-            })?;
+            }
         }
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         let objects = entries.iter().map(|&(_, mode, id)| (mode, id)).collect();
@@ -65,6 +62,11 @@ impl Folder {
     fn get(&self, name: &str) -> Option<(Mode, ObjectId)> {
         self.listing.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok().map(|index| self.objects[index])
     }
+}
+
+/// The folder that holds `path`, and its name there.
+fn split(path: &TreePath) -> (&str, &str) {
+    path.as_str().rsplit_once('/').unwrap_or(("", path.as_str()))
 }
 
 fn kind(mode: Mode) -> EntryKind {
@@ -82,40 +84,26 @@ impl CommitTree {
 
     /// The folder at `path`, if there is one.
     fn folder(&self, path: &TreePath) -> Result<Option<Arc<Folder>>, Error> {
-        if let Some(known) = self.known(path) {
+        if let Some(known) = self.known(path.as_str(), Arc::clone) {
             return Ok(Some(known));
         }
-        let mut at = TreePath::root();
-        let mut folder = self.load(&at, || (self.store.clone(), Some(self.root)))?;
-        for name in path.as_str().split('/').filter(|name| !name.is_empty()) {
-            at = at.join(name)?;
-            folder = match folder.get(name) {
-                Some((Mode::Tree, id)) => self.load(&at, || (folder.store.clone(), Some(id)))?,
-                Some((Mode::Commit, id)) => {
-                    self.load(&at, || self.submodule(&at, id).unwrap_or_else(|| (self.store.clone(), None)))?
-                }
-                _ => return Ok(None),
-            };
-        }
+        let (store, id) = match self.object(path)? {
+            Some((Mode::Tree, id)) => (self.store_of(path), Some(id)),
+            Some((Mode::Commit, id)) => self.submodule(path, id).unwrap_or_else(|| (self.store.clone(), None)),
+            _ => return Ok(None),
+        };
+        let folder = Arc::new(Folder::read(store, id).map_err(|error| self.unreadable(path, &error))?);
+        self.folders.write().unwrap_or_else(PoisonError::into_inner).insert(path.as_str().to_owned(), folder.clone());
         Ok(Some(folder))
     }
 
-    fn known(&self, path: &TreePath) -> Option<Arc<Folder>> {
-        self.folders.read().unwrap_or_else(PoisonError::into_inner).get(path).cloned()
+    fn known<T>(&self, path: &str, look: impl FnOnce(&Arc<Folder>) -> T) -> Option<T> {
+        self.folders.read().unwrap_or_else(PoisonError::into_inner).get(path).map(look)
     }
 
-    fn load(
-        &self,
-        path: &TreePath,
-        find: impl FnOnce() -> (Arc<Store>, Option<ObjectId>),
-    ) -> Result<Arc<Folder>, Error> {
-        if let Some(known) = self.known(path) {
-            return Ok(known);
-        }
-        let (store, id) = find();
-        let folder = Arc::new(Folder::read(store, id).map_err(|error| self.unreadable(path, &error))?);
-        self.folders.write().unwrap_or_else(PoisonError::into_inner).insert(path.clone(), folder.clone());
-        Ok(folder)
+    /// The repository that holds the [object](Self::object) at `path`, once that has been found.
+    fn store_of(&self, path: &TreePath) -> Arc<Store> {
+        self.known(split(path).0, |folder| folder.store.clone()).unwrap_or_else(|| self.store.clone())
     }
 
     fn submodule(&self, path: &TreePath, commit: ObjectId) -> Option<(Arc<Store>, Option<ObjectId>)> {
@@ -145,16 +133,29 @@ impl CommitTree {
         text.map(|text| gix::submodule::File::from_bytes(&text, None, &Default::default())).transpose()
     }
 
-    /// What is at `path`, and the repository that holds it.
-    fn object(&self, path: &TreePath) -> Result<Option<(Arc<Store>, Mode, ObjectId)>, Error> {
-        let Some(parent) = path.parent() else { return Ok(Some((self.store.clone(), Mode::Tree, self.root))) };
-        let Some(folder) = self.folder(&parent)? else { return Ok(None) };
-        Ok(folder.get(path.name()).map(|(mode, id)| (folder.store.clone(), mode, id)))
+    /// What is at `path`.
+    fn object(&self, path: &TreePath) -> Result<Option<(Mode, ObjectId)>, Error> {
+        if path.is_root() {
+            return Ok(Some((Mode::Tree, self.root)));
+        }
+        let (parent, name) = split(path);
+        if let Some(found) = self.known(parent, |folder| folder.get(name)) {
+            return Ok(found);
+        }
+        // From the top down, so that a deep path doesn't take a deep stack.
+        let mut at = TreePath::root();
+        let mut found = None;
+        for name in path.as_str().split('/') {
+            let Some(folder) = self.folder(&at)? else { return Ok(None) };
+            found = folder.get(name);
+            at = at.join(name)?;
+        }
+        Ok(found)
     }
 
     /// The commit that the submodule at `path` is pinned to.
     pub(crate) fn submodule_commit(&self, path: &TreePath) -> Option<ObjectId> {
-        self.object(path).ok()?.filter(|(_, mode, _)| *mode == Mode::Commit).map(|(_, _, id)| id)
+        self.object(path).ok()?.filter(|(mode, _)| *mode == Mode::Commit).map(|(_, id)| id)
     }
 
     fn unreadable(&self, path: &TreePath, error: &gix::Error) -> Error {
@@ -165,14 +166,11 @@ impl CommitTree {
 impl Tree for CommitTree {
     fn read(&self, path: &TreePath) -> Result<Bytes, Error> {
         match self.object(path)? {
-            Some((store, Mode::Blob | Mode::BlobExecutable, id)) => store.with(|repository| {
-                let blob = repository.find_blob(id).map_err(|error| self.unreadable(path, &error))?;
-                if blob.data.len() as u64 > MAX_FILE_SIZE {
-                    return Err(Error::TooLarge(self.label(path)));
-                }
-                Ok(blob.data.as_slice().into())
-            }),
-            Some((_, Mode::Link, _)) => Err(Error::Link(self.label(path))),
+            Some((Mode::Blob | Mode::BlobExecutable, id)) => match self.store_of(path).blob(id) {
+                Ok(content) if content.len() as u64 > MAX_FILE_SIZE => Err(Error::TooLarge(self.label(path))),
+                read => read.map_err(|error| self.unreadable(path, &error)),
+            },
+            Some((Mode::Link, _)) => Err(Error::Link(self.label(path))),
             Some(_) => Err(Error::NotAFile(self.label(path))),
             None => Err(Error::NotFound(self.label(path))),
         }
@@ -187,11 +185,11 @@ impl Tree for CommitTree {
     }
 
     fn kind(&self, path: &TreePath) -> Result<Option<EntryKind>, Error> {
-        Ok(self.object(path)?.map(|(_, mode, _)| kind(mode)))
+        Ok(self.object(path)?.map(|(mode, _)| kind(mode)))
     }
 
     fn content_id(&self, path: &TreePath) -> Option<ContentId> {
-        let (_, mode, id) = self.object(path).ok()??;
+        let (mode, id) = self.object(path).ok()??;
         // A folder has the same id with its submodules as without, but not the same content.
         let filled = matches!(&self.submodules, Submodules::Fetched(stores) if !stores.is_empty());
         if mode == Mode::Link || (filled && kind(mode) == EntryKind::Folder) {
@@ -209,6 +207,6 @@ impl Tree for CommitTree {
     }
 
     fn label(&self, path: &TreePath) -> String {
-        format!("{}{path}", self.label_prefix)
+        [self.label_prefix.as_str(), if path.is_root() { "." } else { path.as_str() }].concat()
     }
 }

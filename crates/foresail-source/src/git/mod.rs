@@ -2,6 +2,7 @@
 
 mod commit_tree;
 mod error;
+mod loose;
 mod remote;
 mod repository;
 mod store;

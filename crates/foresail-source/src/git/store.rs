@@ -1,12 +1,20 @@
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use foldhash::HashMap;
 use foresail_runtime::lock;
-use foresail_tree::Listing;
+use foresail_tree::{Bytes, Listing};
 use gix::ObjectId;
 use gix::objs::tree::EntryKind as Mode;
+use gix::objs::Kind;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
 use tempfile::TempDir;
+
+use super::loose::LooseObjects;
+
+/// How many bytes of the files that have been read are kept.
+const KEPT_BYTES: u64 = 32 << 20;
 
 /// A tree's listing, and in the same order its objects.
 pub(super) type Entries = (Listing, Arc<[(Mode, ObjectId)]>);
@@ -17,8 +25,21 @@ pub(crate) struct Store {
     idle: Mutex<Vec<gix::Repository>>,
     /// The trees that have been read. Two commits have most of theirs in common.
     pub(super) trees: Mutex<HashMap<ObjectId, Entries>>,
+    /// Finding the clusters reads every manifest, and each cluster then reads its own.
+    blobs: Cache<ObjectId, Bytes, ByLength>,
+    /// None if `git replace` has been used, which makes an id stand for another object.
+    loose: Option<LooseObjects>,
     /// A fetched repository that the cache could not take lives as long as it is read.
     _temporary: Option<TempDir>,
+}
+
+#[derive(Clone)]
+struct ByLength;
+
+impl Weighter<ObjectId, Bytes> for ByLength {
+    fn weight(&self, _: &ObjectId, content: &Bytes) -> u64 {
+        (size_of::<(ObjectId, Bytes)>() + content.len()) as u64
+    }
 }
 
 impl Store {
@@ -27,7 +48,11 @@ impl Store {
     }
 
     fn owning(repository: gix::Repository, folder: Option<TempDir>) -> Arc<Self> {
+        let objects = repository.objects.store_ref();
+        let loose = objects.replacements().next().is_none().then(|| LooseObjects::new(objects.path().to_owned()));
         Arc::new(Self {
+            blobs: Cache::with_weighter(1024, KEPT_BYTES, ByLength),
+            loose,
             shared: repository.clone().into_sync(),
             idle: Mutex::new(vec![repository]),
             trees: Mutex::default(),
@@ -56,6 +81,25 @@ impl Store {
         let result = action(&handle);
         lock(&self.idle).push(handle);
         result
+    }
+
+    pub(super) fn blob(&self, id: ObjectId) -> gix::Result<Bytes> {
+        self.blobs.get_or_insert_with(&id, || match self.loose(id, Kind::Blob, |content| Bytes::from(content)) {
+            Some(content) => Ok(content),
+            None => self.with(|repository| Ok(repository.find_blob(id)?.data.as_slice().into())),
+        })
+    }
+
+    /// A tree as git stores it.
+    pub(super) fn tree(&self, id: ObjectId) -> gix::Result<Vec<u8>> {
+        match self.loose(id, Kind::Tree, <[u8]>::to_vec) {
+            Some(content) => Ok(content),
+            None => self.with(|repository| Ok(repository.find_tree(id)?.data.clone())),
+        }
+    }
+
+    fn loose<T>(&self, id: ObjectId, kind: Kind, take: impl FnOnce(&[u8]) -> T) -> Option<T> {
+        self.loose.as_ref()?.read(id, kind, take)
     }
 
     /// The checked-out files, unless the repository is bare.

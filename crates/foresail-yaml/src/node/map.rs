@@ -9,6 +9,9 @@ use super::{Node, Text};
 #[derive(Clone, Default, PartialEq, Hash)]
 pub struct Map(EcoVec<(Text, Node)>);
 
+/// Up to this many entries, looking at each is faster than halving.
+const SMALL: usize = 12;
+
 /// Byte order. Most keys differ in their first byte, which spares the call of `memcmp`.
 #[inline]
 pub(crate) fn order(a: &str, b: &str) -> Ordering {
@@ -43,7 +46,13 @@ impl Map {
     }
 
     /// The node under `key`.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Node> {
+        // Most maps are small, and most of their keys differ from `key` in length or in their first byte.
+        if self.len() <= SMALL {
+            let is_it = |own: &str| own.len() == key.len() && own.bytes().next() == key.bytes().next() && own == key;
+            return self.0.iter().find(|(own, _)| is_it(own)).map(|(_, node)| node);
+        }
         self.position(key).ok().map(|index| &self.0[index].1)
     }
 
@@ -63,7 +72,7 @@ impl Map {
 
     /// Whether `key` is present, even if it holds null.
     pub fn contains_key(&self, key: &str) -> bool {
-        self.position(key).is_ok()
+        self.get(key).is_some()
     }
 
     /// Sets `key`, and returns what it held.

@@ -157,6 +157,7 @@ impl Node {
     }
 
     /// The node under `key`, if this is a map that has it. Indexing gives null instead of `None`.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.as_map()?.get(key)
     }
@@ -260,6 +261,7 @@ impl Node {
     }
 
     /// If the node depends on a secret, the text to show in its place: [`MASK`], or its text with some lines masked.
+    #[inline]
     pub fn mask(&self) -> Option<&str> {
         self.rare.as_ref()?.mask.as_deref()
     }
@@ -341,6 +343,7 @@ impl Node {
 impl std::ops::Index<&str> for Node {
     type Output = Node;
 
+    #[inline]
     fn index(&self, key: &str) -> &Node {
         self.get(key).unwrap_or(&NULL)
     }
