@@ -107,6 +107,11 @@ impl Edits {
         file.is_some_and(|file| matches!(self.base.kind(&file), Ok(Some(_)))) && !self.has(location)
     }
 
+    pub(crate) fn removes_file_of(&self, location: &Location) -> bool {
+        let file = location.repository_file().and_then(|file| TreePath::new(file).ok());
+        file.is_some_and(|file| self.head.kind(&file) == Ok(None))
+    }
+
     /// The first edit of its file from that line on, else the last before it.
     pub(crate) fn nearest(&self, location: &Location) -> Option<Location> {
         let lines = self.lines_at(location);

@@ -94,7 +94,8 @@ fn inputs<'a>(
         && inputs.is_empty()
         && let Some(edit) = edits.nearest(&Location::head(reason.origin.as_ref())).or_else(|| edits.only())
     {
-        let message = format!("An edit of `{}`", edit.file.as_deref().unwrap_or_default());
+        let what = if edits.removes_file_of(&edit) { "Removing" } else { "An edit of" };
+        let message = format!("{what} `{}`", edit.file.as_deref().unwrap_or_default());
         inputs.push((edit, Vec::new(), Input::Told(message)));
     }
     inputs

@@ -76,8 +76,9 @@ fn advice_on(subject: &Subject<'_>, object: &Node) -> String {
         Some((key, _)) => format!("{key} has"),
         None => format!("it is given `--allow-data-loss`, or this {} is first merged with", subject.key.kind),
     };
+    let flux = if subject.is_reconciled() { "" } else { "Flux won't ask first, but " };
     format!(
-        " `foresail reconcile` waits until {grantor} the annotation `{}`.",
+        " {flux}`foresail reconcile` waits until {grantor} the annotation `{}`.",
         DataLossLeave::annotation_for([&shown_id(object)])
     )
 }

@@ -94,7 +94,7 @@ pub(super) fn check(subject: &Subject<'_>, surroundings: &Surroundings<'_>, risk
             "The {} is removed, and what will be deleted with it could not be listed. Check it for volumes.",
             subject.key.kind
         );
-        risks.push(Risk::new(RiskCode::DataLoss, message, subject.location_of(&[])).informative());
+        risks.push(Risk::new(RiskCode::DataLoss, message, subject.location_of(&[])));
     }
 }
 

@@ -83,6 +83,13 @@ fn deleting_what_holds_data() {
 }
 
 #[test]
+fn removing_a_release_whose_chart_cannot_be_had_is_risky() {
+    let fleet = Fleet::of(&removed(&release("")));
+    assert_eq!(fleet.diff().verdict, Verdict::Risky);
+    flags(DataLoss, fleet, "could not be listed");
+}
+
+#[test]
 fn a_loss_names_the_leave_that_reconcile_needs() {
     let needed = "the annotation `foresail/allow-data-loss: PersistentVolumeClaim/web`";
     let dropped = || Fleet::release("", &removed(&claim("")));
@@ -92,6 +99,7 @@ fn a_loss_names_the_leave_that_reconcile_needs() {
         Fleet(fleet.0.replace(&format!("{{name: {name},"), &annotation))
     };
     flags(DataLoss, dropped(), &format!("until this HelmRelease has {needed}"));
+    flags(DataLoss, dropped(), "Flux won't ask first, but `foresail reconcile` waits");
     flags(DataLoss, uninstalled(), &format!("until Kustomization flux-system/apps has {needed}"));
     flags(DataLoss, Fleet::release("«→releaseName: other»", &claim("")), needed);
     flags(DataLoss, Fleet::under("force: true", &claim("spec: {storageClassName: «a→b»}")), needed);

@@ -212,18 +212,15 @@ impl Comparison {
         new: &BTreeSet<ResourceId>,
         wanted: &dyn Fn(&ObjectId) -> bool,
     ) {
-        let mut earlier = graphs
-            .base
-            .as_ref()
-            .map(|base| self.problems(base, |pair| &pair.base, |pair| &pair.base))
-            .unwrap_or_default();
-        let mut all = graphs
-            .head
-            .as_ref()
-            .map(|head| self.problems(head, |pair| &pair.head, |pair| &pair.head))
-            .unwrap_or_default();
+        let Some(latest) = graphs.latest() else { return };
+        let problems = || {
+            let of_base = graphs.base.as_ref().map(|base| self.problems(base, |pair| &pair.base, |pair| &pair.base));
+            let of_head = graphs.head.as_ref().map(|head| self.problems(head, |pair| &pair.head, |pair| &pair.head));
+            (of_base.unwrap_or_default(), of_head.unwrap_or_default())
+        };
         // Which unchanged releases have been looked at varies, so only what the change brings can make them conflict.
-        let conflicts = graphs.head.as_ref().map(|head| head.conflicts(|_, id| new.contains(id))).unwrap_or_default();
+        let conflicts = || graphs.head.as_ref().map(|head| head.conflicts(|_, id| new.contains(id))).unwrap_or_default();
+        let ((mut earlier, mut all), conflicts) = latest.inputs.engine.pool.join(problems, conflicts);
         if let Some(base) = graphs.base.as_ref().filter(|_| !conflicts.is_empty()) {
             earlier.extend(base.conflicts(|_, _| false));
         }

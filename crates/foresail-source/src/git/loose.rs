@@ -4,20 +4,21 @@
 //! interrupts every thread of the process.
 
 use std::cell::RefCell;
-use std::fs;
+use std::fs::File;
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use flate2::{Decompress, FlushDecompress, Status};
 use gix::ObjectId;
 use gix::objs::Kind;
+use gix::zlib::{Inflate, Status};
 
 /// Beyond this, mapping an object costs little beside inflating it.
 const MAX_SIZE: usize = 256 << 10;
 
 thread_local! {
-    /// Setting one up takes longer than inflating a manifest.
-    static INFLATER: RefCell<(Decompress, Vec<u8>)> = RefCell::new((Decompress::new(true), Vec::with_capacity(MAX_SIZE)));
+    /// With room for an object before and after. Setting these up takes longer than inflating a manifest.
+    static INFLATER: RefCell<(Inflate, [Vec<u8>; 2])> = RefCell::new((Inflate::default(), [(); 2].map(|()| vec![0; MAX_SIZE])));
 }
 
 /// The small loose objects of one repository.
@@ -36,11 +37,13 @@ impl LooseObjects {
     pub(super) fn read<T>(&self, id: ObjectId, kind: Kind, take: impl FnOnce(&[u8]) -> T) -> Option<T> {
         let folder = || self.folder.join(id.to_hex_with_len(2).to_string());
         self.has_folder[usize::from(id.first_byte())].get_or_init(|| folder().is_dir()).then_some(())?;
-        let deflated = fs::read(folder().join(&id.to_string()[2..])).ok()?;
-        INFLATER.with_borrow_mut(|(inflater, object)| {
-            inflater.reset(true);
-            object.clear();
-            let status = inflater.decompress_vec(&deflated, object, FlushDecompress::Finish).ok()?;
+        let mut file = File::open(folder().join(&id.to_string()[2..])).ok()?;
+        INFLATER.with_borrow_mut(|(inflater, [deflated, object])| {
+            // If one call doesn't give all of the file, the stream won't end.
+            let length = file.read(deflated).ok()?;
+            inflater.reset();
+            let (status, _, length) = inflater.once(&deflated[..length], object).ok()?;
+            let object = &object[..length];
             let (found, size, header) = gix::objs::decode::loose_header(object).ok()?;
             let content = &object[header..];
             (status == Status::StreamEnd && found == kind && content.len() as u64 == size).then(|| take(content))
@@ -50,6 +53,8 @@ impl LooseObjects {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

@@ -1,12 +1,13 @@
 use std::cmp::Ordering;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use ecow::EcoVec;
 
 use super::{Node, Text};
 
 /// A map from text to nodes, in byte order of its keys. A clone shares the entries until one side writes.
-#[derive(Clone, Default, PartialEq, Hash)]
+#[derive(Clone, Default)]
 pub struct Map(EcoVec<(Text, Node)>);
 
 /// Up to this many entries, looking at each is faster than halving.
@@ -32,6 +33,7 @@ impl Map {
     }
 
     /// The number of keys.
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.len()
     }
@@ -120,6 +122,19 @@ impl Map {
     /// Whether both maps are clones of one map, which proves them equal without a look inside.
     pub fn is_shared_with(&self, other: &Self) -> bool {
         std::ptr::eq(self.0.as_slice(), other.0.as_slice())
+    }
+}
+
+/// The two sides of a diff share most of their maps.
+impl PartialEq for Map {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_shared_with(other) || self.0 == other.0
+    }
+}
+
+impl Hash for Map {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
     }
 }
 

@@ -110,6 +110,7 @@ impl Node {
     }
 
     /// The text, if it is a string.
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let Value::String(text) = &self.value { Some(text) } else { None }
     }
@@ -139,6 +140,7 @@ impl Node {
     }
 
     /// The map, if it is one.
+    #[inline]
     pub fn as_map(&self) -> Option<&Map> {
         if let Value::Map(map) = &self.value { Some(map) } else { None }
     }

@@ -43,7 +43,8 @@ pub(crate) fn run(arguments: Arguments) -> Result<Outcome> {
     let Initialised { pipeline, clusters, is_in_git, .. } =
         workspace.init(arguments.forge, &arguments.action, arguments.force)?;
     let count = counted(clusters.len(), "cluster");
-    note(format!("wrote {}, which will review {count}: {}", pipeline.path, one_line(&clusters.join(", "))));
+    let names = one_line(&clusters.join(", "));
+    note(format!("wrote {} for {}, which will review {count}: {names}", pipeline.path, pipeline.forge));
     if !is_in_git {
         warn(&format!("this is no git repository, and {} reads workflows only at the root of one", pipeline.forge));
     }

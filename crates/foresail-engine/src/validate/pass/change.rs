@@ -19,6 +19,12 @@ pub(crate) struct Side<'a> {
     pub releases: Vec<&'a Release>,
 }
 
+impl<'a> Side<'a> {
+    fn into_state(self) -> State<'a> {
+        State::new(self.graph, self.releases.into_iter())
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Judgement {
     /// What the base has alike is only information.
@@ -161,8 +167,8 @@ fn unmatched<'a>(state: Option<&State<'a>>, owner: &Owner) -> Option<&'a [Node]>
 
 /// Validates what differs in the `wanted` owners, and whatever those differences can bear on.
 pub(crate) fn judge_change(base: Option<Side>, head: Side, wanted: &dyn Fn(&ObjectId) -> bool) -> Judgement {
-    let base = base.map(|base| State::new(base.graph, base.releases.into_iter()));
-    let head = State::new(head.graph, head.releases.into_iter());
+    let pool = &head.graph.inputs.engine.pool;
+    let (base, head) = pool.join(|| base.map(Side::into_state), || head.into_state());
     let changes = Changes::between(base.as_ref(), &head, wanted);
     let is_other_server = base.as_ref().is_some_and(|base| !is_same_server(base.graph, head.graph));
     if changes.is_empty() && !is_other_server {
@@ -178,19 +184,23 @@ pub(crate) fn judge_change(base: Option<Side>, head: Side, wanted: &dyn Fn(&Obje
     let mut diagnostics = Vec::new();
     let mut fixed = Vec::new();
     let mut recreated = BTreeMap::new();
-    let base_sites = base.as_ref().map(State::sites).unwrap_or_default();
-    for site in head.sites() {
+    let (base_sites, sites) = pool.join(|| base.as_ref().map(State::sites).unwrap_or_default(), || head.sites());
+    for site in sites {
         let base_site = base_sites.iter().find(|base| base.destination == site.destination);
         let bearing = changes.bearing_on_others(&site.server);
         bearing.iter().for_each(|object| interest.add_bearing(object));
         let reaches_all = is_other_server || !bearing.is_empty();
         let is_chosen = |object: &Node| reaches_all || changes.sent.contains(&ResourceId::of(object));
-        let judged = server::judge(&site, base_site, |owner| reaches_all || wanted(&owner.key.id), is_chosen);
+        let mut of_names = Vec::new();
+        let judged = pool.in_place_scope(|scope| {
+            scope.spawn(|_| of_names = references::findings(&site, base_site));
+            server::judge(&site, base_site, |owner| reaches_all || wanted(&owner.key.id), is_chosen)
+        });
         interest.definitions.extend(judged.groups_without_schema);
         recreated.extend(judged.recreated);
         fixed.extend(base_site.into_iter().flat_map(|base| mended(base, &changes, &judged.findings)));
         let mut findings = judged.findings;
-        findings.extend(order::findings(&site).into_iter().chain(references::findings(&site, base_site)));
+        findings.extend(order::findings(&site).into_iter().chain(of_names));
         findings.retain(|finding| reaches_all || !losing.is_empty() || wanted(&finding.owner.id));
         let old = base_site.filter(|_| !findings.is_empty()).map(|base| found_in(base, &findings)).unwrap_or_default();
         for Finding { owner, object, mut diagnostic, essence } in findings {

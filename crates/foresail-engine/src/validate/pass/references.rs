@@ -1,5 +1,6 @@
 //! Names that lead nowhere. Much lives outside git, so one counts only if it used to hold or a near name exists.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use foresail_flux::{DataReference, HelmRelease, Kind, Kustomization, prune};
@@ -15,23 +16,25 @@ use crate::{Code, Diagnostic, Status};
 
 pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
     let inventory = Inventory::new(objects(&site.owners, site.stand_ins), &site.hidden);
-    let earlier = base.map(|base| {
+    // Most names lead somewhere, and then the base is not asked.
+    let earlier = LazyCell::new(|| {
+        let base = base?;
         let owners: Vec<&Owner> =
             base.owners.iter().copied().filter(|owner| !is_out_of_sight(owner, base, site)).collect();
-        Inventory::new(objects(&owners, base.stand_ins).collect::<Vec<_>>().into_iter(), &base.hidden)
+        Some(Inventory::new(objects(&owners, base.stand_ins).collect::<Vec<_>>().into_iter(), &base.hidden))
     });
-    let left_behind = base.map(|base| Inventory::new(left_behind(base, site).into_iter(), &base.hidden));
+    let left_behind = LazyCell::new(|| base.map(|base| Inventory::new(left_behind(base, site).into_iter(), &base.hidden)));
     let mut findings = unmatched_patches(site, base);
     for owner in &site.owners {
         let of_objects = owner.objects().flat_map(|(object, namespace)| {
             Reference::all_in(object, namespace).into_iter().map(move |reference| (object, reference))
         });
         // The walk has told of an input that git lacks, so only one that the change takes away is news.
-        let was_there = |(_, reference): &(&Node, Reference)| {
-            earlier.as_ref().is_some_and(|earlier| earlier.find(reference) == Lookup::Found)
+        let is_taken_away = |(_, reference): &(&Node, Reference)| {
+            inventory.find(reference) != Lookup::Found && earlier.as_ref().is_some_and(|earlier| earlier.find(reference) == Lookup::Found)
         };
         let inputs = owner.objects().flat_map(|(object, namespace)| required_inputs(object, namespace));
-        for (object, reference) in of_objects.chain(health_checks(owner)).chain(inputs.filter(was_there)) {
+        for (object, reference) in of_objects.chain(health_checks(owner)).chain(inputs.filter(is_taken_away)) {
             let (missing, near, place) = match inventory.find(&reference) {
                 Lookup::Found | Lookup::Undecided => continue,
                 Lookup::NoTarget(near) => (reference.describe_target(), near, reference.name),
