@@ -37,7 +37,7 @@ mod transform;
 
 pub use build::{FILE_NAMES, build, build_with, find_kustomization, normalize, to_yaml, transform};
 pub use error::{Error, ErrorKind};
-pub use options::{Decrypt, Options, Order};
+pub use options::{Decrypt, Options, Order, Parse};
 pub use remote::{Remote, RemoteRef};
 pub use schema::{is_cluster_scoped, merge_key};
 pub use selector::selects;

@@ -181,8 +181,9 @@ impl Session {
                 .filter(|entry| state.repository.tree().kind(entry) == Ok(Some(EntryKind::Folder)))
                 .collect()
         };
-        let wanted = self.entries(head)?;
-        let before = existing(base, self.chosen_entries(base).unwrap_or_else(|_| wanted.clone()));
+        let (before, wanted) = self.engine.side_by_side(|| self.chosen_entries(base), || self.entries(head));
+        let wanted = wanted?;
+        let before = existing(base, before.unwrap_or_else(|_| wanted.clone()));
         let mut after = existing(head, wanted.clone());
         if !before.is_subset(&after) {
             // A cluster that only loses its `gotk-sync.yaml` is not removed.

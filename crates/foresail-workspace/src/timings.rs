@@ -12,8 +12,15 @@ pub struct Timings(Option<Arc<Mutex<Record>>>);
 
 struct Record {
     started: Instant,
-    stages: Vec<(&'static str, Duration)>,
+    stages: Vec<Stage>,
     releases: Vec<(Duration, String)>,
+}
+
+struct Stage {
+    name: &'static str,
+    total: Duration,
+    /// When it last ended. Two threads can be in one stage at once, and that time counts once.
+    counted_until: Instant,
 }
 
 impl Timings {
@@ -31,9 +38,13 @@ impl Timings {
         let started = Instant::now();
         let result = work();
         if let Some(mut record) = self.record() {
-            match record.stages.iter_mut().find(|(known, _)| *known == name) {
-                Some((_, total)) => *total += started.elapsed(),
-                None => record.stages.push((name, started.elapsed())),
+            let now = Instant::now();
+            match record.stages.iter_mut().find(|stage| stage.name == name) {
+                Some(stage) => {
+                    stage.total += now - started.max(stage.counted_until);
+                    stage.counted_until = now;
+                }
+                None => record.stages.push(Stage { name, total: now - started, counted_until: now }),
             }
         }
         result
@@ -49,7 +60,7 @@ impl Timings {
     /// The stages in the order in which they began, and last the time since the start. Empty if nothing is recorded.
     pub fn stages(&self) -> Vec<(&'static str, Duration)> {
         let Some(record) = self.record() else { return Vec::new() };
-        record.stages.iter().copied().chain([("in all", record.started.elapsed())]).collect()
+        record.stages.iter().map(|stage| (stage.name, stage.total)).chain([("in all", record.started.elapsed())]).collect()
     }
 
     /// The releases with their charts, the slowest first.

@@ -3,11 +3,11 @@
 use foresail_flux::{FluxInstance, Kind, Kustomization};
 use foresail_kube::field::text;
 use foresail_tree::{EntryKind, Tree, TreePath};
-use foresail_yaml::{Node, kustomize};
+use foresail_yaml::{Node, Origin};
 
-use crate::kustomization::is_yaml;
+use crate::kustomization::{is_yaml, parse};
 use crate::validate::flux_kind_meant;
-use crate::{ClusterSettings, SourceMapping};
+use crate::{ClusterSettings, Engine, SourceMapping};
 
 /// What one file says.
 #[derive(Default)]
@@ -37,7 +37,7 @@ pub(super) fn manifests(tree: &dyn Tree) -> Vec<TreePath> {
     files
 }
 
-pub(super) fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues {
+pub(super) fn clues(engine: &Engine, tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings) -> Clues {
     let bytes = tree.read(file).unwrap_or_default();
     let content = foresail_yaml::decode(&bytes, None).unwrap_or_default();
     // Most files say nothing, and parsing them all would take as long as the walk. These words only decide which are parsed.
@@ -47,7 +47,8 @@ pub(super) fn clues(tree: &dyn Tree, file: &TreePath, settings: &ClusterSettings
     if !is_sync && !mentions_kustomization && !may_misspell_one() && !content.contains("FluxInstance") {
         return Clues::default();
     }
-    let documents = kustomize::parse_all(&content, None);
+    let read = parse(engine, &content, &Origin::start_of(tree.label(file)));
+    let documents = read.and_then(|read| read.refusal.map_or(Ok(read.documents), Err));
     let of_kind = |kind| documents.iter().flatten().filter(move |document| Kind::of(document) == Some(kind));
     let existing = |path: &Node| {
         let path = TreePath::new(text(path).unwrap_or(".")).ok()?;

@@ -87,7 +87,7 @@ impl Engine {
         settings: &ClusterSettings,
     ) -> Vec<(TreePath, Clues)> {
         let read = |file: &TreePath| {
-            let clues = clues(&**repository.tree(), file, settings);
+            let clues = clues(self, &**repository.tree(), file, settings);
             (clues.has_kustomization || !clues.named.is_empty()).then(|| (file.clone(), clues))
         };
         self.pool.install(|| files.par_iter().filter_map(read).collect())

@@ -8,10 +8,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foresail_flux::{FluxFeatures, Kind, Kustomization};
 use foresail_kustomize::{Options, Order};
 use foresail_tree::{EntryKind, Reads, Recorder, Tree, TreePath};
-use foresail_yaml::Node;
+use foresail_yaml::{Node, Origin};
 
 use super::decrypt::Decryption;
 use super::generate::{self, Unlisted};
+use super::parse::parse;
 use super::remote::RemoteResources;
 use crate::cache::{Key, Weigh};
 use crate::diagnostic::nearest_sibling;
@@ -177,7 +178,9 @@ fn run(
     generate::edit(&mut kustomization, Kustomization(edits), tree, &inputs.folder, inputs.features);
     let remote = RemoteResources::new(scope);
     let decrypt = decryption.map(|decryption| |path: &TreePath, content| decryption.file(path, content));
+    let parse = |text: &str, start: &Origin| parse(scope.engine, text, start);
     let mut options = Options::default();
+    options.parse = Some(&parse);
     options.order = Order::Input;
     options.unmatched = Some(unmatched);
     options.remote = Some(&remote);

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use foresail_tree::{Bytes, Tree, TreePath};
+use foresail_yaml::kustomize::{Lenient, parse_lenient};
 use foresail_yaml::{Node, Origin};
 
 use super::provenance::Place;
@@ -101,6 +102,14 @@ impl<'a> Folder<'a> {
 
     pub(crate) fn mask_secrets(&self) -> Option<fn(&mut Node)> {
         self.build.options.mask_secrets
+    }
+
+    pub(super) fn parse_resources(&self, file: &File) -> Result<Lenient> {
+        let text = file.text()?;
+        Ok(match self.build.options.parse {
+            Some(parse) => parse(&text, &file.start)?,
+            None => parse_lenient(&text, Some(&file.start))?,
+        })
     }
 
     pub(crate) fn note_unmatched(&self, target: &Node) {

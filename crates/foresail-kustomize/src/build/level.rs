@@ -1,7 +1,7 @@
 //! One kustomization: what it includes, and the order of its work.
 
 use foresail_tree::EntryKind;
-use foresail_yaml::{helm, json, kustomize};
+use foresail_yaml::{helm, json};
 
 use super::plugins::{self, Plugin};
 use super::provenance::{ORIGIN_ANNOTATION, Place};
@@ -138,11 +138,11 @@ impl<'a> Level<'a> {
         if folder.tree.kind(&path)? == Some(EntryKind::Folder) {
             return self.include_folder(folder, written, Role::Base);
         }
-        self.include_file(&folder.read_in(folder.tree, &path)?, folder.place.as_ref().map(|place| place.join(written)))
+        self.include_file(folder, &folder.read_in(folder.tree, &path)?, folder.place.as_ref().map(|place| place.join(written)))
     }
 
-    fn include_file(&mut self, file: &File, place: Option<Place>) -> Result<()> {
-        let read = kustomize::parse_lenient(&file.text()?, Some(&file.start))?;
+    fn include_file(&mut self, folder: &Folder, file: &File, place: Option<Place>) -> Result<()> {
+        let read = folder.parse_resources(file)?;
         self.resources.budget.add_values(read.values)?;
         for node in objects(read.refusal.map_or(Ok(read.documents), Err)?)? {
             let mut resource = Resource::new(node, self.resources.schemas);
@@ -158,7 +158,7 @@ impl<'a> Level<'a> {
         let (tree, path) = folder.fetch(remote)?;
         match remote {
             RemoteRef::File { .. } => {
-                self.include_file(&folder.read_in(&*tree, &path)?, folder.place.as_ref().map(|_| Place::of(remote)))
+                self.include_file(folder, &folder.read_in(&*tree, &path)?, folder.place.as_ref().map(|_| Place::of(remote)))
             }
             RemoteRef::Git { .. } => self.descend(&folder.enter_remote(&*tree, path, remote)?, role),
         }
