@@ -45,8 +45,7 @@ macro_rules! codes {
             pub fn as_str(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
-
-            }
+        }
     };
 }
 

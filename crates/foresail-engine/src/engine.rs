@@ -43,7 +43,6 @@ impl Engine {
             options: Arc::new(options),
             pool: Arc::new(pool.map_err(|error| StartError(error.to_string()))?),
             downloads: Downloads::new(fetcher),
-
             mapped: Arc::default(),
             keeps_renders: Arc::default(),
             has_kept_renders: Arc::default(),

@@ -1,7 +1,5 @@
 //! Walks over nodes that several stages share.
 
-use std::hash::{Hash, Hasher};
-
 use foresail_yaml::{Node, Origin, Style, Value};
 
 /// Whether any key or string in `node` passes `test`.
@@ -110,30 +108,4 @@ pub(crate) fn restore_history(fresh: &mut Node, original: &Node, changed: &mut i
             });
         }
     }
-}
-
-/// A node that hashes with its positions and masks, so that what was made from one serves another with its digest.
-#[derive(Clone, Copy)]
-pub(crate) struct Exact<'a>(pub &'a Node);
-
-impl Hash for Exact<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
-        hash_history(self.0, &mut None, state);
-    }
-}
-
-/// Most nodes are in the file of the one before, whose name then needn't be hashed again.
-fn hash_history<'a>(node: &'a Node, file: &mut Option<&'a str>, state: &mut impl Hasher) {
-    if let Some(origin) = &node.origin {
-        let name = Some(origin.file.name());
-        if name != *file {
-            (0_u8, name).hash(state);
-            *file = name;
-        }
-        (1_u8, origin.line, origin.column).hash(state);
-    }
-    (2_u8, node.mask()).hash(state);
-    node.items().iter().for_each(|item| hash_history(item, file, state));
-    node.entries().for_each(|(_, child)| hash_history(child, file, state));
 }

@@ -60,7 +60,12 @@ impl Timings {
     /// The stages in the order in which they began, and last the time since the start. Empty if nothing is recorded.
     pub fn stages(&self) -> Vec<(&'static str, Duration)> {
         let Some(record) = self.record() else { return Vec::new() };
-        record.stages.iter().map(|stage| (stage.name, stage.total)).chain([("in all", record.started.elapsed())]).collect()
+        record
+            .stages
+            .iter()
+            .map(|stage| (stage.name, stage.total))
+            .chain([("in all", record.started.elapsed())])
+            .collect()
     }
 
     /// The releases with their charts, the slowest first.

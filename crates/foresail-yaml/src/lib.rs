@@ -38,6 +38,6 @@ pub use encoding::decode;
 pub use error::{Error, ErrorKind, MAX_ALIAS_EXPANSION, MAX_DEPTH, MAX_VALUES, Syntax};
 
 pub use maskable::Maskable;
-pub use node::{List, MASK, Map, Node, Note, Style, Text, Value};
+pub use node::{Exact, List, MASK, Map, Node, Note, Style, Text, Value};
 pub use origin::{Origin, SourceFile};
 pub use path::{InvalidPath, Path, Segment};

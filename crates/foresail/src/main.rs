@@ -3,7 +3,6 @@
 mod cli;
 mod commands;
 mod errors;
-
 mod exit;
 mod flags;
 mod output;

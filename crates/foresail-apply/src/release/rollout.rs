@@ -18,7 +18,6 @@ use super::state::State;
 use crate::api::Reference;
 use crate::error::{Error, Result};
 use crate::json::items;
-
 use crate::objects::{self, Manager, Object, readiness, wait};
 
 pub(super) struct Rollout<'a> {

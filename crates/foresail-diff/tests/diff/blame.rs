@@ -151,6 +151,14 @@ fn a_failure_is_laid_on_the_edit_that_causes_it() {
 }
 
 #[test]
+fn a_listed_file_that_is_gone_is_said_to_be_removed() {
+    let gone = format!("«-- apps/more.yaml --\n{}\n→»-- other --", object("ConfigMap", ""));
+    let fleet = Fleet::of("").with("apps/kustomization.yaml", &format!("resources: [more.yaml]\n{gone}"));
+    let messages: Vec<String> = fleet.diff().causes.into_iter().map(|cause| cause.message).collect();
+    assert_eq!(messages, ["Removing `apps/more.yaml`"]);
+}
+
+#[test]
 fn taking_away_what_flux_reads_is_a_risk_unless_it_is_optional_or_stays() {
     let verdict = |pruning: &str, more: &str| {
         let reader = release(&format!("valuesFrom: [{{kind: ConfigMap, name: web, {more}}}]"));

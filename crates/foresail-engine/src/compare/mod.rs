@@ -219,7 +219,8 @@ impl Comparison {
             (of_base.unwrap_or_default(), of_head.unwrap_or_default())
         };
         // Which unchanged releases have been looked at varies, so only what the change brings can make them conflict.
-        let conflicts = || graphs.head.as_ref().map(|head| head.conflicts(|_, id| new.contains(id))).unwrap_or_default();
+        let conflicts =
+            || graphs.head.as_ref().map(|head| head.conflicts(|_, id| new.contains(id))).unwrap_or_default();
         let ((mut earlier, mut all), conflicts) = latest.inputs.engine.pool.join(problems, conflicts);
         if let Some(base) = graphs.base.as_ref().filter(|_| !conflicts.is_empty()) {
             earlier.extend(base.conflicts(|_, _| false));

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use foresail_flux::{FluxFeatures, Kind, Kustomization};
 use foresail_kustomize::{Options, Order};
 use foresail_tree::{EntryKind, Reads, Recorder, Tree, TreePath};
-use foresail_yaml::{Node, Origin};
+use foresail_yaml::{Exact, Node, Origin};
 
 use super::decrypt::Decryption;
 use super::generate::{self, Unlisted};
@@ -16,7 +16,6 @@ use super::parse::parse;
 use super::remote::RemoteResources;
 use crate::cache::{Key, Weigh};
 use crate::diagnostic::nearest_sibling;
-use crate::nodes::Exact;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::trace::{mask_content, mask_message, mask_resources};

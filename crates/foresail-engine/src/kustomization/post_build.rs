@@ -2,14 +2,13 @@
 
 use foresail_flux::{Kind, Kustomization, Object};
 use foresail_kube::describe;
-use foresail_yaml::{Node, Value};
+use foresail_yaml::{Exact, Node, Value};
 
 use super::build::Output;
 use super::variables::Variables;
 use super::{decrypt, substitute};
 use crate::cache::{Key, Weigh};
 use crate::digest::Digest;
-use crate::nodes::Exact;
 use crate::scope::Scope;
 use crate::secrets::sops;
 use crate::secrets::written::mask_secret_data;

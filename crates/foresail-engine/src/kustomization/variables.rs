@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use foresail_compat::nearest;
 use foresail_flux::{self as flux, DataReference, FluxFeatures, Kind, ObjectKey};
-use foresail_yaml::{MASK, Node, Text};
+use foresail_yaml::{Exact, MASK, Node, Text};
 
 use crate::diagnostic::Topic;
 use crate::diagnostic::{Code, Diagnostic, Severity};
 use crate::environment::Presence;
 use crate::index::data;
-use crate::nodes::Exact;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::secrets::sops;

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use foresail_flux::{Action, FluxFeatures, HelmRelease};
 use foresail_helm::{Capabilities, Context, Entropy, ErrorKind, UnreadValue};
 use foresail_tree::TreePath;
-use foresail_yaml::{Node, Origin, Path, Text};
+use foresail_yaml::{Exact, Node, Origin, Path, Text};
 
 use super::chart::Prepared;
 use super::target::{Lookups, Target};
@@ -14,7 +14,6 @@ use super::{Plan, post_render};
 use crate::apis::Apis;
 use crate::cache::{Key, Weigh};
 use crate::digest::Digest;
-use crate::nodes::Exact;
 use crate::scope::Scope;
 use crate::secrets::decoy::Decoy;
 use crate::stop::Step;

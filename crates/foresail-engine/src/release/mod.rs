@@ -78,7 +78,6 @@ impl<'a> RenderMode<'a> {
 
 /// A HelmRelease with its references followed.
 #[derive(Clone)]
-
 pub(crate) struct Plan {
     pub id: ObjectId,
     /// The HelmRelease as git has it.
@@ -95,7 +94,6 @@ pub(crate) struct Plan {
     opted_in: OptIns,
     hides_names: bool,
     applier: Applier,
-
     notes: Vec<Diagnostic>,
     /// What its values and the files at hand spell.
     pub mentions: Mentions,

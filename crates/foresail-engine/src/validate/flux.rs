@@ -9,7 +9,6 @@ use foresail_yaml::{Node, Segment};
 use super::hidden::Hidden;
 use crate::scope::Scope;
 use crate::secrets::written::mask_written;
-
 use crate::{Code, Diagnostic, Severity};
 
 /// The CRDs require these, though nothing that is rendered depends on them.

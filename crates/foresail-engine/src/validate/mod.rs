@@ -13,7 +13,6 @@ use foresail_yaml::Node;
 pub(crate) use self::flux::flux_object;
 pub(crate) use self::kind::flux_kind_meant;
 use crate::scope::Scope;
-
 use crate::stop::Step;
 use crate::unknown::Placeholders;
 use crate::{Code, Diagnostic};

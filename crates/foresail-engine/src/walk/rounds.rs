@@ -126,7 +126,8 @@ impl Walker<'_> {
             entry.variables = built.variables;
             entry.read = built.read;
             entry.unmatched_targets.clone_from(&built.unmatched_targets);
-            entry.built = Some(Kustomization { key, object: shown_object, owner, status, resources: shown, diagnostics });
+            entry.built =
+                Some(Kustomization { key, object: shown_object, owner, status, resources: shown, diagnostics });
         }
     }
 

@@ -10,7 +10,6 @@ use foresail_kube::ObjectId;
 use foresail_yaml::Text;
 
 use super::Walker;
-
 use crate::{Code, Diagnostic, Severity};
 
 /// What the cluster has answered, by account, verb, kind and namespace.

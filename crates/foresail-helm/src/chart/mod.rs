@@ -23,7 +23,6 @@ pub(crate) use self::metadata::is_in_range;
 pub use self::metadata::{Dependency, Import, Maintainer, Metadata};
 use self::tally::Tally;
 use crate::error::Result;
-
 use crate::schema::Schema;
 use crate::{Error, ErrorKind};
 

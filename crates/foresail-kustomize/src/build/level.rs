@@ -138,7 +138,11 @@ impl<'a> Level<'a> {
         if folder.tree.kind(&path)? == Some(EntryKind::Folder) {
             return self.include_folder(folder, written, Role::Base);
         }
-        self.include_file(folder, &folder.read_in(folder.tree, &path)?, folder.place.as_ref().map(|place| place.join(written)))
+        self.include_file(
+            folder,
+            &folder.read_in(folder.tree, &path)?,
+            folder.place.as_ref().map(|place| place.join(written)),
+        )
     }
 
     fn include_file(&mut self, folder: &Folder, file: &File, place: Option<Place>) -> Result<()> {
@@ -157,9 +161,11 @@ impl<'a> Level<'a> {
     fn include_remote(&mut self, folder: &Folder, remote: &RemoteRef, role: Role) -> Result<()> {
         let (tree, path) = folder.fetch(remote)?;
         match remote {
-            RemoteRef::File { .. } => {
-                self.include_file(folder, &folder.read_in(&*tree, &path)?, folder.place.as_ref().map(|_| Place::of(remote)))
-            }
+            RemoteRef::File { .. } => self.include_file(
+                folder,
+                &folder.read_in(&*tree, &path)?,
+                folder.place.as_ref().map(|_| Place::of(remote)),
+            ),
             RemoteRef::Git { .. } => self.descend(&folder.enter_remote(&*tree, path, remote)?, role),
         }
     }

@@ -5,7 +5,6 @@ use foresail_yaml::{Map, Node};
 use super::Folder;
 
 use super::provenance::{ORIGIN_ANNOTATION, Place, note_transformer};
-
 use crate::config::FieldSpecs;
 use crate::error::{At, Error, ErrorKind, Result, invalid};
 use crate::generate::{Generator, Kind};

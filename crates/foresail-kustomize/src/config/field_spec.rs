@@ -5,7 +5,6 @@ use foresail_yaml::{List, Map, Node, Text, Value};
 use crate::error::{Result, invalid, mismatch};
 use crate::gvk::{Gvk, gvk_key};
 use crate::limits;
-
 use crate::setting::Setting;
 
 /// A field in the resources of some kind. Its path passes through every item of a list on its way.

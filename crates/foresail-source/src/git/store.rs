@@ -1,20 +1,28 @@
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use foldhash::HashMap;
 use foresail_runtime::lock;
 use foresail_tree::{Bytes, Listing};
 use gix::ObjectId;
-use gix::objs::tree::EntryKind as Mode;
 use gix::objs::Kind;
+use gix::objs::tree::EntryKind as Mode;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 use tempfile::TempDir;
 
 use super::loose::LooseObjects;
 
-/// How many bytes of the files that have been read are kept.
+/// How many bytes of the files that have been read are kept, of all repositories together.
 const KEPT_BYTES: u64 = 32 << 20;
+
+/// Finding the clusters reads every manifest, and each cluster then reads its own.
+static BLOBS: LazyLock<Cache<BlobKey, Bytes, ByLength>> =
+    LazyLock::new(|| Cache::with_weighter(1024, KEPT_BYTES, ByLength));
+
+/// Nothing checks that an object has the content that its id promises, so no repository answers for another.
+type BlobKey = (u64, ObjectId);
 
 /// A tree's listing, and in the same order its objects.
 pub(super) type Entries = (Listing, Arc<[(Mode, ObjectId)]>);
@@ -25,8 +33,8 @@ pub(crate) struct Store {
     idle: Mutex<Vec<gix::Repository>>,
     /// The trees that have been read. Two commits have most of theirs in common.
     pub(super) trees: Mutex<HashMap<ObjectId, Entries>>,
-    /// Finding the clusters reads every manifest, and each cluster then reads its own.
-    blobs: Cache<ObjectId, Bytes, ByLength>,
+    /// Tells it from the others in [`BLOBS`].
+    serial: u64,
     /// None if `git replace` has been used, which makes an id stand for another object.
     loose: Option<LooseObjects>,
     /// A fetched repository that the cache could not take lives as long as it is read.
@@ -36,9 +44,9 @@ pub(crate) struct Store {
 #[derive(Clone)]
 struct ByLength;
 
-impl Weighter<ObjectId, Bytes> for ByLength {
-    fn weight(&self, _: &ObjectId, content: &Bytes) -> u64 {
-        (size_of::<(ObjectId, Bytes)>() + content.len()) as u64
+impl Weighter<BlobKey, Bytes> for ByLength {
+    fn weight(&self, _: &BlobKey, content: &Bytes) -> u64 {
+        (size_of::<(BlobKey, Bytes)>() + content.len()) as u64
     }
 }
 
@@ -48,10 +56,11 @@ impl Store {
     }
 
     fn owning(repository: gix::Repository, folder: Option<TempDir>) -> Arc<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
         let objects = repository.objects.store_ref();
         let loose = objects.replacements().next().is_none().then(|| LooseObjects::new(objects.path().to_owned()));
         Arc::new(Self {
-            blobs: Cache::with_weighter(1024, KEPT_BYTES, ByLength),
+            serial: COUNT.fetch_add(1, Ordering::Relaxed),
             loose,
             shared: repository.clone().into_sync(),
             idle: Mutex::new(vec![repository]),
@@ -84,9 +93,11 @@ impl Store {
     }
 
     pub(super) fn blob(&self, id: ObjectId) -> gix::Result<Bytes> {
-        self.blobs.get_or_insert_with(&id, || match self.loose(id, Kind::Blob, |content| Bytes::from(content)) {
-            Some(content) => Ok(content),
-            None => self.with(|repository| Ok(repository.find_blob(id)?.data.as_slice().into())),
+        BLOBS.get_or_insert_with(&(self.serial, id), || {
+            match self.loose(id, Kind::Blob, |content| Bytes::from(content)) {
+                Some(content) => Ok(content),
+                None => self.with(|repository| Ok(repository.find_blob(id)?.data.as_slice().into())),
+            }
         })
     }
 

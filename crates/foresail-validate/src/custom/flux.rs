@@ -1,6 +1,7 @@
 //! The CRDs of Flux, which a cluster has even where git doesn't.
 
 use std::collections::BTreeMap;
+use std::ops::Bound::{Included, Unbounded};
 use std::ops::RangeInclusive;
 use std::sync::{LazyLock, OnceLock};
 
@@ -57,7 +58,9 @@ impl FluxApis {
         let is_of_kind = |name: &str| {
             name.split_once('/').is_some_and(|(own, rest)| own == group && rest.split(' ').nth(1) == Some(kind))
         };
-        let rows = TABLE.iter().filter(|(name, _)| is_of_kind(name)).map(|(_, line)| row(line));
+        let of_group =
+            TABLE.range::<str, _>((Included(group), Unbounded)).take_while(|(name, _)| name.starts_with(group));
+        let rows = of_group.filter(|(name, _)| is_of_kind(name)).map(|(_, line)| row(line));
         let served: Vec<&str> =
             rows.filter(|(_, minors)| minors.contains(&minor)).map(|(served, _)| served.version.as_str()).collect();
         Some(served).filter(|served| !served.is_empty())

@@ -1,5 +1,6 @@
 //! A document: a [`Node`] holds a [`Value`], which may be a [`Map`] or a [`List`] of further nodes.
 
+mod exact;
 mod map;
 mod note;
 
@@ -8,6 +9,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+pub use self::exact::Exact;
 pub use self::map::Map;
 pub(crate) use self::map::order;
 pub use self::note::Note;

@@ -3,7 +3,7 @@
 use super::Text;
 
 /// Something that happened to a node. It stays on it through merges and copies.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Note {
     /// A release's `valuesFrom` set it, from the key and the object that the text names.
     ValuesFrom(Text),

@@ -4,7 +4,6 @@ use base64::Engine;
 
 use super::properties::{Properties, Tag};
 use super::{Dialect, Item, Mark, Reader, Result};
-
 use crate::resolve::{Meaning, Version, resolve};
 use crate::write::{MAX_SIMPLE_KEY, most_indentation};
 use crate::{ErrorKind, Node, Style, Text, Value, float, timestamp};

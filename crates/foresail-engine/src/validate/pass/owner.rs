@@ -7,7 +7,6 @@ use foresail_validate::{Cluster, Method, Versions};
 use foresail_yaml::Node;
 
 use crate::graph::release_key;
-
 use crate::unknown::Placeholders;
 use crate::validate::hidden::Hidden;
 use crate::{ClusterGraph, Kustomization, Release, Role, Status};

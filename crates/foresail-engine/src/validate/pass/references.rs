@@ -23,7 +23,8 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
             base.owners.iter().copied().filter(|owner| !is_out_of_sight(owner, base, site)).collect();
         Some(Inventory::new(objects(&owners, base.stand_ins).collect::<Vec<_>>().into_iter(), &base.hidden))
     });
-    let left_behind = LazyCell::new(|| base.map(|base| Inventory::new(left_behind(base, site).into_iter(), &base.hidden)));
+    let left_behind =
+        LazyCell::new(|| base.map(|base| Inventory::new(left_behind(base, site).into_iter(), &base.hidden)));
     let mut findings = unmatched_patches(site, base);
     for owner in &site.owners {
         let of_objects = owner.objects().flat_map(|(object, namespace)| {
@@ -31,7 +32,8 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
         });
         // The walk has told of an input that git lacks, so only one that the change takes away is news.
         let is_taken_away = |(_, reference): &(&Node, Reference)| {
-            inventory.find(reference) != Lookup::Found && earlier.as_ref().is_some_and(|earlier| earlier.find(reference) == Lookup::Found)
+            inventory.find(reference) != Lookup::Found
+                && earlier.as_ref().is_some_and(|earlier| earlier.find(reference) == Lookup::Found)
         };
         let inputs = owner.objects().flat_map(|(object, namespace)| required_inputs(object, namespace));
         for (object, reference) in of_objects.chain(health_checks(owner)).chain(inputs.filter(is_taken_away)) {
