@@ -30,6 +30,10 @@ struct Line {
     text: String,
 }
 
+fn path_of(location: &Location) -> Option<TreePath> {
+    TreePath::new(location.repository_file()?).ok()
+}
+
 impl Default for Edits {
     /// No file at all.
     fn default() -> Self {
@@ -92,8 +96,7 @@ impl Edits {
     }
 
     fn lines_at(&self, location: &Location) -> Arc<[Line]> {
-        let file = location.repository_file().and_then(|file| TreePath::new(file).ok());
-        file.map(|file| self.lines(&file)).unwrap_or_default()
+        path_of(location).map(|file| self.lines(&file)).unwrap_or_default()
     }
 
     /// Whether that very line is added, or removed from the base.
@@ -103,13 +106,11 @@ impl Edits {
 
     /// Whether that line is in the head as it was in the base.
     pub(crate) fn spares(&self, location: &Location) -> bool {
-        let file = location.repository_file().and_then(|file| TreePath::new(file).ok());
-        file.is_some_and(|file| matches!(self.base.kind(&file), Ok(Some(_)))) && !self.has(location)
+        path_of(location).is_some_and(|file| matches!(self.base.kind(&file), Ok(Some(_)))) && !self.has(location)
     }
 
     pub(crate) fn removes_file_of(&self, location: &Location) -> bool {
-        let file = location.repository_file().and_then(|file| TreePath::new(file).ok());
-        file.is_some_and(|file| self.head.kind(&file) == Ok(None))
+        path_of(location).is_some_and(|file| self.head.kind(&file) == Ok(None))
     }
 
     /// The first edit of its file from that line on, else the last before it.
@@ -154,7 +155,7 @@ impl Edits {
     /// Moves a place from the start of a template to the likeliest edit of that chart.
     pub(crate) fn trace_into_chart(&self, location: &mut Location) {
         let Some(clues) = location.edit_clues.take() else { return };
-        let Some(template) = location.repository_file().and_then(|file| TreePath::new(file).ok()) else { return };
+        let Some(template) = path_of(location) else { return };
         // What a chart no longer has at all is best shown where it was.
         let Some(chart) = chart_of(&*self.head, &template).filter(|_| matches!(self.head.kind(&template), Ok(Some(_))))
         else {

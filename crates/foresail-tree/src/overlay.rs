@@ -35,7 +35,7 @@ impl Tree for Overlay {
     }
 
     fn content_id(&self, path: &TreePath) -> Option<ContentId> {
-        self.inner.content_id(path).filter(|_| self.replaced.keys().all(|file| file.strip_prefix(path).is_none()))
+        self.inner.content_id(path).filter(|_| self.replaced.keys().all(|file| !file.starts_with(path)))
     }
 
     fn may_have_submodules(&self) -> bool {

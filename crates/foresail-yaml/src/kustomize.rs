@@ -8,8 +8,7 @@ use crate::{Error, Node, Origin, Style};
 
 /// The documents of `text`, without those that are empty or null.
 pub fn parse_all(text: &str, start: Option<&Origin>) -> Result<Vec<Node>, Error> {
-    let Lenient { documents, refusal, .. } = parse_lenient(text, start)?;
-    refusal.map_or(Ok(documents), Err)
+    parse_lenient(text, start)?.strict()
 }
 
 /// What `text` means as a scalar without quotes. Text that JSON can't hold as a number (`.inf`) stays text.
@@ -30,6 +29,13 @@ pub struct Lenient {
     pub refusal: Option<Error>,
     /// How much the text counts towards [`MAX_VALUES`](crate::MAX_VALUES).
     pub values: usize,
+}
+
+impl Lenient {
+    /// What [`parse_all`] gives for the same text.
+    pub fn strict(self) -> Result<Vec<Node>, Error> {
+        self.refusal.map_or(Ok(self.documents), Err)
+    }
 }
 
 /// As [`parse_all`], but it fails only where Helm's reader fails too.

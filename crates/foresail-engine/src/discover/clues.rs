@@ -3,6 +3,7 @@
 use foresail_flux::{FluxInstance, Kind, Kustomization};
 use foresail_kube::field::text;
 use foresail_tree::{EntryKind, Tree, TreePath};
+use foresail_yaml::kustomize::Lenient;
 use foresail_yaml::{Node, Origin};
 
 use crate::kustomization::{is_yaml, parse};
@@ -47,8 +48,7 @@ pub(super) fn clues(engine: &Engine, tree: &dyn Tree, file: &TreePath, settings:
     if !is_sync && !mentions_kustomization && !may_misspell_one() && !content.contains("FluxInstance") {
         return Clues::default();
     }
-    let read = parse(engine, &content, &Origin::start_of(tree.label(file)));
-    let documents = read.and_then(|read| read.refusal.map_or(Ok(read.documents), Err));
+    let documents = parse(engine, &content, &Origin::start_of(tree.label(file))).and_then(Lenient::strict);
     let of_kind = |kind| documents.iter().flatten().filter(move |document| Kind::of(document) == Some(kind));
     let existing = |path: &Node| {
         let path = TreePath::new(text(path).unwrap_or(".")).ok()?;

@@ -26,7 +26,7 @@ impl Overlays {
     pub(super) fn without_flux(&self, tree: &dyn Tree) -> Option<Vec<TreePath>> {
         let kustomization = |folder: &TreePath| foresail_kustomize::find_kustomization(tree, folder).ok().flatten();
         let is_borrowed = |(listed, users): (&TreePath, &Vec<TreePath>)| {
-            users.iter().any(|user| listed.strip_prefix(user).is_none()) && kustomization(listed).is_some()
+            users.iter().any(|user| !listed.starts_with(user)) && kustomization(listed).is_some()
         };
         if kustomization(&TreePath::root()).is_some() || !self.0.iter().any(is_borrowed) {
             return None;

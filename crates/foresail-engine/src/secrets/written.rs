@@ -262,7 +262,7 @@ fn masked_text(node: &Node, text: &str, context: Context) -> Option<Node> {
 /// `shown`, which is `text` with some lines masked, with each YAML document masked that holds a secret.
 fn masked_documents(text: &str, shown: &str, context: Context) -> Option<String> {
     // Parsing every text would be slow, and a document with a secret can't do without these.
-    let names_data = || text.contains("ata") && (text.contains("data") || text.contains("Data"));
+    let names_data = || text.contains("data") || text.contains("Data");
     let is_worth_parsing = context.expects_yaml
         || (names_data() && ["tringData", "tringdata", "Secret", "/data"].iter().any(|part| text.contains(part)));
     if !is_worth_parsing {

@@ -13,7 +13,7 @@ use crate::{Diagnostic, validate};
 
 pub(super) struct Checked {
     pub notes: Vec<Diagnostic>,
-    /// The resources in their order, with masks on what is written as a secret unless that is to be shown.
+    /// The resources in their order, each as [`shown`] gives it.
     pub shown: Vec<Node>,
 }
 
@@ -39,12 +39,17 @@ impl Checked {
                 notes.extend(refusal);
             }
         }
-        let mut shown = resources.to_vec();
-        if scope.masks_secrets() {
-            shown.iter_mut().for_each(mask_written);
-        }
-        Self { notes, shown }
+        Self { notes, shown: resources.iter().map(|resource| shown(scope, resource)).collect() }
     }
+}
+
+/// `object` with masks on what is written as a secret, unless that is to be shown.
+pub(super) fn shown(scope: Scope, object: &Node) -> Node {
+    let mut shown = object.clone();
+    if scope.masks_secrets() {
+        mask_written(&mut shown);
+    }
+    shown
 }
 
 impl Weigh for Checked {

@@ -6,14 +6,13 @@ use foresail_flux::{Kind, ObjectKey};
 use foresail_kube::ObjectId;
 use foresail_yaml::Node;
 
-use super::checked::Checked;
+use super::checked::{Checked, shown};
 use super::{Depth, Walker};
 use crate::graph::KustomizationEntry;
 use crate::kustomization::{self, Built, Unlisted};
 use crate::operator::resource_set;
 use crate::release::Plan;
 use crate::scope::Scope;
-use crate::secrets::written::mask_written;
 use crate::stop::{MissingObject, Step, Stop, split_pending};
 use crate::{Code, Diagnostic, Kustomization, Severity, Status, validate};
 
@@ -31,14 +30,6 @@ impl Attempt {
     fn failed(scope: Scope, object: &Node, reason: Diagnostic, notes: Vec<Diagnostic>) -> Self {
         Self { result: Err(reason), notes, shown: Vec::new(), shown_object: shown(scope, object) }
     }
-}
-
-fn shown(scope: Scope, object: &Node) -> Node {
-    let mut shown = object.clone();
-    if scope.masks_secrets() {
-        mask_written(&mut shown);
-    }
-    shown
 }
 
 impl Walker<'_> {

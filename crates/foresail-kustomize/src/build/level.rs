@@ -148,7 +148,7 @@ impl<'a> Level<'a> {
     fn include_file(&mut self, folder: &Folder, file: &File, place: Option<Place>) -> Result<()> {
         let read = folder.parse_resources(file)?;
         self.resources.budget.add_values(read.values)?;
-        for node in objects(read.refusal.map_or(Ok(read.documents), Err)?)? {
+        for node in objects(read.strict()?)? {
             let mut resource = Resource::new(node, self.resources.schemas);
             if let Some(place) = &place {
                 resource.annotations_mut().insert(ORIGIN_ANNOTATION, place.label());

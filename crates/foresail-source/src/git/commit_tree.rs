@@ -3,12 +3,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, PoisonError, RwLock};
 
 use foresail_runtime::lock;
-use foresail_tree::{Bytes, ContentId, Entry, EntryKind, Error, Listing, MAX_FILE_SIZE, Tree, TreePath};
+use foresail_tree::{Bytes, ContentId, Entry, EntryKind, Error, Listing, Tree, TreePath};
 use gix::ObjectId;
 use gix::objs::tree::EntryKind as Mode;
 
 use super::error::explain;
-use super::store::Store;
+use super::store::{BlobFault, Store};
 
 const MODULES_FILE: &str = ".gitmodules";
 
@@ -166,10 +166,12 @@ impl CommitTree {
 impl Tree for CommitTree {
     fn read(&self, path: &TreePath) -> Result<Bytes, Error> {
         match self.object(path)? {
-            Some((Mode::Blob | Mode::BlobExecutable, id)) => match self.store_of(path).blob(id) {
-                Ok(content) if content.len() as u64 > MAX_FILE_SIZE => Err(Error::TooLarge(self.label(path))),
-                read => read.map_err(|error| self.unreadable(path, &error)),
-            },
+            Some((Mode::Blob | Mode::BlobExecutable, id)) => {
+                self.store_of(path).blob(id).map_err(|fault| match fault {
+                    BlobFault::TooLarge => Error::TooLarge(self.label(path)),
+                    BlobFault::Unreadable(error) => self.unreadable(path, &error),
+                })
+            }
             Some((Mode::Link, _)) => Err(Error::Link(self.label(path))),
             Some(_) => Err(Error::NotAFile(self.label(path))),
             None => Err(Error::NotFound(self.label(path))),
@@ -207,6 +209,6 @@ impl Tree for CommitTree {
     }
 
     fn label(&self, path: &TreePath) -> String {
-        [self.label_prefix.as_str(), if path.is_root() { "." } else { path.as_str() }].concat()
+        format!("{}{path}", self.label_prefix)
     }
 }

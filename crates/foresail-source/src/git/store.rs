@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use foldhash::HashMap;
 use foresail_runtime::lock;
-use foresail_tree::{Bytes, Listing};
+use foresail_tree::{Bytes, Listing, MAX_FILE_SIZE};
 use gix::ObjectId;
 use gix::objs::Kind;
 use gix::objs::tree::EntryKind as Mode;
@@ -39,6 +39,11 @@ pub(crate) struct Store {
     loose: Option<LooseObjects>,
     /// A fetched repository that the cache could not take lives as long as it is read.
     _temporary: Option<TempDir>,
+}
+
+pub(super) enum BlobFault {
+    TooLarge,
+    Unreadable(gix::Error),
 }
 
 #[derive(Clone)]
@@ -92,13 +97,12 @@ impl Store {
         result
     }
 
-    pub(super) fn blob(&self, id: ObjectId) -> gix::Result<Bytes> {
-        BLOBS.get_or_insert_with(&(self.serial, id), || {
-            match self.loose(id, Kind::Blob, |content| Bytes::from(content)) {
-                Some(content) => Ok(content),
-                None => self.with(|repository| Ok(repository.find_blob(id)?.data.as_slice().into())),
-            }
-        })
+    pub(super) fn blob(&self, id: ObjectId) -> Result<Bytes, BlobFault> {
+        let copy = |content: &[u8]| {
+            if content.len() as u64 > MAX_FILE_SIZE { Err(BlobFault::TooLarge) } else { Ok(Bytes::from(content)) }
+        };
+        let by_gix = || self.with(|repository| copy(&repository.find_blob(id).map_err(BlobFault::Unreadable)?.data));
+        BLOBS.get_or_insert_with(&(self.serial, id), || self.loose(id, Kind::Blob, copy).unwrap_or_else(by_gix))
     }
 
     /// A tree as git stores it.

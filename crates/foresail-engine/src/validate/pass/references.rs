@@ -23,6 +23,8 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
             base.owners.iter().copied().filter(|owner| !is_out_of_sight(owner, base, site)).collect();
         Some(Inventory::new(objects(&owners, base.stand_ins).collect::<Vec<_>>().into_iter(), &base.hidden))
     });
+    let was_there =
+        |reference: &Reference| earlier.as_ref().is_some_and(|earlier| earlier.find(reference) == Lookup::Found);
     let left_behind =
         LazyCell::new(|| base.map(|base| Inventory::new(left_behind(base, site).into_iter(), &base.hidden)));
     let mut findings = unmatched_patches(site, base);
@@ -31,10 +33,8 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
             Reference::all_in(object, namespace).into_iter().map(move |reference| (object, reference))
         });
         // The walk has told of an input that git lacks, so only one that the change takes away is news.
-        let is_taken_away = |(_, reference): &(&Node, Reference)| {
-            inventory.find(reference) != Lookup::Found
-                && earlier.as_ref().is_some_and(|earlier| earlier.find(reference) == Lookup::Found)
-        };
+        let is_taken_away =
+            |(_, reference): &(&Node, Reference)| inventory.find(reference) != Lookup::Found && was_there(reference);
         let inputs = owner.objects().flat_map(|(object, namespace)| required_inputs(object, namespace));
         for (object, reference) in of_objects.chain(health_checks(owner)).chain(inputs.filter(is_taken_away)) {
             let (missing, near, place) = match inventory.find(&reference) {
@@ -45,7 +45,7 @@ pub(super) fn findings(site: &Site, base: Option<&Site>) -> Vec<Finding> {
             if left_behind.as_ref().is_some_and(|left| left.find(&reference) == Lookup::Found) {
                 continue;
             }
-            let held = earlier.as_ref().is_some_and(|earlier| earlier.find(&reference) == Lookup::Found);
+            let held = was_there(&reference);
             if !held && near.is_none() {
                 continue;
             }
